@@ -1,0 +1,90 @@
+"""Numbers as text, such that every word reads back to itself."""
+
+import math
+import re
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from samebits.bits.rounding import f32, nearest_f32
+from samebits.bits.words import DTYPES, WordType, from_word, to_word
+
+HEX_WORD = re.compile(r"0x[0-9a-f]+", re.IGNORECASE)
+_HEX_FLOAT = re.compile(r"([+-]?0x[0-9a-f]*\.?[0-9a-f]*p[+-]?\d+)[fl]?")
+_DECIMAL = re.compile(
+    r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[+-]?\d+)?)(?:[fiu](?:32|64)|[fdul])?"
+)
+_NOT_FINITE = re.compile(r"([+-]?(?:nan|infinity|inf))(?:\(\w*\))?")
+_LONGEST_SPELLING = 1200
+
+
+def parse_word(text: str, word_type: WordType) -> int:
+    """The word that `text` spells: a decimal, a hex float, or a hex word, which gives the bits.
+
+    C's, Rust's and JavaScript's spellings are read. Anything else raises ValueError.
+    """
+    spelling = text.strip().lower().replace("\N{MINUS SIGN}", "-")
+    if len(spelling) > _LONGEST_SPELLING:
+        raise ValueError(f"a value of {len(spelling)} characters is not a number")
+    if HEX_WORD.fullmatch(spelling):
+        word = int(spelling, 16)
+        if word >> (8 * DTYPES[word_type].itemsize):
+            raise ValueError(f"{text!r} has too many bits for {word_type}")
+        return word
+    if word_type in ("i32", "u32"):
+        return _integer_word(text, spelling, word_type)
+    if found := _NOT_FINITE.fullmatch(spelling):
+        return to_word(float(found[1]), word_type)
+    if found := _HEX_FLOAT.fullmatch(spelling):
+        try:
+            return to_word(float.fromhex(found[1]), word_type)
+        except OverflowError:
+            raise ValueError(f"{text!r} is too large for {word_type}") from None
+    digits = decimal_digits(text)
+    value = float(digits)
+    if word_type == "f32" and value and math.isfinite(value) and f32(value) != value:
+        value = nearest_f32(Fraction(digits))
+    return to_word(value, word_type)
+
+
+def decimal_digits(text: str) -> str:
+    """A decimal without its suffix and separators: `1_000.5f` gives `1000.5`."""
+    found = _DECIMAL.fullmatch(text.strip().lower().replace("\N{MINUS SIGN}", "-"))
+    if not found:
+        raise ValueError(f"{text!r} is not a number")
+    return found[1].replace("_", "")
+
+
+def _integer_word(text: str, spelling: str, word_type: WordType) -> int:
+    value = float({"true": "1", "false": "0"}.get(spelling) or decimal_digits(text))
+    limits = np.iinfo(DTYPES[word_type])
+    if not (value.is_integer() and limits.min <= value <= limits.max):
+        raise ValueError(f"{text!r} is not a whole number from {limits.min} to {limits.max}")
+    return int(value) & 0xFFFF_FFFF
+
+
+def parse_number(text: str, word_type: WordType = "f32") -> Any:
+    """Like `parse_word`, but gives the Python float or int."""
+    return from_word(parse_word(text, word_type), word_type)
+
+
+def format_word(word: int, word_type: WordType = "f32") -> str:
+    return f"0x{word:0{2 * DTYPES[word_type].itemsize}x}"
+
+
+def format_number(value: Any, word_type: WordType = "f32") -> str:
+    """The shortest text that reads back to the same word. A NaN is written as its hex word."""
+    if word_type in ("i32", "u32"):
+        return str(int(value))
+    if math.isnan(value):
+        return format_word(to_word(value, word_type), word_type)
+    if word_type == "f32":
+        value = np.format_float_scientific(np.float32(f32(value)), unique=True)
+    return repr(float(value))
+
+
+def format_with_word(value: Any, word_type: WordType = "f32") -> str:
+    """For places where the last bit matters: `440.0 (0x43dc0000)`."""
+    number = "nan" if value != value else format_number(value, word_type)
+    return f"{number} ({format_word(to_word(value, word_type), word_type)})"

@@ -1,0 +1,1 @@
+"""Captures, their files, and the probe protocol that records them."""

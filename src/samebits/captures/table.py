@@ -1,0 +1,68 @@
+"""The capture: named, typed columns and where they came from."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from samebits.bits import Array
+
+Columns = dict[str, Array]
+"""Arrays of one length, each float32, float64, int32 or uint32. The dtype is the column's type."""
+
+INPUT_PREFIX = "in."
+OUTPUT_PREFIX = "out."
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """A table of inputs and the words that the original returned.
+
+    A name may start with `in.` or `out.`. The role of any other column depends on the port.
+    """
+
+    columns: Columns
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    untyped: frozenset[str] = frozenset()
+    """Columns whose type the file did not state, so that it was inferred from the values."""
+    short_decimals: Mapping[str, int] = field(default_factory=dict)
+    """Columns printed too briefly to fix their bits, with their significant digits."""
+
+    def __len__(self) -> int:
+        return row_count(self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A capture as one port sees it: inputs by parameter name, and the expected outputs."""
+
+    inputs: Columns
+    expected: Columns
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """Assumptions and warnings that every verdict on these samples repeats."""
+
+    def __len__(self) -> int:
+        return row_count(self.expected)
+
+    def take(self, rows: Array | slice) -> "Samples":
+        return Samples(
+            take_rows(self.inputs, rows),
+            take_rows(self.expected, rows),
+            self.provenance,
+            self.notes,
+        )
+
+
+def row_count(columns: Columns) -> int:
+    return len(next(iter(columns.values()), ()))
+
+
+def take_rows(columns: Columns, rows: Array | slice) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def iterate_rows(columns: Columns, block: int = 65_536) -> Iterator[tuple[Any, ...]]:
+    """Each row as plain Python floats and ints."""
+    for start in range(0, row_count(columns), block):
+        lists = [values[start : start + block].tolist() for values in columns.values()]
+        yield from zip(*lists, strict=True)

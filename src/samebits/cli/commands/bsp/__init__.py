@@ -1,0 +1,1 @@
+"""Query Quake 3 maps."""

@@ -1,0 +1,1 @@
+"""Evaluate Factorio's noise, draw its maps and search its seeds."""

@@ -1,0 +1,1 @@
+"""Convert map exchange strings to and from the game's JSON."""

@@ -1,0 +1,1 @@
+"""Read, run and lift Quake 3 QVM bytecode."""

@@ -1,0 +1,1 @@
+"""Verify and run Urban Terror 4.3.4's movement."""

@@ -1,0 +1,64 @@
+"""The entry point.
+
+The tree under `commands/` is the command line: a package is a group, and a module is a command
+whose function is named `command`. Only the modules that the arguments can reach are imported.
+"""
+
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from samebits.cli.output import Exit
+from samebits.support.errors import BadInput
+from samebits.support.terminal import note
+
+
+def _group(package_name: str, arguments: Sequence[str]) -> typer.Typer:
+    package = import_module(package_name)
+    app = typer.Typer(
+        help=package.__doc__,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    # Without a callback, Typer would fold a group of one command into that command.
+    app.callback()(lambda: None)
+    members = list(pkgutil.iter_modules(package.__path__))
+    named = [member for member in members if [member.name] == list(arguments[:1])]
+    for member in named or members:
+        module_name = f"{package_name}.{member.name}"
+        if member.ispkg:
+            app.add_typer(_group(module_name, arguments[1:]), name=member.name)
+        else:
+            app.command(member.name)(import_module(module_name).command)
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        if list(arguments) == ["--version"]:
+            from importlib.metadata import version
+
+            print(f"samebits {version('samebits')}")
+            return Exit.SAME
+        _group("samebits.cli.commands", arguments)(list(arguments), prog_name="samebits")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except BadInput as error:
+        note(f"error: {error}")
+        return Exit.BAD_INPUT
+    except OSError as error:
+        note(f"error: {os.fsdecode(error.filename or 'system')}: {error.strerror or error}")
+        return Exit.BAD_INPUT
+    return Exit.SAME
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Checking a port against an original, and guarding the result."""

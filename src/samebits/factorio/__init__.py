@@ -1,0 +1,1 @@
+"""Factorio's map generator."""

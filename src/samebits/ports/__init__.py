@@ -1,0 +1,1 @@
+"""Loading a port: a Python function, a library symbol or a command."""

@@ -1,0 +1,1 @@
+"""Proving that two functions give the same bits."""

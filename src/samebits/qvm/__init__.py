@@ -1,0 +1,1 @@
+"""Quake 3 QVM bytecode: reading, running and lifting."""

@@ -1,0 +1,1 @@
+"""Plumbing that every room shares: the error type, files, caches and progress."""

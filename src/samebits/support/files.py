@@ -1,0 +1,162 @@
+"""Reading users' files within stated limits, and writing files whole or not at all."""
+
+import gzip
+import json
+import os
+import tomllib
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from secrets import token_hex
+from typing import IO, Any, cast
+
+from samebits.support.errors import BadInput
+
+MIB = 1 << 20
+DEFAULT_LIMIT = 1024 * MIB
+LINE_LIMIT = 256 * MIB
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def _opened(path: StrPath) -> Iterator[IO[bytes]]:
+    """Open a file, inflating it if it is named `.gz`."""
+    try:
+        opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
+        with opener(path, "rb") as stream:
+            yield cast(IO[bytes], stream)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise BadInput(f"{path}: not a whole gzip file ({error})") from None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+
+
+def read_bytes(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> bytes:
+    """The content of a file, refused once it passes `limit` bytes."""
+    blocks: list[bytes] = []
+    size = 0
+    with _opened(path) as stream:
+        while block := stream.read(MIB):
+            size += len(block)
+            if size > limit:
+                raise BadInput(f"{path}: larger than the limit of {limit / MIB:g} MiB")
+            blocks.append(block)
+    return b"".join(blocks)
+
+
+def _decode(data: bytes, place: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadInput(
+            f"{place}: not UTF-8 text (byte {error.start})", hint="Save it with the UTF-8 encoding."
+        ) from None
+
+
+def read_text(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> str:
+    return _decode(read_bytes(path, limit=limit), str(path))
+
+
+def parse_json(text: str, place: str, *, number: Callable[[str], Any] | None = None) -> Any:
+    """Parse JSON. `number`, if given, receives the spelling of each number."""
+    try:
+        return json.loads(text, parse_float=number, parse_int=number, parse_constant=number)
+    except RecursionError:
+        raise BadInput(f"{place}: JSON nested too deeply") from None
+    except ValueError as error:
+        raise BadInput(f"{place}: not valid JSON ({error})") from None
+
+
+def read_json(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> Any:
+    return parse_json(read_text(path, limit=limit), str(path))
+
+
+def read_toml(path: StrPath, *, limit: int = 16 * MIB) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, limit=limit))
+    except RecursionError:
+        raise BadInput(f"{path}: TOML nested too deeply") from None
+    except ValueError as error:
+        raise BadInput(f"{path}: not valid TOML ({error})") from None
+
+
+def read_json_lines(
+    path: StrPath, *, number: Callable[[str], Any] | None = None
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each object of a JSON Lines file with its place, such as "cases.jsonl, line 3".
+
+    Blank lines are skipped. A file without any record is bad input, so it can never pass a check.
+    """
+    found = False
+    with _opened(path) as stream:
+        for line_number, line in enumerate(iter(lambda: stream.readline(LINE_LIMIT), b""), 1):
+            place = f"{path}, line {line_number}"
+            if len(line) == LINE_LIMIT:
+                raise BadInput(f"{place}: longer than the limit of {LINE_LIMIT // MIB} MiB")
+            text = _decode(line, place)
+            if not text.strip():
+                continue
+            record = parse_json(text, place, number=number)
+            if not isinstance(record, dict):
+                raise BadInput(f"{place}: expected one JSON object a line")
+            found = True
+            yield place, record
+    if not found:
+        raise BadInput(f"{path}: has no records")
+
+
+@contextmanager
+def record_fields(place: str) -> Iterator[None]:
+    """Report a missing or ill-typed field, met while unpacking a record, as bad input."""
+    try:
+        yield
+    except KeyError as error:
+        raise BadInput(f"{place}: the field {error} is missing") from None
+    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+        raise BadInput(f"{place}: a field has the wrong form ({error})") from None
+
+
+def check_format(record: Mapping[str, Any], kind: str, newest: int, place: str) -> int:
+    """The version of a record that we wrote as `{"format": kind, "version": N}`."""
+    version = record.get("version")
+    if record.get("format") != kind or not isinstance(version, int) or version < 1:
+        raise BadInput(f"{place}: not a {kind} file")
+    if version > newest:
+        raise BadInput(
+            f"{place}: {kind} version {version} is newer than this release reads ({newest})",
+            hint="Upgrade samebits.",
+        )
+    return version
+
+
+@contextmanager
+def writing(path: StrPath) -> Iterator[IO[bytes]]:
+    """A stream that replaces `path` only if the block ends well. `.gz` names are compressed."""
+    target = Path(path)
+    if target.exists() and not target.is_file() and not target.is_dir():
+        # A pipe or a device, such as /dev/stdout, must be written to and not replaced.
+        with target.open("wb") as device:
+            yield device
+        return
+    target = target.resolve()
+    draft = target.with_name(f".{target.name}.{token_hex(4)}.part")
+    try:
+        with draft.open("wb") as stream:
+            if target.suffix.lower() == ".gz":
+                with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
+                    yield cast(IO[bytes], packed)
+            else:
+                yield stream
+        draft.replace(target)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def write_file(path: StrPath, content: str | bytes) -> None:
+    with writing(path) as stream:
+        stream.write(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,1 @@
+"""Urban Terror 4.3.4: layouts, probes, ports and movement."""
