@@ -1,0 +1,1 @@
+"""Reading a QVM: names and layouts, annotated disassembly, cross-references, graphs, matching."""

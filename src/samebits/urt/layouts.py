@@ -1,0 +1,26 @@
+"""Urban Terror 4.3.4's qagame: its identity, and where its functions and fields are."""
+
+from samebits.qvm.reading.shipped import shipped_names
+
+SHA256 = "a589351dfe517470a1b121dd2164714987d9e4577bf00c6486e1540035d7a79d"
+NAMES = shipped_names(SHA256)
+
+PLAYER_STATE = NAMES.struct_named("playerState_t")
+PMOVE = NAMES.struct_named("pmove_t")
+PML = NAMES.struct_named("pml_t")
+USERCMD = NAMES.struct_named("usercmd_t")
+TRACE = NAMES.struct_named("trace_t")
+
+# The assembler reserves a stack at the end of bss, but the real one lies at the top of memory.
+# So the game never touches these addresses.
+PMOVE_ADDRESS = 36_478_000
+PLAYER_STATE_ADDRESS = 36_479_000
+ARGUMENT_ADDRESS = 36_480_000
+
+
+def entry_of(function: str) -> int:
+    return NAMES.function_named(function).entry
+
+
+def address_of(name: str) -> int:
+    return NAMES.global_named(name).address
