@@ -1,0 +1,191 @@
+-- The world that a mod's Lua sees: the game's globals, and no files, processes or Python.
+--
+-- The host's functions stay in the locals of this file, where nothing without the debug library
+-- can reach them. They take and return only strings, and never raise.
+local host, job, chunks = ...
+local read_file, announce = host.read_file, host.announce
+local getinfo, traceback, metatable_of = debug.getinfo, debug.traceback, debug.getmetatable
+local raw_load, raw_next, raw_tostring, type, error, xpcall = load, next, tostring, type, error, xpcall
+local match, gsub, gmatch, floor, concat = string.match, string.gsub, string.gmatch, math.floor, table.concat
+local globals = _G
+
+local sources = {}
+local to_json = chunks.json()
+local ordered_pairs, ordered_next, remember = chunks.ordering(sources)
+local attribute_changes, export = chunks.prototypes(to_json)
+
+for _, name in ipairs{"python", "io", "os", "coroutine", "dofile", "loadfile", "module"} do
+  globals[name] = nil
+end
+string.dump = nil
+package = {loaded = {}}
+pairs, next = ordered_pairs, ordered_next
+debug = {
+  traceback = traceback,
+  getinfo = function(level)
+    return getinfo(type(level) == "number" and level + 1 or level, "Sln")
+  end,
+}
+
+-- Compiled chunks are refused, since crafted bytecode escapes any sandbox.
+function load(chunk, name, _, environment) return raw_load(chunk, name, "t", environment or globals) end
+loadstring = load
+
+local serials, serial_count = setmetatable({}, {__mode = "k"}), 0
+
+-- Addresses differ from run to run, so objects are numbered instead.
+function tostring(value)
+  local kind, metatable = type(value), metatable_of(value)
+  if kind ~= "table" and kind ~= "function" or metatable and metatable.__tostring then
+    return raw_tostring(value)
+  end
+  if not serials[value] then
+    serial_count = serial_count + 1
+    serials[value] = serial_count
+  end
+  return kind .. ": " .. serials[value]
+end
+
+local random_state = 1
+
+-- The C library's generator differs between systems.
+function math.random(low, high)
+  random_state = random_state * 48271 % 2147483647
+  local fraction = (random_state - 1) / 2147483646
+  if not low then return fraction end
+  if not high then low, high = 1, low end
+  return low + floor(fraction * (high - low + 1))
+end
+
+local function ignore() end
+math.randomseed, log, print, localised_print = ignore, ignore, ignore, ignore
+
+function table_size(container)
+  local count = 0
+  for _ in raw_next, container do count = count + 1 end
+  return count
+end
+
+helpers = {game_version = job.mods.base, table_to_json = to_json, write_file = ignore}
+
+function helpers.compare_versions(first, second)
+  local next_first, next_second = gmatch(first, "%d+"), gmatch(second, "%d+")
+  for _ = 1, 3 do
+    local difference = (next_first() or 0) - (next_second() or 0)
+    if difference ~= 0 then return difference < 0 and -1 or 1 end
+  end
+  return 0
+end
+
+serpent = chunks.serpent()
+chunks.defines()
+mods, feature_flags, settings = job.mods, job.feature_flags, job.settings
+for index = 1, #job.order do remember(mods, job.order[index]) end
+
+local function compile(mod, path)
+  local text, problem = read_file(mod, path)
+  if problem then error(problem, 0) end
+  if not text then return nil end
+  local source = "@__" .. mod .. "__/" .. path
+  sources[source] = text
+  local chunk, syntax_error = raw_load(text, source, "t", globals)
+  return chunk or error(syntax_error, 0)
+end
+
+local current_mod, loaded
+
+-- The innermost running file of a mod, which need not be the direct caller: think of pcall.
+local function running_file()
+  for level = 2, 200 do
+    local frame = getinfo(level, "Sl")
+    if not frame then return nil end
+    local mod, path = match(frame.source, "^@__(.-)__/(.*)")
+    if mod then return mod, path, frame.currentline end
+  end
+end
+
+local function candidates(name)
+  local mod, path = match(name, "^__(.-)__[./](.*)")
+  path = gsub(gsub(gsub(path or name, "%.lua$", ""), "^%./", ""), "[.\\]", "/") .. ".lua"
+  path = gsub(gsub(path, "/+", "/"), "^/", "")
+  if mod then return {{mod, path}} end
+  local caller_mod, caller_path = running_file()
+  caller_mod = caller_mod or current_mod
+  local folder = match(caller_path or "", ".*/") or ""
+  return {{caller_mod, folder .. path}, {caller_mod, path}, {current_mod, path}, {"core", "lualib/" .. path}}
+end
+
+-- Copies of the game's data leave out the Lua files that describe pictures and sounds.
+local function stand_in(mod, path)
+  if not job.built_in[mod] then return nil end
+  if match(path, "graphics/") then return {width = 0, height = 0, line_length = 0, shift = {0, 0}} end
+  if match(path, "sound/") then return {type = "ambient-sound", name = path} end
+  if match(path, "menu%-simulations") then return {} end
+end
+
+function require(name)
+  if type(name) ~= "string" then error("require needs the name of a module", 2) end
+  local places = candidates(name)
+  for index = 1, #places do
+    local mod, path = places[index][1], places[index][2]
+    local key = "__" .. mod .. "__/" .. path
+    local chunk = loaded[key] == nil and compile(mod, path)
+    if chunk then
+      local result = chunk(name)
+      loaded[key] = result == nil or result
+    end
+    if loaded[key] ~= nil then return loaded[key] end
+  end
+  return stand_in(places[1][1], places[1][2]) or error("module '" .. name .. "' not found", 2)
+end
+
+-- Lua shortens long file names in its messages, so the places are listed in full.
+local function describe(problem)
+  local lines = {type(problem) == "string" and problem or "error(" .. type(problem) .. ")"}
+  for level = 2, 40 do
+    local frame = getinfo(level, "Sl")
+    if not frame or #lines > 6 then break end
+    if sources[frame.source] then
+      lines[#lines + 1] = "  at " .. match(frame.source, "@(.*)") .. ":" .. frame.currentline
+    end
+  end
+  return concat(lines, "\n")
+end
+
+local function run_file(mod, path)
+  announce(mod, path)
+  current_mod, loaded = mod, {}
+  package.loaded = loaded
+  local chunk = compile(mod, path)
+  if chunk then chunk() end
+  return chunk ~= nil
+end
+
+local function keep_insertion_order(data)
+  local extend = data.extend
+  function data.extend(self, prototypes)
+    local list = prototypes == nil and self or prototypes
+    for index = 1, type(list) == "table" and #list or 0 do
+      local prototype = list[index]
+      if type(prototype) == "table" and type(prototype.type) == "string" and prototype.name then
+        remember(data.raw, prototype.type)
+        data.raw[prototype.type] = data.raw[prototype.type] or {}
+        remember(data.raw[prototype.type], prototype.name)
+      end
+    end
+    return extend(self, prototypes)
+  end
+end
+
+return xpcall(function()
+  run_file("core", "lualib/dataloader.lua")
+  keep_insertion_order(data)
+  for _, suffix in ipairs{".lua", "-updates.lua", "-final-fixes.lua"} do
+    for index = 1, #job.order do
+      local mod = job.order[index]
+      if run_file(mod, job.stage .. suffix) then attribute_changes(data.raw, mod) end
+    end
+  end
+  announce("", "")
+  return export(data.raw, job.fields_by_type, job.placeable_fields)
+end, describe)

@@ -1,0 +1,96 @@
+"""What map generation needs from the game's prototypes, as plain data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+Expression = str | float | bool
+Color = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A noise expression, a noise function or one side of an autoplace rule."""
+
+    name: str
+    expression: Expression
+    parameters: tuple[str, ...] = ()
+    local_expressions: dict[str, Expression] = field(default_factory=dict)
+    local_functions: dict[str, "Definition"] = field(default_factory=dict)
+    mod: str = ""
+    """The mod that last changed it. A data dump does not say."""
+
+
+@dataclass(frozen=True)
+class Box:
+    """A collision box around an entity's position, turned clockwise about its own centre."""
+
+    left: float = 0
+    top: float = 0
+    right: float = 0
+    bottom: float = 0
+    turns: float = 0
+
+
+@dataclass(frozen=True)
+class Placeable:
+    """A tile, an entity or a decorative that has an autoplace rule."""
+
+    name: str
+    type: str
+    control: str | None
+    order: str
+    default_enabled: bool
+    color: Color | None
+    layers: frozenset[str]
+    """Its collision layers. Water, lava and other liquids have `water_tile`."""
+    box: Box
+    tile_restriction: frozenset[str]
+    """The only tiles that it may stand on, or empty for any."""
+    draw_layer: int
+    """A tile's rank at a border with another tile."""
+    chequered: bool
+    removes_cliffs: bool
+
+
+@dataclass(frozen=True)
+class CliffPrototype:
+    name: str
+    color: Color | None
+    layers: frozenset[str]
+    grid_size: tuple[float, float]
+    grid_offset: tuple[float, float]
+    boxes: dict[str, Box]
+    """By orientation, such as "west-to-east"."""
+
+
+@dataclass(frozen=True)
+class Planet:
+    name: str
+    seed_offset: int
+    map_gen_settings: dict[str, Any]
+
+
+@dataclass(frozen=True, repr=False)
+class GameData:
+    """The result of the data stage."""
+
+    expressions: dict[str, Definition]
+    functions: dict[str, Definition]
+    autoplace: dict[str, Definition]
+    """By the name that expressions use, such as "tile:water:probability"."""
+    placeables: dict[str, dict[str, Placeable]]
+    """By category ("tile", "entity" or "decorative") and name."""
+    cliffs: dict[str, CliffPrototype]
+    planets: dict[str, Planet]
+    controls: dict[str, str]
+    """The category of each autoplace control."""
+    presets: dict[str, dict[str, Any]]
+    map_settings: dict[str, Any]
+    """The defaults for pollution, evolution and the like, which an exchange string carries."""
+    mods: dict[str, str]
+    """Versions, in load order."""
+    fingerprint: str
+    """A hash of the content, the same wherever the files lie."""
+
+    def __repr__(self) -> str:
+        return f"<GameData of {len(self.mods)} mods, planets: {', '.join(self.planets)}>"

@@ -1,0 +1,237 @@
+"""From the game's `data.raw`, as JSON values, to `GameData`."""
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from typing import Any
+
+from samebits.factorio.data.model import (
+    Box,
+    CliffPrototype,
+    Color,
+    Definition,
+    Expression,
+    GameData,
+    Placeable,
+    Planet,
+)
+from samebits.support.files import record_fields
+
+Raw = Mapping[str, Any]
+
+_NOISE_FIELDS = ("expression", "parameters", "local_expressions", "local_functions")
+PLACEABLE_FIELDS = (
+    *("autoplace", "map_color", "enemy_map_color", "friendly_map_color", "map_grid"),
+    *("collision_mask", "collision_box", "map_generator_bounding_box"),
+    *("layer", "layer_group", "cliff_removal_probability"),
+)
+# What is read of each type, besides the placeables. None stands for every field.
+FIELDS_BY_TYPE: dict[str, tuple[str, ...] | None] = {
+    "noise-expression": _NOISE_FIELDS,
+    "noise-function": _NOISE_FIELDS,
+    "autoplace-control": ("category",),
+    "planet": ("map_gen_settings", "map_seed_offset"),
+    "cliff": (*PLACEABLE_FIELDS, "orientations", "grid_size", "grid_offset"),
+    "utility-constants": ("chart", "default_collision_masks"),
+    "map-gen-presets": None,
+    "map-settings": None,
+}
+ENEMY_TYPES = frozenset({"unit-spawner", "turret", "unit"})
+_CATEGORIES = {"tile": "tile", "optimized-decorative": "decorative"}
+_LAYER_GROUPS = {
+    "zero": 0,
+    "water": 64,
+    "water-overlay": 80,
+    "ground-natural": 144,
+    "ground-artificial": 400,
+    "top": 528,
+}
+
+
+def table(value: Any) -> dict[str, Any]:
+    """A Lua table with named keys. JSON cannot tell an empty one from an empty list."""
+    if value is None or value == []:
+        return {}
+    if not isinstance(value, Mapping):
+        raise TypeError(f"expected named fields, not {value!r:.60}")
+    return dict(value)
+
+
+def pair(value: Any) -> tuple[float, float]:
+    x, y = (value["x"], value["y"]) if isinstance(value, Mapping) else value
+    return float(x), float(y)
+
+
+def game_data(raw: Raw, changed_by: Raw, mods: dict[str, str]) -> GameData:
+    """`changed_by[type][name]` is the mod that last changed a prototype's expressions."""
+    return _Reader(raw, changed_by).read(mods)
+
+
+class _Reader:
+    def __init__(self, raw: Raw, changed_by: Raw) -> None:
+        self._raw = raw
+        self._changed_by = changed_by
+        with record_fields("utility-constants"):
+            constants = table(table(raw.get("utility-constants")).get("default"))
+            self._chart = table(constants.get("chart"))
+            self._default_masks = table(constants.get("default_collision_masks"))
+
+    def read(self, mods: dict[str, str]) -> GameData:
+        placeables: dict[str, dict[str, Placeable]] = {"tile": {}, "entity": {}, "decorative": {}}
+        autoplace: dict[str, Definition] = {}
+        for kind in sorted(self._raw):
+            category = _CATEGORIES.get(kind, "entity")
+            for name, prototype in self._each(kind):
+                if prototype.get("autoplace"):
+                    with record_fields(self._place(kind, name)):
+                        placeables[category][name] = self._placeable(kind, name, prototype)
+                        autoplace |= self._rules(category, kind, name, prototype["autoplace"])
+        planets = self._build("planet", _planet)
+        presets = self._build("map-gen-presets", _presets)
+        content: dict[str, Any] = {
+            "expressions": self._definitions("noise-expression"),
+            "functions": self._definitions("noise-function"),
+            "autoplace": autoplace,
+            "placeables": placeables,
+            "cliffs": self._build("cliff", self._cliff),
+            "planets": {name: each for name, each in planets.items() if each.map_gen_settings},
+            "controls": self._build("autoplace-control", lambda _, it: str(it.get("category"))),
+            "presets": presets.get("default", {}),
+            "map_settings": dict(self._each("map-settings")).get("map-settings", {}),
+        }
+        spelled = json.dumps(content, sort_keys=True, default=_as_json)
+        return GameData(**content, mods=mods, fingerprint=sha256(spelled.encode()).hexdigest())
+
+    def _each(self, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        with record_fields(f"the prototypes of type {kind}"):
+            found = {name: table(each) for name, each in table(self._raw.get(kind)).items()}
+        return iter(sorted(found.items()))
+
+    def _build(self, kind: str, make: Any) -> dict[str, Any]:
+        built = {}
+        for name, prototype in self._each(kind):
+            with record_fields(self._place(kind, name)):
+                built[name] = make(name, prototype)
+        return built
+
+    def _mod(self, kind: str, name: str) -> str:
+        return str(table(self._changed_by.get(kind)).get(name, ""))
+
+    def _place(self, kind: str, name: str) -> str:
+        mod = self._mod(kind, name)
+        return f"{kind} {name!r}" + (f" of mod {mod}" if mod else "")
+
+    def _definitions(self, kind: str) -> dict[str, Definition]:
+        return self._build(
+            kind, lambda name, it: _definition(name, it["expression"], it, self._mod(kind, name))
+        )
+
+    def _rules(self, category: str, kind: str, name: str, rule: Raw) -> dict[str, Definition]:
+        probability = rule["probability_expression"]
+        sides = {
+            f"{category}:{name}:probability": probability,
+            f"{category}:{name}:richness": rule.get("richness_expression", probability),
+        }
+        mod = self._mod(kind, name)
+        return {key: _definition(key, text, rule, mod) for key, text in sides.items()}
+
+    def _layers(self, kind: str, prototype: Raw) -> frozenset[str]:
+        mask = table(prototype.get("collision_mask") or self._default_masks.get(kind))
+        return frozenset(name for name, on in table(mask.get("layers")).items() if on)
+
+    def _map_color(self, kind: str, prototype: Raw) -> Color | None:
+        if kind in ENEMY_TYPES:
+            choices = [prototype.get("enemy_map_color"), self._chart.get("default_enemy_color")]
+        else:
+            by_type = table(self._chart.get("default_color_by_type"))
+            choices = [prototype.get("map_color"), by_type.get(kind)]
+        return next((_color(choice) for choice in choices if choice), None)
+
+    def _placeable(self, kind: str, name: str, prototype: Raw) -> Placeable:
+        rule = prototype["autoplace"]
+        group = _LAYER_GROUPS[prototype.get("layer_group", "ground-natural")]
+        allowed = rule.get("tile_restriction") or ()
+        return Placeable(
+            name=name,
+            type=kind,
+            control=str(rule["control"]) if "control" in rule else None,
+            order=str(rule.get("order", "")),
+            default_enabled=bool(rule.get("default_enabled", True)),
+            color=self._map_color(kind, prototype),
+            layers=self._layers(kind, prototype),
+            box=_box(prototype.get("map_generator_bounding_box") or prototype.get("collision_box")),
+            tile_restriction=frozenset(tile for tile in allowed if isinstance(tile, str)),
+            draw_layer=group + int(prototype.get("layer", 0)) if kind == "tile" else 0,
+            chequered=kind == "resource" and bool(prototype.get("map_grid", True)),
+            removes_cliffs=kind == "resource" and prototype.get("cliff_removal_probability", 1) > 0,
+        )
+
+    def _cliff(self, name: str, prototype: Raw) -> CliffPrototype:
+        return CliffPrototype(
+            name=name,
+            color=self._map_color("cliff", prototype),
+            layers=self._layers("cliff", prototype),
+            grid_size=pair(prototype["grid_size"]),
+            grid_offset=pair(prototype["grid_offset"]),
+            boxes={
+                key.replace("_", "-"): _box(orientation["collision_bounding_box"])
+                for key, orientation in table(prototype["orientations"]).items()
+            },
+        )
+
+
+def _as_json(value: Any) -> Any:
+    return sorted(value) if isinstance(value, frozenset) else vars(value)
+
+
+def _expression(value: Any) -> Expression:
+    if not isinstance(value, str | int | float):
+        raise TypeError(f"an expression is text, a number or a boolean, not {value!r:.60}")
+    return value
+
+
+def _definition(name: str, text: Any, holder: Raw, mod: str) -> Definition:
+    return Definition(
+        name=name,
+        expression=_expression(text),
+        parameters=tuple(map(str, holder.get("parameters") or ())),
+        local_expressions={
+            key: _expression(value) for key, value in table(holder.get("local_expressions")).items()
+        },
+        local_functions={
+            key: _definition(key, value["expression"], value, mod)
+            for key, value in table(holder.get("local_functions")).items()
+        },
+        mod=mod,
+    )
+
+
+def _planet(name: str, prototype: Raw) -> Planet:
+    default_offset = 0 if name == "nauvis" else zlib.crc32(name.encode())
+    offset = int(prototype.get("map_seed_offset", default_offset))
+    return Planet(name, offset % 2**32, table(prototype.get("map_gen_settings")))
+
+
+def _presets(_: str, prototype: Raw) -> dict[str, dict[str, Any]]:
+    return {name: table(each) for name, each in prototype.items() if name not in ("type", "name")}
+
+
+def _color(value: Any) -> Color:
+    """Components are truncated, after scaling by 255 if none is above 1."""
+    if isinstance(value, Mapping):
+        parts = [value.get(key, value.get(str(at), 0)) for at, key in enumerate("rgb", 1)]
+        parts += [value["a"]] if "a" in value else []
+    else:
+        parts = list(value)
+    scale = 255 if max(parts) <= 1 else 1
+    red, green, blue, alpha = [*(min(max(int(part * scale), 0), 255) for part in parts), 255][:4]
+    return red, green, blue, alpha
+
+
+def _box(value: Any) -> Box:
+    if not value:
+        return Box()
+    if isinstance(value, Mapping):
+        value = [value["left_top"], value["right_bottom"], value.get("orientation", 0)]
+    return Box(*pair(value[0]), *pair(value[1]), float(value[2]) if len(value) > 2 else 0)

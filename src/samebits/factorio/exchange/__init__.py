@@ -1,0 +1,1 @@
+"""Map exchange strings."""

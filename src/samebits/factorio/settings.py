@@ -1,0 +1,196 @@
+"""One planet's map-gen settings, with a preset, an exchange string and the user's own on top."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import Any
+
+from samebits.factorio.data.model import Expression, GameData
+from samebits.factorio.exchange.strings import decode_exchange, read_exchange_text
+from samebits.factorio.map_gen import (
+    CATEGORIES,
+    DEFAULT_CLIFFS,
+    DEFAULT_SLIDERS,
+    DEFAULTS,
+    WORLD_SIZE,
+    Layer,
+    checked_layer,
+    laid_over,
+)
+from samebits.support.errors import BadInput, suggest
+from samebits.support.files import MIB, StrPath, read_json
+from samebits.support.terminal import note
+
+HOME_PLANET = "nauvis"
+_STARTING_AREA_RADIUS = 150
+_CLIMATE = {
+    f"control:{name}:{slider}": default
+    for name in ("moisture", "aux", "temperature")
+    for slider, default in (("frequency", 1.0), ("bias", 0.0))
+}
+# A preset or an exchange string describes a new game. Only these parts of it leave Nauvis.
+_GAME_WIDE = ("autoplace_controls", "seed", "width", "height", "peaceful_mode", "no_enemies_mode")
+
+
+@dataclass(frozen=True)
+class MapSettings:
+    planet: str
+    seed_offset: int
+    seed: int | None
+    """The map seed that the settings name, if they do."""
+    property_expression_names: dict[str, Expression] = field(repr=False)
+    constants: dict[str, float] = field(repr=False)
+    """Each built-in value of the noise language that the settings fix."""
+    starting_positions: tuple[tuple[float, float], ...] = field(repr=False)
+    placed: dict[str, tuple[str, ...]] = field(repr=False)
+    """The tiles, entities and decoratives that the planet autoplaces, by category."""
+    cliff_name: str | None = field(repr=False)
+    choices: Layer = field(repr=False)
+    """What was chosen over the planet's settings, in the form of an exchange string's JSON."""
+
+    def surface_seed(self, map_seed: int) -> int:
+        return (map_seed + self.seed_offset) % 2**32
+
+    def with_properties(self, properties: Mapping[str, Expression]) -> "MapSettings":
+        names = self.property_expression_names | dict(properties)
+        return replace(self, property_expression_names=names)
+
+    @property
+    def fingerprint(self) -> str:
+        return sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()
+
+
+def resolve_settings(
+    data: GameData,
+    planet: str = HOME_PLANET,
+    *,
+    settings: Mapping[str, Any] | StrPath | None = None,
+    preset: str | None = None,
+    exchange: StrPath | None = None,
+) -> MapSettings:
+    """Lay `preset`, then `exchange`, then `settings` over the planet's own settings.
+
+    `settings` is the game's map-gen-settings JSON or its path, and `exchange` a map exchange
+    string or the path of a file that holds one.
+    """
+    planet = planet if planet in data.planets else planet.lower()
+    if planet not in data.planets:
+        raise BadInput(f"no planet {planet!r}", suggest(planet, data.planets))
+    own = checked_layer(data.planets[planet].map_gen_settings, f"planet {planet}", strict=False)
+    new_game = laid_over(_preset(data, preset), _exchange(data, exchange))
+    user = _user_layer(data, settings)
+    chosen = new_game.get("map_gen_settings", {})
+    if planet != HOME_PLANET:
+        chosen = {key: value for key, value in chosen.items() if key in _GAME_WIDE}
+    merged = laid_over(laid_over(DEFAULTS, own), laid_over(chosen, user))
+    cliff_name = merged["cliff_settings"]["name"]
+    if cliff_name and cliff_name not in data.cliffs:
+        raise BadInput(f"no cliff {cliff_name!r}", suggest(cliff_name, data.cliffs))
+    return MapSettings(
+        planet=planet,
+        seed_offset=data.planets[planet].seed_offset,
+        seed=(chosen | user).get("seed"),
+        property_expression_names=merged["property_expression_names"],
+        constants=_constants(data, merged),
+        starting_positions=tuple((point["x"], point["y"]) for point in merged["starting_points"]),
+        placed={category: _placed(data, category, own, merged) for category in CATEGORIES},
+        cliff_name=cliff_name or None,
+        choices=laid_over(new_game, {"map_gen_settings": user}),
+    )
+
+
+def _preset(data: GameData, name: str | None) -> Layer:
+    if name is None:
+        return {}
+    if name not in data.presets:
+        raise BadInput(f"no preset {name!r}", suggest(name, data.presets))
+    preset = data.presets[name]
+    basic = checked_layer(preset.get("basic_settings"), f"preset {name}", strict=False)
+    return {"map_gen_settings": basic, "map_settings": preset.get("advanced_settings") or {}}
+
+
+def _exchange(data: GameData, source: StrPath | None) -> Layer:
+    if source is None:
+        return {}
+    decoded = decode_exchange(read_exchange_text(source))
+    layer = checked_layer(decoded["map_gen_settings"], "the exchange string", strict=False)
+    if unknown := sorted(layer["autoplace_controls"].keys() - data.controls.keys()):
+        note(f"note: the exchange string has controls of mods that are not loaded: {unknown}")
+    # A string spells out the engine's defaults where the planet's own cliff settings apply. With
+    # another cliff elevation, as in the lakes preset, its smoothing is meant.
+    meant = {"cliff_smoothing"} if "cliff_elevation" in layer["property_expression_names"] else ()
+    layer["cliff_settings"] = {
+        key: value
+        for key, value in layer["cliff_settings"].items()
+        if value != DEFAULT_CLIFFS[key] or key in meant
+    }
+    return {"map_gen_settings": layer, "map_settings": decoded["map_settings"]}
+
+
+def read_settings(path: StrPath) -> Layer:
+    """A map-gen-settings file, or the same inside what `exchange decode` prints."""
+    content = read_json(path, limit=16 * MIB)
+    if isinstance(content, dict):
+        content = content.get("map_gen_settings", content)
+    return checked_layer(content, str(path))
+
+
+def _user_layer(data: GameData, settings: Mapping[str, Any] | StrPath | None) -> Layer:
+    if settings is None or isinstance(settings, Mapping):
+        layer = checked_layer(settings, "map generation")
+    else:
+        layer = read_settings(settings)
+    for name in layer.get("autoplace_controls", {}).keys() - data.controls.keys():
+        problem = BadInput(f"no autoplace control {name!r}", suggest(name, data.controls))
+        # Without the expansion its planets' controls are unknown, and are no mistake.
+        if len(data.planets) > 1:
+            raise problem
+        note(f"note: {problem}")
+    for name in set(layer.get("tiles_removed", ())) - data.placeables["tile"].keys():
+        raise BadInput(f"no tile {name!r} to remove", suggest(name, data.placeables["tile"]))
+    cliffs = layer.get("cliff_settings", {})
+    layer["cliff_settings"] = {key: value for key, value in cliffs.items() if value != ""}
+    return layer
+
+
+def _constants(data: GameData, merged: Layer) -> dict[str, float]:
+    sliders = {
+        name: DEFAULT_SLIDERS | merged["autoplace_controls"].get(name, {}) for name in data.controls
+    }
+    cliffs = merged["cliff_settings"]
+    cliff_sliders = sliders.get(cliffs["control"], DEFAULT_SLIDERS)
+    interval, frequency = cliffs["cliff_elevation_interval"], cliff_sliders["frequency"]
+    return {
+        **_CLIMATE,
+        **{f"control:{name}:{key}": it[key] for name, it in sliders.items() for key in it},
+        "starting_area_radius": _STARTING_AREA_RADIUS * merged["starting_area"],
+        "cliff_elevation_0": cliffs["cliff_elevation_0"],
+        "cliff_elevation_interval": interval / frequency if frequency else float("inf"),
+        "cliff_smoothing": cliffs["cliff_smoothing"],
+        "cliff_richness": cliffs["richness"] * cliff_sliders["size"],
+        "map_width": float(merged["width"] or WORLD_SIZE),
+        "map_height": float(merged["height"] or WORLD_SIZE),
+        "peaceful_mode": float(merged["peaceful_mode"]),
+        "no_enemies_mode": float(merged["no_enemies_mode"]),
+    }
+
+
+def _placed(data: GameData, category: str, own: Layer, merged: Layer) -> tuple[str, ...]:
+    """What the settings list, and what belongs to one of the planet's own controls."""
+    listing = merged["autoplace_settings"].get(category)
+    listed = listing.get("settings", {}) if listing else {}
+    controls = own.get("autoplace_controls", {})
+    removed = merged.get("tiles_removed", ()) if category == "tile" else ()
+
+    def is_placed(name: str) -> bool:
+        placeable = data.placeables[category][name]
+        if name in listed:
+            return bool(listed[name].get("size", 1) > 0)
+        if listing and listing.get("treat_missing_as_default") is False:
+            return False
+        return placeable.control in controls or (listing is None and placeable.default_enabled)
+
+    return tuple(
+        name for name in data.placeables[category] if is_placed(name) and name not in removed
+    )
