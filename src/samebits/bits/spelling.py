@@ -45,6 +45,8 @@ def parse_word(text: str, word_type: WordType) -> int:
     value = float(digits)
     if word_type == "f32" and value and math.isfinite(value) and f32(value) != value:
         value = nearest_f32(Fraction(digits))
+    if math.isinf(value):
+        raise ValueError(f"{text!r} is too large for {word_type}")
     return to_word(value, word_type)
 
 

@@ -1,10 +1,11 @@
 """The capture: named, typed columns and where they came from."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from samebits.bits import Array
+from samebits.captures.precision import Printing
 
 Columns = dict[str, Array]
 """Arrays of one length, each float32, float64, int32 or uint32. The dtype is the column's type."""
@@ -24,8 +25,12 @@ class Capture:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     untyped: frozenset[str] = frozenset()
     """Columns whose type the file did not state, so that it was inferred from the values."""
-    short_decimals: Mapping[str, int] = field(default_factory=dict)
-    """Columns printed too briefly to fix their bits, with their significant digits."""
+    short_decimals: Mapping[str, Printing] = field(default_factory=dict)
+    """Columns that look printed too briefly to fix their bits."""
+    labels: tuple[str, ...] = ()
+    """Columns that hold only text, and so are not among `columns`."""
+    hex_words: frozenset[str] = frozenset()
+    """Untyped columns of hex words, which may be floats or integers."""
 
     def __len__(self) -> int:
         return row_count(self.columns)
@@ -40,16 +45,18 @@ class Samples:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """Assumptions and warnings that every verdict on these samples repeats."""
+    untyped: frozenset[str] = frozenset()
+    """Expected outputs whose type was inferred."""
+    short_inputs: Mapping[str, Printing] = field(default_factory=dict)
+    short_outputs: Mapping[str, Printing] = field(default_factory=dict)
+    hex_words: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return row_count(self.expected)
 
     def take(self, rows: Array | slice) -> "Samples":
-        return Samples(
-            take_rows(self.inputs, rows),
-            take_rows(self.expected, rows),
-            self.provenance,
-            self.notes,
+        return replace(
+            self, inputs=take_rows(self.inputs, rows), expected=take_rows(self.expected, rows)
         )
 
 

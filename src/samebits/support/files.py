@@ -83,18 +83,22 @@ def read_toml(path: StrPath, *, limit: int = 16 * MIB) -> dict[str, Any]:
 
 
 def read_json_lines(
-    path: StrPath, *, number: Callable[[str], Any] | None = None
+    path: StrPath, *, number: Callable[[str], Any] | None = None, limit: int | None = None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each object of a JSON Lines file with its place, such as "cases.jsonl, line 3".
 
     Blank lines are skipped. A file without any record is bad input, so it can never pass a check.
     """
     found = False
+    size = 0
     with _opened(path) as stream:
         for line_number, line in enumerate(iter(lambda: stream.readline(LINE_LIMIT), b""), 1):
             place = f"{path}, line {line_number}"
             if len(line) == LINE_LIMIT:
                 raise BadInput(f"{place}: longer than the limit of {LINE_LIMIT // MIB} MiB")
+            size += len(line)
+            if limit and size > limit:
+                raise BadInput(f"{path}: larger than the limit of {limit / MIB:g} MiB")
             text = _decode(line, place)
             if not text.strip():
                 continue

@@ -1,0 +1,82 @@
+"""Captures as NumPy's .npz: one array a column."""
+
+import io
+import zipfile
+import zlib
+from typing import IO
+
+import numpy as np
+
+from samebits.bits import DTYPES, Array, WordType
+from samebits.captures.names import split_type
+from samebits.captures.table import Columns
+from samebits.support.errors import BadInput
+from samebits.support.files import MIB, StrPath, read_bytes
+
+NPZ_LIMIT = 2048 * MIB
+_HEADER_MEMBER = "__samebits__"
+
+
+def read_npz(path: StrPath) -> tuple[Columns, str | None]:
+    """The columns, and the header's JSON text if we wrote the file."""
+    arrays = _load(path)
+    header = arrays.pop(_HEADER_MEMBER, None)
+    columns: Columns = {}
+    for heading, values in arrays.items():
+        name, word_type = split_type(heading, str(path))
+        place = f"{path}, array {heading}"
+        if values.ndim == 1:
+            columns[name] = _typed(values, word_type, place)
+        elif values.ndim == 2 and 0 < values.shape[1] <= 1000:
+            for index, part in enumerate(values.T):
+                columns[f"{name}_{index}"] = _typed(part, word_type, place)
+        else:
+            raise BadInput(f"{place}: has shape {values.shape}, not one value or vector a row")
+    if len({len(values) for values in columns.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(values)}" for name, values in columns.items())
+        raise BadInput(f"{path}: the arrays differ in length ({lengths})")
+    return columns, None if header is None else str(header)
+
+
+def _load(path: StrPath) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(read_bytes(path, limit=NPZ_LIMIT))) as archive:
+            if sum(member.file_size for member in archive.infolist()) > NPZ_LIMIT:
+                raise BadInput(f"{path}: unpacks to more than the limit of {NPZ_LIMIT // MIB} MiB")
+            return {
+                member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
+                for member in archive.namelist()
+            }
+    except BadInput:
+        raise
+    except Exception as error:  # NumPy's header parser and zipfile raise many unrelated types.
+        cause = "damaged data" if isinstance(error, zlib.error) else error
+        raise BadInput(f"{path}: not a readable .npz file ({cause})") from None
+
+
+def _typed(values: Array, word_type: WordType | None, place: str) -> Array:
+    if values.dtype.kind not in "fiub":
+        raise BadInput(f"{place}: holds {values.dtype}, not numbers")
+    if word_type:
+        candidates = [DTYPES[word_type]]
+    elif values.dtype.kind == "f":
+        candidates = [DTYPES["f32" if values.itemsize <= 4 else "f64"]]
+    else:
+        candidates = [DTYPES["i32"], DTYPES["u32"]][:: -1 if values.dtype.kind == "u" else 1]
+    for dtype in candidates:
+        with np.errstate(all="ignore"):
+            typed = np.ascontiguousarray(values, dtype)
+        if dtype.kind == "f" or np.array_equal(typed, values):
+            return typed
+    raise BadInput(f"{place}: holds values that are not 32-bit whole numbers")
+
+
+def write_npz(stream: IO[bytes], columns: Columns, header: str) -> None:
+    """Like `numpy.savez_compressed`, but without the clock, so equal captures are equal files."""
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, values in {_HEADER_MEMBER: np.array(header), **columns}.items():
+            content = io.BytesIO()
+            np.lib.format.write_array(content, values)
+            archive.writestr(
+                zipfile.ZipInfo(f"{name}.npy"), content.getvalue(), zipfile.ZIP_DEFLATED
+            )

@@ -1,0 +1,109 @@
+"""A port that is a symbol in a shared library, run in a child process so that it may crash.
+
+The C signature follows the columns: the inputs in order, then any constants. One output is the
+return value. Several are written through pointers that come last.
+"""
+
+import sys
+import tempfile
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from samebits.bits import DTYPES, WordType, type_of
+from samebits.captures.table import Columns, row_count
+from samebits.ports.port import Port, PortFailure, arguments_at
+from samebits.ports.process import DEFAULT_TIMEOUT, JsonLinesProcess, ProcessStopped
+from samebits.support.errors import BadInput
+from samebits.support.files import StrPath
+
+_WORKER = Path(__file__).with_name("library_worker.py")
+_NOT_STARTED = -1
+
+
+class LibraryPort(Port):
+    def __init__(self, path: StrPath, symbol: str, *, timeout: float = DEFAULT_TIMEOUT) -> None:
+        if not Path(path).is_file():
+            raise BadInput(f"{path}: no such library")
+        self.path = Path(path).resolve()
+        self.name = symbol
+        self.parameters = None
+        self._timeout = timeout
+        self._worker: JsonLinesProcess | None = None
+
+    def run(
+        self,
+        inputs: Columns,
+        outputs: Mapping[str, WordType],
+        constants: Mapping[str, Any] | None = None,
+    ) -> Columns:
+        count = row_count(inputs)
+        arguments = [*inputs.values(), *_constant_columns(inputs, constants or {})]
+        types = [*map(type_of, arguments), *outputs.values()]
+        row_type = np.dtype([(f"c{at}", DTYPES[each]) for at, each in enumerate(types)], align=True)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            # Shared memory: the row being run, then the table.
+            shared = np.memmap(
+                Path(folder, "rows"), np.uint8, "w+", 0, 8 + count * row_type.itemsize
+            )
+            running, table = shared[:8].view(np.int64), shared[8:].view(row_type)
+            running[0] = _NOT_STARTED
+            for at, values in enumerate(arguments):
+                table[f"c{at}"] = values
+            job = {
+                "library": str(self.path),
+                "symbol": self.name,
+                "table": str(shared.filename),
+                "types": types,
+                "arguments": len(arguments),
+                "rows": count,
+            }
+            self._wait_for(job, running, inputs)
+            return {
+                name: np.array(table[f"c{at}"]) for at, name in enumerate(outputs, len(arguments))
+            }
+
+    def _wait_for(self, job: dict[str, Any], running: Any, inputs: Columns) -> None:
+        if self._worker is None:
+            self._worker = JsonLinesProcess(
+                [sys.executable, "-I", str(_WORKER)], timeout=self._timeout
+            )
+            weakref.finalize(self, self._worker.close)
+        self._worker.send(job)
+        seen = None
+        while True:
+            try:
+                answer = self._worker.receive()
+                break
+            except ProcessStopped as stop:
+                row = int(running[0])
+                if stop.hung and row != seen:
+                    seen = row
+                    continue
+                self._worker.close()
+                self._worker = None
+                if row == _NOT_STARTED:
+                    raise BadInput(f"{self.path.name} {stop.what} while loading") from None
+                called = self.call_text(arguments_at(inputs, row))
+                hint = "Check that its C signature matches the columns, in order and type."
+                raise PortFailure(row, f"{called} {stop.what}", hint) from None
+        if answer.get("error"):
+            raise BadInput(answer["error"], answer.get("hint"))
+
+
+def _constant_columns(inputs: Columns, constants: Mapping[str, Any]) -> list[Any]:
+    """A float constant is a C `double` if any input is, and a `float` otherwise."""
+    wide = any(values.dtype == np.float64 for values in inputs.values())
+    float_type = np.float64 if wide else np.float32
+    for name, value in constants.items():
+        if not isinstance(value, int | float | np.number):
+            raise BadInput(f"{name} is {value!r}, but a library takes only numbers")
+    return [
+        np.full(row_count(inputs), value).astype(
+            float_type if isinstance(value, float | np.floating) else np.int32
+        )
+        for value in constants.values()
+    ]

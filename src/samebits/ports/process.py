@@ -1,0 +1,133 @@
+"""A child process that speaks JSON Lines, and may crash or hang."""
+
+import json
+import os
+import queue
+import shlex
+import signal
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import IO, Any, Self
+
+from samebits.support.errors import BadInput
+from samebits.support.files import LINE_LIMIT, parse_json
+
+DEFAULT_TIMEOUT = 10.0
+_ERROR_LINES_KEPT = 3
+
+
+class ProcessStopped(BadInput):
+    """The process ended or went silent. `what` is worded to follow its name."""
+
+    def __init__(self, name: str, what: str, *, hung: bool = False) -> None:
+        super().__init__(f"{name} {what}")
+        self.what = what
+        self.hung = hung
+
+
+def split_command(command: str | Sequence[str]) -> list[str]:
+    """The words of a command line. No shell is involved."""
+    try:
+        words = shlex.split(command, posix=os.name != "nt") if isinstance(command, str) else command
+    except ValueError as error:
+        raise BadInput(f"cannot split the command {command!r}: {error}") from None
+    if not words:
+        raise BadInput("the command is empty")
+    return list(words)
+
+
+class JsonLinesProcess:
+    """Threads serve all three pipes, so neither side can block the other."""
+
+    def __init__(self, command: str | Sequence[str], *, timeout: float = DEFAULT_TIMEOUT) -> None:
+        words = split_command(command)
+        self.name = shlex.join(words)
+        self.timeout = timeout
+        pipe = subprocess.PIPE
+        try:
+            self._process = subprocess.Popen(
+                words, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            )
+        except OSError as error:
+            raise BadInput(f"cannot start {words[0]}: {error.strerror}") from None
+        self._requests: queue.Queue[bytes | None] = queue.Queue()
+        self._replies: queue.Queue[bytes | None] = queue.Queue()
+        self._complaints: deque[bytes | None] = deque(maxlen=_ERROR_LINES_KEPT + 1)
+        _in_background(self._write, self._process.stdin)
+        _in_background(_read, self._process.stdout, self._replies.put)
+        self._listener = _in_background(_read, self._process.stderr, self._complaints.append)
+
+    def send(self, message: Any) -> None:
+        self.send_text(json.dumps(message) + "\n")
+
+    def send_text(self, lines: str) -> None:
+        self._requests.put(lines.encode())
+
+    def end_input(self) -> None:
+        self._requests.put(None)
+
+    def receive(self, *, number: Callable[[str], Any] | None = None) -> Any:
+        try:
+            line = self._replies.get(timeout=self.timeout)
+        except queue.Empty:
+            what = f"gave no answer for {self.timeout:g} s"
+            raise ProcessStopped(self.name, what, hung=True) from None
+        if line is None:
+            self._replies.put(None)
+            raise ProcessStopped(self.name, self._ending())
+        text = line.decode(errors="replace").strip()
+        return parse_json(text, f"{self.name} answered {text[:80]!r}", number=number)
+
+    def close(self) -> None:
+        self.end_input()
+        if self._process.poll() is None:
+            with suppress(OSError):
+                # The group, because a launcher such as `cargo run` leaves the work to a child.
+                if hasattr(os, "killpg"):
+                    os.killpg(self._process.pid, signal.SIGKILL)
+                self._process.kill()
+        self._process.wait()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _write(self, stream: IO[bytes]) -> None:
+        with suppress(OSError), stream:
+            while (request := self._requests.get()) is not None:
+                stream.write(request)
+                stream.flush()
+
+    def _ending(self) -> str:
+        try:
+            status = self._process.wait(self.timeout)
+        except subprocess.TimeoutExpired:
+            return "closed its output without an answer"
+        self._listener.join(1)
+        said = " / ".join(
+            line.decode(errors="replace").strip()[:200] for line in list(self._complaints) if line
+        )
+        if status < 0:
+            ending = f"crashed ({signal.strsignal(-status)})"
+        else:
+            ending = f"exited with status {status} and no answer"
+        return f"{ending}: {said}" if said else ending
+
+
+def _read(stream: IO[bytes], deliver: Callable[[bytes | None], None]) -> None:
+    with stream:
+        while line := stream.readline(LINE_LIMIT):
+            if line.strip():
+                deliver(line)
+    deliver(None)
+
+
+def _in_background(work: Callable[..., None], *arguments: Any) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    return thread
