@@ -36,16 +36,16 @@ class FunctionName:
 
 @dataclass(frozen=True)
 class GlobalName:
-    """A .map file gives no types, so there `type` is None and the name covers one word."""
-
     name: str
     address: int
     type: Type | None = None
     note: str = ""
+    reach: int = 4
+    """The bytes that it covers if it has no type. In a .map file, those up to the next name."""
 
     @property
     def size(self) -> int:
-        return self.type.size if self.type else 4
+        return self.type.size if self.type else self.reach
 
 
 @dataclass(frozen=True)

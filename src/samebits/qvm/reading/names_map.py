@@ -1,26 +1,26 @@
-"""q3asm's .map files: lines of segment, hexadecimal value and name."""
+"""Symbols without types: q3asm's .map files, and the labels of our own assembly text."""
 
 import re
-from collections.abc import Container
+from collections.abc import Iterable
+from itertools import pairwise
 
+from samebits.qvm.image import Image, Symbol
+from samebits.qvm.opcodes import signed
 from samebits.qvm.reading.names import FunctionName, GlobalName, Names
 from samebits.support.errors import BadInput
 from samebits.support.files import MIB, StrPath, read_text
 
 MAP_LIMIT = 64 * MIB
 _LINE = re.compile(r"([0-3])\s+([0-9a-fA-F]{1,8})\s+([!-~]{1,200})")
-_CODE = 0
 # q3asm lists these in the code segment, though their values are offsets into bss.
 _STACK_MARKS = ("_stackStart", "_stackEnd")
 
 
-def read_names_map(
-    path: StrPath, *, entries: Container[int], data_length: int, lit_length: int
-) -> Names:
-    """Read a .map file. Its values count from the start of each segment."""
-    starts = {1: 0, 2: data_length, 3: data_length + lit_length}
-    functions: dict[int, FunctionName] = {}
-    globals_: dict[int, GlobalName] = {}
+def read_names_map(path: StrPath, image: Image) -> Names:
+    """Read lines of segment, hexadecimal value and name. Values count from a segment's start."""
+    starts = (0, 0, image.data_length, len(image.data))
+    entries = set(image.entries)
+    symbols = []
     for number, line in enumerate(read_text(path, limit=MAP_LIMIT).splitlines(), 1):
         if not line.strip():
             continue
@@ -30,18 +30,34 @@ def read_names_map(
                 f"{path}, line {number}: expected a segment, a hexadecimal value and a name",
                 hint="A .map file is what q3asm -m writes.",
             )
-        segment, value, name = int(found[1]), int(found[2], 16), found[3]
-        if segment != _CODE:
-            globals_[starts[segment] + value] = GlobalName(name, starts[segment] + value)
-        elif value >> 31:
-            functions[value - (1 << 32)] = FunctionName(name, value - (1 << 32))
-        elif name not in _STACK_MARKS:
-            if value not in entries:
-                raise BadInput(
-                    f"{path}, line {number}: no function starts at {value}, where it puts {name}",
-                    hint="The file belongs to another build.",
-                )
-            functions[value] = FunctionName(name, value)
-    if not functions and not globals_:
+        segment, value, name = int(found[1]), signed(int(found[2], 16)), found[3]
+        if name in _STACK_MARKS:
+            continue
+        if segment == 0 and value >= 0 and value not in entries:
+            raise BadInput(
+                f"{path}, line {number}: no function starts at {value}, where it puts {name}",
+                hint=f"It belongs to another build than {image.name}.",
+            )
+        symbols.append(Symbol(name, starts[segment] + value, segment == 0))
+    if not symbols:
         raise BadInput(f"{path}: has no names")
+    return names_of_symbols(symbols, image)
+
+
+def names_of_symbols(symbols: Iterable[Symbol], image: Image) -> Names:
+    entries = set(image.entries)
+    functions, labels = {}, {}
+    for name, value, is_code in symbols:
+        if not is_code:
+            labels[value] = name
+        elif value < 0 or value in entries:
+            functions[value] = FunctionName(name, value)
+    bounds = sorted({*labels, image.data_length, len(image.data), image.bss_end})
+    following = dict(pairwise(bounds))
+    globals_ = {}
+    for address, name in labels.items():
+        # Most of lit is strings without names, which belong to no symbol.
+        in_lit = image.data_length <= address < len(image.data)
+        reach = 1 if in_lit else following.get(address, address + 4) - address
+        globals_[address] = GlobalName(name, address, reach=reach)
     return Names(functions, globals_)

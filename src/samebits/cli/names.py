@@ -1,0 +1,16 @@
+"""The options that name things in a QVM."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+NamesOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--names",
+        metavar="FILE",
+        help="A q3asm .map file, or a TOML of functions, globals and layouts. May be repeated.",
+    ),
+]
+FUNCTION_HELP = "A function's name, or the index of one of its instructions."

@@ -1,0 +1,212 @@
+"""Following words through one function, to see what each load, store, call and constant is for.
+
+lcc keeps every pointer that it uses twice in a temporary, and reuses its temporaries freely. So
+the frame's slots are tracked along each path, to a fixed point. The result guides a reader and
+proves nothing: a store through an unknown pointer is assumed to leave the frame alone.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from typing import Literal, NamedTuple
+
+from samebits.qvm.flow import Block, Function
+from samebits.qvm.image import Image
+from samebits.qvm.opcodes import FIRST_ARGUMENT, LOAD_BYTES, STACK_EFFECT, STORE_BYTES, Op
+from samebits.qvm.reading.layouts import Pointer, Type
+from samebits.qvm.reading.locations import Location, locate
+from samebits.qvm.reading.names import Names
+from samebits.qvm.reading.values import (
+    FRAME,
+    INTEGER,
+    NUMBER,
+    UNKNOWN,
+    Value,
+    add,
+    merge,
+    pointer_to,
+    scaled,
+    subtract,
+)
+
+MOST_TRACKED_SLOTS = 256
+AccessKind = Literal["read", "write", "address"]
+
+
+class Access(NamedTuple):
+    """A use of memory outside the frame. "address" is one that is passed on, and has size 0."""
+
+    index: int
+    kind: AccessKind
+    size: int
+    address: Value
+    location: Location | None
+
+
+class Use(NamedTuple):
+    """The instruction that takes a word from the stack, and where its other operand came from."""
+
+    consumer: int
+    other: int | None = None
+
+
+@dataclass
+class Facts:
+    accesses: dict[tuple[int, AccessKind], Access] = field(default_factory=dict)
+    uses: dict[int, Use] = field(default_factory=dict)
+    """By the instruction that produced the word."""
+    addresses: set[int] = field(default_factory=set)
+    """The instructions whose word is used directly as an address."""
+
+
+_Slots = dict[int, Value]
+_Operand = tuple[Value, int]
+"""A word on the operand stack, and the instruction that produced it."""
+
+_NO_OPERAND: _Operand = (UNKNOWN, -1)
+_EFFECTS = [STACK_EFFECT[op] for op in Op]
+_LOADS: Mapping[int, int] = {int(op): size for op, size in LOAD_BYTES.items()}
+_STORES: Mapping[int, int] = {int(op): size for op, size in STORE_BYTES.items()}
+# Plain integers, because looking up an enum's member costs more than most steps here.
+_LOCAL, _CONST = int(Op.LOCAL), int(Op.CONST)
+
+
+def trace(image: Image, function: Function, names: Names) -> Facts:
+    tracer = _Tracer(image, names)
+    states = {function.entry: _parameter_slots(function, names)}
+    pending = [function.entry]
+    waiting = {function.entry}
+    while pending:
+        waiting.remove(start := heappop(pending))
+        block = function.blocks[start]
+        slots = tracer.run(block, dict(states[start]))
+        for successor in block.successors:
+            if successor not in function.blocks:
+                continue
+            known = states.get(successor)
+            states[successor] = slots if known is None else _merge_slots(known, slots, names)
+            if states[successor] != known and successor not in waiting:
+                waiting.add(successor)
+                heappush(pending, successor)
+    for start, block in function.blocks.items():
+        if start not in states:
+            tracer.run(block, {})
+    return tracer.facts
+
+
+def _parameter_slots(function: Function, names: Names) -> _Slots:
+    named = names.functions.get(function.entry)
+    first = function.frame_size + FIRST_ARGUMENT
+    return {
+        first + 4 * position: _value_of(parameter.type, parameter.name)
+        for position, parameter in enumerate(named.parameters if named else ())
+    }
+
+
+def _value_of(declared: Type | None, label: str) -> Value:
+    if isinstance(declared, Pointer):
+        return pointer_to(declared.target, label)
+    return UNKNOWN if declared is None else INTEGER
+
+
+def _merge_slots(old: _Slots, new: _Slots, names: Names) -> _Slots:
+    merged = ((slot, merge(value, new[slot], names)) for slot, value in old.items() if slot in new)
+    return {slot: value for slot, value in merged if value}
+
+
+class _Tracer:
+    """Runs blocks on values. A block's last run has the final state, and its facts stay."""
+
+    def __init__(self, image: Image, names: Names) -> None:
+        self.image, self.names = image, names
+        self.facts = Facts()
+        self.slots: _Slots = {}
+
+    def run(self, block: Block, slots: _Slots) -> _Slots:
+        self.slots = slots
+        ops, operands, uses = self.image.ops, self.image.operands, self.facts.uses
+        stack: list[_Operand] = []
+        for index in range(block.start, block.end):
+            op = ops[index]
+            if op == _LOCAL:
+                stack.append((Value(FRAME, operands[index]), index))
+                continue
+            if op == _CONST:
+                stack.append((Value(NUMBER, operands[index]), index))
+                continue
+            popped, pushed = _EFFECTS[op]
+            top = stack.pop() if popped and stack else _NO_OPERAND
+            if popped == 2:
+                under = stack.pop() if stack else _NO_OPERAND
+                uses[top[1]], uses[under[1]] = Use(index, under[1]), Use(index, top[1])
+                result = self._binary(index, op, under, top[0], top[1])
+            else:
+                uses[top[1]] = Use(index)
+                result = self._unary(index, op, top)
+            if pushed:
+                stack.append((result, index))
+        return slots
+
+    def _unary(self, index: int, op: int, operand: _Operand) -> Value:
+        value = operand[0]
+        if size := _LOADS.get(op):
+            if value.base is FRAME:
+                found = None if value.strides else self.slots.get(value.offset)
+                return (found or UNKNOWN) if size == 4 else INTEGER
+            location = self._access(index, "read", size, operand)
+            if size < 4:
+                return INTEGER
+            return _value_of(location.type, location.text) if location else UNKNOWN
+        if op == Op.CALL:
+            callee = None if value.constant is None else self.names.functions.get(value.offset)
+            return _value_of(callee.returns, f"{callee.name}()") if callee else UNKNOWN
+        if op in (Op.ARG, Op.LEAVE):
+            self._pass_on(index, value)
+        return INTEGER
+
+    def _binary(self, index: int, op: int, under: _Operand, top: Value, source: int) -> Value:
+        if size := _STORES.get(op):
+            self._store(index, size, under, top)
+        elif op == Op.ADD:
+            return add(under[0], top)
+        elif op == Op.SUB:
+            return subtract(under[0], top)
+        elif op == Op.LSH:
+            return scaled(None if top.constant is None else 1 << (top.offset & 31))
+        elif op in (Op.MULI, Op.MULU):
+            return scaled(top.constant or under[0].constant)
+        elif op == Op.BLOCK_COPY:
+            size = max(self.image.operands[index], 1)
+            if top.base is not FRAME:
+                self._access(index, "read", size, (top, source))
+            self._store(index, size, under, UNKNOWN)
+        return INTEGER
+
+    def _store(self, index: int, size: int, destination: _Operand, value: Value) -> None:
+        address = destination[0]
+        if address.base is not FRAME:
+            self._access(index, "write", size, destination)
+            self._pass_on(index, value)
+        elif size != 4:
+            for slot in [slot for slot in self.slots if -4 < slot - address.offset < size]:
+                del self.slots[slot]
+        elif value is UNKNOWN or address.strides or len(self.slots) >= MOST_TRACKED_SLOTS:
+            self.slots.pop(address.offset, None)
+        else:
+            self.slots[address.offset] = value
+
+    def _pass_on(self, index: int, value: Value) -> None:
+        """Whoever receives an address may read or write through it."""
+        self.facts.accesses.pop((index, "address"), None)
+        if value.base is FRAME:
+            self.slots.pop(value.offset, None)
+        elif value.offset:
+            location = locate(value, 0, self.names)
+            self.facts.accesses[index, "address"] = Access(index, "address", 0, value, location)
+
+    def _access(self, index: int, kind: AccessKind, size: int, at: _Operand) -> Location | None:
+        address, source = at
+        location = locate(address, size, self.names)
+        self.facts.accesses[index, kind] = Access(index, kind, size, address, location)
+        self.facts.addresses.add(source)
+        return location

@@ -1,0 +1,86 @@
+"""An image together with its names, and what every reading tool asks of the two."""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from samebits.qvm.flow import function_at
+from samebits.qvm.image import Image
+from samebits.qvm.loading import load_image
+from samebits.qvm.opcodes import Op
+from samebits.qvm.reading.dataflow import Facts, trace
+from samebits.qvm.reading.names import Names
+from samebits.qvm.reading.naming import find_function, names_for
+from samebits.qvm.trap_tables import trap_names, trap_number
+from samebits.support.files import StrPath
+
+LONGEST_STRING = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    image: Image
+    names: Names
+
+    def find(self, function: str) -> int:
+        return find_function(self.image, self.names, function)
+
+    def facts(self, entry: int) -> Facts:
+        if entry not in self._facts:
+            self._facts[entry] = trace(self.image, function_at(self.image, entry), self.names)
+        return self._facts[entry]
+
+    @cached_property
+    def _facts(self) -> dict[int, Facts]:
+        return {}
+
+    def label(self, target: int) -> str:
+        """The name of a function, or of the trap that a negative call target means."""
+        if target >= 0 or target in self.names.functions:
+            return self.names.label(target)
+        number = trap_number(target)
+        return f"trap_{trap_names(self.image.module).get(number, number)}"
+
+    def entry_of(self, index: int) -> int:
+        return self.image.function_range(index).start
+
+    @cached_property
+    def entries(self) -> frozenset[int]:
+        return frozenset(self.image.entries)
+
+    @cached_property
+    def call_sites(self) -> Mapping[int, list[int]]:
+        """The CALL instructions that name each target."""
+        sites = defaultdict(list)
+        for call in self.image.find(Op.CALL):
+            if self.image.ops[call - 1] == Op.CONST:
+                sites[self.image.operands[call - 1]].append(call)
+        return dict(sites)
+
+    def callers(self, target: int) -> list[int]:
+        return sorted({self.entry_of(call) for call in self.call_sites.get(target, ())})
+
+    def callees(self, entry: int) -> list[int]:
+        """The targets that a function calls directly, traps included, in order of first call."""
+        targets = (call.target for call in function_at(self.image, entry).calls)
+        return [target for target in dict.fromkeys(targets) if target is not None]
+
+    @cached_property
+    def data_words(self) -> tuple[int, ...]:
+        return struct.unpack_from(f"<{self.image.data_length // 4}i", self.image.data)
+
+    def string_at(self, address: int) -> str | None:
+        """The string that starts at `address` in lit. Each byte is one character."""
+        data, first = self.image.data, self.image.data_length
+        if not first <= address < len(data) or (address > first and data[address - 1]):
+            return None
+        return data[address : address + LONGEST_STRING].partition(b"\0")[0].decode("latin-1")
+
+
+def open_program(
+    source: StrPath | Image, *, names: Iterable[StrPath] | None = None, module: str | None = None
+) -> Program:
+    image = load_image(source, module=module)
+    return Program(image, names_for(image, names))

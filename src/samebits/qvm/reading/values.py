@@ -1,0 +1,85 @@
+"""What can be said about a word without running the code: the domain of `dataflow`.
+
+A value is a base, plus a constant offset, plus unknown multiples of some strides. So a constant is
+`NUMBER + k`, a local's address is `FRAME + k`, and `&ps->events[i]` is `ps + 112` with stride 4.
+"""
+
+from typing import NamedTuple
+
+from samebits.qvm.opcodes import signed
+from samebits.qvm.reading.layouts import ArrayOf, Type
+from samebits.qvm.reading.names import Names
+
+
+class Base(NamedTuple):
+    rank: int
+    """In a sum, the operand of higher rank is the pointer and the other is the index."""
+    label: str = ""
+    target: Type | None = None
+    """What it points to, if a names file says."""
+
+
+NUMBER, UNTYPED, FRAME = Base(0), Base(1), Base(2)
+TYPED_RANK = 3
+
+
+class Value(NamedTuple):
+    base: Base
+    offset: int = 0
+    strides: frozenset[int] = frozenset()
+
+    @property
+    def constant(self) -> int | None:
+        return self.offset if self.base is NUMBER and not self.strides else None
+
+
+_BYTES = frozenset({1})
+UNKNOWN = Value(UNTYPED)
+INTEGER = Value(NUMBER, 0, _BYTES)
+"""Some number that is not a pointer."""
+
+
+def pointer_to(target: Type, label: str) -> Value:
+    return Value(Base(TYPED_RANK, label, target))
+
+
+def scaled(stride: int | None) -> Value:
+    """An index times `stride`."""
+    return Value(NUMBER, 0, frozenset({stride})) if stride else INTEGER
+
+
+def add(first: Value, second: Value) -> Value:
+    if first.base.rank < second.base.rank:
+        first, second = second, first
+    strides = first.strides
+    if second.strides or second.base is not NUMBER:
+        strides |= second.strides or _BYTES
+    return Value(first.base, signed(first.offset + second.offset), strides)
+
+
+def subtract(first: Value, second: Value) -> Value:
+    if second.base is not NUMBER:
+        return INTEGER
+    return add(first, Value(NUMBER, -second.offset, second.strides))
+
+
+def merge(old: Value, new: Value, names: Names) -> Value | None:
+    """What holds on both paths, or None. A pointer that walks an array keeps its field."""
+    if old == new:
+        return old
+    if old.base.target is not None and old.base.target == new.base.target:
+        step = old.base.target.size
+        base = old.base if old.base == new.base else Base(TYPED_RANK, "", old.base.target)
+    elif old.base is NUMBER and new.base is NUMBER:
+        array = names.global_holding(old.offset)
+        if not array or not isinstance(array.type, ArrayOf):
+            return None
+        if not array.address <= new.offset <= array.address + array.size:
+            return None
+        step, base = array.type.element.size, NUMBER
+    else:
+        return None
+    if (old.offset - new.offset) % step:
+        return None
+    walked = {step} if old.offset != new.offset else set()
+    return Value(base, old.offset, old.strides | new.strides | walked)
