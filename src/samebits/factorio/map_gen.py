@@ -1,6 +1,6 @@
 """The game's map-gen-settings JSON: checking one layer of it, and laying one over another."""
 
-import math
+import struct
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -35,12 +35,13 @@ DEFAULTS: Layer = {
     "no_enemies_mode": False,
     "cliff_settings": DEFAULT_CLIFFS,
 }
+# The modding documentation gives 1/sqrt(2) for "small", but the game exports 0.75.
 _NAMED_SIZES = {
     "none": 0.0,
     **dict.fromkeys(("very-low", "very-small", "very-poor"), 0.5),
-    **dict.fromkeys(("low", "small", "poor"), math.sqrt(0.5)),
+    **dict.fromkeys(("low", "small", "poor"), 0.75),
     **dict.fromkeys(("normal", "medium", "regular"), 1.0),
-    **dict.fromkeys(("high", "big", "good"), math.sqrt(2)),
+    **dict.fromkeys(("high", "big", "good"), 1.5),
     **dict.fromkeys(("very-high", "very-big", "very-good"), 2.0),
 }
 _LARGEST_F32 = 3.4028234663852886e38
@@ -53,7 +54,8 @@ def _refuse(place: str, expected: str, value: Any, hint: str | None = None) -> B
 def _number(value: Any, place: str) -> float:
     if type(value) not in (int, float) or not abs(value) <= _LARGEST_F32:
         raise _refuse(place, "a finite number", value)
-    return float(value)
+    # The game keeps settings in binary32.
+    return float(struct.unpack("f", struct.pack("f", value))[0])
 
 
 def _size(value: Any, place: str) -> float:
@@ -63,11 +65,11 @@ def _size(value: Any, place: str) -> float:
         return _NAMED_SIZES[value]
     if _number(value, place) < 0:
         raise _refuse(place, "0 or more", value)
-    return float(value)
+    return _number(value, place)
 
 
 def _whole(value: Any, place: str) -> int:
-    if not (0 <= _number(value, place) < 2**32 and value == int(value)):
+    if not (type(value) in (int, float) and 0 <= value < 2**32 and value == int(value)):
         raise _refuse(place, "a whole number from 0 to 4294967295", value)
     return int(value)
 

@@ -46,6 +46,8 @@ class MapSettings:
     placed: dict[str, tuple[str, ...]] = field(repr=False)
     """The tiles, entities and decoratives that the planet autoplaces, by category."""
     cliff_name: str | None = field(repr=False)
+    merged: Layer = field(repr=False)
+    """All the layers together, in the form of the game's map-gen-settings JSON."""
     choices: Layer = field(repr=False)
     """What was chosen over the planet's settings, in the form of an exchange string's JSON."""
 
@@ -96,6 +98,7 @@ def resolve_settings(
         starting_positions=tuple((point["x"], point["y"]) for point in merged["starting_points"]),
         placed={category: _placed(data, category, own, merged) for category in CATEGORIES},
         cliff_name=cliff_name or None,
+        merged=merged,
         choices=laid_over(new_game, {"map_gen_settings": user}),
     )
 

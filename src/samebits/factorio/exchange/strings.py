@@ -36,6 +36,7 @@ _ENGINE_MAP_SETTINGS = {
     "pollution": {"max_pollution_to_restore_trees": 20},
     "difficulty_settings": {"technology_price_multiplier": 1, "spoil_time_modifier": 1},
 }
+_LABELS = {"type", "name"}
 _COPY_AGAIN = "Copy it again, whole, from >>> to <<<."
 
 
@@ -80,8 +81,24 @@ def _inflated(pasted: str) -> bytes:
     return content
 
 
-def decode_exchange(string: str) -> dict[str, Any]:
-    """`map_gen_settings` and `map_settings` as the game's JSON has them, and `version`."""
+def decode_exchange(string: str, *, data: GameData | None = None) -> dict[str, Any]:
+    """`map_gen_settings` and `map_settings` as the game's JSON has them, and `version`.
+
+    The game adds each control that it knows and the string leaves out. Given `data`, so does this,
+    and lists them in `implied_controls`, so that the result encodes to the same string.
+    """
+    decoded = _decode(string)
+    map_gen = decoded["map_gen_settings"]
+    if data is not None and map_gen["default_enable_all_autoplace_controls"]:
+        stated = map_gen["autoplace_controls"]
+        if implied := sorted(data.controls.keys() - stated.keys()):
+            filled = stated | {name: dict.fromkeys(DEFAULT_SLIDERS, 1) for name in implied}
+            map_gen["autoplace_controls"] = dict(sorted(filled.items()))
+            decoded["implied_controls"] = implied
+    return decoded
+
+
+def _decode(string: str) -> dict[str, Any]:
     content = _inflated(string)
     body, checksum = content[: -_CHECKSUM.size], content[-_CHECKSUM.size :]
     if _CHECKSUM.pack(zlib.crc32(body)) != checksum:
@@ -109,25 +126,32 @@ def _read(body: bytes, with_cooldown: bool) -> dict[str, Any]:
     return decoded
 
 
-def encode_exchange(settings: Mapping[str, Any], *, data: GameData | None = None) -> str:
+def _with_defaults(map_settings: Mapping[str, Any], data: GameData) -> dict[str, Any]:
+    stated = {key: it for key, it in data.map_settings.items() if key not in _LABELS}
+    return laid_over(laid_over(_ENGINE_MAP_SETTINGS, stated), map_settings)
+
+
+def encode_exchange(
+    settings: Mapping[str, Any], *, data: GameData | None = None, seed: int | None = None
+) -> str:
     """The string for what `decode_exchange` returns, or for bare map-gen settings.
 
-    Map settings that are left out come from `data`.
+    If a group of map settings is left out, `data` supplies the defaults.
     """
-    if "map_gen_settings" not in settings:
-        settings = {"map_gen_settings": settings}
     with record_fields("the settings"):
+        if "map_gen_settings" not in settings:
+            settings = {"map_gen_settings": settings}
         map_settings = settings.get("map_settings") or {}
-        if data is not None:
-            stated = {k: v for k, v in data.map_settings.items() if k not in ("type", "name")}
-            map_settings = laid_over(laid_over(_ENGINE_MAP_SETTINGS, stated), map_settings)
+        if data is not None and not map_settings.keys() >= data.map_settings.keys() - _LABELS:
+            map_settings = _with_defaults(map_settings, data)
         with_cooldown = DISPATCH_COOLDOWN in map_settings["enemy_expansion"]
         usual = _VERSION_WITH_COOLDOWN if with_cooldown else _VERSION_WITHOUT_COOLDOWN
         header = _header(settings.get("version", usual))
-        whole = {
-            "map_gen_settings": _complete(settings["map_gen_settings"]),
-            "map_settings": map_settings,
-        }
+        map_gen = _complete(settings["map_gen_settings"]) | ({} if seed is None else {"seed": seed})
+        for name in settings.get("implied_controls", ()):
+            if map_gen["autoplace_controls"].get(name) == DEFAULT_SLIDERS:
+                del map_gen["autoplace_controls"][name]
+    whole = {"map_gen_settings": map_gen, "map_settings": map_settings}
     body = header + layout(with_dispatch_cooldown=with_cooldown).write(whole, "settings")
     packed = zlib.compress(body + _CHECKSUM.pack(zlib.crc32(body)), 9)
     return f">>>{base64.b64encode(packed).decode()}<<<"
@@ -170,5 +194,5 @@ def string_for_seed(data: GameData, settings: "MapSettings", map_seed: int) -> s
     """The string that starts a new game with this seed and the choices behind `settings`."""
     every_control = {"autoplace_controls": {name: {} for name in data.controls}}
     chosen = laid_over({"map_gen_settings": every_control}, settings.choices)
-    chosen["map_gen_settings"] |= {"seed": map_seed, "tiles_removed": []}
-    return encode_exchange(chosen, data=data)
+    chosen["map_gen_settings"] |= {"tiles_removed": []}
+    return encode_exchange(chosen, data=data, seed=map_seed)

@@ -89,7 +89,8 @@ local function compile(mod, path)
   local source = "@__" .. mod .. "__/" .. path
   sources[source] = text
   local chunk, syntax_error = raw_load(text, source, "t", globals)
-  return chunk or error(syntax_error, 0)
+  if chunk then return chunk end
+  error("__" .. mod .. "__/" .. path .. (match(syntax_error, ":%d+:.*") or ": " .. syntax_error), 0)
 end
 
 local current_mod, loaded

@@ -1,0 +1,1 @@
+"""A mod that captures noise expressions in the real game."""
