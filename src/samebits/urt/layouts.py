@@ -1,5 +1,9 @@
 """Urban Terror 4.3.4's qagame: its identity, and where its functions and fields are."""
 
+import re
+from typing import Any
+
+from samebits.qvm.reading.layouts import SCALARS, VEC3, Type, place_named
 from samebits.qvm.reading.shipped import shipped_names
 
 SHA256 = "a589351dfe517470a1b121dd2164714987d9e4577bf00c6486e1540035d7a79d"
@@ -24,3 +28,29 @@ def entry_of(function: str) -> int:
 
 def address_of(name: str) -> int:
     return NAMES.global_named(name).address
+
+
+POINTERS = {address_of("pm"): PMOVE_ADDRESS, PMOVE_ADDRESS: PLAYER_STATE_ADDRESS}
+"""What an inner function of Pmove expects to have been set, by address."""
+
+_ROOTS: dict[str, tuple[int, Type]] = {
+    "pm": (PMOVE_ADDRESS, PMOVE),
+    "ps": (PLAYER_STATE_ADDRESS, PLAYER_STATE),
+    "cmd": (ARGUMENT_ADDRESS, USERCMD),
+    "vector": (ARGUMENT_ADDRESS, VEC3),
+}
+
+
+def field_at(path: str) -> tuple[int, Any]:
+    """The address and storage of a scalar such as `ps.velocity[2]`, `pml.walking` or `g_stamina`.
+
+    `cmd` and `vector` are the two things that a function may be given at `ARGUMENT_ADDRESS`.
+    """
+    root = re.split(r"[.\[]", path)[0]
+    if root in _ROOTS:
+        address, outer = _ROOTS[root]
+    else:
+        named = NAMES.global_named(root)
+        address, outer = named.address, named.type or SCALARS["i32"]
+    place = place_named(outer, path.removeprefix(root))
+    return address + place.offset, str(place.type)

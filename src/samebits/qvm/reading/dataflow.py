@@ -23,6 +23,7 @@ from samebits.qvm.reading.values import (
     UNKNOWN,
     Value,
     add,
+    found_at,
     merge,
     pointer_to,
     scaled,
@@ -156,7 +157,7 @@ class _Tracer:
             location = self._access(index, "read", size, operand)
             if size < 4:
                 return INTEGER
-            return _value_of(location.type, location.text) if location else UNKNOWN
+            return _value_of(location.type, location.text) if location else found_at(value)
         if op == Op.CALL:
             callee = None if value.constant is None else self.names.functions.get(value.offset)
             return _value_of(callee.returns, f"{callee.name}()") if callee else UNKNOWN

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from samebits.qvm.reading.layouts import ArrayOf, Place, Scalar, Struct, Type, places_at
 from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.values import NUMBER, UNTYPED, Value
+from samebits.qvm.reading.values import NUMBER, Value
 
 # No structure is this large, so `x + k` is then an index into a global and not a field of x.
 _LARGEST_FIELD_OFFSET = 1 << 16
@@ -26,7 +26,7 @@ def global_address(value: Value) -> int | None:
     """The fixed address that `value` is, or that it adds an index to."""
     if value.base is NUMBER:
         return value.offset if value.offset or not value.strides else None
-    is_index = value.base is UNTYPED and value.offset >= _LARGEST_FIELD_OFFSET
+    is_index = value.is_untyped and value.offset >= _LARGEST_FIELD_OFFSET
     return value.offset if is_index else None
 
 

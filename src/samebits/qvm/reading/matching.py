@@ -21,12 +21,15 @@ from samebits.support.errors import BadInput
 
 MOST_FUNCTIONS = 5000
 _SHORTEST_IDENTIFYING_CODE = 60
+_LONGEST_STUB = 12
+_STUB_WEIGHT = 0.6
 _CALL_WEIGHT = 0.25
 _NEIGHBOUR_WEIGHT = 0.15
 _LEAST_LIKENESS = 0.3
 _THRESHOLDS = (1.2, 1.05, 0.9, 0.8, 0.7)
 _LEAD = 0.08
 _ROUNDS_A_THRESHOLD = 12
+_CVAR_BYTES = 272
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,10 @@ class Matching:
         self._prints = ours, theirs = _fingerprints(first), _fingerprints(second)
         likeness = _likeness(list(ours.values()), list(theirs.values()))
         partners = _identical(list(ours.values()), list(theirs.values()))
-        _extend(partners, likeness, _calls(first), _calls(second))
+        # All empty functions look alike, so only their context can pair them.
+        is_stub = np.array([len(each.code) <= _LONGEST_STUB for each in ours.values()])
+        evidence = likeness * np.where(is_stub, _STUB_WEIGHT, 1).astype(np.float32)[:, None]
+        _extend(partners, evidence, _calls(first), _calls(second))
         self.pairs = []
         for row, column in sorted(partners.items()):
             a, b = first.image.entries[row], second.image.entries[column]
@@ -76,15 +82,12 @@ class Matching:
             ours, theirs = self._prints[0][pair.first], self._prints[1][pair.second]
             for old, new in zip(ours.addresses, theirs.addresses, strict=False):
                 named = self.first.names.global_holding(old) if pair.identical else None
-                # A name without a type may also cover a static that follows it.
-                if named and (named.type or old - named.address <= _LAST_CVAR_FIELD):
+                # A name without a type may also cover a nameless static that follows it.
+                if named and (named.type or named.size == _CVAR_BYTES or old == named.address):
                     moves[named.address].add(new - (old - named.address))
         agreed = {old: new.pop() for old, new in moves.items() if len(new) == 1}
         claims = Counter(agreed.values())
         return [(old, new) for old, new in agreed.items() if claims[new] == 1 and new >= 0]
-
-
-_LAST_CVAR_FIELD = 16
 
 
 def _fingerprints(program: Program) -> dict[int, Fingerprint]:

@@ -11,7 +11,6 @@ from samebits.qvm.reading.layouts import ArrayOf
 from samebits.qvm.reading.locations import global_address
 from samebits.qvm.reading.program import Program
 from samebits.qvm.reading.targets import Callee, Constant, FieldBytes, GlobalBytes, Target
-from samebits.qvm.reading.values import UNTYPED
 
 
 @dataclass(frozen=True)
@@ -114,16 +113,16 @@ def _to_field(program: Program, wanted: FieldBytes) -> Iterator[Reference]:
     for access in _accesses(program):
         address, location = access.address, access.location
         prefix = "&" * (access.kind == "address")
-        if address.base is UNTYPED:
+        if address.is_untyped:
             # Offset 0 of an unknown pointer would be every access there is.
             if address.offset and _overlaps(access, address.offset, wanted.offset, wanted.size):
-                detail = f"{prefix}[?+{address.offset}]"
+                detail = f"{prefix}[{address}]"
                 yield _in_code(program, access.kind, access.index, detail, wanted.struct is None)
         elif any(
             _overlaps(access, start, wanted.offset, wanted.size)
             for start in _offsets_into(access, wanted)
         ):
-            text = location.text if location else f"[{address.base.label}+{address.offset}]"
+            text = location.text if location else f"[{address}]"
             yield _in_code(program, access.kind, access.index, prefix + text)
 
 
@@ -158,6 +157,6 @@ def _describe_use(program: Program, facts: Facts, index: int) -> str:
     if other is not None and (read := facts.accesses.get((other, "read"))):
         if read.location:
             return f"{op.name} with {read.location.text}"
-        if read.address.base is UNTYPED and read.address.offset:
-            return f"{op.name} with [?+{read.address.offset}]"
+        if read.address.is_untyped and read.address.offset:
+            return f"{op.name} with [{read.address}]"
     return op.name

@@ -19,8 +19,8 @@ class Base(NamedTuple):
     """What it points to, if a names file says."""
 
 
-NUMBER, UNTYPED, FRAME = Base(0), Base(1), Base(2)
-TYPED_RANK = 3
+UNTYPED_RANK, TYPED_RANK = 1, 3
+NUMBER, FRAME = Base(0), Base(2)
 
 
 class Value(NamedTuple):
@@ -32,15 +32,30 @@ class Value(NamedTuple):
     def constant(self) -> int | None:
         return self.offset if self.base is NUMBER and not self.strides else None
 
+    @property
+    def is_untyped(self) -> bool:
+        return self.base.rank == UNTYPED_RANK
+
+    def __str__(self) -> str:
+        """For an address without a name: `[?+520]+184` is 184 past a pointer found at 520."""
+        return f"{self.base.label or '?'}{self.offset:+}"
+
 
 _BYTES = frozenset({1})
-UNKNOWN = Value(UNTYPED)
+UNKNOWN = Value(Base(UNTYPED_RANK))
 INTEGER = Value(NUMBER, 0, _BYTES)
 """Some number that is not a pointer."""
 
 
 def pointer_to(target: Type, label: str) -> Value:
     return Value(Base(TYPED_RANK, label, target))
+
+
+def found_at(address: Value) -> Value:
+    """A word without a type. The offset that it was found at often tells a reader what it is."""
+    if address.is_untyped and address.offset:
+        return Value(Base(UNTYPED_RANK, f"[?{address.offset:+}]"))
+    return UNKNOWN
 
 
 def scaled(stride: int | None) -> Value:
