@@ -1,8 +1,15 @@
 """The arguments and options that `qvm` commands share."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from samebits.cli.originals import parse_value, split_pair
+from samebits.support.errors import BadInput
+
+if TYPE_CHECKING:
+    from samebits.qvm.lookup import Lookup
 
 QvmFile = Annotated[
     str,
@@ -15,10 +22,50 @@ Module = Annotated[
     typer.Option(
         "--module",
         metavar="game|cgame|ui",
-        help="The module, which fixes trap numbers and picks the file from a pk3. Default: guessed.",
+        help="Fixes the trap numbers, and picks the file from a pk3. Default: guessed.",
     ),
 ]
 Budget = Annotated[
     int | None,
     typer.Option("--budget", metavar="N", min=1, help="The most instructions that a run may take."),
 ]
+Supply = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--supply",
+        metavar="CALLEE=VALUE",
+        help="Answer a function or trap with a number, or with FILE.py:FUNCTION. Repeatable.",
+    ),
+]
+Record = Annotated[
+    list[str] | None,
+    typer.Option("--record", metavar="CALLEE", help="Only note calls to this. Repeatable."),
+]
+Strict = Annotated[
+    bool,
+    typer.Option(
+        "--strict", help="Stop at a read of what was not supplied, or a result that is not finite."
+    ),
+]
+
+
+def parse_operand(text: str, lookup: "Lookup") -> int | float:
+    """An integer or hex word, a float, or the address of a named global."""
+    value: int | float | str = parse_value(text)
+    return lookup.address(value) if isinstance(value, str) else value
+
+
+def stand_ins(
+    supply: Sequence[str] | None, record: Sequence[str] | None, lookup: "Lookup"
+) -> dict[int, Any]:
+    """By call target, what --supply and --record put in the place of callees."""
+    from samebits.ports.modules import load_object
+
+    found: dict[int, Any] = {lookup.callee(callee): None for callee in record or ()}
+    for pair in supply or ():
+        callee, value = split_pair(pair, "CALLEE=VALUE")
+        stand_in = load_object(value) if ":" in value else parse_operand(value, lookup)
+        if ":" in value and not callable(stand_in):
+            raise BadInput(f"{value} is not a function")
+        found[lookup.callee(callee)] = stand_in
+    return found

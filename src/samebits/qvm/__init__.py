@@ -1,1 +1,44 @@
 """Quake 3 QVM bytecode: reading, running and lifting."""
+
+from typing import TYPE_CHECKING
+
+from samebits.support.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from samebits.qvm.assembler import assemble
+    from samebits.qvm.faults import Fault
+    from samebits.qvm.loading import load_image
+    from samebits.qvm.machine import Machine
+    from samebits.qvm.places import Argument, At, Local, Operand, ResultOf, Returned
+    from samebits.qvm.probes import QvmProbe
+    from samebits.qvm.snapshots import Snapshot
+
+__all__ = [
+    "Argument",
+    "At",
+    "Fault",
+    "Local",
+    "Machine",
+    "Operand",
+    "QvmProbe",
+    "ResultOf",
+    "Returned",
+    "Snapshot",
+    "assemble",
+    "load_image",
+]
+
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        **dict.fromkeys(
+            ("Argument", "At", "Local", "Operand", "ResultOf", "Returned"), "samebits.qvm.places"
+        ),
+        "Fault": "samebits.qvm.faults",
+        "Machine": "samebits.qvm.machine",
+        "QvmProbe": "samebits.qvm.probes",
+        "Snapshot": "samebits.qvm.snapshots",
+        "assemble": "samebits.qvm.assembler",
+        "load_image": "samebits.qvm.loading",
+    },
+)

@@ -23,6 +23,7 @@ from samebits.support.errors import BadInput, suggest
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|;.*|[^\s,;]+')
 _NAME = re.compile(r"@?[A-Za-z_][\w.]*", re.ASCII)
 _INTEGER = re.compile(r"[+-]?(?:0[xX][0-9a-fA-F]{1,16}|[0-9]{1,20})")
+_FLOAT = re.compile(r"[+-]?(?:inf|nan|\d*\.\d*(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+)")
 _TERM = re.compile(r"([+-]?)([^+-]+)")
 
 
@@ -128,12 +129,11 @@ class _Assembly:
     def evaluate(self, operand: _Operand, bases: dict[str, int]) -> int:
         """A float literal's word, or a sum of integers and names."""
         self.line = operand.line
-        if re.fullmatch(r"[+-]?(?:inf|nan|[\d.]+(?:[eE][+-]?\d+)?)", operand.text):
-            if not _INTEGER.fullmatch(operand.text):
-                try:
-                    return parse_word(operand.text, "f32")
-                except ValueError as error:
-                    raise self.error(str(error)) from None
+        if _FLOAT.fullmatch(operand.text):
+            try:
+                return parse_word(operand.text, "f32")
+            except ValueError as error:
+                raise self.error(str(error)) from None
         terms = _TERM.findall(operand.text)
         if "".join(map("".join, terms)) != operand.text:
             raise self.error(f"{operand.text!r} is not a sum of numbers and names")

@@ -167,39 +167,39 @@ def _ending(
     return Exit.COMPUTED, _possible_targets(image, span), None
 
 
-_TABLE_LOOKUP = bytes([Op.CONST, Op.LSH, Op.CONST, Op.ADD, Op.LOAD4])
+_TABLE_LOOKUP = bytes([Op.LSH, Op.CONST, Op.ADD, Op.LOAD4])
 _RANGE_CHECK_REACH = 24
 
 
 def _switch(image: Image, span: range, jump: int) -> Switch | None:
     """Recognise lcc's table jump: `x < low` and `x > high` leave, then `base[x]` is the target."""
-    ops, operands = image.ops, image.operands
-    lookup = jump - len(_TABLE_LOOKUP)
-    if lookup <= span.start or ops[lookup:jump] != _TABLE_LOOKUP or operands[lookup] != 2:
+    ops = image.ops
+    shift = jump - len(_TABLE_LOOKUP)
+    if shift <= span.start or ops[shift:jump] != _TABLE_LOOKUP:
         return None
-    window = range(max(span.start + 1, lookup - _RANGE_CHECK_REACH), lookup)
+    window = range(max(span.start + 1, shift - _RANGE_CHECK_REACH), shift)
     checks = [index for index in window if ops[index] in _TRANSFERS][-2:]
     if [ops[index] for index in checks] != [Op.LTI, Op.GTI]:
         return None
-    low, high = (_bound(image, span, index) for index in checks)
-    if low is None or high is None:
+    low, high, bits = (_known_operand(image, span, index) for index in (*checks, shift))
+    if low is None or high is None or bits != 2:
         return None
-    table, count = operands[jump - 3] + 4 * low, high - low + 1
+    table, count = image.operands[shift + 1] + 4 * low, high - low + 1
     if count < 1 or table < 0 or table + 4 * count > len(image.data):
         return None
     targets = struct.unpack_from(f"<{count}i", image.data, table)
     return Switch(table, low, targets) if all(target in span[1:] for target in targets) else None
 
 
-def _bound(image: Image, span: range, check: int) -> int | None:
-    """The constant that a range check compares with. lcc may first put it in a temporary."""
+def _known_operand(image: Image, span: range, user: int) -> int | None:
+    """The constant on top of the stack at `user`. lcc may pass it through a temporary."""
     ops, operands = image.ops, image.operands
-    if ops[check - 1] == Op.CONST:
-        return operands[check - 1]
-    if ops[check - 2 : check] == bytes([Op.LOCAL, Op.LOAD4]):
+    if ops[user - 1] == Op.CONST:
+        return operands[user - 1]
+    if ops[user - 2 : user] == bytes([Op.LOCAL, Op.LOAD4]):
         store = bytes([Op.LOCAL, Op.CONST, Op.STORE4])
-        for index in range(check - 5, max(span.start, check - 4 * _RANGE_CHECK_REACH), -1):
-            if ops[index : index + 3] == store and operands[index] == operands[check - 2]:
+        for index in range(user - 5, max(span.start, user - 4 * _RANGE_CHECK_REACH), -1):
+            if ops[index : index + 3] == store and operands[index] == operands[user - 2]:
                 return operands[index + 1]
     return None
 

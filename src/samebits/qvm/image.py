@@ -103,7 +103,7 @@ class Image:
         return index
 
     def argument_count(self, call: int) -> int:
-        """How many arguments the CALL at `call` is given: the compiler puts its ARGs just before."""
+        """How many arguments the CALL at `call` gets: the compiler puts its ARGs just before."""
         count = 0
         for index in range(call - 1, -1, -1):
             op = self.ops[index]
@@ -140,9 +140,7 @@ def parse_image(content: bytes, name: str) -> Image:
     if min(header[1:8]) < 0 or not count or not code_length:
         raise BadInput(f"{name}: the header has a negative size or no code")
     if count > INSTRUCTION_LIMIT:
-        raise BadInput(
-            f"{name}: {count:,} instructions are past the limit of {INSTRUCTION_LIMIT:,}"
-        )
+        raise BadInput(f"{name}: has more than the limit of {INSTRUCTION_LIMIT:,} instructions")
     if (wanted := data_length + lit + bss) > MEMORY_LIMIT:
         raise BadInput(
             f"{name}: the header asks for {wanted / MIB:,.0f} MiB of memory, "

@@ -28,6 +28,10 @@ class Profile:
     """BLOCK_COPY is a memmove, or a forward copy of whole words."""
     faulting_opcodes: frozenset[Op] = frozenset()
     """Which of UNDEF, IGNORE and BREAK stop the engine. The others do nothing."""
+    void_word_is_stale: bool = True
+    """The real engine's PUSH leaves whatever its operand stack held, which no model can know."""
+    void_word: int = 0
+    """What PUSH gives here. Another word is tried to see whether a result depends on it."""
     entry_frame: int = 60
     """The stack pointer starts this many bytes below the top of memory."""
     spare_memory: int = 0
@@ -69,6 +73,7 @@ PROFILES = {
             taken_on_nan=frozenset(),
             beyond_mask="fault",
             copy_unit="words",
+            void_word_is_stale=False,
             faulting_opcodes=frozenset({Op.UNDEF, Op.BREAK}),
         ),
     )

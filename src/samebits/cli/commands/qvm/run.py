@@ -1,0 +1,74 @@
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from samebits.cli.names import NamesOption
+from samebits.cli.originals import Profile
+from samebits.cli.output import Exit, show_json
+from samebits.cli.qvm_options import Budget, Module, QvmFile, Record, Strict, Supply, stand_ins
+from samebits.support.errors import BadInput
+from samebits.support.terminal import note
+
+_CASES_NOTED = 10
+
+
+def command(
+    file: QvmFile,
+    cases: Annotated[Path, typer.Option(metavar="FILE", help="Function cases, as JSON Lines.")],
+    module: Module = None,
+    profile: Profile = "default",
+    engine: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="interpreter, jit, lifted-python, lifted-c or lifted-rust."
+        ),
+    ] = "interpreter",
+    supply: Supply = None,
+    record: Record = None,
+    strict: Strict = False,
+    names: NamesOption = None,
+    budget: Budget = None,
+) -> None:
+    """Run function cases, and print one JSON line for each.
+
+    A case with `expect` is compared too. Exits 1 if one differs, and 2 if one faults.
+    """
+    from samebits.qvm.cases import read_cases
+    from samebits.qvm.engines import Engine
+    from samebits.qvm.faults import DEFAULT_BUDGET
+    from samebits.qvm.loading import load_image
+    from samebits.qvm.lookup import Lookup
+    from samebits.qvm.runner import InterpreterEngine, case_profile, run_cases
+
+    image = load_image(file, module=module)
+    chosen: str | Engine = engine
+    supplied = stand_ins(supply, record, Lookup(image, names))
+    if supplied or strict:
+        if engine != "interpreter":
+            raise BadInput("--supply, --record and --strict need --engine interpreter")
+        chosen = InterpreterEngine(
+            image, case_profile(profile), budget or DEFAULT_BUDGET, strict=strict, supplied=supplied
+        )
+    tally: Counter[str] = Counter()
+    for result in run_cases(
+        image, read_cases(cases), engine=chosen, profile=profile, budget=budget
+    ):
+        show_json(result.to_json())
+        tally.update(compared=result.case.expect is not None)
+        remarks = {
+            "error": result.fault,
+            "differs": "; ".join(result.differences),
+            "note": result.dependence,
+        }
+        for kind, remark in remarks.items():
+            tally[kind] += bool(remark)
+            if remark and tally[kind] <= _CASES_NOTED:
+                note(f"{kind}: {result.case.name}: {remark}")
+        tally["same"] += result.same and result.case.expect is not None
+    if tally["compared"]:
+        note(f"{tally['same']:,} of {tally['compared']:,} cases match")
+    if tally["error"]:
+        raise typer.Exit(Exit.BAD_INPUT)
+    raise typer.Exit(Exit.DIFFERENT if tally["differs"] else Exit.SAME)

@@ -1,0 +1,100 @@
+"""Function cases: a call on a fresh image, its outcome, and their JSON Lines form."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from samebits.qvm.memory import word_of
+from samebits.qvm.traps import TrapCall
+from samebits.support.errors import BadInput
+from samebits.support.files import StrPath, read_json_lines, record_fields
+
+_OUTCOME_KEYS = ("return", "memory", "traps")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    returned: int | None
+    """None if the function left by its closing PUSH, LEAVE."""
+    memory: Mapping[int, bytes]
+    traps: tuple[TrapCall, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "return": self.returned,
+            "memory": {str(address): content.hex() for address, content in self.memory.items()},
+            "traps": [{"number": number, "args": list(args)} for number, args in self.traps],
+        }
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    entry: int
+    args: tuple[int, ...] = ()
+    memory: tuple[tuple[int, bytes], ...] = ()
+    read: tuple[tuple[int, int], ...] = ()
+    supplied: Mapping[int, int] = field(default_factory=dict)
+    """Results that stand in for callees, by call target."""
+    expect: Mapping[str, Any] | None = None
+    """Some or all of the keys of `Outcome.to_json`."""
+
+    def to_json(self) -> dict[str, Any]:
+        record = {
+            "name": self.name,
+            "entry": self.entry,
+            "args": list(self.args),
+            "memory": {str(address): content.hex() for address, content in self.memory},
+            "read": [list(span) for span in self.read],
+        }
+        if self.supplied:
+            record["supply"] = {str(target): word for target, word in self.supplied.items()}
+        return record if self.expect is None else {**record, "expect": dict(self.expect)}
+
+
+def read_cases(path: StrPath) -> Iterator[Case]:
+    for number, (place, record) in enumerate(read_json_lines(path), 1):
+        with record_fields(place):
+            try:
+                case = _case(record, f"case {number}")
+            except BadInput as error:
+                raise BadInput(f"{place}: {error}") from None
+        yield case
+
+
+def _case(record: dict[str, Any], default_name: str) -> Case:
+    expect = record.get("expect")
+    return Case(
+        name=str(record.get("name", default_name)),
+        entry=_whole(record["entry"]),
+        args=tuple(map(word_of, record.get("args", ()))),
+        memory=tuple(_contents(record.get("memory", {})).items()),
+        read=tuple((_whole(start), _whole(length)) for start, length in record.get("read", ())),
+        supplied={int(key): word_of(word) for key, word in record.get("supply", {}).items()},
+        expect=None if expect is None else _expectation(expect),
+    )
+
+
+def _whole(value: Any) -> int:
+    if type(value) is not int or value < 0:
+        raise BadInput(f"{value!r} is not a whole number of 0 or more")
+    return value
+
+
+def _contents(memory: dict[str, str]) -> dict[int, bytes]:
+    return {_whole(int(address)): bytes.fromhex(content) for address, content in memory.items()}
+
+
+def _expectation(expect: dict[str, Any]) -> dict[str, Any]:
+    """In the spelling of `Outcome.to_json`, so that comparing is plain equality."""
+    if not expect or set(expect) - set(_OUTCOME_KEYS):
+        raise BadInput(f"`expect` must have some of {', '.join(_OUTCOME_KEYS)}, and nothing else")
+    whole = Outcome(
+        None if expect.get("return") is None else word_of(expect["return"]),
+        _contents(expect.get("memory", {})),
+        tuple(
+            TrapCall(_whole(trap["number"]), tuple(map(word_of, trap["args"])))
+            for trap in expect.get("traps", ())
+        ),
+    ).to_json()
+    return {key: whole[key] for key in _OUTCOME_KEYS if key in expect}

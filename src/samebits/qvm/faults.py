@@ -1,0 +1,34 @@
+"""What stops a run, and the limits that keep a run finite."""
+
+from collections.abc import Sequence
+
+from samebits.support.errors import BadInput
+
+DEFAULT_BUDGET = 20_000_000
+CALL_DEPTH_LIMIT = 16_384
+_FRAMES_SHOWN = 8
+
+
+class Fault(BadInput):
+    """The bytecode did something that has no result: a divide fault, an overflow, and so on."""
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        instruction: int | None = None,
+        call_stack: Sequence[int] = (),
+        hint: str | None = None,
+    ) -> None:
+        self.reason = reason
+        self.instruction = instruction
+        self.call_stack = tuple(call_stack)
+        """The entries of the active functions, the outermost first."""
+        self.row: int | None = None
+        """Which row of a batch faulted, counted from 0."""
+        place = "" if instruction is None else f" at instruction {instruction}"
+        frames = [str(entry) for entry in self.call_stack]
+        if len(frames) > _FRAMES_SHOWN:
+            frames[2 : 2 - _FRAMES_SHOWN] = [f"({len(frames) - _FRAMES_SHOWN} more)"]
+        stack = f" (call stack: {' > '.join(frames)})" if frames else ""
+        super().__init__(f"{reason}{place}{stack}", hint)
