@@ -1,0 +1,42 @@
+"""Raw views of a tape's memory. Unlike array slices, they cost nothing to make or to pass.
+
+Nothing is checked here: the assembler gives every instruction all the room that it touches.
+"""
+
+from typing import Any, TypeAlias
+
+from numba import types
+from numba.extending import intrinsic
+
+from samebits.support.kernels import kernel
+
+Pointer: TypeAlias = Any
+
+# For kernels that only other kernels call: without Python wrappers they compile much sooner.
+_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+inner_kernel = kernel(**_INNER)
+inlined_kernel = kernel(forceinline=True, **_INNER)
+
+
+def _view(element: Any) -> Any:
+    result = types.CPointer(element)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, offset = values
+        return builder.bitcast(builder.gep(pointer, [offset]), context.get_value_type(result))
+
+    return intrinsic(lambda _, pointer, offset: (result(pointer, types.int64), generate))
+
+
+def _start_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return context.make_array(signature.args[0])(context, builder, values[0]).data
+
+
+start_of = intrinsic(lambda _, array: (types.CPointer(array.dtype)(array), _start_of))
+
+# Each takes a pointer and an offset, counted in that pointer's elements.
+floats_at = _view(types.float32)
+ints_at = _view(types.int32)
+words_at = _view(types.uint32)
+bytes_at = _view(types.uint8)
+pairs_at = _view(types.uint64)

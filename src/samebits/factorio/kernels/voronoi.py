@@ -1,0 +1,211 @@
+"""The four Voronoi noises.
+
+Neighbouring positions mostly share a cell. So sixteen positions are worked out together as if all
+lay in the cell of the first, and again for each further cell among them.
+"""
+
+import math
+
+from samebits.factorio.kernels.approximations import fast_cube_root
+from samebits.factorio.kernels.instructions import (
+    FIRST_IMMEDIATE,
+    OUTPUT,
+    SCRATCH,
+    SECOND_IMMEDIATE,
+    Distance,
+    Voronoi,
+)
+from samebits.factorio.kernels.lanes import (
+    LANES,
+    Lanes,
+    first,
+    floor,
+    lane_bits,
+    magnitude,
+    maximum,
+    minimum,
+    root,
+    spread,
+    store,
+    where,
+)
+from samebits.factorio.kernels.operands import lanes_of, operand, whole, word_of
+from samebits.factorio.kernels.pointers import (
+    Pointer,
+    floats_at,
+    inlined_kernel,
+    inner_kernel,
+    words_at,
+)
+from samebits.factorio.kernels.taus88 import WORD
+
+Vector = tuple[Lanes, Lanes]
+
+# The jitter above which the search widens from 3x3 cells to 5x5, by distance type.
+_WIDE_JITTER = (math.inf, 0.5, 0.6600000262260437, 0.75)
+# Scratch space holds the points around 4x4 cells: valid, cell x, cell y, then (x, y, id) each.
+_REMEMBERED_ACROSS = 4
+_POINTS = 3
+_ENTRY_CELLS = _POINTS + 3 * 25
+
+
+@inlined_kernel
+def _jenkins_hash(a: int) -> int:
+    a = (a + 0x7ED55D16 + (a << 12)) & WORD
+    a = a ^ 0xC761C23C ^ (a >> 19)
+    a = (a + 0x165667B1 + (a << 5)) & WORD
+    a = ((a + 0xD3A2646C) ^ (a << 9)) & WORD
+    a = (a + 0xFD7046C5 + (a << 3)) & WORD
+    return a ^ 0xB55A4F09 ^ (a >> 16)
+
+
+@inlined_kernel
+def _points_around(
+    scratch: Pointer, i: int, j: int, seed: int, jitter: float, reach: int
+) -> Pointer:
+    """The points of the cells within `reach`, measured from the corner of cell (i, j)."""
+    slot = (i % _REMEMBERED_ACROSS) * _REMEMBERED_ACROSS + j % _REMEMBERED_ACROSS
+    entry = words_at(scratch, slot * _ENTRY_CELLS)
+    points = floats_at(entry, _POINTS)
+    if entry[0] and entry[1] == i & WORD and entry[2] == j & WORD:
+        return points
+    entry[0], entry[1], entry[2] = 1, i, j
+    place = 0
+    for across in range(-reach, reach + 1):
+        column = seed ^ _jenkins_hash((i + across) & WORD)
+        for down in range(-reach, reach + 1):
+            row = (j + down) & WORD
+            word = column ^ _jenkins_hash(((row << 16) | (row >> 16)) & WORD)
+            for n in range(3):
+                number = spread(_jenkins_hash((word + n) & WORD) / 2.0**32)
+                if n < 2:
+                    number = jitter * number + (1.0 - spread(jitter)) * 0.5
+                    number = number + (down if n else across)
+                points[place + n] = first(number)
+            place += 3
+    return points
+
+
+@inlined_kernel
+def _length(dx: Lanes, dy: Lanes, distance_type: int) -> Lanes:
+    a, b = magnitude(dx), magnitude(dy)
+    if distance_type == Distance.CHEBYSHEV:
+        return maximum(a, b)
+    if distance_type == Distance.MANHATTAN:
+        return a + b
+    if distance_type == Distance.EUCLIDEAN:
+        return root(a * a + b * b)
+    cubes = a * a * a + b * b * b
+    return where(cubes == 0.0, 0.0, fast_cube_root(cubes))
+
+
+@inlined_kernel
+def _to_straight_border(near: Vector, other: Vector) -> Lanes:
+    ex, ey = other[0] - near[0], other[1] - near[1]
+    length = root(ex * ex + ey * ey)
+    mx, my = (near[0] + other[0]) * 0.5, (near[1] + other[1]) * 0.5
+    return my * (ey / length) + mx * (ex / length)
+
+
+@inlined_kernel
+def _turned(v: Vector) -> Vector:
+    return 0.75 * v[0] + 0.75 * v[1], 0.75 * v[1] - 0.75 * v[0]
+
+
+@inlined_kernel
+def _along(v: Vector, y_leads: Lanes) -> Vector:
+    return where(y_leads, v[1], v[0]), where(y_leads, v[0], v[1])
+
+
+@inlined_kernel
+def _squared_gap(x: Lanes, y: Lanes, s: Vector) -> Lanes:
+    return (x - s[0]) * (x - s[0]) + (y - s[1]) * (y - s[1])
+
+
+@inlined_kernel
+def _to_bent_border(a: Vector, b: Vector, s: Vector) -> Lanes:
+    """From `s` to the Manhattan border of `a` and `b`: a diagonal with a ray from each end."""
+    y_leads = magnitude(a[1] - b[1]) > magnitude(a[0] - b[0])
+    (a1, a2), (b1, b2), s = _along(a, y_leads), _along(b, y_leads), _along(s, y_leads)
+    m1, m2 = (a1 + b1) * 0.5, (a2 + b2) * 0.5
+    sign = where(b1 > a1, 1.0, -1.0)
+    p1, q1 = m1 + sign * magnitude(a2 - m2), m1 - sign * magnitude(b2 - m2)
+    d1, d2 = q1 - p1, b2 - a2
+    t = (d1 * (s[0] - p1) + d2 * (s[1] - a2)) / (d1 * d1 + d2 * d2)
+    t = minimum(maximum(0.0, t), 1.0)
+    up = where(a2 >= b2, 1.0, -1.0)
+    to_segment = _squared_gap(p1 + d1 * t, a2 + d2 * t, s)
+    to_p_ray = _squared_gap(p1, a2 + up * maximum(0.0, (s[1] - a2) * up), s)
+    to_q_ray = _squared_gap(q1, b2 - up * maximum(0.0, (b2 - s[1]) * up), s)
+    return root(minimum(minimum(to_segment, to_p_ray), to_q_ray))
+
+
+@inlined_kernel
+def _to_border(near: Vector, other: Vector, f: Vector, distance_type: int) -> Lanes:
+    if distance_type == Distance.EUCLIDEAN:
+        return _to_straight_border(near, other)
+    a, b = (f[0] - near[0], f[1] - near[1]), (f[0] - other[0], f[1] - other[1])
+    if distance_type == Distance.CHEBYSHEV:
+        a, b, f = _turned(a), _turned(b), _turned(f)
+    return _to_bent_border(a, b, f)
+
+
+@inlined_kernel
+def _in_cell(points: Pointer, count: int, f: Vector, result: int, distance_type: int) -> Lanes:
+    least = second = spread(math.inf)
+    nearest = identity = near_x = near_y = spread(0.0)
+    for n in range(count):
+        dx, dy = points[3 * n] - f[0], points[3 * n + 1] - f[1]
+        distance = _length(dx, dy, distance_type)
+        nearer = distance < least
+        second = where(nearer, least, minimum(second, distance))
+        least = where(nearer, distance, least)
+        nearest, identity = where(nearer, n, nearest), where(nearer, points[3 * n + 2], identity)
+        near_x, near_y = where(nearer, dx, near_x), where(nearer, dy, near_y)
+    if result == Voronoi.CELL_ID:
+        return identity
+    if result == Voronoi.SPOT_NOISE:
+        return least
+    if result == Voronoi.FACET_NOISE:
+        return second - least
+    border = spread(math.inf)
+    for n in range(count):
+        other = points[3 * n] - f[0], points[3 * n + 1] - f[1]
+        distance = _to_border((near_x, near_y), other, f, distance_type)
+        border = where(nearest == n, border, minimum(border, distance))
+    return border
+
+
+@inner_kernel
+def voronoi(instruction: Pointer, memory: Pointer, count: int) -> None:
+    """The positions come already divided by the grid size."""
+    out = floats_at(memory, instruction[OUTPUT])
+    us, vs = operand(instruction, memory, 0), operand(instruction, memory, 1)
+    seed0, seed1 = operand(instruction, memory, 2), operand(instruction, memory, 3)
+    seed = (word_of(seed0, 0) + word_of(seed1, 0)) & WORD
+    jitter = first(lanes_of(operand(instruction, memory, 4), 0))
+    result, distance_type = instruction[FIRST_IMMEDIATE], instruction[SECOND_IMMEDIATE]
+    reach = 2 if jitter > _WIDE_JITTER[distance_type] else 1
+    cells = floats_at(memory, SCRATCH)
+    remembered = floats_at(cells, 2 * LANES)
+    for slot in range(_REMEMBERED_ACROSS**2):
+        remembered[slot * _ENTRY_CELLS] = 0
+    for start in range(0, count, LANES):
+        u, v = lanes_of(us, start), lanes_of(vs, start)
+        store(cells, 0, floor(u))
+        store(cells, LANES, floor(v))
+        fraction = u - floor(u), v - floor(v)
+        values = spread(math.nan)
+        done = 0
+        for lane in range(LANES):
+            if done >> lane & 1:
+                continue
+            i, j = cells[lane], cells[LANES + lane]
+            points = _points_around(remembered, whole(i), whole(j), seed, jitter, reach)
+            searched = (2 * reach + 1) * (2 * reach + 1)
+            here = (floor(u) == i) & (floor(v) == j)
+            values = where(
+                here, _in_cell(points, searched, fraction, result, distance_type), values
+            )
+            done |= lane_bits(here)
+        store(out, start, values)

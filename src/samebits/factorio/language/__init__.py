@@ -1,0 +1,1 @@
+"""The noise expression language: from text to a graph of operations."""

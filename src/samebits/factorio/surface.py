@@ -1,0 +1,127 @@
+"""One planet of one map, on which expressions can be evaluated."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+from samebits.factorio.data.loading import load_data
+from samebits.factorio.data.model import Expression, GameData
+from samebits.factorio.kernels.instructions import Op
+from samebits.factorio.language.lowering import Lowering
+from samebits.factorio.language.scopes import Names
+from samebits.factorio.settings import HOME_PLANET, MapSettings, resolve_settings
+from samebits.factorio.tape.graph import Node
+from samebits.factorio.tape.program import Floats, Program, checked_seed
+from samebits.support.errors import BadInput
+from samebits.support.files import StrPath
+
+Kernel = Literal["point", "grid"]
+
+_PROGRAMS_KEPT = 16
+
+
+@dataclass(frozen=True)
+class Highest:
+    """The index of the greatest of some expressions. NaN never wins, and the first wins a tie."""
+
+    expressions: Sequence[Expression]
+
+    def lower(self, lowering: Lowering) -> Node:
+        graph = lowering.graph
+        best, index = graph.term(-math.inf), graph.term(0)
+        for number, expression in enumerate(self.expressions):
+            value = lowering.lower(expression)
+            index = (value > best).choose(number, index)
+            best = graph.apply(Op.MAX, best, value)
+        return index
+
+
+@dataclass(frozen=True)
+class Surface:
+    """`surface_seed` is what expressions see as `map_seed`: the map's seed plus the planet's offset."""
+
+    data: GameData
+    settings: MapSettings
+    surface_seed: int
+    _program: Any = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        checked_seed(self.surface_seed)
+        keep = lru_cache(_PROGRAMS_KEPT)
+        object.__setattr__(self, "_program", keep(lambda e, k: self.compile([e], kernel=k)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Surface, (self.data, self.settings, self.surface_seed)
+
+    @property
+    def map_seed(self) -> int:
+        return (self.surface_seed - self.settings.seed_offset) % 2**32
+
+    def compile(
+        self,
+        expressions: Sequence[Expression | Highest],
+        *,
+        kernel: Kernel = "point",
+        multisample_step: float = 1,
+    ) -> Program:
+        """Compile names or expression text together, so that they share their sub-trees.
+
+        The `point` kernel rounds as `calculate_tile_properties`, and `grid` as map generation.
+        """
+        lowering = Lowering(Names(self.data, self.settings), kernel, multisample_step)
+        roots = [
+            item.lower(lowering) if isinstance(item, Highest) else lowering.lower(item)
+            for item in ([expressions] if isinstance(expressions, str) else expressions)
+        ]
+        return Program(roots, self.surface_seed, lowering.unconfirmed)
+
+    def at(
+        self,
+        expression: Expression,
+        x: ArrayLike,
+        y: ArrayLike,
+        *,
+        kernel: Kernel = "point",
+        threads: int | None = None,
+    ) -> Floats:
+        """One expression at points, as `calculate_tile_properties` gives it."""
+        program: Program = self._program(expression, kernel)
+        return program.at(x, y, threads=threads)[0, ...]
+
+    def grid(
+        self,
+        expression: Expression,
+        left: float,
+        top: float,
+        width: int,
+        height: int,
+        *,
+        step: float = 1,
+        kernel: Kernel = "grid",
+        threads: int | None = None,
+    ) -> Floats:
+        """One expression as `[row, column]`, as map generation gives it."""
+        program: Program = self._program(expression, kernel)
+        return program.grid(left, top, width, height, step=step, threads=threads)[0, ...]
+
+
+def open_surface(
+    planet: str = HOME_PLANET,
+    *,
+    seed: int | None = None,
+    data: GameData | None = None,
+    settings: Mapping[str, Any] | StrPath | None = None,
+    preset: str | None = None,
+    exchange: StrPath | None = None,
+) -> Surface:
+    """A planet of the map with the map seed `seed`, which the settings may name instead."""
+    data = data or load_data()
+    resolved = resolve_settings(data, planet, settings=settings, preset=preset, exchange=exchange)
+    seed = resolved.seed if seed is None else seed
+    if seed is None:
+        raise BadInput("no seed is given, and the settings name none")
+    return Surface(data, resolved, resolved.surface_seed(checked_seed(seed)))
