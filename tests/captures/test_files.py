@@ -66,6 +66,7 @@ def test_a_newer_version_is_refused_by_name(read):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ";").replace(".", ","),
+        f"```csv\n{CLEAN}```\n",
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Drag test, run 2\nRecorded in,2026\n\n" + CLEAN.replace("\n", "\n,,\n"),
         " SPEED : F32 , Time_Step:f32 , Count:i32,\n"
@@ -92,6 +93,7 @@ def test_a_table_as_people_save_it_gives_the_same_words(read, saved):
         ("a.csv", "x,y\n1,2\n1,5,2,5\n", "line 3: 4 values"),
         ("a.csv", "x;y\n1,234;2\n", "may be a fraction or a grouped"),
         ("a.csv", "x:f16,y\n1,2\n", "unknown type 'f16'"),
+        ("a.csv", "x:f32,y:f32\nm,s\n1,2\n", "line 2, column x: 'm' is not a number"),
         ("a.csv", "x,x\n1,2\n", "two columns are named 'x'"),
         ("a.csv", "x:f32,y\n1e50,2\n", "too large for f32"),
         ("a.csv", "x,y\n1,2\n".encode("utf-16"), "not UTF-8"),
@@ -140,6 +142,17 @@ def test_json_records_may_nest_and_carry_labels(read):
     assert list(capture.columns) == ["in.v_0", "in.v_1", "out.hit"]
     assert words(capture)["inv1"] == ("f32", [0x8000_0000])
     assert capture.labels == ("name",)
+
+
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        ("a.jsonl", '\ufeff// run 2\r{"x": 0.5}\r\r{"x": 2}'),
+        ("a.json", '{"x": 0.5}\r\n{"x": 2}\r\n'),
+    ],
+)
+def test_json_lines_as_people_save_them(read, name, saved):
+    assert words(read(saved, name)) == {"x": ("f32", [0x3F00_0000, 0x4000_0000])}
 
 
 def test_numpys_own_archive_is_read(tmp_path):

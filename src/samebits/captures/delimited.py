@@ -20,6 +20,7 @@ COLUMN_LIMIT = 10_000
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _OPENING_ROWS = 100
 _OPENING_CHARACTERS = 1 * MIB
+_TYPED_NAME = re.compile(r".+:\s*[fiu](32|64)", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 Row = tuple[int, list[str]]
@@ -75,7 +76,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
 
 def _is_comment(row: Row) -> bool:
     first = row[1][0]
-    return first.startswith(("#", "//")) and not _SPREADSHEET_ERROR.fullmatch(first)
+    return first.startswith(("#", "//", "```")) and not _SPREADSHEET_ERROR.fullmatch(first)
 
 
 def _find_layout(text: str, wanted: set[str], path: StrPath) -> tuple[str, Row]:
@@ -101,7 +102,7 @@ def _find_layout(text: str, wanted: set[str], path: StrPath) -> tuple[str, Row]:
 
 def _find_header(opening: list[Row], wanted: set[str]) -> Row | None:
     plain = [row for row in opening if not _is_comment(row)]
-    naming = [(sum(fold(cell.split(":")[0]) in wanted for cell in row[1]), row) for row in plain]
+    naming = [(sum(_names_column(cell, wanted) for cell in row[1]), row) for row in plain]
     if any(count for count, _ in naming):
         return max(naming, key=lambda entry: entry[0])[1]
     for above, row in zip([None, *plain], plain, strict=False):
@@ -112,6 +113,10 @@ def _find_header(opening: list[Row], wanted: set[str]) -> Row | None:
     if plain and _numbers_in(plain[0]) == len(plain[0][1]):
         return _commented_header(opening, plain[0])
     return plain[-1] if plain and not any(map(_numbers_in, plain)) and len(plain) == 1 else None
+
+
+def _names_column(cell: str, wanted: set[str]) -> bool:
+    return fold(cell.partition(":")[0]) in wanted or bool(_TYPED_NAME.fullmatch(cell))
 
 
 def _commented_header(opening: list[Row], first_data: Row) -> Row | None:

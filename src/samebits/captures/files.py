@@ -118,7 +118,10 @@ def _read_json_lines(path: StrPath) -> Capture:
 
 
 def _read_json(path: StrPath) -> Capture:
-    content = parse_json(read_text(path, limit=TEXT_LIMIT), str(path), number=Spelling)
+    text = read_text(path, limit=TEXT_LIMIT)
+    if re.match(r"\s*\{[^\n]*\}\s*\n\s*\{", text):
+        return _read_json_lines(path)
+    content = parse_json(text, str(path), number=Spelling)
     provenance = {}
     if isinstance(content, dict) and content.get("format") == FORMAT:
         header, content = content, content.pop("rows", None)

@@ -1,6 +1,7 @@
 """Reading users' files within stated limits, and writing files whole or not at all."""
 
 import gzip
+import io
 import json
 import os
 import tomllib
@@ -46,17 +47,17 @@ def read_bytes(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> bytes:
     return b"".join(blocks)
 
 
-def _decode(data: bytes, place: str) -> str:
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise BadInput(
-            f"{place}: not UTF-8 text (byte {error.start})", hint="Save it with the UTF-8 encoding."
-        ) from None
-
-
 def read_text(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> str:
-    return _decode(read_bytes(path, limit=limit), str(path))
+    with _decoding(path):
+        return read_bytes(path, limit=limit).decode("utf-8-sig")
+
+
+@contextmanager
+def _decoding(path: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: not UTF-8 text", hint="Save it with the UTF-8 encoding.") from None
 
 
 def parse_json(text: str, place: str, *, number: Callable[[str], Any] | None = None) -> Any:
@@ -87,24 +88,24 @@ def read_json_lines(
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each object of a JSON Lines file with its place, such as "cases.jsonl, line 3".
 
-    Blank lines are skipped. A file without any record is bad input, so it can never pass a check.
+    Blank lines and comments are skipped. A file without a record is bad input, never a pass.
     """
     found = False
     size = 0
-    with _opened(path) as stream:
-        for line_number, line in enumerate(iter(lambda: stream.readline(LINE_LIMIT), b""), 1):
+    with _opened(path) as raw, _decoding(path), io.TextIOWrapper(raw, "utf-8-sig") as stream:
+        for line_number, line in enumerate(iter(lambda: stream.readline(LINE_LIMIT), ""), 1):
             place = f"{path}, line {line_number}"
             if len(line) == LINE_LIMIT:
                 raise BadInput(f"{place}: longer than the limit of {LINE_LIMIT // MIB} MiB")
             size += len(line)
             if limit and size > limit:
                 raise BadInput(f"{path}: larger than the limit of {limit / MIB:g} MiB")
-            text = _decode(line, place)
-            if not text.strip():
+            text = line.strip()
+            if not text or text.startswith(("#", "//", "```")):
                 continue
-            record = parse_json(text, place, number=number)
+            record = parse_json(text, place, number=number) if text.startswith("{") else None
             if not isinstance(record, dict):
-                raise BadInput(f"{place}: expected one JSON object a line")
+                raise BadInput(f"{place}: expected one JSON object a line, not {text[:20]!r}")
             found = True
             yield place, record
     if not found:
