@@ -1,9 +1,9 @@
 """Urban Terror 4.3.4's qagame: its identity, and where its functions and fields are."""
 
 import re
-from typing import Any
+from functools import cache
 
-from samebits.qvm.reading.layouts import SCALARS, VEC3, Type, place_named
+from samebits.qvm.reading.layouts import SCALARS, VEC3, Pointer, Type, place_named
 from samebits.qvm.reading.shipped import shipped_names
 
 SHA256 = "a589351dfe517470a1b121dd2164714987d9e4577bf00c6486e1540035d7a79d"
@@ -41,7 +41,8 @@ _ROOTS: dict[str, tuple[int, Type]] = {
 }
 
 
-def field_at(path: str) -> tuple[int, Any]:
+@cache
+def field_at(path: str) -> tuple[int, str]:
     """The address and storage of a scalar such as `ps.velocity[2]`, `pml.walking` or `g_stamina`.
 
     `cmd` and `vector` are the two things that a function may be given at `ARGUMENT_ADDRESS`.
@@ -53,4 +54,4 @@ def field_at(path: str) -> tuple[int, Any]:
         named = NAMES.global_named(root)
         address, outer = named.address, named.type or SCALARS["i32"]
     place = place_named(outer, path.removeprefix(root))
-    return address + place.offset, str(place.type)
+    return address + place.offset, "u32" if isinstance(place.type, Pointer) else str(place.type)

@@ -24,7 +24,7 @@ FOOTSTEP, MEDIUM_FALL, FAR_FALL, STOMP = 39, 49, 50, 87  # events
 LAND_ANIMATION, ANIMATION_TOGGLE = 27, 128
 
 PLAYER_ENTITIES = 64
-HEAVY_ITEM = 17
+KEVLAR_VEST = 17
 RUN_SPEED, SPRINT_SPEED, STOP_SPEED = 220.0, 340.0, 100.0
 GROUND_FRICTION, SPECTATOR_FRICTION, NOCLIP_FRICTION, LADDER_FRICTION = 4.0, 5.0, 6.0, 3000.0
 STANDING_VIEW_HEIGHT = 38
@@ -127,6 +127,21 @@ def friction(
     return _slow_down(vx, vy, vz, speed, drop)
 
 
+def wish_direction(
+    ahead: Vector, aside: Vector, forward: int, right: int, up: int
+) -> tuple[Vector, float]:
+    """Where a flying player wants to go, normalised, and its length before that."""
+    dx = f32(f32(ahead[0] * forward) + f32(aside[0] * right))
+    dy = f32(f32(ahead[1] * forward) + f32(aside[1] * right))
+    dz = f32(f32(f32(ahead[2] * forward) + f32(aside[2] * right)) + up)
+    length = _length(dx, dy, dz)
+    if length != 0.0:
+        # Dividing each component by the length rounds differently.
+        inverse = f32(1.0 / length)
+        dx, dy, dz = f32(dx * inverse), f32(dy * inverse), f32(dz * inverse)
+    return (dx, dy, dz), length
+
+
 @dataclass(frozen=True)
 class Flight:
     x: float
@@ -168,14 +183,8 @@ def noclip(
     else:
         vx, vy, vz = 0.0, 0.0, 0.0
 
-    dx = f32(f32(forward_x * forward) + f32(right_x * right))
-    dy = f32(f32(forward_y * forward) + f32(right_y * right))
-    dz = f32(f32(f32(forward_z * forward) + f32(right_z * right)) + up)
-    length = _length(dx, dy, dz)
-    if length != 0.0:
-        # Dividing each component by the length rounds differently.
-        inverse = f32(1.0 / length)
-        dx, dy, dz = f32(dx * inverse), f32(dy * inverse), f32(dz * inverse)
+    ahead, aside = (forward_x, forward_y, forward_z), (right_x, right_y, right_z)
+    (dx, dy, dz), length = wish_direction(ahead, aside, forward, right, up)
     wish_speed = f32(length * cmdscale(forward, right, up, buttons, stamina))
     vx, vy, vz = accelerate(vx, vy, vz, dx, dy, dz, wish_speed, coefficient, frame_time)
 
@@ -185,11 +194,11 @@ def noclip(
     return Flight(x, y, z, vx, vy, vz, STANDING_VIEW_HEIGHT)
 
 
-def _sprint_cost(speed: float, milliseconds: int, heavy: bool) -> float:
+def _sprint_cost(speed: float, milliseconds: int, has_vest: bool) -> float:
     if not speed <= SPRINT_SPEED:
         speed = SPRINT_SPEED
     effort = f32(f32(speed - RUN_SPEED) * f32(1 / 109))
-    return f32(f32(f32(effort * 7.5) * f32(milliseconds)) * (f32(0.9) if heavy else 0.5))
+    return f32(f32(f32(effort * 7.5) * f32(milliseconds)) * (f32(0.9) if has_vest else 0.5))
 
 
 def _recovery(speed: float, milliseconds: int, straining: bool) -> float:
@@ -223,8 +232,8 @@ def stamina(
 
     sprinting = _wants_sprint(buttons, forward, right)
     if sprinting and not move_flags & LOW_POSTURE and not speed <= 221.0:
-        heavy = any(item & 255 == HEAVY_ITEM for item in items.values())
-        stamina = max(_truncate(f32(f32(stamina) - _sprint_cost(speed, milliseconds, heavy))), 0)
+        has_vest = any(item & 255 == KEVLAR_VEST for item in items.values())
+        stamina = max(_truncate(f32(f32(stamina) - _sprint_cost(speed, milliseconds, has_vest))), 0)
     else:
         # Sprinting without gaining speed drains too, and this branch has no floor at zero.
         straining = sprinting and not speed <= 105.0 and not move_flags & ON_LADDER
