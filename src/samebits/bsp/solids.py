@@ -1,0 +1,197 @@
+"""Where a moving box first meets one brush or one patch, and whether a box at rest is in it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from samebits.bsp.records import FACE, FACET, SIDE, item
+from samebits.bsp.vectors import ONE, ZERO, Vector, dot, inlined, inner, scale
+
+GAP = 0.125
+"""A trace stops this far from a surface. It is binary64, and widens what it is added to."""
+NOTHING = np.float32(2)
+"""The fraction of a miss: later than any hit."""
+_NEVER = np.float32(99999)
+_AXIAL_SIDES = 6
+
+
+class Sweep(NamedTuple):
+    """A box from `low` to `high`, centred on a point that moves from `start` to `end`."""
+
+    start: Vector
+    end: Vector
+    low: Vector
+    high: Vector
+    lowest: Vector
+    """With `highest`, the corners of all the space that the box passes through."""
+    highest: Vector
+    mask: Any
+    is_point: bool
+    facet_margin: Any
+    """0, or infinity for a box that is inside out, which reaches facets beyond their bounds."""
+
+
+@inlined
+def xyz(record: Any) -> Vector:
+    return record.x, record.y, record.z
+
+
+@inlined
+def apart(box: Any, lowest: Vector, highest: Vector, margin: Any) -> Any:
+    return (
+        (highest[0] < box.low.x - margin)
+        | (highest[1] < box.low.y - margin)
+        | (highest[2] < box.low.z - margin)
+        | (lowest[0] > box.high.x + margin)
+        | (lowest[1] > box.high.y + margin)
+        | (lowest[2] > box.high.z + margin)
+    )
+
+
+@inlined
+def _depth(sweep: Sweep, normal: Vector) -> Any:
+    """The height, along `normal`, of the box's corner that is lowest along it."""
+    x = sweep.high[0] if normal[0] < 0 else sweep.low[0]
+    y = sweep.high[1] if normal[1] < 0 else sweep.low[1]
+    z = sweep.high[2] if normal[2] < 0 else sweep.low[2]
+    return dot((x, y, z), normal)
+
+
+@inlined
+def _stays_outside(before: Any, after: Any) -> Any:
+    return (before > 0) & ((after >= GAP) | (after >= before))
+
+
+@inlined
+def _narrow(before: Any, after: Any, entry: Any, leave: Any) -> tuple[Any, Any]:
+    """Shrink the part of the move that is behind every plane so far, given one more's heights."""
+    if before <= 0 and after <= 0:
+        return entry, leave
+    if before > after:
+        fraction = np.float32((before - GAP) / (before - after))
+        fraction = ZERO if fraction < 0 else fraction
+        return fraction if fraction > entry else entry, leave
+    fraction = np.float32((before + GAP) / (before - after))
+    return entry, fraction if fraction < leave else leave
+
+
+@inlined
+def meet_brush(world: Any, brush: Any, sweep: Sweep) -> tuple[Any, int, bool, bool]:
+    """The fraction at entry, the side entered, and whether the start and the end are inside."""
+    entry, leave, entered = -ONE, ONE, 0
+    starts_inside = ends_inside = True
+    for number in range(brush.first, brush.end):
+        plane = item(world.sides, SIDE, number).plane
+        normal = xyz(plane.normal)
+        distance = plane.distance - _depth(sweep, normal)
+        before, after = dot(sweep.start, normal) - distance, dot(sweep.end, normal) - distance
+        if _stays_outside(before, after):
+            return NOTHING, 0, False, False
+        starts_inside &= not before > 0
+        ends_inside &= not after > 0
+        later, leave = _narrow(before, after, entry, leave)
+        if later > entry:
+            entry, entered = later, number
+    hit = -1 < entry < leave and not starts_inside
+    return entry if hit else NOTHING, entered, starts_inside, ends_inside
+
+
+@inlined
+def rests_in_brush(world: Any, brush: Any, sweep: Sweep) -> bool:
+    if apart(brush.box, sweep.lowest, sweep.highest, ZERO):
+        return False
+    for number in range(brush.first + _AXIAL_SIDES, brush.end):
+        plane = item(world.sides, SIDE, number).plane
+        if (
+            dot(sweep.start, xyz(plane.normal))
+            - (plane.distance - _depth(sweep, xyz(plane.normal)))
+            > 0
+        ):
+            return False
+    return True
+
+
+@inlined
+def pushed_face(world: Any, number: int, is_surface: bool, sweep: Sweep) -> tuple[Vector, Any]:
+    """A facet's plane, facing outwards and moved out by the box."""
+    face = item(world.faces, FACE, number)
+    plane, facing = face.plane, face.facing
+    depth = _depth(sweep, xyz(plane.normal))
+    distance = plane.distance - depth if is_surface else facing * plane.distance + abs(depth)
+    return scale(xyz(plane.normal), facing), distance
+
+
+@inner
+def meet_patch(world: Any, patch: Any, sweep: Sweep, best: Any) -> tuple[Any, Vector, Any, bool]:
+    """The fraction, normal and distance of a hit before `best`, and whether there is one."""
+    normal, distance, found = (ZERO, ZERO, ZERO), ZERO, False
+    for number in range(patch.first, patch.end):
+        facet = item(world.facets, FACET, number)
+        if sweep.is_point:
+            fraction = _point_meets_facet(world, facet, sweep, best)
+            if fraction != NOTHING:
+                plane = item(world.faces, FACE, facet.first).plane
+                best, normal, distance, found = fraction, xyz(plane.normal), plane.distance, True
+        elif not apart(facet.box, sweep.lowest, sweep.highest, sweep.facet_margin):
+            fraction, entered = _box_meets_facet(world, facet, sweep)
+            if fraction < best:
+                normal, distance = pushed_face(world, entered, entered == facet.first, sweep)
+                best, found = fraction, True
+    return best, normal, distance, found
+
+
+@inlined
+def _box_meets_facet(world: Any, facet: Any, sweep: Sweep) -> tuple[Any, int]:
+    entry, leave, entered = -ONE, ONE, 0
+    for number in range(np.int64(facet.first), np.int64(facet.end)):
+        normal, distance = pushed_face(world, number, number == facet.first, sweep)
+        before, after = dot(sweep.start, normal) - distance, dot(sweep.end, normal) - distance
+        if _stays_outside(before, after):
+            return NOTHING, 0
+        later, leave = _narrow(before, after, entry, leave)
+        if later > entry:
+            entry, entered = later, number
+    # A patch has one side: a box passes through its back.
+    hit = 0 <= entry < leave and entered != facet.end - 1
+    return entry if hit else NOTHING, entered
+
+
+@inlined
+def _ray_crossing(plane: Any, sweep: Sweep) -> tuple[Any, Any, Any]:
+    """The heights of a point's start and end, and the fraction at which it passes the plane."""
+    depth = _depth(sweep, xyz(plane.normal))
+    before = dot(sweep.start, xyz(plane.normal)) - plane.distance + depth
+    after = dot(sweep.end, xyz(plane.normal)) - plane.distance + depth
+    crossing = before / (before - after)
+    return before, after, _NEVER if before == after or crossing <= 0 else crossing
+
+
+@inlined
+def _point_meets_facet(world: Any, facet: Any, sweep: Sweep, best: Any) -> Any:
+    """A point hits if it is inside every border when it passes the surface, from the front."""
+    before, after, impact = _ray_crossing(item(world.faces, FACE, facet.first).plane, sweep)
+    if before <= 0 or impact > best:
+        return NOTHING
+    for number in range(facet.first + 1, facet.end):
+        face = item(world.faces, FACE, number)
+        above, _, crossing = _ray_crossing(face.plane, sweep)
+        starts_outside = (above <= 0) == (face.facing < 0)
+        if crossing > impact if starts_outside else crossing < impact:
+            return NOTHING
+    fraction = np.float32((before - GAP) / (before - after))
+    return ZERO if fraction < 0 else fraction
+
+
+@inlined
+def rests_in_patch(world: Any, patch: Any, sweep: Sweep) -> bool:
+    for number in range(patch.first, patch.end):
+        facet = item(world.facets, FACET, number)
+        if apart(facet.box, sweep.lowest, sweep.highest, sweep.facet_margin):
+            continue
+        for face in range(np.int64(facet.first), np.int64(facet.end)):
+            normal, distance = pushed_face(world, face, face == facet.first, sweep)
+            if dot(normal, sweep.start) - distance > 0:
+                break
+        else:
+            return True
+    return False

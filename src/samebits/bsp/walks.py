@@ -1,0 +1,210 @@
+"""Walks through the tree. They meet solids in the engine's order, because the first wins a tie.
+
+A brush that lies in several leaves is tested in each. That changes nothing, since only a strictly
+earlier hit replaces another, and it spares the walk any memory that threads would have to share.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from samebits.bsp.lumps import MAX_TREE_DEPTH
+from samebits.bsp.records import LEAF, NODE, PIECE, SIDE, SLANTED, SOLID, WORD, item, stack_table
+from samebits.bsp.solids import (
+    GAP,
+    Sweep,
+    apart,
+    meet_brush,
+    meet_patch,
+    rests_in_brush,
+    rests_in_patch,
+    xyz,
+)
+from samebits.bsp.survey import Survey, solid_bit
+from samebits.bsp.vectors import ONE, ZERO, Vector, between, dot, inlined, inner, store
+
+# The engine does not work out how far a box reaches across a slanted plane.
+_SLANTED_REACH = np.float32(2048)
+_MOST_LEAVES_AT_REST = 1024
+
+_piece_stack = stack_table(PIECE, MAX_TREE_DEPTH + 1)
+
+
+@inlined
+def _component(point: Vector, axis: int) -> Any:
+    return point[0] if axis == 0 else point[1] if axis == 1 else point[2]
+
+
+@inlined
+def height_over(node: Any, point: Vector) -> Any:
+    across = (
+        dot(xyz(node.plane.normal), point) if node.type == SLANTED else _component(point, node.type)
+    )
+    return across - node.plane.distance
+
+
+@inlined
+def _clamp(part: Any) -> Any:
+    narrow = np.float32(part)
+    return ZERO if narrow < 0 else ONE if narrow > 1 else narrow
+
+
+@inlined
+def _split(before: Any, after: Any, reach: Any) -> tuple[Any, Any]:
+    """The parts of a piece at which the box leaves the near side, and enters the far side."""
+    rate = ONE / (before - after)
+    if before < after:
+        return _clamp((before - reach + GAP) * rate), _clamp((before + reach + GAP) * rate)
+    if before > after:
+        return _clamp((before + reach + GAP) * rate), _clamp((before - reach - GAP) * rate)
+    return ONE, ZERO
+
+
+@inlined
+def _matters(world: Any, child: int, seen: Survey) -> Any:
+    if child < 0:
+        return (seen.first_leaf <= ~child) & (~child <= seen.last_leaf)
+    node = item(world.nodes, NODE, child)
+    return (seen.first_leaf <= node.last_leaf) & (node.first_leaf <= seen.last_leaf)
+
+
+@inlined
+def walk_moving(world: Any, at: int, sweep: Sweep, seen: Survey, trace: Any) -> None:
+    stack, waiting = _piece_stack(), 0
+    start, end, begins, ends = sweep.start, sweep.end, ZERO, ONE
+    while True:
+        while at >= 0:
+            node = item(world.nodes, NODE, at)
+            before, after = height_over(node, start), height_over(node, end)
+            reach = _SLANTED_REACH if node.type == SLANTED else _component(sweep.high, node.type)
+            reach = ZERO if sweep.is_point else reach
+            in_front = (before >= reach + ONE) & (after >= reach + ONE)
+            if in_front | ((before < -reach - ONE) & (after < -reach - ONE)):
+                at = node.front if in_front else node.back
+                continue
+            near, far = (node.back, node.front) if before < after else (node.front, node.back)
+            near_part, far_part = _split(before, after, reach)
+            far_begins, far_start = (
+                begins + (ends - begins) * far_part,
+                between(start, end, far_part),
+            )
+            if _matters(world, near, seen):
+                if _matters(world, far, seen):
+                    piece = item(stack, PIECE, waiting)
+                    piece.node, piece.begins, piece.ends = far, far_begins, ends
+                    store(piece.start, far_start)
+                    store(piece.end, end)
+                    waiting += 1
+                at, end = near, between(start, end, near_part)
+                ends = begins + (ends - begins) * near_part
+            elif _matters(world, far, seen) and not trace.fraction <= far_begins:
+                at, start, begins = far, far_start, far_begins
+            else:
+                break
+        if at < 0:
+            _sweep_leaf(world, ~at, sweep, seen, trace)
+            if 0 < trace.fraction <= seen.earliest:
+                return
+        while waiting and trace.fraction <= item(stack, PIECE, waiting - 1).begins:
+            waiting -= 1
+        if not waiting:
+            return
+        waiting -= 1
+        piece = item(stack, PIECE, waiting)
+        at, begins, ends = piece.node, piece.begins, piece.ends
+        start, end = xyz(piece.start), xyz(piece.end)
+
+
+@inlined
+def _sweep_leaf(world: Any, number: int, sweep: Sweep, seen: Survey, trace: Any) -> None:
+    leaf = item(world.leaves, LEAF, number)
+    for position in range(leaf.first, leaf.end):
+        member = item(world.members, WORD, position).value
+        if not seen.touched & solid_bit(member):
+            continue
+        solid = item(world.solids, SOLID, member)
+        if not solid.contents & sweep.mask or apart(solid.box, sweep.lowest, sweep.highest, GAP):
+            continue
+        if member < world.brush_count:
+            _sweep_brush(world, solid, sweep, trace)
+        else:
+            _sweep_patch(world, solid, sweep, trace)
+        if trace.fraction <= seen.earliest:
+            return
+
+
+@inlined
+def _sweep_brush(world: Any, brush: Any, sweep: Sweep, trace: Any) -> None:
+    fraction, entered, starts_inside, ends_inside = meet_brush(world, brush, sweep)
+    if starts_inside:
+        trace.start_solid = 1
+        if ends_inside:
+            _be_stuck(trace, brush)
+    elif fraction < trace.fraction:
+        side = item(world.sides, SIDE, entered)
+        store(trace.plane.normal, xyz(side.plane.normal))
+        trace.plane.distance, trace.plane_type = side.plane.distance, side.type
+        trace.fraction, trace.surface_flags, trace.contents = fraction, side.flags, brush.contents
+
+
+@inlined
+def _sweep_patch(world: Any, patch: Any, sweep: Sweep, trace: Any) -> None:
+    """A patch leaves the plane's type as an earlier brush set it."""
+    fraction, normal, distance, found = meet_patch(world, patch, sweep, trace.fraction)
+    if found:
+        if fraction < trace.fraction:
+            trace.surface_flags, trace.contents = patch.flags, patch.contents
+        store(trace.plane.normal, normal)
+        trace.fraction, trace.plane.distance = fraction, distance
+
+
+@inlined
+def _be_stuck(trace: Any, solid: Any) -> None:
+    trace.all_solid, trace.start_solid = 1, 1
+    trace.fraction, trace.contents = ZERO, solid.contents
+
+
+@inlined
+def _sides_reached(node: Any, low: Vector, high: Vector) -> tuple[Any, Any]:
+    """Whether the box from `low` to `high` reaches the front of a node, and whether the back."""
+    normal, distance = xyz(node.plane.normal), node.plane.distance
+    if node.type != SLANTED:
+        only_front = distance <= _component(low, node.type)
+        return only_front or not distance >= _component(high, node.type), not only_front
+    top = bottom = ZERO
+    for axis in range(3):
+        rising = not normal[axis] < 0
+        top += normal[axis] * (high[axis] if rising else low[axis])
+        bottom += normal[axis] * (low[axis] if rising else high[axis])
+    front, back = top >= distance, bottom < distance
+    return front or not back, back or not front
+
+
+@inner
+def walk_at_rest(world: Any, at: int, sweep: Sweep, trace: Any) -> None:
+    stack, waiting = _piece_stack(), 0
+    low = sweep.lowest[0] - ONE, sweep.lowest[1] - ONE, sweep.lowest[2] - ONE
+    high = sweep.highest[0] + ONE, sweep.highest[1] + ONE, sweep.highest[2] + ONE
+    for _ in range(_MOST_LEAVES_AT_REST):
+        while at >= 0:
+            node = item(world.nodes, NODE, at)
+            front, back = _sides_reached(node, low, high)
+            if front and back:
+                item(stack, PIECE, waiting).node = node.back
+                waiting += 1
+            at = node.front if front else node.back
+        leaf = item(world.leaves, LEAF, ~at)
+        for position in range(leaf.first, leaf.end):
+            member = item(world.members, WORD, position).value
+            solid = item(world.solids, SOLID, member)
+            if solid.contents & sweep.mask and (
+                rests_in_brush(world, solid, sweep)
+                if member < world.brush_count
+                else rests_in_patch(world, solid, sweep)
+            ):
+                _be_stuck(trace, solid)
+                return
+        if not waiting:
+            return
+        waiting -= 1
+        at = item(stack, PIECE, waiting).node
