@@ -1,15 +1,19 @@
 """The arguments and options that `qvm` commands share."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from samebits.cli.originals import parse_value, split_pair
+from samebits.cli.originals import open_original, parse_value, split_pair
 from samebits.support.errors import BadInput
 
 if TYPE_CHECKING:
+    from samebits.qvm.bound import BoundProbe
     from samebits.qvm.lookup import Lookup
+
+PROBE_HELP = "A QVM probe: FILE.py:NAME or urt:NAME."
 
 QvmFile = Annotated[
     str,
@@ -69,3 +73,12 @@ def stand_ins(
             raise BadInput(f"{value} is not a function")
         found[lookup.callee(callee)] = stand_in
     return found
+
+
+def open_probe(spec: str, qvm: Path | None, profile: str) -> "BoundProbe":
+    from samebits.qvm.bound import BoundProbe
+
+    probe = open_original(spec, qvm=qvm, profile=profile)
+    if not isinstance(probe, BoundProbe):
+        raise BadInput(f"{spec} is not a QVM probe")
+    return probe

@@ -9,6 +9,7 @@ from samebits.bits import DTYPES, Array, format_number
 from samebits.captures.probe import Probe
 from samebits.captures.table import Columns
 from samebits.qvm.faults import Fault
+from samebits.qvm.generation.generating import generate
 from samebits.qvm.plans import Cell, Plan
 from samebits.qvm.rows import Row, RowRunner, to_columns, to_rows
 from samebits.qvm.storage import STORAGES
@@ -58,6 +59,9 @@ class BoundProbe(Probe):
         if supplied := sorted({*plan.supplied, *results}):
             record["supplied"] = supplied
         return record
+
+    def generate(self, count: int, *, seed: int = 0) -> Columns:
+        return generate(self.plan, count, seed=seed)
 
     def run(self, inputs: Columns) -> Columns:
         inputs = {cell.name: self._column(cell, inputs) for cell in self.plan.inputs}

@@ -19,6 +19,9 @@ from samebits.qvm.profiles import Profile
 from samebits.qvm.trap_tables import trap_number
 from samebits.qvm.traps import MOST_ARGUMENTS, TrapHost
 
+Handler = Callable[[int], object]
+"""Executes one opcode, given the instruction's operand."""
+
 _OPERAND_STACK_LIMIT = 65_536
 _STEPS_BETWEEN_CHECKS = 4096
 
@@ -138,14 +141,17 @@ class Interpreter:
         content = self.memory.buffer[address : address + 4 * count]
         return struct.unpack(f"<{count}I", content.ljust(4 * count, b"\0"))
 
+    def wrap_handlers(self, wrap: Callable[[Op, Handler], Handler]) -> None:
+        """For an observer that must see every instruction, which the hooks would make slow."""
+        self._handlers = [wrap(op, self._handlers[op]) for op in Op]
+
     def _note_edge(self, rule: str) -> None:
         self.edges.setdefault(rule, self.instruction)
 
-    def _build_handlers(self) -> list[Callable[[int], object]]:
-        """For each opcode, a function of the instruction's operand."""
+    def _build_handlers(self) -> list[Handler]:
         arithmetic = Arithmetic(self.profile, self._note_edge)
         push, pop = self.stack.append, self.stack.pop
-        handlers: dict[Op, Callable[[int], object]] = {
+        handlers: dict[Op, Handler] = {
             **{op: partial(self._idle, op) for op in (Op.UNDEF, Op.IGNORE, Op.BREAK)},
             Op.ENTER: self._enter,
             Op.LEAVE: self._leave,

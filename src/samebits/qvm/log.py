@@ -73,7 +73,7 @@ class Watchpoint:
 
 
 class Recorder(Observer):
-    """Watched accesses and requests that ran nothing are always logged; the rest if `everything`."""
+    """Logs watched accesses and requests that ran nothing, or else `everything`."""
 
     def __init__(self, interpreter: Interpreter, *, everything: bool) -> None:
         self.events: list[Event] = []

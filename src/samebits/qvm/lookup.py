@@ -34,7 +34,7 @@ class Lookup:
         return index
 
     def address(self, reference: Reference) -> int:
-        """A number, a global's name or one of its fields (`pml.frame_time`), with an optional `+N`."""
+        """A number, a global or one of its fields (`pml.frame_time`), with an optional `+N`."""
         address, path = _split(reference)
         if not path:
             return address

@@ -76,7 +76,7 @@ class Machine:
 
     @property
     def log(self) -> list[Event]:
-        """Watched accesses and calls that were supplied or recorded. With `log=True`, everything."""
+        """Watched accesses and supplied or recorded calls. With `log=True`, everything."""
         return self._recorder.events
 
     @property

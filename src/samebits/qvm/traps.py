@@ -76,7 +76,7 @@ class TrapHost:
             return math_trap(name, words)
         if name not in _SERVICES:
             raise Fault(
-                f"trap {number} ({name or f'unknown in the {self._module} module'}) needs an engine",
+                f"no model of trap {number} ({name or f'not in the {self._module} module'})",
                 hint=f"Give its result with --supply trap:{number}=VALUE, or skip it with "
                 f"--record trap:{number}. In Python, use supply() or a probe's `supplied`.",
             )
