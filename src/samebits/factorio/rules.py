@@ -3,54 +3,83 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Status = Literal["reported", "open"]
+
 
 @dataclass(frozen=True, order=True)
 class Rule:
     """`reported` rests on documentation or on a reading of the binary; `open` is our choice."""
 
     name: str
-    status: Literal["reported", "open"]
+    status: Status
     text: str
+    builtins: tuple[str, ...]
+    """The functions, operators and values that it concerns."""
 
     def __str__(self) -> str:
         return f"{self.name} ({self.status}): {self.text}"
 
+    def to_json(self) -> dict[str, str]:
+        return {"name": self.name, "status": self.status, "text": self.text}
 
-_REPORTED = {
-    "grid kernel": "the roundings of chunks; the game's previews support them, no series does",
-    "basis_noise offsets": "offsets are added to the position before it is scaled",
-    "multioctave_noise limits": "the scaling for persistence 1, and for a fractional octave count",
-    "octave_seed0_shift": "scales the step in seed0 from one octave to the next",
-    "terrace": "follows the published formula",
-    "floor": "the IEEE operation",
-    "ceil": "the IEEE operation",
-    "<=": "the IEEE comparison",
-    "!=": "the IEEE comparison",
-    "%%": "the exact remainder, with the sign of the dividend",
-    "bitwise operators": "work on values cut to 32-bit integers; only & of constants is captured",
-    "pow": "the same as ^",
-    "varying exponent": "takes the fast logarithm and exponential",
-    "negative exponent": "a negative whole exponent gives the reciprocal",
-    "varying sin and cos": "take the polynomial that is captured for constants",
-    "noise_layer_id": "the CRC-32 of the name",
-    "starting_area": "multiplies starting_area_radius",
-    "map settings": "a value of the map settings that no capture reads",
-}
-_OPEN = {
-    "multioctave_noise offsets": "taken as added to the position before it is scaled",
-    "quick_multioctave_noise defaults": "taken as 0.5 for the input scale and 2 for the output",
-    "default spot spacing": "taken as sqrt(floor(region_size^2 / point count)) / 2",
-    "random_penalty in chunks": "a batch is taken to be one chunk, row by row",
-    "seed arithmetic": "taken as binary32, which drops the low bits of seeds above 2^24",
-    "several points": "only lists of one point are captured; the first nearest point wins",
-    "varying log2": "taken as the accurate logarithm",
-    "%": "taken as a - floor(a / b) * b; other roundings fit the captures too",
-    "atan2": "taken as binary64, rounded once",
-    "pow_precise": "taken as binary64, rounded once",
-    "ridge": "its roundings are not known",
-    "tile ties": "the first of two tiles with the same probability is taken to win",
-}
 
-RULES = {name: Rule(name, "reported", text) for name, text in _REPORTED.items()} | {
-    name: Rule(name, "open", text) for name, text in _OPEN.items()
-}
+def _reported(name: str, text: str, builtins: str | None = None) -> Rule:
+    return Rule(name, "reported", text, tuple((name if builtins is None else builtins).split()))
+
+
+def _open(name: str, text: str, builtins: str | None = None) -> Rule:
+    return Rule(name, "open", text, tuple((name if builtins is None else builtins).split()))
+
+
+_NEAREST = "distance_from_nearest_point distance_from_nearest_point_x distance_from_nearest_point_y"
+_ALL = (
+    _reported("grid kernel", "the roundings in chunks, which only previews support", ""),
+    _reported("basis_noise offsets", "are added before the position is scaled", "basis_noise"),
+    _reported(
+        "multioctave_noise limits",
+        "the scaling for persistence 1, and for a fractional count of octaves",
+        "multioctave_noise",
+    ),
+    _reported(
+        "octave_seed0_shift", "scales each octave's step in seed0", "quick_multioctave_noise"
+    ),
+    _reported("terrace", "follows a published formula"),
+    _reported("floor", "the IEEE operation"),
+    _reported("ceil", "the IEEE operation"),
+    _reported("<=", "the IEEE comparison"),
+    _reported("!=", "the IEEE comparison"),
+    _reported("%%", "the exact remainder, with the sign of the dividend"),
+    _reported("bitwise operators", "work on values cut to 32-bit integers", "& | ~"),
+    _reported("pow", "the same as ^"),
+    _reported("varying exponent", "takes the fast logarithm and exponential", "^ pow"),
+    _reported("negative exponent", "a negative whole exponent gives the reciprocal", "^ pow"),
+    _reported("varying sin and cos", "take the polynomial that constants take", "sin cos"),
+    _reported("noise_layer_id", "the CRC-32 of the name"),
+    _reported(
+        "starting_area",
+        "scales starting_area_radius, and is taken to leave the lake where it is",
+        "starting_area_radius starting_lake_positions",
+    ),
+    _reported("map settings", "a value of the map settings that no capture reads", ""),
+    _open("multioctave_noise offsets", "taken as added before scaling", "multioctave_noise"),
+    _open(
+        "quick_multioctave_noise defaults",
+        "the multipliers are taken as 0.5 for the input and 2 for the output",
+        "quick_multioctave_noise",
+    ),
+    _open("default spot spacing", "taken as sqrt(floor(region_size^2 / points)) / 2", "spot_noise"),
+    _open(
+        "random_penalty in chunks", "a batch is taken as one chunk, row by row", "random_penalty"
+    ),
+    _open("seed arithmetic", "taken as binary32, which drops low bits above 2^24", "map_seed"),
+    _open("several points", "only one is captured; the first nearest is taken to win", _NEAREST),
+    _open("varying log2", "taken as the accurate logarithm", "log2"),
+    _open("%", "taken as a - floor(a / b) * b; other roundings fit the captures too"),
+    _open("atan2", "taken as binary64, rounded once"),
+    _open("pow_precise", "taken as binary64, rounded once"),
+    _open("ridge", "its roundings are not known"),
+    _open("tile borders", "the game's correction of tiles at borders is left out", ""),
+    _open("placement", "where a probability is below 1, the game's random draws decide", ""),
+    _open("nominal spots", "a spot's quantity is taken before noise, water and cliffs", ""),
+)
+RULES = {rule.name: rule for rule in _ALL}

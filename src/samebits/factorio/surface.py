@@ -42,7 +42,7 @@ class Highest:
 
 @dataclass(frozen=True)
 class Surface:
-    """`surface_seed` is what expressions see as `map_seed`: the map's seed plus the planet's offset."""
+    """Expressions see `surface_seed` as `map_seed`. It is the map's plus the planet's offset."""
 
     data: GameData
     settings: MapSettings

@@ -11,10 +11,13 @@ a row that repeats down a block (mask 31) and a full batch (mask -1).
 """
 
 from enum import IntEnum, auto
+from typing import NamedTuple
 
 BLOCK = 32
 BLOCK_AREA = BLOCK * BLOCK
 WHOLE_BATCH = -1
+MOST_INPUTS = 3
+POSITIONS_A_TILE = 256
 
 OPERATION, OUTPUT, COUNT, OPERANDS = range(4)
 MOST_OPERANDS = 7
@@ -24,12 +27,23 @@ INSTRUCTION_SIZE = SECOND_IMMEDIATE + 1
 
 # A tape's header. INPUTS is the address of a list of cells, and RESULTS of a list of (cell, mask).
 SEED_CELL, PRIMED, SEED_ROUTINE, BATCH_ROUTINE, BATCH_WIDTH, INPUTS, RESULTS = range(7)
+# Two cells for the address of the interpreter in this process.
+INTERPRETER = 8
 # Space that any one instruction may use.
 SCRATCH = 16
 SCRATCH_CELLS = 2048
 
 TABLE_CELLS = 256 + 512
 GRADIENT_CELLS = 512
+
+
+class Sweep(NamedTuple):
+    """How batches lie in the inputs and the output. For a list of points, `across` is 0."""
+
+    across: int = 0
+    skip_x: int = 0
+    skip_y: int = 0
+    cut: int = 0
 
 
 class Op(IntEnum):

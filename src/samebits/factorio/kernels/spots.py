@@ -229,7 +229,7 @@ def _raise_cones(
 
 
 @inner_kernel
-def sample_spots(instruction: Pointer, memory: Pointer, count: int, resuming: bool) -> bool:
+def sample_spots(instruction: Pointer, memory: Pointer, count: int, resuming: np.bool_) -> bool:
     """False if it has opened a region, whose routine must run before sampling resumes."""
     out = floats_at(memory, instruction[OUTPUT])
     xs, ys = operand(instruction, memory, 0), operand(instruction, memory, 1)

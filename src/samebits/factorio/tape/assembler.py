@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from samebits.factorio.kernels import instructions as layout
 from samebits.factorio.kernels.instructions import BLOCK, BLOCK_AREA, WHOLE_BATCH, Op
+from samebits.factorio.kernels.interpreter import blank_tape
 from samebits.factorio.kernels.lanes import LANES
 from samebits.factorio.tape.graph import ON_COLUMN, ON_POSITION, ON_ROW, Node, SpotRules, in_order
 from samebits.support.errors import BadInput
@@ -41,9 +42,7 @@ class Tape:
     cells: Mapping[Node, int]
 
     def load(self) -> NDArray[np.float32]:
-        """A fresh copy. It is aligned, because a vector across two cache lines costs double."""
-        room = np.zeros(self.size + LANES, np.uint32)
-        cells = room[-room.ctypes.data // _CELL_BYTES % LANES :][: self.size]
+        cells = blank_tape(self.size)
         for start, piece in self.pieces.items():
             cells[start : start + len(piece)] = piece
         return cells.view(np.float32)

@@ -12,8 +12,9 @@ import numpy as np
 
 from samebits.bits import f32
 from samebits.factorio.kernels import instructions as layout
+from samebits.factorio.kernels.driving import sweep
 from samebits.factorio.kernels.instructions import LAST_ELEMENTWISE_OP, Op
-from samebits.factorio.kernels.interpreter import sweep
+from samebits.factorio.kernels.interpreter import blank_tape
 from samebits.factorio.kernels.lanes import LANES
 from samebits.factorio.kernels.taus88 import WORD
 
@@ -149,7 +150,9 @@ class Graph:
         if spelling not in self._numbers:
             (bits,) = struct.unpack("I", struct.pack("f", f32(term)))
             is_long = abs(term) < 2**32 and int(term) == term != f32(term)
-            self._numbers[spelling] = self._constant(*[bits, int(term) & WORD] if is_long else [bits])
+            self._numbers[spelling] = self._constant(
+                *[bits, int(term) & WORD] if is_long else [bits]
+            )
         return self._numbers[spelling]
 
     def _constant(self, *words: int) -> Node:
@@ -199,21 +202,24 @@ class _Folder:
     _CODE = _RESULT + LANES
 
     def __init__(self) -> None:
-        self._cells = np.zeros(self._CODE + 2 * layout.INSTRUCTION_SIZE, np.uint32)
+        self._cells = blank_tape(self._CODE + 2 * layout.INSTRUCTION_SIZE)
         self._cells[layout.SEED_ROUTINE] = self._CODE
         instruction, stop = self._cells[self._CODE :].reshape(2, -1)
         instruction[[layout.OUTPUT, layout.COUNT]] = self._RESULT, 1
         instruction[layout.OPERANDS :: 2][:3] = range(self._OPERANDS, self._RESULT, LANES)
         stop[layout.OPERATION] = Op.STOP
         self._tape = self._cells.view(np.float32)
-        self._inputs, self._out = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.float32)
+        self._inputs, self._out = (
+            (np.empty(0, np.float32),) * layout.MOST_INPUTS,
+            np.empty((0, 0, 0), np.float32),
+        )
 
     def fold(self, op: Op, operands: list[Node]) -> int:
         self._cells[layout.PRIMED] = 0
         self._cells[self._CODE] = op
         for number, operand in enumerate(operands):
             self._cells[self._OPERANDS + number * LANES] = operand.immediates[0]
-        sweep(self._tape, 0, self._inputs, self._out, 0, 0, (0, 0, 0))
+        sweep(self._tape, 0, self._inputs, self._out, 0, 0, layout.Sweep())
         return int(self._cells[self._RESULT])
 
 
