@@ -2,12 +2,12 @@
 
 import inspect
 import math
-from dataclasses import astuple, is_dataclass
 from pathlib import Path
 
 import pytest
 
 from samebits.bits import to_word
+from samebits.ports.python import outputs_of
 from samebits.qvm import Argument, Returned
 from samebits.qvm.cases import read_cases
 from samebits.qvm.storage import STORAGES
@@ -34,9 +34,7 @@ def predict(case):
     inputs = {name: read_input(case, place) for name, place in probe.inputs.items()}
     if changed := memory.get(address_of("fly_acceleration")):
         inputs["coefficient"] = STORAGES["f32"].unpack(changed)[0]
-    result = getattr(ports, probe.name)(**inputs)
-    result = astuple(result) if is_dataclass(result) else result
-    values = result if isinstance(result, tuple) else (result,)
+    values = outputs_of(getattr(ports, probe.name)(**inputs), tuple(probe.outputs))
     returned, state = None, bytearray(memory[PLAYER_STATE_ADDRESS])
     for place, value in zip(probe.outputs.values(), values, strict=True):
         if isinstance(place, Returned):

@@ -31,7 +31,7 @@ __all__ = [
     "start_legs_animation",
 ]
 
-_ANY_WORD = {"low": -(1 << 31), "high": (1 << 31) - 1}
+_ANY_WORD: dict[str, Any] = {"low": -(1 << 31), "high": (1 << 31) - 1}
 
 
 def _at(path: str, **domain: Any) -> At:

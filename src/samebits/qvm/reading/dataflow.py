@@ -37,7 +37,7 @@ AccessKind = Literal["read", "write", "address"]
 class Access(NamedTuple):
     """A use of memory outside the frame. "address" is one that is passed on, and has size 0."""
 
-    index: int
+    instruction: int
     kind: AccessKind
     size: int
     address: Value

@@ -158,12 +158,12 @@ def _access_notes(program: Program, facts: Facts) -> Iterator[tuple[int, str]]:
         elif start := _initial_float(program, facts, access):
             text = f"{text} starts as {start}".lstrip()
         if text:
-            yield access.index, text
+            yield access.instruction, text
 
 
 def _initial_float(program: Program, facts: Facts, read: Access) -> str | None:
     """The image's value of a float global, which is often a tuning constant."""
-    address, use = read.address.constant, facts.uses.get(read.index)
+    address, use = read.address.constant, facts.uses.get(read.instruction)
     if address is None or read.size != 4 or address % 4:
         return None
     is_float = (read.location and read.location.type is F32) or (

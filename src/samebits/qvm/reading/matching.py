@@ -91,7 +91,9 @@ class Matching:
 
 
 def _fingerprints(program: Program) -> dict[int, Fingerprint]:
-    return {entry: fingerprint(program, entry) for entry in program.image.entries}
+    # Declared types change how constants are read, and only one side has them.
+    nameless = Program(program.image, Names())
+    return {entry: fingerprint(nameless, entry) for entry in program.image.entries}
 
 
 def _identical(ours: Sequence[Fingerprint], theirs: Sequence[Fingerprint]) -> dict[int, int]:

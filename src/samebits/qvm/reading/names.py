@@ -48,6 +48,9 @@ class GlobalName:
         return self.type.size if self.type else self.reach
 
 
+_Placed = TypeVar("_Placed", FunctionName, GlobalName)
+
+
 @dataclass(frozen=True)
 class Names:
     """Names from a TOML file are identifiers. Names from a .map file are any printable ASCII."""
@@ -57,10 +60,10 @@ class Names:
     structs: Mapping[str, Struct] = field(default_factory=dict)
 
     def __or__(self, newer: "Names") -> "Names":
-        """Both sets. Where they name the same thing, `newer` wins."""
+        """Both sets. Where they name the same thing, or use the same name, `newer` wins."""
         return Names(
-            {**self.functions, **newer.functions},
-            {**self.globals, **newer.globals},
+            _updated(self.functions, newer.functions),
+            _updated(self.globals, newer.globals),
             {**self.structs, **newer.structs},
         )
 
@@ -89,6 +92,11 @@ class Names:
     @cached_property
     def _addresses(self) -> list[int]:
         return sorted(self.globals)
+
+
+def _updated(older: Mapping[int, _Placed], newer: Mapping[int, _Placed]) -> dict[int, _Placed]:
+    taken = {each.name for each in newer.values()}
+    return {at: each for at, each in older.items() if each.name not in taken} | dict(newer)
 
 
 def _look_up(kind: str, name: str, known: Mapping[str, _Named]) -> _Named:

@@ -79,6 +79,8 @@ def _identifier(name: str) -> str:
 
 def _entry(name: str, value: Any, allowed: Sequence[str]) -> dict[str, Any]:
     """One named item's table. A bare number stands for `{ at = number }`."""
+    if name.isdecimal() and isinstance(value, str):
+        raise BadInput("the name comes first", hint=f"Write {value:.60} = {name:.20}.")
     _identifier(name)
     table = value if isinstance(value, dict) else {allowed[0]: value}
     _check_keys(table, allowed)

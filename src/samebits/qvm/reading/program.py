@@ -4,13 +4,13 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from samebits.qvm.flow import function_at
 from samebits.qvm.image import Image
 from samebits.qvm.loading import load_image
 from samebits.qvm.opcodes import Op
-from samebits.qvm.reading.dataflow import Facts, trace
+from samebits.qvm.reading.dataflow import Access, Facts, trace
 from samebits.qvm.reading.names import Names
 from samebits.qvm.reading.naming import find_function, names_for
 from samebits.qvm.trap_tables import trap_names, trap_number
@@ -28,13 +28,14 @@ class Program:
         return find_function(self.image, self.names, function)
 
     def facts(self, entry: int) -> Facts:
-        if entry not in self._facts:
-            self._facts[entry] = trace(self.image, function_at(self.image, entry), self.names)
-        return self._facts[entry]
+        return _facts(self, entry)
 
     @cached_property
-    def _facts(self) -> dict[int, Facts]:
-        return {}
+    def accesses(self) -> list[Access]:
+        """Every use of memory outside a frame, in all functions."""
+        return [
+            each for entry in self.image.entries for each in self.facts(entry).accesses.values()
+        ]
 
     def label(self, target: int) -> str:
         """The name of a function, or of the trap that a negative call target means."""
@@ -77,6 +78,12 @@ class Program:
         if not first <= address < len(data) or (address > first and data[address - 1]):
             return None
         return data[address : address + LONGEST_STRING].partition(b"\0")[0].decode("latin-1")
+
+
+# Every tool works through the functions in order, and the facts of all would fill much memory.
+@lru_cache(maxsize=1)
+def _facts(program: Program, entry: int) -> Facts:
+    return trace(program.image, function_at(program.image, entry), program.names)
 
 
 def open_program(

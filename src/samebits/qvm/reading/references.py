@@ -78,11 +78,6 @@ def _to_callee(program: Program, target: int) -> Iterator[Reference]:
         yield from _in_data(program, range(target, target + 1))
 
 
-def _accesses(program: Program) -> Iterator[Access]:
-    for entry in program.image.entries:
-        yield from program.facts(entry).accesses.values()
-
-
 def _overlaps(access: Access, start: int, offset: int, size: int) -> bool:
     """Whether an access that begins at `start` can touch the `size` bytes at `offset`."""
     places = access.location.places if access.location else ()
@@ -97,7 +92,7 @@ def _overlaps(access: Access, start: int, offset: int, size: int) -> bool:
 
 
 def _to_global(program: Program, wanted: GlobalBytes) -> Iterator[Reference]:
-    for access in _accesses(program):
+    for access in program.accesses:
         address = global_address(access.address)
         if address is None or not _overlaps(access, address, wanted.address, wanted.size):
             continue
@@ -105,25 +100,29 @@ def _to_global(program: Program, wanted: GlobalBytes) -> Iterator[Reference]:
         if not passed_on or address >= SMALLEST_LIKELY_ADDRESS:
             text = access.location.text if access.location else f"[{address}]"
             certain = not passed_on or address == wanted.address >= len(program.image.data)
-            yield _in_code(program, access.kind, access.index, "&" * passed_on + text, certain)
+            yield _in_code(
+                program, access.kind, access.instruction, "&" * passed_on + text, certain
+            )
     yield from _in_data(program, range(wanted.address, wanted.address + 1))
 
 
 def _to_field(program: Program, wanted: FieldBytes) -> Iterator[Reference]:
-    for access in _accesses(program):
+    for access in program.accesses:
         address, location = access.address, access.location
         prefix = "&" * (access.kind == "address")
         if address.is_untyped:
             # Offset 0 of an unknown pointer would be every access there is.
             if address.offset and _overlaps(access, address.offset, wanted.offset, wanted.size):
                 detail = f"{prefix}[{address}]"
-                yield _in_code(program, access.kind, access.index, detail, wanted.struct is None)
+                yield _in_code(
+                    program, access.kind, access.instruction, detail, wanted.struct is None
+                )
         elif any(
             _overlaps(access, start, wanted.offset, wanted.size)
             for start in _offsets_into(access, wanted)
         ):
             text = location.text if location else f"[{address}]"
-            yield _in_code(program, access.kind, access.index, prefix + text)
+            yield _in_code(program, access.kind, access.instruction, prefix + text)
 
 
 def _offsets_into(access: Access, wanted: FieldBytes) -> list[int]:

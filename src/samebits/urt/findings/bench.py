@@ -1,9 +1,10 @@
 """The machine that a finding's fixtures run on, which keeps account of what ran for real."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import astuple, dataclass, is_dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from samebits.ports.python import outputs_of
 from samebits.qvm import Argument, Machine, QvmProbe, Returned
 from samebits.qvm.arithmetic import as_float
 from samebits.qvm.log import Request
@@ -99,9 +100,8 @@ class Bench:
             for out in probe.outputs.values()
         )
         result = getattr(ports, probe.name)(**inputs)
-        expected = astuple(result) if is_dataclass(result) else result
         name = ", ".join(f"{key}={value}" for key, value in given.items())
-        return Fixture(name, got, expected if isinstance(expected, tuple) else (expected,))
+        return Fixture(name, got, tuple(outputs_of(result, tuple(probe.outputs))))
 
     def _requests(self) -> list[Request]:
         return [event for event in self.machine.log if isinstance(event, Request)]

@@ -34,8 +34,8 @@ def _act_on_events(bench: Bench) -> None:
 
 def _fall_damage(bench: Bench) -> Iterator[Fixture]:
     yield Fixture("readers of ps+216", _users(bench, "ps+216", "read"), ["client_events"])
-    for event in ("49", "50"):
-        compared = "client_events" in _users(bench, event, "constant", "EQ")
+    for event in (49, 50):
+        compared = "client_events" in _users(bench, str(event), "constant", "EQ")
         yield Fixture(f"client_events looks for {event}", compared, True)
     for speed, event, damage in ((-600.0, 49, 27), (-650.0, 49, 31), (-700.0, 50, 82)):
         stand_on_floor(bench)

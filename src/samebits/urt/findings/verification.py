@@ -39,10 +39,10 @@ def verify(qvm: StrPath | Image, *, profile: str = "default") -> Iterator[Result
             f"{program.image.name} has the sha256 {program.image.sha256}, "
             f"and the findings are about Urban Terror 4.3.4's qagame.qvm, which has {SHA256}"
         )
-    return (_rerun(finding, program, profile) for finding in FINDINGS)
+    return (rerun(finding, program, profile=profile) for finding in FINDINGS)
 
 
-def _rerun(finding: Finding, program: Program, profile: str) -> Result:
+def rerun(finding: Finding, program: Program, *, profile: str = "default") -> Result:
     bench = Bench(program, profile=profile, strict=finding.strict)
     exact, failures = 0, []
     try:
