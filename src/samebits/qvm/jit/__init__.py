@@ -1,0 +1,1 @@
+"""Bytecode compiled to native code through LLVM, with the results of the interpreter."""

@@ -1,0 +1,96 @@
+"""A binary's compiled functions. They are compiled a call tree at a time, when first needed."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from samebits.qvm.flow import Function, function_at
+from samebits.qvm.jit.backend import LOCK, Library
+from samebits.qvm.jit.code import METADATA, PARAMETERS, Code
+from samebits.qvm.jit.runtime import runtime
+from samebits.qvm.jit.target import Target
+from samebits.qvm.jit.translation import RESULT, translate
+from samebits.support.fingerprint import source_fingerprint
+
+# Callees past this many instructions wait until they are called, so vmMain is not all compiled.
+_LARGEST_MODULE = 40_000
+# Past this depth of calls, functions check the native stack even without recursion.
+_DEEPEST_UNCHECKED = 32
+_NATIVE_STACK_BYTES = 1 << 20
+
+
+class Program:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.entries = np.zeros(len(target.image.ops), np.int64)
+        """By instruction: the address of `i64 (context, memory, stack pointer, budget)`, or 0."""
+        self._libraries: list[Library] = []
+
+    def compile(self, entries: Iterable[int]) -> None:
+        """Make these functions callable."""
+        with LOCK:
+            if not (roots := sorted({entry for entry in entries if not self.entries[entry]})):
+                return
+            key = f"{self.target.key} {roots} {source_fingerprint(__name__)}"
+            library = Library(key, lambda: module_text(self.target, roots))
+            self._libraries.append(library)
+            self.entries[roots] = [library.address(f"enter{root}") for root in roots]
+
+
+@lru_cache(maxsize=16)
+def program_for(target: Target) -> Program:
+    return Program(target)
+
+
+def module_text(target: Target, roots: list[int]) -> str:
+    tree = _call_tree(target, roots)
+    bounded = _bounded(tree)
+    functions = [translate(target, tree[entry], tree, entry not in bounded) for entry in tree]
+    doors = [_door(target, root) for root in roots]
+    return "\n".join([*runtime(target), *functions, *doors, METADATA])
+
+
+def _call_tree(target: Target, roots: list[int]) -> dict[int, Function]:
+    tree = {root: function_at(target.image, root) for root in roots}
+    entries, pending = set(target.image.entries), deque(tree.values())
+    size = sum(function.end - function.entry for function in pending)
+    while pending and size < _LARGEST_MODULE:
+        for call in pending.popleft().calls:
+            if call.target is not None and call.target in entries and call.target not in tree:
+                tree[call.target] = callee = function_at(target.image, call.target)
+                pending.append(callee)
+                size += callee.end - callee.entry
+    return tree
+
+
+def _bounded(tree: Mapping[int, Function]) -> set[int]:
+    """Functions whose direct calls end within a few levels. Any other call checks for itself."""
+    bounded: set[int] = set()
+    for _ in range(_DEEPEST_UNCHECKED):
+        bounded = {
+            entry
+            for entry, function in tree.items()
+            if all(call.target in bounded or call.target not in tree for call in function.calls)
+        }
+    return bounded
+
+
+def _door(target: Target, root: int) -> str:
+    """The way in from C. The outermost call sets how far down the native stack may grow."""
+    code = Code(target, f"i64 @enter{root}({PARAMETERS}, i64 %budget) nounwind")
+    floor = code.get("native_stack_floor")
+    allowed = code.value(f"sub i64 {code.native_stack_pointer()}, {_NATIVE_STACK_BYTES}")
+    is_outermost = code.value(f"icmp eq i64 {floor}, 0")
+    code.set(
+        "native_stack_floor", code.value(f"select i1 {is_outermost}, i64 {allowed}, i64 {floor}")
+    )
+    code.check_native_stack()
+    result = code.value(f"call fastcc {RESULT} @f{root}({PARAMETERS}, i64 %budget)")
+    word, is_void, left = (code.value(f"extractvalue {RESULT} {result}, {n}") for n in range(3))
+    void_bit = code.value(f"select i1 {is_void}, i64 {1 << 32}, i64 0")
+    code.set("result", code.value(f"or i64 {code.wide(word)}, {void_bit}"))
+    code.set("native_stack_floor", floor)
+    code.emit(f"ret i64 {left}")
+    return code.text()

@@ -1,0 +1,134 @@
+"""What compiled code depends on, and the record through which it talks to Python."""
+
+import ctypes
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from samebits.qvm.image import Image
+from samebits.qvm.memory import PAGE
+from samebits.qvm.profiles import Profile
+
+PAGE_BITS = PAGE.bit_length() - 1
+REGION_BITS = 16
+REGION_GROUP = 64
+"""The regions' marks are scanned this many at a time."""
+LISTED_TRAPS = 1024
+REMEMBERED_ANGLES = 1024
+MOST_NATIVE_TRAPS = 8
+DEEPEST_CALL_STACK = 16_384
+
+
+class Parameter(NamedTuple):
+    """One argument of a C function that serves a trap. A pointer is checked, then made real."""
+
+    argument: int
+    """Which of the trap's arguments, from 0 to 6."""
+    use: Literal["word", "read", "read or null", "write"] = "word"
+    length: int = 0
+    """How many bytes the function may touch through a pointer. At most a page is written."""
+
+
+class NativeTrap(NamedTuple):
+    """A C function of 64-bit integers: `context`, then `parameters`. It returns a word."""
+
+    address: int
+    context: int
+    parameters: tuple[Parameter, ...]
+
+
+@dataclass(frozen=True)
+class Target:
+    image: Image
+    profile: Profile
+    lists_traps: bool = False
+    """Whether each trap call is recorded, as a case's outcome needs."""
+    python_traps: frozenset[int] = frozenset()
+    """Traps that go to Python though native code could serve them."""
+    native_traps: tuple[tuple[int, tuple[Parameter, ...]], ...] = ()
+    """Trap numbers and parameters. The nth takes its function from the context's nth slot."""
+
+    @cached_property
+    def size(self) -> int:
+        return self.image.memory_size(self.profile)
+
+    @cached_property
+    def stack_floor(self) -> int:
+        return self.image.stack_floor(self.profile)
+
+    @cached_property
+    def regions(self) -> int:
+        return -(-(self.size >> REGION_BITS) // REGION_GROUP) * REGION_GROUP
+
+    @property
+    def key(self) -> str:
+        rules = [
+            sorted(rule) if isinstance(rule, frozenset) else rule
+            for rule in vars(self.profile).values()
+        ]
+        traps = self.lists_traps, sorted(self.python_traps), self.native_traps
+        return repr((self.image.sha256, self.image.module, rules, traps))
+
+    @property
+    def page_marks(self) -> int:
+        """A store sets a byte for its region and one for its page, so undoing it is quick.
+
+        The regions' bytes follow the context, and the pages' bytes start at this offset.
+        """
+        return REGION_MARKS + self.regions
+
+    @property
+    def context_bytes(self) -> int:
+        return self.page_marks + (self.size >> PAGE_BITS)
+
+
+class Stop(IntEnum):
+    """Why compiled code gave up. It then returns a negative budget, as does each caller."""
+
+    BUDGET = 0
+    UNSUPPORTED = 1
+    STACK_OVERFLOW = 2
+    DIVIDE_BY_ZERO = 3
+    DIVIDE_OVERFLOW = 4
+    BEYOND_MEMORY = 5
+    COPY_AT_TOP = 6
+    BAD_JUMP = 7
+    BAD_CALL = 8
+    BAD_OPCODE = 9
+    BAD_POINTER = 10
+
+
+class Request(IntEnum):
+    """What compiled code asks of Python."""
+
+    TRAP = 0
+    COMPILE = 1
+    TAKE_TRAP_LIST = 2
+
+
+Host = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+"""(request, subject, stack pointer) gives a word, or -1 after an exception."""
+
+
+class Context(ctypes.Structure):
+    _fields_ = (
+        ("host", Host),
+        ("entries", ctypes.c_void_p),  # By instruction: a compiled function's address, or null.
+        ("native_stack_floor", ctypes.c_int64),
+        ("lowest_stack_pointer", ctypes.c_int64),
+        ("result", ctypes.c_int64),  # Bit 32 is set if the function left by PUSH, LEAVE.
+        ("stop", ctypes.c_int64),
+        ("stop_instruction", ctypes.c_int64),
+        ("stop_value", ctypes.c_int64),
+        ("unwound", ctypes.c_int64),
+        ("listed", ctypes.c_int64),
+        ("native_traps", ctypes.c_int64 * 2 * MOST_NATIVE_TRAPS),
+        ("sines", ctypes.c_int64 * REMEMBERED_ANGLES),
+        ("cosines", ctypes.c_int64 * REMEMBERED_ANGLES),
+        ("trap_list", ctypes.c_uint32 * (4 * LISTED_TRAPS)),
+        ("call_stack", ctypes.c_int32 * DEEPEST_CALL_STACK),
+    )
+
+
+REGION_MARKS = ctypes.sizeof(Context)

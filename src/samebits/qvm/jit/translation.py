@@ -1,0 +1,197 @@
+"""One bytecode function as one LLVM function.
+
+It takes the caller's stack pointer and the instructions left in the budget. It returns its word,
+whether it left by PUSH, LEAVE, and what is left of the budget, which is negative after any stop.
+The budget is charged block by block, and looked at on entering a loop's head and after a call.
+"""
+
+from collections.abc import Container
+
+from samebits.qvm.flow import Block, Exit, Function
+from samebits.qvm.jit import operations
+from samebits.qvm.jit.code import Code
+from samebits.qvm.jit.frames import Frame
+from samebits.qvm.jit.operations import Local, Word, bits
+from samebits.qvm.jit.target import Stop, Target
+from samebits.qvm.jit.traps import is_pure, native_numbers
+from samebits.qvm.opcodes import (
+    BINARY,
+    FIRST_ARGUMENT,
+    LOAD_BYTES,
+    STORE_BYTES,
+    UNARY,
+    Op,
+    signed,
+)
+from samebits.qvm.trap_tables import trap_number
+
+RESULT = "{i32, i1, i64}"
+_OPS = tuple(Op)
+_ENDING_LENGTH = {Exit.FALL: 0, Exit.GOTO: 2, Exit.BRANCH: 1, Exit.COMPUTED: 1, Exit.RETURN: 1}
+
+
+def translate(target: Target, function: Function, linked: Container[int], recurs: bool) -> str:
+    """`linked` are the functions of the same module; `recurs` if it may be on the stack twice."""
+    header = (
+        f"internal fastcc {RESULT} @f{function.entry}"
+        "(ptr %context, ptr %memory, i64 %above, i64 %given) nounwind"
+    )
+    failure = (
+        f"call fastcc void @unwind(ptr %context, i32 {function.entry})\n"
+        f"ret {RESULT} {{i32 0, i1 0, i64 -1}}"
+    )
+    code = Code(target, header, failure)
+    code.instruction = function.entry
+    # A call must use up some of the stack, since that is what bounds the depth of calls.
+    smallest_frame = FIRST_ARGUMENT if function.calls else 0
+    if function.irregularity or function.frame_size < smallest_frame:
+        code.stop(Stop.UNSUPPORTED)
+    else:
+        _Translator(code, function, linked).write(recurs)
+    code.emit("unreachable")
+    return code.text()
+
+
+class _Translator:
+    def __init__(self, code: Code, function: Function, linked: Container[int]) -> None:
+        self.code, self.function, self.linked = code, function, linked
+        self.target, self.image = code.target, code.target.image
+        self.stack: list[Word] = []
+        self.budget = code.variable("i64")
+        deepest = max(block.depth or 0 for block in function.reachable)
+        self.carried = [code.variable("i32") for _ in range(deepest)]
+        """The operands that stay on the stack from one block to the next."""
+        self._enter()
+        self.frame = Frame(code, function)
+
+    def write(self, recurs: bool) -> None:
+        code = self.code
+        if recurs:
+            code.check_native_stack()
+        code.emit(f"br label %i{self.function.entry}")
+        for block in self.function.reachable:
+            self._block(block)
+        code.begin("end")
+
+    def _enter(self) -> None:
+        code = self.code
+        code.emit(f"store i64 %given, ptr {self.budget}")
+        code.emit(f"%sp = sub nsw i64 %above, {self.function.frame_size}")
+        overflows = code.value(f"icmp slt i64 %sp, {self.target.stack_floor}")
+        code.stop_if(overflows, Stop.STACK_OVERFLOW)
+        lowest = f"call i64 @llvm.smin.i64(i64 %sp, i64 {code.get('lowest_stack_pointer')})"
+        code.set("lowest_stack_pointer", code.value(lowest))
+        code.emit("%sp32 = trunc i64 %sp to i32")
+        code.emit("%frame = getelementptr inbounds i8, ptr %memory, i64 %sp")
+
+    def _block(self, block: Block) -> None:
+        code = self.code
+        code.begin(f"i{block.start}")
+        left = code.value(f"add nsw i64 {self._left()}, {block.start - block.end}")
+        code.emit(f"store i64 {left}, ptr {self.budget}")
+        if any(source >= block.start for source in self.function.predecessors[block.start]):
+            code.instruction = block.start
+            code.stop_if(code.value(f"icmp slt i64 {left}, 0"), Stop.BUDGET)
+        self.stack = [code.value(f"load i32, ptr {slot}") for slot in self.carried[: block.depth]]
+        for index in range(block.start, block.end - _ENDING_LENGTH[block.exit]):
+            code.instruction = index
+            self._instruction(_OPS[self.image.ops[index]], self.image.operands[index])
+        code.instruction = block.end - 1
+        self._ending(block)
+
+    def _left(self) -> str:
+        return self.code.value(f"load i64, ptr {self.budget}")
+
+    def _instruction(self, op: Op, operand: int) -> None:
+        code, frame, push, pop = self.code, self.frame, self.stack.append, self.stack.pop
+        if op is Op.CONST:
+            push(operand)
+        elif op is Op.LOCAL:
+            push(Local(operand))
+        elif op in LOAD_BYTES:
+            push(frame.load(pop(), LOAD_BYTES[op]))
+        elif op in STORE_BYTES:
+            frame.store(pop(-2), pop(), STORE_BYTES[op])
+        elif op in BINARY:
+            push(operations.binary(code, op, pop(-2), pop()))
+        elif op in UNARY:
+            push(operations.unary(code, op, pop()))
+        elif op is Op.ARG:
+            frame.store(Local(operand), pop(), 4, may_fault=False)
+        elif op is Op.CALL:
+            push(self._call(pop()))
+        elif op is Op.PUSH:
+            push(signed(self.target.profile.void_word))
+        elif op is Op.POP:
+            pop()
+        elif op is Op.BLOCK_COPY:
+            frame.copy(pop(-2), pop(), operand)
+        elif op in self.target.profile.faulting_opcodes:
+            code.stop(Stop.BAD_OPCODE, op.value)
+
+    def _call(self, callee: Word) -> str:
+        code, arguments = self.code, "ptr %context, ptr %memory, i64 %sp"
+        if isinstance(callee, int) and callee < 0:
+            return self._trap(trap_number(callee))
+        arguments += f", i64 {self._left()}"
+        if isinstance(callee, int) and callee in self.linked:
+            result = code.value(f"call fastcc {RESULT} @f{callee}({arguments})")
+        else:
+            arguments += f", i32 {bits(code, callee)}"
+            result = code.value(f"call fastcc {RESULT} @call_pointer({arguments})")
+        left = code.value(f"extractvalue {RESULT} {result}, 2")
+        code.emit(f"store i64 {left}, ptr {self.budget}")
+        self._fail_if_negative(left)
+        self.frame.refresh()
+        return code.value(f"extractvalue {RESULT} {result}, 0")
+
+    def _trap(self, number: int) -> str:
+        code, arguments = self.code, "ptr %context, ptr %memory, i64 %sp"
+        if number in native_numbers(self.target):
+            result = code.value(f"call fastcc i64 @trap{number}({arguments})")
+        else:
+            result = code.value(f"call fastcc i64 @python_trap({arguments}, i64 {number})")
+        self._fail_if_negative(result)
+        if not is_pure(self.target, number):
+            self.frame.refresh()
+        return code.value(f"trunc i64 {result} to i32")
+
+    def _fail_if_negative(self, value: str) -> None:
+        code = self.code
+        with code.when(code.value(f"icmp slt i64 {value}, 0"), rare=True):
+            code.emit(f"call fastcc void @locate(ptr %context, i64 {code.instruction})")
+            code.leave("br label %failed")
+
+    def _ending(self, block: Block) -> None:
+        code, pop, last = self.code, self.stack.pop, block.end - 1
+        if block.exit is Exit.RETURN:
+            is_void = int(self.image.ops[last - 1] == Op.PUSH)
+            start = f"{RESULT} {{i32 0, i1 {is_void}, i64 0}}"
+            result = code.value(f"insertvalue {start}, i32 {bits(code, pop())}, 0")
+            result = code.value(f"insertvalue {RESULT} {result}, i64 {self._left()}, 2")
+            code.emit(f"ret {RESULT} {result}")
+        elif block.exit is Exit.BRANCH:
+            taken = operations.comparison(code, _OPS[self.image.ops[last]], pop(-2), pop())
+            self._carry()
+            code.emit("br i1 {}, label %i{}, label %i{}".format(taken, *block.successors))
+        elif block.exit is Exit.COMPUTED:
+            self._jump(block, pop())
+        else:
+            self._carry()
+            code.emit(f"br label %i{block.successors[0]}")
+
+    def _carry(self) -> None:
+        for word, slot in zip(self.stack, self.carried, strict=False):
+            self.code.emit(f"store i32 {bits(self.code, word)}, ptr {slot}")
+
+    def _jump(self, block: Block, word: Word) -> None:
+        """A jump table is memory that may have changed, so what decides is the word itself."""
+        code, index = self.code, bits(self.code, word)
+        self._carry()
+        cases = " ".join(f"i32 {start}, label %i{start}" for start in block.successors)
+        code.emit(f"switch i32 {index}, label %other{block.start} [{cases}]")
+        code.begin(f"other{block.start}")
+        outside = code.value(f"icmp uge i32 {index}, {len(self.image.ops)}")
+        code.stop_if(outside, Stop.BAD_JUMP, index)
+        code.stop(Stop.UNSUPPORTED)
+        code.emit("unreachable")

@@ -1,0 +1,210 @@
+"""Traps in native code. Each gives its word, or -1 after a stop.
+
+Whatever is unusual, such as a pointer that runs out of memory, goes to Python's TrapHost, which
+stays the one statement of the rule.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from samebits.qvm.arithmetic import INVALID, QUIET, SIGN
+from samebits.qvm.jit.code import PARAMETERS, Area, Code
+from samebits.qvm.jit.target import (
+    LISTED_TRAPS,
+    REMEMBERED_ANGLES,
+    Parameter,
+    Request,
+    Stop,
+    Target,
+)
+from samebits.qvm.opcodes import FIRST_ARGUMENT, signed
+from samebits.qvm.trap_tables import MATH_TRAPS, trap_names
+
+# `nobuiltin` keeps LLVM from calling sinf, or from working a result out with another library.
+DECLARATIONS = """
+declare double @sin(double) nounwind nobuiltin memory(none)
+declare double @cos(double) nounwind nobuiltin memory(none)
+declare double @acos(double) nounwind nobuiltin memory(none)
+declare double @atan2(double, double) nounwind nobuiltin memory(none)
+"""
+_EXACT_IN_BINARY32 = ("sqrt", "floor", "ceil")
+_MEMORIES = {"sin": "sines", "cos": "cosines"}
+_SCATTER = signed(0x9E37_79B1)
+
+
+@lru_cache(maxsize=16)
+def native_numbers(target: Target) -> frozenset[int]:
+    names = trap_names(target.image.module)
+    built_in = {number for number, name in names.items() if name in MATH_TRAPS or name in _WRITERS}
+    return frozenset(built_in.union(dict(target.native_traps)) - target.python_traps)
+
+
+def is_pure(target: Target, number: int) -> bool:
+    """Whether the trap leaves memory alone."""
+    name = trap_names(target.image.module).get(number)
+    return name in MATH_TRAPS and number not in dict(target.native_traps)
+
+
+def trap_functions(target: Target) -> list[str]:
+    return [_trap(target, number) for number in sorted(native_numbers(target))]
+
+
+def ask_python(code: Code, request: Request, subject: str | int) -> str:
+    arguments = f"i64 {request:d}, i64 {subject}, i64 %sp"
+    return code.value(f"call i64 {code.get('host', 'ptr')}({arguments})")
+
+
+def _trap(target: Target, number: int) -> str:
+    code = Code(target, f"internal fastcc i64 @trap{number}({PARAMETERS}) nounwind inlinehint")
+    name = trap_names(target.image.module).get(number, "")
+    supplied = dict(target.native_traps)
+    if number in supplied:
+        _list_call(code, number)
+        result = _call_c(code, list(supplied).index(number), supplied[number])
+    elif name in MATH_TRAPS:
+        _list_call(code, number)
+        result = _math(code, name)
+    else:
+        result = _WRITERS[name](code, number)
+    code.emit(f"ret i64 {code.wide(result)}")
+    return code.text()
+
+
+def _argument(code: Code, index: int) -> str:
+    place = code.offset(code.offset("%memory", "%sp"), FIRST_ARGUMENT + 4 * index)
+    return code.load("i32", place, Area.STACK)
+
+
+def _list_call(code: Code, number: int) -> None:
+    if not code.target.lists_traps:
+        return
+    with code.when(code.value(f"icmp eq i64 {code.get('listed')}, {LISTED_TRAPS}"), rare=True):
+        code.fail_if(code.value(f"icmp slt i64 {ask_python(code, Request.TAKE_TRAP_LIST, 0)}, 0"))
+    count = code.get("listed")
+    record = code.offset(code.field("trap_list"), code.value(f"mul i64 {count}, 16"))
+    for slot, word in enumerate([str(number), *(_argument(code, index) for index in range(3))]):
+        code.store("i32", word, code.offset(record, 4 * slot), Area.CONTEXT)
+    code.set("listed", code.value(f"add i64 {count}, 1"))
+
+
+def _math(code: Code, name: str) -> str:
+    words = [_argument(code, index) for index in range(MATH_TRAPS[name])]
+    if name not in _MEMORIES:
+        return _evaluate(code, name, words)
+    # Movement asks for the same few angles again and again. An entry is the argument's word,
+    # inverted so that no usual angle matches an empty one, and above it the result.
+    key = code.value(f"xor i32 {words[0]}, -1")
+    spread = code.wide(code.value(f"mul i32 {key}, {_SCATTER}"))
+    slot = code.value(f"lshr i64 {spread}, {33 - REMEMBERED_ANGLES.bit_length()}")
+    key_place = code.offset(code.field(_MEMORIES[name]), code.value(f"shl i64 {slot}, 3"))
+    result_place = code.offset(key_place, 4)
+    is_other = code.value(f"icmp ne i32 {code.load('i32', key_place, Area.CONTEXT)}, {key}")
+    with code.when(code.value(f"or i1 {is_other}, {code.value(f'icmp eq i32 {key}, 0')}")):
+        code.store("i32", key, key_place, Area.CONTEXT)
+        code.store("i32", _evaluate(code, name, words), result_place, Area.CONTEXT)
+    return code.load("i32", result_place, Area.CONTEXT)
+
+
+def _evaluate(code: Code, name: str, words: list[str]) -> str:
+    reals = [code.value(f"bitcast i32 {word} to float") for word in words]
+    if name in _EXACT_IN_BINARY32:
+        result = code.value(f"call float @llvm.{name}.f32(float {reals[0]})")
+    else:
+        wide = ", ".join(f"double {code.value(f'fpext float {x} to double')}" for x in reals)
+        result = code.value(f"fptrunc double {code.value(f'call double @{name}({wide})')} to float")
+    invalid = signed(INVALID ^ SIGN if name == "acos" else INVALID)
+    usual = code.label
+    with code.when(code.value(f"fcmp uno float {result}, 0.0"), rare=True):
+        arguments = f"i32 {words[-1]}, i32 {words[0]}, i32 {invalid}"
+        nan = code.value(f"bitcast i32 {code.value(f'call coldcc i32 @nan({arguments})')} to float")
+        rare = code.label
+    exact = code.value(f"phi float [{result}, %{usual}], [{nan}, %{rare}]")
+    return code.value(f"bitcast float {exact} to i32")
+
+
+def _is_unusable(code: Code, word: str, length: str | int) -> str:
+    end = code.value(f"add i64 {code.masked(word)}, {length}")
+    too_long = code.value(f"icmp ugt i64 {end}, {code.target.size}")
+    return code.value(f"or i1 {too_long}, {code.value(f'icmp eq i32 {word}, 0')}")
+
+
+def _pointers(code: Code, number: int, count: int, length: str | int) -> list[str]:
+    """The first arguments as real pointers. The trap will write `length` bytes at the first."""
+    words = [_argument(code, index) for index in range(count)]
+    for word in words:
+        with code.when(_is_unusable(code, word, length), rare=True):
+            result = code.value(f"call fastcc i64 @python_trap({PARAMETERS}, i64 {number})")
+            code.leave(f"ret i64 {result}")
+    _list_call(code, number)
+    code.mark_range(code.masked(words[0]), length)
+    return [code.offset("%memory", code.masked(word)) for word in words]
+
+
+def _result_of_filling(code: Code) -> str:
+    return _argument(code, 0) if code.target.profile.memset_returns == "destination" else "0"
+
+
+def _memset(code: Code, number: int) -> str:
+    length, result = code.wide(_argument(code, 2)), _result_of_filling(code)
+    byte = code.value(f"trunc i32 {_argument(code, 1)} to i8")
+    (place,) = _pointers(code, number, 1, length)
+    code.emit(f"call void @llvm.memset.p0.i64(ptr {place}, i8 {byte}, i64 {length}, i1 false)")
+    return result
+
+
+def _memcpy(code: Code, number: int) -> str:
+    length, result = code.wide(_argument(code, 2)), _result_of_filling(code)
+    destination, source = _pointers(code, number, 2, length)
+    code.move(destination, source, length)
+    return result
+
+
+def _snap_vector(code: Code, number: int) -> str:
+    (vector,) = _pointers(code, number, 1, 12)
+    for axis in range(3):
+        place = code.offset(vector, 4 * axis)
+        real = code.load("float", place, Area.ANYWHERE)
+        whole = code.value(f"call float @llvm.rint.f32(float {real})")
+        if code.target.profile.snap == "int32":
+            integer = code.value(f"call i32 @to_i32(float {whole})")
+            code.store("float", code.value(f"sitofp i32 {integer} to float"), place, Area.ANYWHERE)
+            continue
+        quiet = code.value(f"or i32 {code.value(f'bitcast float {real} to i32')}, {QUIET}")
+        word = code.value(f"bitcast float {whole} to i32")
+        is_nan = code.value(f"fcmp uno float {real}, 0.0")
+        exact = code.value(f"select i1 {is_nan}, i32 {quiet}, i32 {word}")
+        code.store("i32", exact, place, Area.ANYWHERE)
+    return "0"
+
+
+_WRITERS: dict[str, Callable[[Code, int], str]] = {
+    "memset": _memset,
+    "memcpy": _memcpy,
+    "SnapVector": _snap_vector,
+}
+
+
+def _call_c(code: Code, slot: int, parameters: tuple[Parameter, ...]) -> str:
+    record = code.offset(code.field("native_traps"), 16 * slot)
+    values = [code.load("i64", code.offset(record, 8), Area.CONTEXT)]
+    values += [_c_argument(code, parameter) for parameter in parameters]
+    arguments = ", ".join(f"i64 {value}" for value in values)
+    result = code.value(f"call i64 {code.load('ptr', record, Area.CONTEXT)}({arguments})")
+    return code.value(f"trunc i64 {result} to i32")
+
+
+def _c_argument(code: Code, parameter: Parameter) -> str:
+    word = _argument(code, parameter.argument)
+    if parameter.use == "word":
+        return code.wide(word)
+    unusable, address = _is_unusable(code, word, parameter.length), code.masked(word)
+    pointer = code.value(f"ptrtoint ptr {code.offset('%memory', address)} to i64")
+    if parameter.use == "read or null":
+        is_given = code.value(f"icmp ne i32 {word}, 0")
+        unusable = code.value(f"and i1 {unusable}, {is_given}")
+        pointer = code.value(f"select i1 {is_given}, i64 {pointer}, i64 0")
+    code.stop_if(unusable, Stop.BAD_POINTER, word)
+    if parameter.use == "write":
+        code.mark(address)
+        code.mark(code.value(f"add i64 {address}, {parameter.length - 1}"))
+    return pointer
