@@ -45,7 +45,7 @@ class Interpreter:
         """1 for each instruction that any run has executed."""
         self.edges: dict[str, int] = {}
         """The profile rules that decided something, each with the first instruction to need it."""
-        self.traps = TrapHost(image.module, profile, self.memory, on_edge=self._note_edge)
+        self.traps = TrapHost(image.module, profile, self.memory, on_edge=self._note_trap_edge)
 
         self.next: int | None = None
         """The instruction to execute, or None once the outermost function has returned."""
@@ -64,7 +64,6 @@ class Interpreter:
     def reset(self) -> None:
         """Back to the image as loaded."""
         self.memory.reset()
-        self.edges.clear()
         self.traps.calls.clear()
         self.traps.printed.clear()
         self.next = None
@@ -77,6 +76,7 @@ class Interpreter:
             self.stack_floor = max(stack_pointer - STACK_RESERVE, 0)
         self.stack[:] = stack
         self.frames.clear()
+        self.edges.clear()
         self.executed = 0
         self.returned = None
 
@@ -133,6 +133,12 @@ class Interpreter:
         outermost = self.frames[0].call if self.frames else self.instruction
         return [self.image.function_range(outermost).start, *(f.callee for f in self.frames)]
 
+    def local_offset(self, address: int) -> int | None:
+        """Where an address lies in the running function's frame, if it does."""
+        frame_size = self.image.operands[self.image.function_range(self.instruction).start]
+        offset = address - self.stack_pointer
+        return offset if 0 <= offset < frame_size else None
+
     def call_arguments(self, count: int | None = None) -> tuple[int, ...]:
         """The words that the CALL being executed passes. Observers do not see this read."""
         if count is None:
@@ -147,6 +153,10 @@ class Interpreter:
 
     def _note_edge(self, rule: str) -> None:
         self.edges.setdefault(rule, self.instruction)
+
+    def _note_trap_edge(self, rule: str) -> None:
+        if rule != "memset_returns" or self.result_is_used():
+            self._note_edge(rule)
 
     def _build_handlers(self) -> list[Handler]:
         arithmetic = Arithmetic(self.profile, self._note_edge)
@@ -174,7 +184,7 @@ class Interpreter:
     def _idle(self, op: Op, _: int) -> None:
         self._note_edge("faulting_opcodes")
         if op in self.profile.faulting_opcodes:
-            raise Fault(f"{op.name} stops the engine of the {self.profile.name} profile")
+            raise Fault(f"{self.profile.name} refuses {op.name}")
 
     def _unary(self, apply: Callable[[int], int], _: int) -> None:
         self.stack[-1] = apply(self.stack[-1])
@@ -208,7 +218,7 @@ class Interpreter:
         if address > self.memory.mask:
             self._note_edge("beyond_mask")
             if self.profile.beyond_mask == "fault":
-                raise Fault(f"an access to address {address}, beyond memory,")
+                raise Fault(f"{self.profile.name} refuses address {address}, beyond memory,")
         return address & self.memory.mask
 
     def _load(self, width: int, _: int) -> None:
@@ -230,7 +240,7 @@ class Interpreter:
         if max(source, destination) + length >= memory.size:
             self._note_edge("copy_bounds")
             if self.profile.copy_bounds == "fault":
-                raise Fault("a BLOCK_COPY that reaches the top of memory")
+                raise Fault(f"{self.profile.name} refuses a BLOCK_COPY to the top of memory")
             source, destination = source & memory.mask, destination & memory.mask
             length = min(length, memory.size - max(source, destination))
         if length % 4 or source < destination < source + length:

@@ -40,6 +40,8 @@ class Store(Event):
     address: int
     before: bytes
     after: bytes
+    local: int | None
+    """The offset in the running function's frame, if the address lies there."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Load(Event):
 
     address: int
     content: bytes
+    local: int | None
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class Recorder(Observer):
         run = self._interpreter
         if run.running and self.watchpoints and self._watched(address, length, is_read=True):
             content = run.memory.buffer[address : address + length]
-            self.events.append(Load(run.instruction, address, content))
+            self.events.append(Load(run.instruction, address, content, run.local_offset(address)))
 
     def writing(self, address: int, content: bytes) -> None:
         run = self._interpreter
@@ -106,7 +109,9 @@ class Recorder(Observer):
         wanted = self._everything and run.image.ops[run.instruction] != Op.ARG
         if self._watched(address, len(content), is_read=False) or wanted:
             before = run.memory.buffer[address : address + len(content)]
-            self.events.append(Store(run.instruction, address, before, content))
+            self.events.append(
+                Store(run.instruction, address, before, content, run.local_offset(address))
+            )
 
     def branched(self, op: Op, a: int, b: int, taken: bool) -> None:
         if self._everything:

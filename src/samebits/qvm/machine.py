@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from samebits.qvm.arithmetic import as_float
+from samebits.qvm.dependence import Dependence, find_dependence
 from samebits.qvm.faults import DEFAULT_BUDGET, Fault
 from samebits.qvm.image import Image
 from samebits.qvm.interpreter import Interpreter
@@ -67,6 +68,9 @@ class Machine:
         self.lookup = Lookup(self.image, names)
         self.interpreter = Interpreter(self.image, find_profile(profile), budget or DEFAULT_BUDGET)
         self.memory = self.interpreter.memory
+        self.strict = strict
+        self._resumed_from: Snapshot | None = None
+        self._stand_ins: dict[int, StandIn] = {}
         self._strictness = Strictness(self.interpreter, self.describe) if strict else None
         self._recorder = Recorder(self.interpreter, everything=log)
         if self._strictness:
@@ -78,6 +82,10 @@ class Machine:
     def log(self) -> list[Event]:
         """Watched accesses and supplied or recorded calls. With `log=True`, everything."""
         return self._recorder.events
+
+    @property
+    def printed(self) -> list[str]:
+        return self.interpreter.traps.printed
 
     @property
     def next(self) -> int | None:
@@ -113,7 +121,8 @@ class Machine:
             answer = partial(self._ask, stand_in)
         elif stand_in is not None:
             answer = partial(int, word_of(stand_in))
-        self.interpreter.stand_ins[self.lookup.callee(callee)] = answer
+        target = self.lookup.callee(callee)
+        self._stand_ins[target], self.interpreter.stand_ins[target] = stand_in, answer
         self._start_recording()
 
     def record(self, callee: Reference) -> None:
@@ -122,7 +131,9 @@ class Machine:
 
     def evaluate(self, callee: Reference) -> None:
         """Undo `supply` or `record`."""
-        self.interpreter.stand_ins.pop(self.lookup.callee(callee), None)
+        target = self.lookup.callee(callee)
+        self._stand_ins.pop(target, None)
+        self.interpreter.stand_ins.pop(target, None)
 
     def watch(
         self, address: Reference, length: int = 4, *, reads: bool = False, pause: bool = False
@@ -166,6 +177,7 @@ class Machine:
         """Run until the function returns, a watchpoint pauses, or `until` is about to execute."""
         if self.next is None:
             raise BadInput("there is no run to resume", hint="Call start() first.")
+        self._resumed_from = self.snapshot()
         self.interpreter.run(None if until is None else self.lookup.instruction(until))
         return self.interpreter.returned
 
@@ -173,6 +185,7 @@ class Machine:
         """Back to the image as loaded. What was supplied and watched stays."""
         self.interpreter.reset()
         self.log.clear()
+        self._resumed_from = None
         if self._strictness:
             self._strictness.known.reset()
 
@@ -210,13 +223,48 @@ class Machine:
         run.executed, run.returned = snapshot.executed, snapshot.returned
         run.edges = dict(snapshot.edges)
 
+    def dependence(self) -> Dependence | None:
+        """Whether the last call or resume would have ended otherwise under another profile.
+
+        If the run met a rule that profiles disagree on, supplied functions are called again.
+        """
+        run, since = self.interpreter, self._resumed_from
+        if since is None or not run.edges:
+            return None
+
+        def rerun(profile: Profile) -> object:
+            other = Machine(self.image, profile=profile, budget=run.budget)
+            other.lookup = self.lookup
+            for target, stand_in in self._stand_ins.items():
+                other.supply(target, stand_in)
+            other.restore(since)
+            other.resume(run.next)
+            # A watchpoint may have paused this run on a later turn of a loop.
+            while other.next is not None and other.interpreter.executed < run.executed:
+                other.resume(run.next)
+            return other._state()
+
+        return find_dependence(run.profile, run.edges, self._state(), rerun)
+
+    def _state(self) -> object:
+        """All that a later run could rely on, which leaves out the frames that have been left."""
+        run = self.interpreter
+        dead = range(run.stack_floor, self.memory.size if run.next is None else run.stack_pointer)
+        live = {
+            address: byte
+            for page, content in self.memory.changes().items()
+            for address, byte in enumerate(content, page)
+            if address not in dead and byte != self.memory.initial_byte(address)
+        }
+        return run.next, run.returned, run.stack if run.next is not None else None, live
+
     def describe(self, address: int) -> str:
         """An address by its name, or as a local or an argument of the running function."""
         run = self.interpreter
         entry = self.image.function_range(run.instruction).start
         offset = address - run.stack_pointer
         argument = (offset - self.image.operands[entry] - FIRST_ARGUMENT) // 4
-        if 0 <= offset < self.image.operands[entry]:
+        if run.local_offset(address) is not None:
             return f"local {offset} of {self.lookup.callee_label(entry)}"
         if 0 <= argument < _MOST_NAMED_ARGUMENTS:
             return f"argument {argument} of {self.lookup.callee_label(entry)}"

@@ -57,6 +57,9 @@ class PagedBytes:
         elif content:
             self.dirty.update(range(first, last + 1))
 
+    def initial_byte(self, address: int) -> int:
+        return self._initial[address] if address < len(self._initial) else 0
+
     def changes(self) -> dict[int, bytes]:
         """The changed pages by address."""
         return {

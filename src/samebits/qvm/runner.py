@@ -76,12 +76,12 @@ class InterpreterEngine(Engine):
         self,
         image: Image,
         profile: Profile,
-        budget: int,
+        budget: int | None = None,
         *,
         strict: bool = False,
         supplied: Mapping[int, StandIn] | None = None,
     ) -> None:
-        super().__init__(image, profile, budget)
+        super().__init__(image, profile, budget or DEFAULT_BUDGET)
         self.machine = Machine(image, profile=profile, budget=budget, strict=strict)
         self._supplied = supplied or {}
         self._others: dict[str, InterpreterEngine] = {}
@@ -89,7 +89,8 @@ class InterpreterEngine(Engine):
     def run(self, case: Case) -> Outcome:
         machine = self.machine
         machine.reset()
-        machine.interpreter.stand_ins.clear()
+        for target in list(machine.interpreter.stand_ins):
+            machine.evaluate(target)
         for target, stand_in in {**self._supplied, **case.supplied}.items():
             machine.supply(target, stand_in)
         for address, content in case.memory:

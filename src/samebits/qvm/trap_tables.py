@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
-from typing import Literal, cast, get_args
+from typing import Literal, get_args
 
 from samebits.support.errors import BadInput, suggest
 
@@ -25,7 +25,7 @@ _ARGUMENT_COUNTS: dict[Module, dict[int, int]] = {
 def find_module(name: str) -> Module:
     if name not in MODULES:
         raise BadInput(f"there is no module {name!r}", hint=suggest(name, MODULES))
-    return cast(Module, name)
+    return name
 
 
 def trap_number(target: int) -> int:

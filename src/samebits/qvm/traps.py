@@ -46,6 +46,10 @@ def math_trap(name: str, words: Sequence[int]) -> int:
         return INVALID ^ SIGN if name == "acos" else INVALID
 
 
+def is_modelled(name: str) -> bool:
+    return name in MATH_TRAPS or name in _SERVICES
+
+
 class TrapHost:
     """`supplied` gives fixed results by call target; `on_edge` is as for `Arithmetic`."""
 

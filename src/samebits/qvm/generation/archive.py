@@ -9,6 +9,7 @@ from samebits.qvm.opcodes import Op
 from samebits.qvm.rows import Row
 
 _STARTS_KEPT = 24
+_FAULTS_KEPT = 8
 
 
 class Witness(NamedTuple):
@@ -52,6 +53,8 @@ class Archive:
     outcomes: set[tuple[int, int]] = field(default_factory=set)
     covering: list[Row] = field(default_factory=list)
     """The first row, and each that was the first to go some way at a branch or a jump."""
+    faulting: list[Row] = field(default_factory=list)
+    """The first few rows that faulted."""
     runs: int = 0
     faults: int = 0
     first_fault: str | None = None
@@ -66,6 +69,12 @@ class Archive:
             if site not in self.targets:
                 self.targets[site] = Target(decision.op)
             self.targets[site].note(row, decision)
+
+    def add_fault(self, row: Row, message: str) -> None:
+        self.faults += 1
+        self.first_fault = self.first_fault or message
+        if len(self.faulting) < _FAULTS_KEPT:
+            self.faulting.append(row)
 
     def witnesses(self) -> dict[Row, int]:
         """The rows to keep, the most telling first, each with the inputs that put it on an edge."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from samebits.captures.table import Columns
 from samebits.qvm.generation.domains import domain_of
-from samebits.qvm.generation.search import search
+from samebits.qvm.generation.search import DEFAULT_EFFORT, search
 from samebits.qvm.generation.spreading import spread
 from samebits.qvm.plans import Plan
 from samebits.qvm.rows import Row, to_columns
@@ -16,19 +16,19 @@ from samebits.support.fingerprint import source_fingerprint
 _SHELF = "witnesses"
 
 
-def generate(plan: Plan, count: int, *, seed: int = 0) -> Columns:
+def generate(plan: Plan, count: int, *, seed: int = 0, effort: int = DEFAULT_EFFORT) -> Columns:
     domains = [domain_of(cell) for cell in plan.inputs]
-    return to_columns(plan.inputs, spread(_witnesses(plan, seed), domains, count, seed))
+    return to_columns(plan.inputs, spread(_witnesses(plan, seed, effort), domains, count, seed))
 
 
-def _witnesses(plan: Plan, seed: int) -> dict[Row, int]:
+def _witnesses(plan: Plan, seed: int, effort: int) -> dict[Row, int]:
     # Nothing identifies what a supplied Python function does.
     if any(map(callable, plan.supplied.values())):
-        return search(plan, seed=seed).witnesses()
+        return search(plan, seed=seed, effort=effort).witnesses()
     stated = {**vars(plan), "image": (plan.image.sha256, plan.image.module)}
-    key = repr((stated, seed, source_fingerprint(__name__), np.__version__))
+    key = repr((stated, seed, effort, source_fingerprint(__name__), np.__version__))
     if (stored := cache.load(_SHELF, key)) is not None:
         return {tuple(row): mask for row, mask in json.loads(stored)}
-    witnesses = search(plan, seed=seed).witnesses()
+    witnesses = search(plan, seed=seed, effort=effort).witnesses()
     cache.store(_SHELF, key, json.dumps(list(witnesses.items())).encode())
     return witnesses

@@ -95,8 +95,7 @@ class _Search:
                 archive.add(row, self._traces[row], self._tracer.outcomes)
             except Fault as fault:
                 self._traces[row] = {}
-                archive.faults += 1
-                archive.first_fault = archive.first_fault or fault.message
+                archive.add_fault(row, fault.message)
             self._spend(self._tracer)
         return self._traces[row]
 

@@ -112,8 +112,6 @@ class Flows(Observer):
         self.stack: list[int] = []
         self.results: dict[int, int] = {}
         """The sources of what a supplied callee returns, by call target."""
-        self.operands: list[int] = []
-        """The sources of each word that the current instruction popped."""
         self.current = 0
         """The sources of what the current instruction produces."""
         self._interpreter = interpreter
@@ -122,19 +120,20 @@ class Flows(Observer):
 
     def _wrap(self, op: Op, handler: Handler) -> Handler:
         popped = 0 if op == Op.LEAVE else STACK_EFFECT[op][0]
-        passed_on = slice(1 if op in STORE_BYTES else 0, None)
         stack, words = self.stack, self._interpreter.stack
 
         def execute(operand: int) -> None:
-            self.operands = [stack.pop() for _ in range(popped)][::-1]
-            self.current = 0
-            for sources in self.operands[passed_on]:
-                self.current |= sources
+            masks = [stack.pop() for _ in range(popped)][::-1]
+            self.current = self.produce(op, masks) if masks else 0
             handler(operand)
             if len(stack) < len(words):
                 stack.append(self.current)
 
         return execute
+
+    def produce(self, op: Op, masks: list[int]) -> int:
+        """The sources of the result of an instruction about to pop words with these sources."""
+        return masks[-1] if op in STORE_BYTES else masks[0] | masks[-1]
 
     def reading(self, address: int, length: int) -> None:
         for byte in range(address, address + length):

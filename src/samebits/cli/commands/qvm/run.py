@@ -37,7 +37,6 @@ def command(
     """
     from samebits.qvm.cases import read_cases
     from samebits.qvm.engines import Engine
-    from samebits.qvm.faults import DEFAULT_BUDGET
     from samebits.qvm.loading import load_image
     from samebits.qvm.lookup import Lookup
     from samebits.qvm.runner import InterpreterEngine, case_profile, run_cases
@@ -49,7 +48,7 @@ def command(
         if engine != "interpreter":
             raise BadInput("--supply, --record and --strict need --engine interpreter")
         chosen = InterpreterEngine(
-            image, case_profile(profile), budget or DEFAULT_BUDGET, strict=strict, supplied=supplied
+            image, case_profile(profile), budget, strict=strict, supplied=supplied
         )
     tally: Counter[str] = Counter()
     for result in run_cases(
