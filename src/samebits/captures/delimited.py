@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -36,11 +36,18 @@ class Sheet:
     first_line: str = ""
 
 
-def read_delimited(path: StrPath, wanted: Collection[str] = ()) -> Sheet:
-    """Read a table with a header. A row that names one of `wanted` is taken for the header."""
+def read_delimited(
+    path: StrPath, wanted: Collection[str] = (), *, headerless: Sequence[str] = ()
+) -> Sheet:
+    """Read a table with a header. A row that names one of `wanted` is taken for the header.
+
+    `headerless` names the columns of a file that starts at once with that many numbers.
+    """
     text = read_text(path, limit=TEXT_LIMIT)
     try:
-        separator, (header_line, header) = _find_layout(text, {fold(name) for name in wanted}, path)
+        separator, (header_line, header) = _find_layout(
+            text, {*map(fold, wanted)}, headerless, path
+        )
         body = [
             row for row in _rows(text, separator) if row[0] > header_line and not _is_comment(row)
         ]
@@ -79,14 +86,20 @@ def _is_comment(row: Row) -> bool:
     return first.startswith(("#", "//", "```")) and not _SPREADSHEET_ERROR.fullmatch(first)
 
 
-def _find_layout(text: str, wanted: set[str], path: StrPath) -> tuple[str, Row]:
+def _find_layout(
+    text: str, wanted: set[str], headerless: Sequence[str], path: StrPath
+) -> tuple[str, Row]:
     """The separator under which the header is as wide as the data below it, and that header."""
     candidates = []
     for rank, separator in enumerate(_SEPARATORS):
         opening = list(islice(_rows(text[:_OPENING_CHARACTERS], separator), _OPENING_ROWS))
         if not opening:
             raise BadInput(f"{path}: is empty")
-        if header := _find_header(opening, wanted):
+        header = _find_header(opening, wanted)
+        first = next((row for row in opening if not _is_comment(row)), opening[0])
+        if not header and _numbers_in(first) == len(first[1]) == len(headerless):
+            header = (0, list(headerless))
+        if header:
             widths = [len(row[1]) for row in opening if row[0] > header[0] and not _is_comment(row)]
             width = len(header[1])
             fits = not widths or width in widths

@@ -14,6 +14,7 @@ import numba
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
 from samebits.support import cache
 from samebits.support.fingerprint import source_fingerprint
@@ -55,7 +56,8 @@ class _KernelCache(NullCache):  # type: ignore[misc]
         return repr((self._module, self._name, source, signature, toolchain, codegen.magic_tuple()))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        # Loading needs only the runtime. Numba's own cache also imports its whole compiler.
+        rtsys.initialize(target_context)
         stored = cache.load("kernels", self._key(sig, target_context.codegen()))
         if stored is None:
             _announce_compiling()
