@@ -12,6 +12,20 @@ from dataclasses import dataclass
 
 from samebits.bits import f32
 
+__all__ = [
+    "accelerate",
+    "add_event",
+    "cmdscale",
+    "footstep_event",
+    "force_legs_animation",
+    "friction",
+    "landing",
+    "noclip",
+    "queue_event",
+    "stamina",
+    "start_legs_animation",
+]
+
 Vector = tuple[float, float, float]
 
 SPRINT_BUTTON = 256

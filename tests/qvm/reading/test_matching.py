@@ -36,6 +36,13 @@ def test_names_move_to_a_release_that_shifts_code_and_data_and_edits_a_function(
     assert "another" in cli("qvm", "disasm", old, "--names", carried).err
 
 
+def test_the_names_that_were_given_are_not_overwritten(cli, tmp_path):
+    names = tmp_path / "names.toml"
+    names.write_text(NAMES.read_text())
+    assert cli("qvm", "match", EXAMPLE, EXAMPLE, "--names", names, "--write", names).status == 2
+    assert names.read_text() == NAMES.read_text()
+
+
 def with_its_map(path):
     if not path.with_suffix(".map").exists():
         pytest.skip(f"there is no .map file beside {path.name}")

@@ -99,6 +99,7 @@ CHAIN = "".join(f'[structs.s{i}]\nsize=4\nfields.x={{at=0,type="s{i + 1}"}}\n' f
         ("[structs.s]\nsize = 8\nfields.a = {at = 0, type = 's[1]'}", "contains itself"),
         pytest.param(CHAIN + "[structs.s2000]\nsize=4", "nests over 32", id="deep"),
         ("sha256 = 'abc'", "is for the binary with sha256 abc"),
+        ("", "has no names"),
         ("version = 2", "newer than this release"),
     ],
 )

@@ -9,7 +9,8 @@ from samebits.qvm.reading.names import Names
 from samebits.qvm.reading.names_map import names_of_symbols, read_names_map
 from samebits.qvm.reading.names_toml import read_names_toml
 from samebits.qvm.reading.shipped import shipped_names
-from samebits.support.errors import BadInput
+from samebits.qvm.trap_tables import trap_names, trap_number, trap_numbers
+from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath
 
 _NUMBER = re.compile(r"-?(?:0x[0-9a-f]{1,8}|\d{1,10})", re.ASCII | re.IGNORECASE)
@@ -33,6 +34,8 @@ def _checked_toml(path: StrPath, image: Image, earlier: Names) -> Names:
             f"and {image.name} has {image.sha256}",
             hint=_OTHER_BUILD,
         )
+    if file.names == Names():
+        raise BadInput(f"{path}: has no names")
     entries = set(image.entries)
     for entry, function in file.names.functions.items():
         if entry >= 0 and entry not in entries:
@@ -60,3 +63,24 @@ def find_function(image: Image, names: Names, text: str) -> int:
         if index < 0:
             raise BadInput(f"{text} is a trap: its code is in the engine, not in {image.name}")
     return image.function_range(index).start
+
+
+def callee_named(image: Image, names: Names, name: str) -> int:
+    """The call target of a function, or of a trap: `trap_sqrt`, `sqrt`, `trap:106`."""
+    functions = {each.name: entry for entry, each in names.functions.items()}
+    if name in functions:
+        return functions[name]
+    traps, trap = trap_numbers(image.module), name.removeprefix("trap:").removeprefix("trap_")
+    number = traps.get(trap, whole_number(trap))
+    if number is None or number < 0:
+        known = [*functions, *(f"trap_{each}" for each in traps)]
+        raise BadInput(f"no function or trap is named {name!r}", hint=suggest(name, known))
+    return trap_number(number)
+
+
+def callee_label(image: Image, names: Names, target: int) -> str:
+    """The name of a function, or of the trap that a negative call target means."""
+    if target >= 0 or target in names.functions:
+        return names.label(target)
+    number = trap_number(target)
+    return f"trap_{trap_names(image.module).get(number, number)}"

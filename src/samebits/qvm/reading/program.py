@@ -12,8 +12,7 @@ from samebits.qvm.loading import load_image
 from samebits.qvm.opcodes import Op
 from samebits.qvm.reading.dataflow import Access, Facts, trace
 from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.naming import find_function, names_for
-from samebits.qvm.trap_tables import trap_names, trap_number
+from samebits.qvm.reading.naming import callee_label, find_function, names_for
 from samebits.support.files import StrPath
 
 LONGEST_STRING = 4096
@@ -38,11 +37,7 @@ class Program:
         ]
 
     def label(self, target: int) -> str:
-        """The name of a function, or of the trap that a negative call target means."""
-        if target >= 0 or target in self.names.functions:
-            return self.names.label(target)
-        number = trap_number(target)
-        return f"trap_{trap_names(self.image.module).get(number, number)}"
+        return callee_label(self.image, self.names, target)
 
     def entry_of(self, index: int) -> int:
         return self.image.function_range(index).start

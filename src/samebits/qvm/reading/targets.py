@@ -7,9 +7,8 @@ from samebits.bits.spelling import parse_word
 from samebits.qvm.opcodes import WORD_MASK, signed
 from samebits.qvm.reading.layouts import Pointer, Struct, Type, place_named, places_at
 from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.naming import whole_number
+from samebits.qvm.reading.naming import callee_named, whole_number
 from samebits.qvm.reading.program import Program
-from samebits.qvm.trap_tables import trap_number, trap_numbers
 from samebits.support.errors import BadInput, suggest
 
 
@@ -57,7 +56,7 @@ def parse_target(program: Program, text: str) -> list[Target]:
         return [parse_constant(text)]
     root, rest = _split(text)
     functions = {each.name for each in names.functions.values()}
-    if text in functions or (not rest and text.startswith(("sub_", "trap_"))):
+    if text in functions or (not rest and text.startswith(("sub_", "trap_", "trap:"))):
         return [parse_callee(program, text)]
     globals_ = {each.name: each for each in names.globals.values()}
     if root in globals_ and not (rest and isinstance(globals_[root].type, Pointer)):
@@ -71,18 +70,10 @@ def parse_target(program: Program, text: str) -> list[Target]:
 
 
 def parse_callee(program: Program, text: str) -> Callee:
-    for function in program.names.functions.values():
-        if function.name == text:
-            return Callee(function.entry)
-    if text.startswith("trap_"):
-        name, traps = text.removeprefix("trap_"), trap_numbers(program.image.module)
-        number = traps.get(name, whole_number(name))
-        if number is None or number < 0:
-            hint = suggest(text, [f"trap_{each}" for each in traps])
-            raise BadInput(f"the {program.image.module} module has no {text}", hint=hint)
-        return Callee(trap_number(number))
-    number = whole_number(text)
-    return Callee(number if number is not None and number < 0 else program.find(text))
+    number = whole_number(text.removeprefix("sub_"))
+    if number is None:
+        return Callee(callee_named(program.image, program.names, text))
+    return Callee(number if number < 0 else program.entry_of(number))
 
 
 def parse_global(program: Program, text: str) -> GlobalBytes:

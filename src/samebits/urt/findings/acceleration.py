@@ -53,12 +53,10 @@ def _accelerate(bench: Bench) -> Iterator[Fixture]:
 
 
 def _accelerate_with_nan(bench: Bench) -> Iterator[Fixture]:
-    moving = {"vx": 20.0, "dx": 1.0, "frame_time": _FRAME_TIME}
-    for speed, coefficient, vx in ((math.nan, 10.0, 20.0), (220.0, math.nan, 220.0)):
-        name, got, ported = bench.beside_port(
-            probes.accelerate, **moving, speed=speed, coefficient=coefficient
-        )
-        yield Fixture(name, (got, got[0]), (ported, vx))
+    usual = {"vx": 20.0, "dx": 1.0, "speed": 220.0, "coefficient": 10.0, "frame_time": _FRAME_TIME}
+    for odd in ("speed", "dx"):
+        name, got, ported = bench.beside_port(probes.accelerate, **(usual | {odd: math.nan}))
+        yield Fixture(name, (got, got), (ported, (20.0, 0.0, 0.0)))
 
 
 def _noclip_tail(bench: Bench) -> Iterator[Fixture]:
@@ -98,7 +96,9 @@ def _noclip_tail(bench: Bench) -> Iterator[Fixture]:
 
 
 def _noclip(bench: Bench) -> Iterator[Fixture]:
-    velocities = (0.0, 0.0, 0.0), (0.5, 0.5, 0.5), (3.0, 0.0, -4.0), (500.0, 8.0, -3.0)
+    # Friction takes all of speed 5, and so nearly all of 10 that its last bit shows.
+    velocities = [(0.0, 0.0, 0.0), (0.5, 0.5, 0.5), (3.0, 0.0, -4.0), (6.0, 0.0, -8.0)]
+    velocities.append((500.0, 8.0, -3.0))
     for axes, command, gate, velocity in product(
         (_IDENTITY, _TILTED), _COMMANDS, _GATES[2:], velocities
     ):
@@ -118,7 +118,7 @@ FINDINGS = (
     ),
     Finding(
         "ACCEL-002 NaN",
-        "a NaN gap changes nothing, and a NaN amount is capped to the gap",
+        "a NaN gap changes nothing",
         _accelerate_with_nan,
         strict=False,
     ),

@@ -33,7 +33,10 @@ def _act_on_events(bench: Bench) -> None:
 
 
 def _fall_damage(bench: Bench) -> Iterator[Fixture]:
-    yield Fixture("readers of ps+216", _users(bench, "ps+216", "read"), ["client_events"])
+    # The word has a second job: it carries a value from weapon_logic to shot_spread.
+    users = [_users(bench, "ps+216", kind) for kind in ("write", "read")]
+    expected = [["landing", "weapon_logic", "client_events"], ["client_events", "shot_spread"]]
+    yield Fixture("writers and readers of ps+216", users, expected)
     for event in (49, 50):
         compared = "client_events" in _users(bench, str(event), "constant", "EQ")
         yield Fixture(f"client_events looks for {event}", compared, True)

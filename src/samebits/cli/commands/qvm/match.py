@@ -6,6 +6,7 @@ import typer
 from samebits.cli.names import NamesOption
 from samebits.cli.output import JsonFlag, show_json, show_table
 from samebits.cli.qvm_options import Module
+from samebits.support.errors import BadInput
 from samebits.support.terminal import note
 
 
@@ -25,6 +26,8 @@ def command(
     from samebits.qvm.reading.program import open_program
     from samebits.support.files import write_file
 
+    if write and write.resolve() in [Path(path).resolve() for path in (a, b, *(names or ()))]:
+        raise BadInput(f"{write} is an input, and would be lost", hint="Write to another file.")
     first, second = open_program(a, names=names, module=module), open_program(b, module=module)
     matching = Matching(first, second)
     if write:
