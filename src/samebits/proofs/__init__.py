@@ -1,1 +1,1 @@
-"""Proving that two functions give the same bits."""
+"""Proving that a port and its original agree on every input, or finding one where they do not."""

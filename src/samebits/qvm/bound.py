@@ -1,7 +1,7 @@
 """A QVM probe that is ready to run, in the interpreter or, when that pays, the JIT."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from samebits.qvm.rows import Row, RowRunner, to_columns, to_rows
 from samebits.qvm.storage import STORAGES
 from samebits.support.errors import BadInput
 from samebits.support.terminal import note, progress
+
+if TYPE_CHECKING:
+    from samebits.qvm.symbolic.original import SymbolicPlan
 
 _ENGINES = ("auto", "interpreter", "jit")
 _SAMPLED_ROWS = 200
@@ -62,6 +65,12 @@ class BoundProbe(Probe):
 
     def generate(self, count: int, *, seed: int = 0) -> Columns:
         return generate(self.plan, count, seed=seed)
+
+    def symbolic(self) -> "SymbolicPlan":
+        """What `prove` runs."""
+        from samebits.qvm.symbolic.original import SymbolicPlan
+
+        return SymbolicPlan(self.plan)
 
     def run(self, inputs: Columns) -> Columns:
         inputs = {cell.name: self._column(cell, inputs) for cell in self.plan.inputs}

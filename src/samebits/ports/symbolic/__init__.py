@@ -1,0 +1,1 @@
+"""A Python port's arithmetic as terms: what both proving and exporting stand on."""

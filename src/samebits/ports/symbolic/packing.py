@@ -1,0 +1,135 @@
+"""The ways that ports get at a number's bits: `struct`, `int.to_bytes` and `ctypes`."""
+
+import ctypes
+import re
+import struct
+import sys
+from functools import cache, partial
+from typing import Any
+
+from samebits.ports.symbolic import build
+from samebits.ports.symbolic.build import apply, constant, convert
+from samebits.ports.symbolic.library import Model
+from samebits.ports.symbolic.numbers import Effects, double, integer
+from samebits.ports.symbolic.terms import Sort, Term, Unmodelled, word_range
+from samebits.ports.symbolic.values import Number, Packed, Record, number, static
+
+_FORMAT = re.compile(r"([@=<>!]?)((?:\s*\d{0,3}[bBhHiIlLqQfd])+)\s*")
+_FLOAT_CODES: dict[str, Sort] = {"f": "f32", "d": "f64"}
+_ORDERS = {"<": "little", ">": "big", "!": "big"}
+_C_TYPES = ("float", "double", *(f"{sign}int{n}" for sign in ("", "u") for n in (8, 16, 32, 64)))
+
+
+def _fields(layout: Any) -> tuple[str, list[tuple[str, int]]]:
+    """The prefix of a format, and each field's code and size."""
+    if not isinstance(layout, str) or not (found := _FORMAT.fullmatch(layout)):
+        raise Unmodelled(f"the struct format {layout!r} is not modelled")
+    prefix = found[1]
+    fields = [
+        (code, struct.calcsize(prefix + code))
+        for repeat, code in re.findall(r"(\d*)(\w)", found[2])
+        for _ in range(int(repeat or 1))
+    ]
+    if sum(size for _, size in fields) != struct.calcsize(layout):
+        raise Unmodelled(f"the padding in the struct format {layout!r} is not modelled")
+    return prefix, fields
+
+
+@cache
+def _refuses_overflow(prefix: str) -> bool:
+    try:
+        struct.pack(prefix + "f", sys.float_info.max)
+    except OverflowError:
+        return True
+    return False
+
+
+def _checked_word(effects: Effects, value: Any, size: int, signed: bool, error: type) -> Term:
+    term = integer(number(value))
+    effects.fail(build.outside(term, word_range(8 * size, signed)), error)
+    return build.wrap(term, 8 * size, signed=False)
+
+
+def _pack(effects: Effects, layout: Any, *values: Any) -> Packed:
+    prefix, fields = _fields(layout)
+    if len(values) != len(fields):
+        raise Unmodelled(f"{layout!r} packs {len(fields)} values, not {len(values)}")
+    words = []
+    for value, (code, size) in zip(values, fields, strict=True):
+        if code in _FLOAT_CODES:
+            wide = double(effects, number(value))
+            narrow = convert(wide, _FLOAT_CODES[code])
+            if code == "f" and _refuses_overflow(prefix):
+                overflows = build.all_of(
+                    build.is_infinite(narrow), build.negate(build.is_infinite(wide))
+                )
+                effects.fail(overflows, OverflowError)
+            words.append((build.bits_of(narrow), size))
+        else:
+            words.append((_checked_word(effects, value, size, code.islower(), struct.error), size))
+    return Packed(tuple(words), _ORDERS.get(prefix, sys.byteorder))
+
+
+def _regroup(packed: Any, sizes: list[int], order: str) -> list[Term]:
+    if not isinstance(packed, Packed) or sum(sizes) != sum(size for _, size in packed.words):
+        raise Unmodelled("bytes of the wrong length are unpacked")
+    if order == packed.order and sizes == [size for _, size in packed.words]:
+        return [word for word, _ in packed.words]
+    stream = (
+        apply("and", apply("shr", word, constant(shift)), constant(0xFF))
+        for word, size in packed.words
+        for shift in _shifts(size, packed.order)
+    )
+    words = []
+    for size in sizes:
+        word = constant(0)
+        for shift in _shifts(size, order):
+            word = apply("or", word, apply("shl", next(stream), constant(shift)))
+        words.append(word)
+    return words
+
+
+def _shifts(size: int, order: str) -> range:
+    return range(0, 8 * size, 8)[:: 1 if order == "little" else -1]
+
+
+def _unpack(effects: Effects, layout: Any, packed: Any) -> tuple[Number, ...]:
+    prefix, fields = _fields(layout)
+    words = _regroup(packed, [size for _, size in fields], _ORDERS.get(prefix, sys.byteorder))
+    return tuple(
+        Number(convert(build.from_bits(word, _FLOAT_CODES[code]), "f64"), float)
+        if code in _FLOAT_CODES
+        else Number(build.wrap(word, 8 * size, signed=code.islower()), int)
+        for word, (code, size) in zip(words, fields, strict=True)
+    )
+
+
+def to_bytes(
+    effects: Effects, value: Any, length: Any = 1, byteorder: str = "big", *, signed: bool = False
+) -> Packed:
+    size = int(static(length))
+    return Packed(((_checked_word(effects, value, size, signed, OverflowError), size),), byteorder)
+
+
+def _from_bytes(
+    effects: Effects, packed: Packed, byteorder: str = "big", *, signed: bool = False
+) -> Number:
+    size = sum(size for _, size in packed.words)
+    return Number(build.wrap(_regroup(packed, [size], byteorder)[0], 8 * size, signed=signed), int)
+
+
+def _c_value(name: str, effects: Effects, value: Any) -> Record:
+    kind = getattr(ctypes, f"c_{name}")
+    if name in ("float", "double"):
+        narrow = convert(double(effects, number(value)), _FLOAT_CODES[name[0]])
+        return Record(kind, {"value": Number(convert(narrow, "f64"), float)})
+    word = build.wrap(integer(number(value)), 8 * ctypes.sizeof(kind), signed=name[0] != "u")
+    return Record(kind, {"value": Number(word, int)})
+
+
+MODELS: dict[Any, Model] = {
+    struct.pack: _pack,
+    struct.unpack: _unpack,
+    int.from_bytes: _from_bytes,
+    **{getattr(ctypes, f"c_{name}"): partial(_c_value, name) for name in _C_TYPES},
+}

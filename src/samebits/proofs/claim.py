@@ -1,0 +1,249 @@
+"""From a port, an original and options to the exact claim that is to be proved."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from samebits.captures.field_specs import parse_field
+from samebits.captures.names import find_name
+from samebits.captures.probe import Field, Probe
+from samebits.compare.sampling import as_probe
+from samebits.ports.as_original import PortProbe
+from samebits.ports.port import Port
+from samebits.ports.python import PythonPort
+from samebits.ports.results import named_outputs
+from samebits.ports.symbolic.terms import Range
+from samebits.proofs.domain import Domain
+from samebits.proofs.sides import Failure, OutputType, ProbeSide, PythonSide, Side, call_safely
+from samebits.proofs.symbolic import Row
+from samebits.support.errors import BadInput, suggest
+
+_ROWS_TO_LEARN_OUTPUTS = 64
+
+
+@dataclass(frozen=True)
+class Options:
+    assume: Sequence[str]
+    finite: bool
+    in_range: bool
+    rename: Mapping[str, str]
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    constants: Mapping[str, Any]
+
+
+@dataclass
+class Claim:
+    domain: Domain
+    port: Side
+    original: Side
+    outputs: Mapping[str, OutputType]
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def call_text(self, row: Row) -> str:
+        if isinstance(self.port, PythonSide):
+            return self.port.port.call_text(self.port.arguments(row))
+        return f"{self.port.name}({', '.join(f'{name}={value!r}' for name, value in row.items())})"
+
+
+def state_claim(port: Port, original: Probe | Port, options: Options) -> Claim:
+    if isinstance(original, PythonPort) and isinstance(port, PythonPort):
+        return _between_functions(port, original, options)
+    probe = as_probe(original, inputs=options.inputs, outputs=options.outputs, like=port)
+    wanted = [parse_field(spec, probe.outputs) for spec in options.outputs] or probe.outputs
+    _require_known(wanted, probe.outputs, probe.name, "output")
+    _require_known(
+        [parse_field(spec, probe.inputs) for spec in options.inputs],
+        probe.inputs,
+        probe.name,
+        "input",
+    )
+    outputs: dict[str, OutputType] = {each.name: each.type for each in wanted}
+    theirs = ProbeSide(probe, list(outputs))
+    ours: Side
+    sources = _sources(port, probe.inputs, options) if port.parameters is not None else {}
+    if isinstance(port, PythonPort):
+        ours = PythonSide(port, sources, outputs, options.constants)
+    else:
+        ours = ProbeSide(PortProbe(port, probe.inputs, wanted), list(outputs))
+    domain = _domain(
+        probe.inputs, theirs.model.input_ranges() if theirs.model else {}, sources, options
+    )
+    return Claim(
+        domain, ours, theirs, outputs, probe.provenance(), _held(port, sources, options.constants)
+    )
+
+
+def _require_known(given: Sequence[Field], known: Sequence[Field], owner: str, role: str) -> None:
+    types = {each.name: each.type for each in known}
+    for each in given:
+        if each.name not in types:
+            raise BadInput(f"{owner} has no {role} {each.name!r}", suggest(each.name, types))
+        if each.type != types[each.name]:
+            raise BadInput(f"{owner}'s {role} {each.name} is {types[each.name]}")
+
+
+def _between_functions(port: PythonPort, original: PythonPort, options: Options) -> Claim:
+    """Outputs are compared as they are returned, unless `outputs` gives them a type."""
+    fields = _function_inputs(port, original, options)
+    notes = []
+    required = [
+        each.name
+        for each in port.parameters
+        if each.required and each.name not in options.constants
+    ]
+    names = [each.name for each in fields]
+    if (
+        not options.rename
+        and len(required) == len(names)
+        and not any(find_name(name, names) for name in required)
+    ):
+        options = replace(options, rename=dict(zip(names, required, strict=True)))
+        notes.append(
+            f"The parameters are paired in order: {', '.join(required)} are {', '.join(names)}."
+        )
+    sources = _sources(port, fields, options)
+    signatures = [(port, sources), (original, {name: name for name in names})]
+    limits = {}
+    for function, given in signatures:
+        for name, source in given.items():
+            annotation = _annotation(function, name)
+            if annotation in ("int", "bool") and not _is_typed(source, options):
+                fields[names.index(source)] = replace(fields[names.index(source)], type="i32")
+            if annotation == "bool":
+                limits[source] = Range(0, 1)
+    limits = {
+        each.name: limits[each.name]
+        for each in fields
+        if each.name in limits and each.type == "i32"
+    }
+    domain = _domain(fields, limits, sources, options)
+    shared = {
+        name: value
+        for name, value in options.constants.items()
+        if name in original.signature.parameters
+    }
+    theirs = PythonSide(original, signatures[1][1], {}, shared)
+    theirs.outputs = _function_outputs(theirs, domain, options.outputs)
+    notes += dict.fromkeys(
+        [*_held(port, sources, options.constants), *_held(original, names, shared)]
+    )
+    ours = PythonSide(port, sources, theirs.outputs, options.constants)
+    return Claim(domain, ours, theirs, theirs.outputs, notes=notes)
+
+
+def _annotation(port: PythonPort, name: str) -> str:
+    parameter = port.signature.parameters.get(name)
+    annotation = parameter.annotation if parameter else None
+    return getattr(annotation, "__name__", None) or str(annotation)
+
+
+def _is_typed(name: str, options: Options) -> bool:
+    return any(spec.partition("=")[0].startswith(f"{name}:") for spec in options.inputs)
+
+
+def _function_inputs(port: PythonPort, original: PythonPort, options: Options) -> list[Field]:
+    """A parameter with a default is an input too if both annotate it and give the same default."""
+
+    def varies(name: str) -> bool:
+        theirs, ours = original.signature.parameters[name], port.signature.parameters.get(name)
+        if theirs.default is theirs.empty or (ours and ours.default is ours.empty):
+            return True
+        is_number = _annotation(original, name) in ("int", "float", "bool")
+        return bool(is_number and ours and repr(ours.default) == repr(theirs.default))
+
+    known = [Field(each.name) for each in original.parameters if each.name not in options.constants]
+    stated = [parse_field(spec, known) for spec in options.inputs]
+    _require_known([Field(each.name) for each in stated], known, original.name, "parameter")
+    fields = {each.name: each for each in known if varies(each.name)}
+    if not (fields := fields | {each.name: each for each in stated}):
+        raise BadInput(f"{original.name} has no inputs")
+    return list(fields.values())
+
+
+def _function_outputs(
+    side: PythonSide, domain: Domain, specs: Sequence[str]
+) -> dict[str, OutputType]:
+    rows = domain.ordinary_rows(_ROWS_TO_LEARN_OUTPUTS, seed=0) or [domain.witness]
+    results = [call_safely(side.port, side.arguments(row)) for row in rows]
+    named = [named_outputs(result) for result in results if not isinstance(result, Failure)]
+    if not named:
+        raise BadInput(
+            f"{side.port.call_text(side.arguments(rows[0]))} {results[0].text}, as did every call",
+            hint="A parameter is a float unless annotated `int`, or given as --inputs NAME:i32.",
+        )
+    outputs: dict[str, OutputType] = {
+        name: "int"
+        if all(isinstance(each.get(name), int | np.integer | np.bool_) for each in named)
+        else "number"
+        for name in max(named, key=len)
+    }
+    if not outputs:
+        raise BadInput(f"{side.name} returns no number")
+    known = [Field(name) for name in outputs]
+    picked = [parse_field(spec, known) for spec in specs]
+    _require_known([Field(each.name) for each in picked], known, side.name, "output")
+    typed = zip(picked, specs, strict=True)
+    return {
+        each.name: each.type if ":" in spec else outputs[each.name] for each, spec in typed
+    } or outputs
+
+
+def _sources(port: Port, fields: Sequence[Field], options: Options) -> dict[str, str]:
+    names = {each.name: each.name for each in fields}
+    for old, new in options.rename.items():
+        if (found := find_name(old, names)) is None:
+            raise BadInput(f"there is no input {old!r} to rename", suggest(old, names))
+        names[found] = new
+    inputs = {new: old for old, new in names.items()}
+    declared = [each.name for each in port.parameters or ()]
+    for name in options.constants:
+        if name not in declared and not port.takes_any_name:
+            raise BadInput(f"{port.name} has no parameter {name!r}", suggest(name, declared))
+    sources = {}
+    for parameter in port.parameters or ():
+        if parameter.name in options.constants:
+            continue
+        if found := find_name(parameter.name, inputs):
+            sources[parameter.name] = inputs[found]
+        elif parameter.required:
+            hint = (
+                f"Its inputs are {', '.join(inputs)}. Map one with --rename INPUT={parameter.name}."
+            )
+            raise BadInput(f"{port.name} takes {parameter.name!r}, but the original does not", hint)
+    if port.takes_any_name:
+        sources |= {new: old for new, old in inputs.items() if old not in sources.values()}
+    return sources
+
+
+def _held(port: Port, given: Any, constants: Mapping[str, Any]) -> list[str]:
+    if not isinstance(port, PythonPort):
+        return []
+    values = {
+        each.name: constants.get(each.name, port.signature.parameters[each.name].default)
+        for each in port.parameters
+        if each.name not in given
+    }
+    return [f"{name} is held at {value!r:.60}." for name, value in values.items()]
+
+
+def _domain(
+    fields: Sequence[Field],
+    limits: Mapping[str, Range],
+    sources: Mapping[str, str],
+    options: Options,
+) -> Domain:
+    assumptions = list(options.assume)
+    ranged = [parse_field(spec, fields) for spec in options.inputs if "=" in spec]
+    bounded = {each.name: each for each in (*(fields if options.in_range else ()), *ranged)}
+    for each in bounded.values():
+        if each.low is not None or each.high is not None:
+            low, high = (int(end) if each.type in ("i32", "u32") else end for end in each.bounds)
+            assumptions.append(f"{low} <= {each.name} <= {high}")
+    floats = [each.name for each in fields if each.type in ("f32", "f64")]
+    if options.finite and floats:
+        assumptions.append(" and ".join(f"isfinite({name})" for name in floats))
+    return Domain(fields, limits, assumptions, sources)

@@ -1,0 +1,240 @@
+"""Running a condition on every input, as native code compiled from its terms."""
+
+import ctypes
+import math
+import os
+from bisect import bisect_left
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from llvmlite import binding, ir
+
+from samebits.ports.symbolic.library import C_LIBRARY_FUNCTIONS
+from samebits.ports.symbolic.meaning import float_word, word_float, wrapped
+from samebits.ports.symbolic.terms import FLOAT_BITS, Term, Unmodelled, signed_width
+from samebits.proofs.circuits import Circuit, Wire
+from samebits.proofs.symbolic import Row
+from samebits.support.terminal import progress
+
+_BLOCK = 1 << 22
+_INDEX, _WORD, _BIT = ir.IntType(64), ir.IntType(32), ir.IntType(1)
+_FLOATS = {"f32": ir.FloatType(), "f64": ir.DoubleType()}
+_INSTRUCTIONS = {"and": "and_", "or": "or_", "shr": "ashr", "quot": "sdiv", "rem": "srem"}
+_RELATIONS = {"eq": "==", "lt": "<", "le": "<="}
+_INTRINSICS = {"abs": "fabs", "rint": "roundeven"}
+LIBRARY = {getattr(math, name) for name in C_LIBRARY_FUNCTIONS}
+_HAVE_POLES = (math.log, math.log2, math.log10, math.log1p, math.pow)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The values of one input, numbered in rising order. Floats go by their ordered words."""
+
+    variable: Term
+    first: int
+    size: int
+
+    def value(self, position: int) -> Any:
+        rank = self.first + position
+        return rank if self.variable.sort == "int" else word_float(_flipped(rank), "f32")
+
+
+def _flipped(word: int) -> int:
+    return word ^ 0x7FFF_FFFF if word < 0 else word
+
+
+def axis_of(variable: Term) -> Axis:
+    low, high, may_be_nan = variable.range
+    if variable.sort == "f64":
+        return Axis(variable, 0, 1 << 64)
+    if variable.sort == "f32":
+        ends = (float_word(end, "f32") for end in (low or -0.0, high or 0.0))
+        low, high = (_flipped(wrapped(word, 32, signed=True)) for word in ends)
+    return (
+        Axis(variable, -(1 << 31), 1 << 32) if may_be_nan else Axis(variable, low, high - low + 1)
+    )
+
+
+def row_at(axes: Sequence[Axis], index: int) -> Row:
+    row = {}
+    for axis in axes:
+        index, position = divmod(index, axis.size)
+        row[axis.variable.detail] = axis.value(position)
+    return row
+
+
+class _Code(Circuit):
+    def __init__(self, builder: Any) -> None:
+        super().__init__()
+        self.inputs: dict[Term, Wire] = {}
+        self._builder = builder
+
+    def word(self, value: int, width: int) -> Wire:
+        return ir.IntType(width)(wrapped(value, width, signed=True))
+
+    def width(self, wire: Wire) -> int:
+        return int(wire.type.width)
+
+    def fit(self, wire: Wire, width: int, *, signed: bool = True) -> Wire:
+        extend = self._builder.sext if signed else self._builder.zext
+        return (self._builder.trunc if width < wire.type.width else extend)(wire, ir.IntType(width))
+
+    def _natural(self, a: Wire, b: Wire) -> list[Wire]:
+        """Processors have no 37-bit registers, and odd widths keep a loop from being vectorised."""
+        width = max(32, 1 << (a.type.width - 1).bit_length())
+        return [self.fit(wire, width) for wire in (a, b)]
+
+    def operate(self, op: str, a: Wire, b: Wire) -> Wire:
+        result = getattr(self._builder, _INSTRUCTIONS.get(op, op))(*self._natural(a, b))
+        return self.fit(result, a.type.width)
+
+    def test(self, op: str, a: Wire, b: Wire) -> Wire:
+        return self._builder.icmp_signed(_RELATIONS[op], *self._natural(a, b))
+
+    def select(self, condition: Wire, a: Wire, b: Wire) -> Wire:
+        return self._builder.select(condition, a, b)
+
+    def float_word(self, wire: Wire) -> Wire:
+        return self._builder.bitcast(wire, _WORD if wire.type == _FLOATS["f32"] else _INDEX)
+
+    def other(self, term: Term, args: Sequence[Wire]) -> Wire:
+        builder, kind = self._builder, _FLOATS.get(term.sort, _BIT)
+        match term.op:
+            case "const":
+                return kind(term.detail)
+            case "var":
+                return self.inputs[term]
+            case "not":
+                return builder.not_(args[0])
+            case "all" | "any":
+                return reduce(builder.and_ if term.op == "all" else builder.or_, args)
+            case "eq" | "lt" | "le":
+                return builder.fcmp_ordered(_RELATIONS[term.op], *args)
+            case "same":
+                nans = [builder.fcmp_unordered("!=", arg, arg) for arg in args]
+                return builder.or_(
+                    self.test("eq", *map(self.float_word, args)), builder.and_(*nans)
+                )
+            case "min" | "max":
+                beyond = builder.fcmp_ordered("<" if term.op == "min" else ">", args[1], args[0])
+                return self.select(beyond, args[1], args[0])
+            case "add" | "mul" | "div" | "neg":
+                return getattr(builder, f"f{term.op}")(*args)
+            case "bits":
+                word = self.float_word(args[0])
+                return self.fit(word, word.type.width + 1, signed=False)
+            case "from_bits":
+                return builder.bitcast(self.fit(args[0], FLOAT_BITS[term.sort]), kind)
+            case "convert" if term.args[0].sort == "int":
+                return builder.sitofp(self._natural(args[0], args[0])[0], kind)
+            case "convert":
+                return (builder.fpext if term.sort == "f64" else builder.fptrunc)(args[0], kind)
+            case "call":
+                return self._library(term.detail, args)
+        return self._call(f"llvm.{_INTRINSICS.get(term.op, term.op)}.{term.sort}", args)
+
+    def _call(self, name: str, args: Sequence[Wire]) -> Wire:
+        module, kind = self._builder.module, args[0].type
+        signature = ir.FunctionType(kind, [kind] * len(args))
+        return self._builder.call(
+            module.globals.get(name) or ir.Function(module, signature, name), args
+        )
+
+    def _library(self, function: Any, args: Sequence[Wire]) -> Wire:
+        """The very function that Python's `math` calls, under a name that LLVM will not rewrite."""
+        name, builder = function.__name__, self._builder
+        address = binding.address_of_symbol(name) if function in LIBRARY else None
+        if not address or (function is math.log and len(args) > 1):
+            raise Unmodelled(f"{name} cannot be run natively")
+        binding.add_symbol(f"samebits.{name}", address)
+        result = self._call(f"samebits.{name}", args)
+        # Python raises at a pole, which the terms hold as a NaN, and at an overflow of either sign.
+        infinity = result.type(math.inf)
+        is_infinite, *given = (
+            builder.fcmp_ordered("==", self._call("llvm.fabs.f64", [each]), infinity)
+            for each in (result, *args)
+        )
+        raises = builder.and_(is_infinite, builder.not_(reduce(builder.or_, given)))
+        at_pole = _BIT(function in _HAVE_POLES)
+        if function is math.pow:
+            at_pole = builder.fcmp_ordered("==", args[0], result.type(0))
+        return self.select(raises, self.select(at_pole, result.type(math.nan), infinity), result)
+
+
+def _counting_loop(condition: Term, axes: Sequence[Axis]) -> Any:
+    """A module whose `count(start, stop)` says on how many of those inputs the condition holds."""
+    module = ir.Module()
+    function = ir.Function(module, ir.FunctionType(_WORD, [_WORD, _WORD]), "count")
+    entry, loop, done = (function.append_basic_block() for _ in range(3))
+    ir.IRBuilder(entry).branch(loop)
+    builder = ir.IRBuilder(loop)
+    index, total = builder.phi(_WORD), builder.phi(_WORD)
+    code, rest = _Code(builder), index
+    for axis in axes:
+        position = rest
+        if axis.size < 1 << 32:
+            position, rest = (
+                builder.urem(rest, _WORD(axis.size)),
+                builder.udiv(rest, _WORD(axis.size)),
+            )
+        else:
+            rest = _WORD(0)
+        rank = builder.add(builder.zext(position, _INDEX), _INDEX(axis.first))
+        if axis.variable.sort == "int":
+            code.inputs[axis.variable] = code.fit(rank, signed_width(axis.variable.range))
+        else:
+            rank = builder.trunc(rank, _WORD)
+            word = builder.xor(rank, builder.lshr(builder.ashr(rank, _WORD(31)), _WORD(1)))
+            code.inputs[axis.variable] = builder.bitcast(word, _FLOATS["f32"])
+    counted = builder.add(total, builder.zext(code.build(condition)[0], _WORD))
+    following = builder.add(index, _WORD(1))
+    for phi, first, later in ((index, function.args[0], following), (total, _WORD(0), counted)):
+        phi.add_incoming(first, entry)
+        phi.add_incoming(later, loop)
+    builder.cbranch(builder.icmp_unsigned("!=", following, function.args[1]), loop, done)
+    ir.IRBuilder(done).ret(counted)
+    return module
+
+
+def _compiled(module: Any) -> Any:
+    machine = binding.Target.from_default_triple().create_target_machine(
+        cpu=binding.get_host_cpu_name(),
+        features=binding.get_host_cpu_features().flatten(),
+        jit=True,
+    )
+    parsed = binding.parse_assembly(str(module))
+    parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
+    passes = binding.create_pass_builder(
+        machine, binding.create_pipeline_tuning_options(speed_level=2)
+    )
+    passes.getModulePassManager().run(parsed, passes)
+    engine = binding.create_mcjit_compiler(parsed, machine)
+    engine.finalize_object()
+    return engine
+
+
+def search(condition: Term, axes: Sequence[Axis]) -> Row | None:
+    """The first input on which a normalised condition holds. The axes span 32 bits at most."""
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    engine = _compiled(_counting_loop(condition, axes))
+    signature = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint32, ctypes.c_uint32)
+    count = signature(engine.get_function_address("count"))
+    total = math.prod(axis.size for axis in axes)
+    blocks = [range(start, min(start + _BLOCK, total)) for start in range(0, total, _BLOCK)]
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        with progress("Running every input", total) as advance:
+            for block, hits in zip(
+                blocks, pool.map(lambda b: count(b.start, b.stop), blocks), strict=True
+            ):
+                if hits:
+                    first = bisect_left(block, 1, key=lambda end: count(block.start, end + 1))
+                    return row_at(axes, block[first])
+                advance(len(block))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return None

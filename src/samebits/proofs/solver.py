@@ -1,0 +1,223 @@
+"""Deciding a condition over the inputs: abstract first, and bit-blast only what is left.
+
+The solver starts with every rounding operation uninterpreted. No answer then means no answer at
+all. An answer is checked by computing it for real; if it was an artefact of the abstraction, the
+operations that it misjudged are made exact, those most likely to matter first, and z3 goes on.
+"""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from typing import Any
+
+import z3
+
+from samebits.ports.symbolic.build import FALSE, all_of
+from samebits.ports.symbolic.meaning import compute, evaluate, same
+from samebits.ports.symbolic.terms import Term, subterms
+from samebits.proofs.encoding import Encoding, is_abstracted
+from samebits.proofs.normalising import Normaliser
+from samebits.proofs.symbolic import Row
+
+NAN_REASON = "the result may depend on the sign or payload of a NaN (try --finite)"
+_SIGNATURE_ROWS = 8
+_BLENDS = 12
+_MOST_LIBRARY_POINTS = 24
+_LARGEST_EAGER_GROUP = 12
+
+
+class GaveUp(Exception):
+    """The reason that a question stays open."""
+
+
+class Solver:
+    def __init__(self, variables: Iterable[Term], assumption: Term, deadline: float) -> None:
+        self.normalise = Normaliser()
+        self.examples: Sequence[Row] = ()
+        """Inputs that meet the assumption. They guide the search and never decide it."""
+        self.asked = False
+        self.exact: set[Term] = set()
+        """The operations that have been bit-blasted."""
+        self._variables = list(variables)
+        self._assumption = self.normalise(assumption)
+        self._deadline = deadline
+        self._encoding = Encoding()
+        self._z3 = z3.SolverFor("QF_BV", ctx=self._encoding.context)
+        self._z3.add(self._encoding.build(self._assumption, *self._variables)[0])
+        self._related: set[frozenset[Term]] = set()
+        self._random = random.Random(0)
+
+    def possible(self, condition: Term) -> bool:
+        condition = self.normalise(condition)
+        if condition.is_constant:
+            return bool(condition.detail)
+        return self._model(self._switch(*self._encoding.build(condition))) is not None
+
+    def values(self, term: Term, condition: Term, limit: int) -> list[int] | None:
+        wire, holds = self._encoding.build(self.normalise(term), self.normalise(condition))
+        switch = self._switch(holds)
+        found: list[int] = []
+        while (model := self._model(switch)) is not None:
+            if len(found) == limit:
+                return None
+            found.append(self._encoding.read(model, wire, "int"))
+            self._z3.add(z3.Implies(switch, wire != found[-1]))
+        return sorted(found)
+
+    def find(self, condition: Term, *, refine: bool = True) -> Row | None:
+        """Inputs for which the condition holds, or None if there are none."""
+        goal = all_of(self.normalise(condition), self._assumption)
+        if goal is FALSE:
+            return None
+        self.asked = True
+        ordered = subterms([goal])
+        switch = self._switch(*self._encoding.build(goal))
+        unpaired = self._pair_by_behaviour(ordered)
+        library_points = 0
+        while (model := self._model(switch)) is not None:
+            seen = _Model(self._encoding, model)
+            inputs = {
+                v.detail: self._encoding.read(model, self._encoding.variables[v], v.sort)
+                for v in self._variables
+            }
+            for row in self._blends(inputs):
+                if evaluate(ordered, row)[goal]:
+                    return row
+            if not refine:
+                raise GaveUp("it takes more than abstraction to tell")
+            relevant = _relevant(goal, seen)
+            if self._relate(relevant, seen):
+                continue
+            wrong = [term for term in relevant if not same(seen[term], seen.true_value(term))]
+            if not wrong:
+                raise GaveUp(NAN_REASON)
+            library_points += self._refine(wrong, unpaired, seen)
+            if library_points > _MOST_LIBRARY_POINTS:
+                names = sorted({term.detail.__name__ for term in wrong if term.op == "call"})
+                raise GaveUp(
+                    f"it depends on the values of {', '.join(names)}, which a proof does not know"
+                )
+        return None
+
+    def _switch(self, formula: Any) -> Any:
+        switch = z3.FreshBool(ctx=self._encoding.context)
+        self._z3.add(z3.Implies(switch, formula))
+        return switch
+
+    def _model(self, switch: Any) -> Any:
+        self._z3.add(*self._encoding.facts)
+        self._encoding.facts.clear()
+        seconds = self._deadline - time.monotonic()
+        self._z3.set("timeout", int(min(max(1, 1000 * seconds), 2**31)))
+        answer = self._z3.check(switch) if seconds > 0 else z3.unknown
+        if answer == z3.unknown:
+            raise GaveUp("the solver ran out of time (--budget)")
+        return self._z3.model() if answer == z3.sat else None
+
+    def _blends(self, inputs: Row) -> Iterable[Row]:
+        """An abstract answer is often right about a few inputs, and degenerate in the others."""
+        yield inputs
+        for example in self._random.sample(self.examples, min(_BLENDS, len(self.examples))):
+            yield {
+                name: self._random.choice((value, example[name])) for name, value in inputs.items()
+            }
+
+    def _pair_by_behaviour(self, ordered: Sequence[Term]) -> set[Term]:
+        """Relate operations that act alike on the examples, and return those that have no match."""
+        runs = [evaluate(ordered, row) for row in self.examples[:_SIGNATURE_ROWS]]
+        groups, alike = defaultdict(list), defaultdict(list)
+        for term in ordered:
+            behaviour = tuple(repr(run[term]) for run in runs)
+            alike[behaviour].append(term)
+            if is_abstracted(term):
+                groups[_function(term), behaviour].append(term)
+        for group in groups.values():
+            for pair in combinations(group[:_LARGEST_EAGER_GROUP], 2):
+                self._state_congruence(*pair)
+        return {
+            group[0]
+            for (_, behaviour), group in groups.items()
+            if len(group) == 1 and len(alike[behaviour]) > 1
+        }
+
+    def _state_congruence(self, first: Term, second: Term) -> None:
+        if (pair := frozenset((first, second))) not in self._related:
+            self._related.add(pair)
+            self._z3.add(self._encoding.congruence(first, second))
+
+    def _relate(self, terms: Sequence[Term], seen: "_Model") -> bool:
+        """Rule out a model in which one operation gives two results for the same operands."""
+        first_use: dict[Any, Term] = {}
+        stated = len(self._related)
+        for term in terms:
+            operands = [repr(value) for value in seen.operands(term)]
+            if term.op in ("add", "mul", "fma"):
+                operands[:2] = sorted(operands[:2])
+            earlier = first_use.setdefault((_function(term), *operands), term)
+            if not same(seen[earlier], seen[term]):
+                self._state_congruence(earlier, term)
+        return len(self._related) > stated
+
+    def _refine(self, wrong: Sequence[Term], suspects: set[Term], seen: "_Model") -> bool:
+        """Returns whether library functions were all that was left to learn about."""
+        arithmetic = [term for term in wrong if term.op != "call"]
+        for term in wrong:
+            if term.op == "call":
+                self._z3.add(
+                    self._encoding.at_point(term, seen.operands(term), seen.true_value(term))
+                )
+        deciding = set(subterms(seen.comparisons))
+        for term in (
+            [term for term in arithmetic if term in suspects]
+            or [term for term in arithmetic if term in deciding]
+            or arithmetic
+        ):
+            if term in self.exact:
+                raise GaveUp(f"z3 and IEEE 754 disagree about {term.op} of {seen.operands(term)}")
+            self.exact.add(term)
+            self._z3.add(self._encoding.definition(term))
+        return not arithmetic
+
+
+def _function(term: Term) -> Any:
+    return term.op, term.sort, term.detail, *(arg.sort for arg in term.args)
+
+
+class _Model:
+    def __init__(self, encoding: Encoding, model: Any) -> None:
+        self.comparisons: list[Term] = []
+        self._encoding = encoding
+        self._model = model
+        self._values: dict[Term, Any] = {}
+
+    def __getitem__(self, term: Term) -> Any:
+        if term not in self._values:
+            self._values[term] = self._encoding.read(
+                self._model, self._encoding.wires[term], term.sort
+            )
+        return self._values[term]
+
+    def operands(self, term: Term) -> list[Any]:
+        return [self[arg] for arg in term.args]
+
+    def true_value(self, term: Term) -> Any:
+        return compute(term.op, term.sort, self.operands(term), term.detail)
+
+
+def _relevant(goal: Term, seen: _Model) -> list[Term]:
+    """The abstracted operations on which the goal's truth in this model rests."""
+    found, pending = {goal}, [goal]
+    while pending:
+        term = pending.pop()
+        needed: Iterable[Term] = term.args
+        if term.op == "ite":
+            needed = (term.args[0], term.args[1 if seen[term.args[0]] else 2])
+        elif term.op in ("all", "any") and seen[term] == (term.op == "any"):
+            needed = [next(arg for arg in term.args if seen[arg] == seen[term])]
+        elif term.op in ("eq", "lt", "le"):
+            seen.comparisons.append(term)
+        pending += [arg for arg in needed if arg not in found]
+        found.update(needed)
+    return sorted((term for term in found if is_abstracted(term)), key=lambda term: term.serial)

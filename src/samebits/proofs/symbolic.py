@@ -1,0 +1,103 @@
+"""The protocol of a symbolic run, which knows no game and no language.
+
+A run follows all of a function's paths at once. Each path carries a guard, the conditions under
+which it is taken; where paths meet, their values merge into choices.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from samebits.ports.symbolic.build import FALSE, all_of, any_of, negate
+from samebits.ports.symbolic.terms import Range, Term
+from samebits.support.errors import BadInput
+
+Guard = tuple[Term, ...]
+Row = dict[str, Any]
+"""A plain Python value for each input."""
+_ROUNDS_ALWAYS_CHECKED = 16
+
+
+@dataclass
+class Run:
+    """What one side computes. Outputs mean nothing where it fails, or where there is a gap."""
+
+    outputs: dict[str, Term] = field(default_factory=dict)
+    fails: Term = FALSE
+    """Where it raises an exception, or the engine faults."""
+    gaps: dict[str, Term] = field(default_factory=dict)
+    """Where the terms do not describe it, by reason. A proof must show that none is reached."""
+
+    def fail(self, guard: Guard, *conditions: Term) -> None:
+        self.fails = any_of(self.fails, all_of(*guard, *conditions))
+
+    def leave_out(self, reason: str, guard: Guard, *conditions: Term) -> None:
+        self.add_gap(reason, all_of(*guard, *conditions, negate(self.fails)))
+
+    def add_gap(self, reason: str, reached: Term) -> None:
+        if reached is not FALSE:
+            self.gaps[reason] = any_of(self.gaps.get(reason, FALSE), reached)
+
+
+class Oracle(Protocol):
+    """Answers under the proof's assumptions. It may err only toward "possible"."""
+
+    def possible(self, condition: Term) -> bool: ...
+
+    def values(self, term: Term, condition: Term, limit: int) -> list[int] | None:
+        """All that an integer can be where the condition holds, or None if over `limit`."""
+
+
+@dataclass
+class Explorer:
+    """What a run needs from the proof."""
+
+    oracle: Oracle
+    unroll: int
+    longest_loop: int = 0
+    """The most rounds of any loop whose end depends on the inputs."""
+
+    def enters(self, run: Run, guard: Guard, rounds: int, place: str) -> bool:
+        """Whether to follow a path into that round of a loop whose end depends on the inputs."""
+        # Following an impossible round is harmless, and asking about each one is slow.
+        asks = rounds <= _ROUNDS_ALWAYS_CHECKED or rounds > self.unroll or rounds.bit_count() == 1
+        if asks and not self.oracle.possible(all_of(*guard)):
+            return False
+        if rounds > self.unroll:
+            run.leave_out(
+                f"{place}: the loop can run more than {self.unroll} times (--unroll)", guard
+            )
+            return False
+        self.longest_loop = max(self.longest_loop, rounds)
+        return True
+
+
+class SymbolicOriginal(Protocol):
+    """What a probe's `symbolic()` returns, if the probe can be proved against."""
+
+    def input_ranges(self) -> Mapping[str, Range]:
+        """For integer inputs that are stored in less than their field's type: what fits."""
+
+    def is_own_failure(self, error: BadInput) -> bool:
+        """Whether a real run's error is the original's behaviour, and not a limit of ours."""
+
+    def run(self, inputs: Mapping[str, Term], explorer: Explorer) -> Run:
+        """Outputs by field name, each in its field's type. Raises `Unmodelled`, never guesses."""
+
+
+def shared_length(first: Guard, second: Guard) -> int:
+    shared = 0
+    while shared < min(len(first), len(second)) and first[shared] is second[shared]:
+        shared += 1
+    return shared
+
+
+def join(first: Guard, second: Guard) -> tuple[Term, Guard]:
+    """For two disjoint paths: what holds on the first and not the second, and their union."""
+    shared = shared_length(first, second)
+    ours, theirs = first[shared:], second[shared:]
+    either = any_of(all_of(*ours), all_of(*theirs))
+    guard = first[:shared] if either.is_constant else (*first[:shared], either)
+    if ours and theirs and ours[0] is negate(theirs[0]):
+        return ours[0], guard
+    return all_of(*ours), guard

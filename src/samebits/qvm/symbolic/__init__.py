@@ -1,0 +1,1 @@
+"""Running bytecode on all of a probe's inputs at once, for `prove`."""

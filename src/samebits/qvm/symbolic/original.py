@@ -1,0 +1,28 @@
+"""A bound probe as the prover sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from samebits.ports.symbolic.terms import Range, Term
+from samebits.proofs.symbolic import Explorer, Run
+from samebits.qvm.faults import Fault
+from samebits.qvm.plans import Plan
+from samebits.qvm.storage import STORAGES
+from samebits.qvm.symbolic.execution import Execution
+from samebits.support.errors import BadInput
+
+
+@dataclass(frozen=True)
+class SymbolicPlan:
+    plan: Plan
+
+    def input_ranges(self) -> Mapping[str, Range]:
+        narrow = (cell for cell in self.plan.inputs if cell.width < 4)
+        return {cell.name: Range(*STORAGES[cell.storage].limits) for cell in narrow}
+
+    def is_own_failure(self, error: BadInput) -> bool:
+        fault = error if isinstance(error, Fault) else error.__cause__
+        return isinstance(fault, Fault) and fault.reason.startswith("divide fault")
+
+    def run(self, inputs: Mapping[str, Term], explorer: Explorer) -> Run:
+        return Execution(self.plan, inputs, explorer).run()
