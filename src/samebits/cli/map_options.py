@@ -1,10 +1,74 @@
-"""How commands name a map."""
+"""The options that name a map, and the game that moves on it."""
 
-from typing import Annotated
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-_HELP = "A .bsp file, or a pk3 or game folder and a map's name, as in pak1-maps.pk3:oa_dm3."
+from samebits.cli.originals import split_pair
 
-MapArgument = Annotated[str, typer.Argument(metavar="MAP", help=_HELP)]
-MapOption = Annotated[str, typer.Option("--map", metavar="MAP", help=_HELP)]
+if TYPE_CHECKING:
+    from samebits.urt.movement.simulator import Simulator
+
+MAP_HELP = "A .bsp file, or a pk3 or game folder and a map's name, as in pak1-maps.pk3:oa_dm3."
+
+MapArgument = Annotated[str, typer.Argument(metavar="MAP", help=MAP_HELP)]
+MapOption = Annotated[str, typer.Option("--map", metavar="MAP", help=MAP_HELP)]
+GameQvm = Annotated[
+    str, typer.Option("--qvm", metavar="FILE", help="The game's qagame.qvm, or its pk3 or folder.")
+]
+LayoutOption = Annotated[
+    str | None,
+    typer.Option(
+        "--layout", metavar="FILE", help="A movement layout, or urt434 or quake3. Default: by hash."
+    ),
+]
+Spawn = Annotated[
+    int | None, typer.Option(metavar="N", help="Start at this spawn point. Default: 0.")
+]
+StateFile = Annotated[
+    Path | None,
+    typer.Option("--state", metavar="FILE", help="Start from the last frame of this file."),
+]
+Fields = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="Start with this field, as origin=0,0,24. Repeatable."
+    ),
+]
+Cvars = Annotated[
+    list[str] | None,
+    typer.Option("--cvar", metavar="NAME=VALUE", help="Set a cvar, as g_gravity=400. Repeatable."),
+]
+
+
+def locate_map(source: str, qvm: str) -> str:
+    """A bare name is looked for in the game folder or pk3 that has the QVM."""
+    from samebits.support.pk3 import is_container
+
+    is_name = not any(mark in source for mark in f".:/{os.sep}") and not Path(source).exists()
+    return f"{qvm}:{source}" if is_name and is_container(qvm) else source
+
+
+def open_simulator(
+    qvm: str,
+    map_source: str,
+    state_file: Path | None,
+    fields: list[str] | None,
+    cvars: list[str] | None,
+    **options: Any,
+) -> "Simulator":
+    from samebits.qvm.loading import load_image
+    from samebits.urt.movement.layout import find_layout
+    from samebits.urt.movement.reports import last_state
+    from samebits.urt.movement.simulator import Simulator
+
+    image, state = load_image(qvm, module="game"), {}
+    if state_file:
+        state = last_state(state_file, find_layout(image, options["layout"], options["names"]))
+    for name, text in (split_pair(pair, "NAME=VALUE") for pair in fields or ()):
+        parts = text.replace(",", " ").split()
+        state[name] = parts if len(parts) > 1 else text
+    settings = dict(split_pair(pair, "NAME=VALUE") for pair in cvars or ())
+    return Simulator(image, locate_map(map_source, qvm), state=state, cvars=settings, **options)

@@ -14,11 +14,11 @@ def command(
     queries: Annotated[
         Path, typer.Option(metavar="FILE", help="Trace and contents queries, as JSON Lines.")
     ],
+    check: Annotated[
+        bool, typer.Option("--check", help="Exit 1 unless every result is its query's `expect`.")
+    ] = False,
 ) -> None:
-    """Answer traces and point contents with ioquake3's bits, one JSON line a query.
-
-    Exits 1 if a query has an `expect` that differs from the result.
-    """
+    """Answer traces and point contents with ioquake3's bits, one JSON line a query."""
     from samebits.bsp.maps import load_map
     from samebits.bsp.queries import answer
 
@@ -26,11 +26,11 @@ def command(
     compared = same = 0
     for place, query in read_json_lines(queries):
         line: dict[str, object] = {"result": answer(level, query, place)}
-        if "expect" in query:
-            line["same"] = line["result"] == query["expect"]
+        if check or "expect" in query:
+            line["same"] = line["result"] == query.get("expect")
             compared += 1
-            same += line["result"] == query["expect"]
+            same += bool(line["same"])
         show_json(line)
     if compared:
         note(f"{same:,} of {compared:,} expected results have the same bits")
-    finish(same == compared)
+    finish(same == compared or not check)

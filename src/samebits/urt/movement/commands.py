@@ -1,0 +1,111 @@
+"""What a player does in one frame, and the usercmd that the game gets for it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from samebits.bits import Array
+from samebits.support.errors import BadInput
+from samebits.urt.movement.layout import Layout
+
+FULL = 127
+"""A held key's value of `forward`, `right` or `up`."""
+TURN = 65536
+LIMITS = {
+    "milliseconds": (0, 1 << 20),
+    "forward": (-128, 127),
+    "right": (-128, 127),
+    "up": (-128, 127),
+    "buttons": (0, (1 << 31) - 1),
+    "weapon": (0, 255),
+}
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Command:
+    """One frame's input. For many frames or rollouts at once, any number may be an array."""
+
+    milliseconds: ArrayLike = 8
+    forward: ArrayLike = 0
+    right: ArrayLike = 0
+    up: ArrayLike = 0
+    """127 jumps and -127 crouches."""
+    yaw: ArrayLike | None = None
+    """Degrees, rounded to the game's 65,536 steps. None keeps the last command's."""
+    pitch: ArrayLike | None = None
+    buttons: ArrayLike | Iterable[str] = 0
+    """Bits, or names such as "sprint"."""
+    weapon: ArrayLike | None = None
+
+
+class Held(NamedTuple):
+    """What a command keeps from the last one, unless it says otherwise."""
+
+    pitch: Any
+    yaw: Any
+    weapon: Any
+
+
+def degrees(steps: Any) -> Any:
+    return steps * (360 / TURN)
+
+
+def to_usercmds(
+    command: Command, layout: Layout, time: Any, held: Held, shape: tuple[int, ...] = ()
+) -> Array:
+    """Usercmds whose last axis is time, which starts after `time`. They are at least `shape`."""
+    numbers = {
+        name: _whole(name, value)
+        for name, value in (
+            ("milliseconds", command.milliseconds),
+            ("forward", command.forward),
+            ("right", command.right),
+            ("up", command.up),
+            ("buttons", _bits(command.buttons, layout)),
+            ("weapon", held.weapon if command.weapon is None else command.weapon),
+        )
+    }
+    pitch = held.pitch if command.pitch is None else _steps("pitch", command.pitch)
+    yaw = held.yaw if command.yaw is None else _steps("yaw", command.yaw)
+    try:
+        full = np.broadcast(np.empty(shape, "V0"), pitch, yaw, *numbers.values()).shape or (1,)
+    except ValueError as error:
+        raise BadInput(f"the command's arrays do not fit together ({error})") from None
+    usercmds = np.zeros(full, layout.move_dtype["cmd"])
+    times = usercmds["server_time"]
+    times[...] = numbers.pop("milliseconds")
+    times[...] = times.cumsum(axis=-1, dtype=np.int32) + time
+    usercmds["angles"][..., 0], usercmds["angles"][..., 1] = pitch, yaw
+    for name, value in numbers.items():
+        usercmds[name] = value
+    return usercmds
+
+
+def _bits(buttons: Any, layout: Layout) -> Any:
+    if isinstance(buttons, str):
+        return layout.button_bits(buttons.split())
+    if isinstance(buttons, list | tuple | set) and all(isinstance(name, str) for name in buttons):
+        return layout.button_bits(buttons)
+    return buttons
+
+
+def _whole(name: str, value: Any) -> Any:
+    low, high = LIMITS[name]
+    if type(value) is int and low <= value <= high:
+        return value
+    values = np.asarray(value)
+    if values.dtype.kind not in "biuf":
+        raise BadInput(f"{name} must be a number, not {value!r:.60}")
+    if len(wrong := values[(values < low) | (values > high) | (values != np.floor(values))]):
+        raise BadInput(f"{name} is {wrong[0]}, but must be a whole number from {low} to {high}")
+    return values
+
+
+def _steps(name: str, angle: Any) -> Any:
+    values = np.asarray(angle)
+    if values.dtype.kind not in "iuf" or not (np.abs(values) < 1e12).all():
+        raise BadInput(f"{name} must be a finite number of degrees, not {angle!r:.60}")
+    return np.rint(values * np.float64(TURN / 360)).astype(np.int64) & (TURN - 1)
