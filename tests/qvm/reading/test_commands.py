@@ -4,10 +4,11 @@ import random
 import re
 import subprocess
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 
-from samebits.qvm import load_image
+from samebits.qvm import assemble, load_image
 from samebits.qvm.opcodes import Op
 from samebits.qvm.reading import graphs, listing, overview
 from samebits.qvm.reading.matching import Matching
@@ -81,9 +82,9 @@ def test_xref_of_a_field_follows_pointers_arrays_and_copies(qvm, target):
     assert found(qvm("xref", target, "--json")) == [
         ("fall", "write", "who->health"),
         ("heal", "write", "players[?].health"),
-        (either, "read?", "[?+12]"),
         (clone, "read", "*world"),
         (clone, "write", "players[2]"),
+        (either, "read?", "[?+12]"),
     ]
 
 
@@ -196,6 +197,21 @@ def test_code_that_no_compiler_would_emit_can_still_be_read(tmp_path):
         for target in ("player_t.health", "players", "12"):
             assert all(each.at >= 0 for each in references(program, parse_target(program, target)))
         assert len(Matching(sound, program).pairs) <= len(sound.entries)
+
+
+@pytest.mark.parametrize(("count", "follows_temporaries"), [(3, True), (100, False)])
+def test_a_loop_that_takes_too_long_to_settle_is_still_read(tmp_path, count, follows_temporaries):
+    world, slots = f"CONST {AT['world']} LOAD4", [f"LOCAL {8 + 4 * n}" for n in range(count)]
+    starts = " ".join(f"{slot} {world} STORE4" for slot in ["LOCAL 480", *slots])
+    # An unknown word moves one slot further on each pass, and never reaches local 480.
+    shifts = " ".join(f"{to} {source} LOAD4 STORE4" for to, source in pairwise(slots))
+    image = assemble(
+        f"f: ENTER 500 {starts} @again: {shifts} {slots[-1]} PUSH STORE4 PUSH PUSH EQ @again "
+        f"LOCAL 480 LOAD4 CONST 12 ADD {world} LOAD4 STORE4 PUSH LEAVE"
+    )
+    text = listing.function_text(Program(image, named_program(tmp_path).names), 0)
+    assert "world->velocity[0]" in text
+    assert ("world->health" in text) == follows_temporaries
 
 
 @pytest.mark.parametrize("name", resources.GAME_FILE_HASHES)

@@ -5,7 +5,7 @@ the frame's slots are tracked along each path, to a fixed point. The result guid
 proves nothing: a store through an unknown pointer is assumed to leave the frame alone.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from typing import Literal, NamedTuple
@@ -30,7 +30,9 @@ from samebits.qvm.reading.values import (
     subtract,
 )
 
-MOST_TRACKED_SLOTS = 256
+# Both limits are well above what compiled code needs, and keep the cost linear on any other.
+MOST_TRACKED_SLOTS = 128
+_STEPS_A_BLOCK = 24
 AccessKind = Literal["read", "write", "address"]
 
 
@@ -74,25 +76,32 @@ _LOCAL, _CONST = int(Op.LOCAL), int(Op.CONST)
 
 def trace(image: Image, function: Function, names: Names) -> Facts:
     tracer = _Tracer(image, names)
-    states = {function.entry: _parameter_slots(function, names)}
+    settled = _settle(tracer, function)
+    for start, block in function.blocks.items():
+        if start not in settled:
+            tracer.run(block, {})
+    return tracer.facts
+
+
+def _settle(tracer: "_Tracer", function: Function) -> Container[int]:
+    """Run blocks until their slots stop changing. Returns those reached, or none if it gave up."""
+    states = {function.entry: _parameter_slots(function, tracer.names)}
     pending = [function.entry]
     waiting = {function.entry}
+    allowance = _STEPS_A_BLOCK * len(function.blocks)
     while pending:
         waiting.remove(start := heappop(pending))
         block = function.blocks[start]
+        if (allowance := allowance - 1 - len(block.successors)) < 0:
+            return ()
         slots = tracer.run(block, dict(states[start]))
-        for successor in block.successors:
-            if successor not in function.blocks:
-                continue
+        for successor in filter(function.blocks.__contains__, block.successors):
             known = states.get(successor)
-            states[successor] = slots if known is None else _merge_slots(known, slots, names)
+            states[successor] = slots if known is None else _merge_slots(known, slots, tracer.names)
             if states[successor] != known and successor not in waiting:
                 waiting.add(successor)
                 heappush(pending, successor)
-    for start, block in function.blocks.items():
-        if start not in states:
-            tracer.run(block, {})
-    return tracer.facts
+    return states
 
 
 def _parameter_slots(function: Function, names: Names) -> _Slots:
@@ -111,6 +120,8 @@ def _value_of(declared: Type | None, label: str) -> Value:
 
 
 def _merge_slots(old: _Slots, new: _Slots, names: Names) -> _Slots:
+    if old == new:
+        return old
     merged = ((slot, merge(value, new[slot], names)) for slot, value in old.items() if slot in new)
     return {slot: value for slot, value in merged if value}
 

@@ -54,6 +54,9 @@ class Matching:
         self._prints = ours, theirs = _fingerprints(first), _fingerprints(second)
         likeness = _likeness(list(ours.values()), list(theirs.values()))
         partners = _identical(list(ours.values()), list(theirs.values()))
+        if first.image.module == second.image.module and 0 not in partners.values():
+            # Instruction 0 is vmMain, whatever it looks like.
+            partners.setdefault(0, 0)
         # All empty functions look alike, so only their context can pair them.
         is_stub = np.array([len(each.code) <= _LONGEST_STUB for each in ours.values()])
         evidence = likeness * np.where(is_stub, _STUB_WEIGHT, 1).astype(np.float32)[:, None]

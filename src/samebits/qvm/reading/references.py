@@ -27,7 +27,7 @@ class Reference:
 
 
 def references(program: Program, targets: Iterable[Target]) -> list[Reference]:
-    """The references to any of the targets, in the order of the code."""
+    """The references to any of the targets: the certain ones first, each in code order."""
     found: set[Reference] = set()
     for target in targets:
         if isinstance(target, Callee):
@@ -41,7 +41,7 @@ def references(program: Program, targets: Iterable[Target]) -> list[Reference]:
     # A call or an access already accounts for the constant just before it.
     explained = {each.at - 1 for each in found if each.kind in ("call", "read", "address")}
     kept = (each for each in found if each.kind != "constant" or each.at not in explained)
-    return sorted(kept, key=lambda each: (each.entry is None, each.at, each.kind, each.detail))
+    return sorted(kept, key=lambda r: (not r.certain, r.entry is None, r.at, r.kind, r.detail))
 
 
 def _in_code(
