@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         multioctave_noise,
         variable_persistence_multioctave_noise,
     )
+    from samebits.factorio.search.searching import search_seeds
     from samebits.factorio.surface import Highest, Surface, open_surface
     from samebits.factorio.tape.program import Program
 
@@ -22,6 +23,7 @@ __all__ = [
     "load_data",
     "multioctave_noise",
     "open_surface",
+    "search_seeds",
     "variable_persistence_multioctave_noise",
 ]
 
@@ -35,6 +37,7 @@ __getattr__ = lazy_exports(
         "load_data": "samebits.factorio.data.loading",
         "multioctave_noise": "samebits.factorio.noise",
         "open_surface": "samebits.factorio.surface",
+        "search_seeds": "samebits.factorio.search.searching",
         "variable_persistence_multioctave_noise": "samebits.factorio.noise",
     },
 )

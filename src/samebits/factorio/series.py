@@ -25,7 +25,7 @@ def parse_point(text: str) -> tuple[float, float]:
 
 def read_points(path: StrPath) -> list[tuple[float, float]]:
     """The columns `x` and `y` of a table."""
-    sheet = read_delimited(path, wanted=("x", "y"))
+    sheet = read_delimited(path, wanted=("x", "y"), headerless=("x", "y"))
     names = [fold(name.split(":")[0]) for name in sheet.header]
     if names.count("x") != 1 or names.count("y") != 1:
         raise BadInput(f"{path}: needs one column x and one column y, but has {sheet.header}")

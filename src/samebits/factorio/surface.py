@@ -1,6 +1,5 @@
 """One planet of one map, on which expressions can be evaluated."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -10,11 +9,10 @@ from numpy.typing import ArrayLike
 
 from samebits.factorio.data.loading import load_data
 from samebits.factorio.data.model import Expression, GameData
-from samebits.factorio.kernels.instructions import Op
 from samebits.factorio.language.lowering import Lowering
 from samebits.factorio.language.scopes import Names
 from samebits.factorio.settings import HOME_PLANET, MapSettings, resolve_settings
-from samebits.factorio.tape.graph import Node
+from samebits.factorio.tape.graph import Node, label_of_highest
 from samebits.factorio.tape.program import Floats, Program, checked_seed
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
@@ -31,13 +29,8 @@ class Highest:
     expressions: Sequence[Expression]
 
     def lower(self, lowering: Lowering) -> Node:
-        graph = lowering.graph
-        best, index = graph.term(-math.inf), graph.term(0)
-        for number, expression in enumerate(self.expressions):
-            value = lowering.lower(expression)
-            index = (value > best).choose(number, index)
-            best = graph.apply(Op.MAX, best, value)
-        return index
+        values = [lowering.lower(expression) for expression in self.expressions]
+        return label_of_highest(values, range(len(values)), lowering.graph)
 
 
 @dataclass(frozen=True)

@@ -165,7 +165,7 @@ def _vector_at(builder: Any, pointer: Any, index: Any, vector: Any) -> Any:
 def _loader(stride: int, start: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         span = ir.VectorType(ir.FloatType(), stride * LANES)
-        loaded = builder.load(_vector_at(builder, *values, span), align=4, typ=span)
+        loaded = builder.load(_vector_at(builder, values[0], values[1], span), align=4, typ=span)
         picks = _WORDS(list(range(start, stride * LANES, stride)))
         return builder.shuffle_vector(loaded, loaded, picks)
 

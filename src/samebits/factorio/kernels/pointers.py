@@ -40,3 +40,12 @@ ints_at = _view(types.int32)
 words_at = _view(types.uint32)
 bytes_at = _view(types.uint8)
 pairs_at = _view(types.uint64)
+
+
+def _from_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.inttoptr(values[0], context.get_value_type(signature.return_type))
+
+
+floats_at_address = intrinsic(
+    lambda _, address: (types.CPointer(types.float32)(types.int64), _from_address)
+)

@@ -6,6 +6,7 @@ out; the interpreter runs the routine, which ends in `place_spots`, and sampling
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -164,7 +165,8 @@ def place_spots(instruction: Pointer, memory: Pointer) -> None:
     count = field[KEPT]
     size = np.float32(field[REGION_SIZE])
     reach = floats_at(field, 0)[REACH]
-    density = placed = np.float32(0)
+    density: Any = np.float32(0)
+    placed: Any = np.float32(0)
     for i in range(count):
         density += value_of(densities, i)
     target = density / np.float32(count) * (size * size)

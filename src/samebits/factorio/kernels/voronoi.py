@@ -43,6 +43,10 @@ Vector = tuple[Lanes, Lanes]
 
 # The jitter above which the search widens from 3x3 cells to 5x5, by distance type.
 _WIDE_JITTER = (math.inf, 0.5, 0.6600000262260437, 0.75)
+# A step of length 1 changes the gap between two points' distances by at most 2 sqrt(2). These
+# leave ample room for rounding.
+_MOST_GAIN = 2.9
+_ROOM = 1e-3
 # Scratch space holds the points around 4x4 cells: valid, cell x, cell y, then (x, y, id) each.
 _REMEMBERED_ACROSS = 4
 _POINTS = 3
@@ -168,11 +172,17 @@ def _in_cell(points: Pointer, count: int, f: Vector, result: int, distance_type:
         return least
     if result == Voronoi.FACET_NOISE:
         return second - least
-    border = spread(math.inf)
-    for n in range(count):
-        other = points[3 * n] - f[0], points[3 * n + 1] - f[1]
-        distance = _to_border((near_x, near_y), other, f, distance_type)
-        border = where(nearest == n, border, minimum(border, distance))
+    border, tried = spread(math.inf), 0
+    # The second nearest points go first. Most others are then too far for their border to matter.
+    for is_first_round in (True, False):
+        for n in range(count):
+            other = points[3 * n] - f[0], points[3 * n + 1] - f[1]
+            too_far = second if is_first_round else least + (border + _ROOM) * _MOST_GAIN
+            is_near = lane_bits(_length(other[0], other[1], distance_type) <= too_far)
+            if is_near & ~lane_bits(nearest == n) and not tried >> n & 1:
+                tried |= 1 << n
+                distance = _to_border((near_x, near_y), other, f, distance_type)
+                border = where(nearest == n, border, minimum(border, distance))
     return border
 
 

@@ -98,8 +98,8 @@ class Lowering:
             limits = f"{MOST_STEPS:,} terms or {MOST_NODES:,} operations"
             raise Misplaced(syntax.at, f"expands to more than the limit of {limits}")
         match syntax:
-            case Literal(value=value):
-                return value if isinstance(value, str) else self.graph.term(value)
+            case Literal(value=literal):
+                return literal if isinstance(literal, str) else self.graph.term(literal)
             case Name():
                 return (yield from self._variable(syntax, within.scope, position))
             case Operation():

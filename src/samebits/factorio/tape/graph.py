@@ -4,8 +4,9 @@ Nodes overload arithmetic, so a formula reads as it would on numbers, and is nev
 Each node knows what it depends on, which lets the assembler do work once a seed, column or row.
 """
 
+import math
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -221,6 +222,15 @@ class _Folder:
             self._cells[self._OPERANDS + number * LANES] = operand.immediates[0]
         sweep(self._tape, 0, self._inputs, self._out, 0, 0, layout.Sweep())
         return int(self._cells[self._RESULT])
+
+
+def label_of_highest(values: Sequence[Node], labels: Iterable[float], graph: Graph) -> Node:
+    """The label that goes with the greatest value. NaN never wins, and the first wins a tie."""
+    best, winner = graph.term(-math.inf), None
+    for value, label in zip(values, labels, strict=False):
+        winner = (value > best).choose(label, winner) if winner else graph.term(label)
+        best = graph.apply(Op.MAX, best, value)
+    return winner or graph.term(0)
 
 
 def in_order(roots: Iterable[Node], *, into_spots: bool = False) -> Iterator[Node]:

@@ -88,7 +88,7 @@ class Runner:
     ) -> None:
         seed, threads = checked_seed(seed), thread_count(threads)
         # Numba would compile anew for each layout, or for an array that is read-only.
-        flat = [np.require(array.ravel(), requirements="CAW") for array in inputs]
+        flat = [np.require(array.ravel(), requirements=("C", "A", "W")) for array in inputs]
         flat += [np.empty(0, np.float32)] * (MOST_INPUTS - len(flat))
         share = batches // (threads * _TASKS_A_THREAD) if threads > 1 else batches
         share = min(max(share, _FEWEST_BATCHES_A_TASK), _MOST_BATCHES_A_TASK)

@@ -1,0 +1,1 @@
+"""Seed search: criteria, their plan of native stages, and running it."""

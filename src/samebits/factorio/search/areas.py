@@ -1,0 +1,122 @@
+"""A condition's area, cut into batches of samples or into regions, nearest first."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samebits.factorio.kernels.instructions import BLOCK, BLOCK_AREA, Op
+from samebits.factorio.search.criteria import Condition
+from samebits.factorio.tape.graph import Graph, Node
+from samebits.support.errors import BadInput
+
+MOST_SAMPLES_ACROSS = 8192
+MOST_REGIONS_ACROSS = 256
+POINTS_A_BATCH = 128
+# A sample of a block costs about this much of one at a scattered point.
+BLOCK_SAMPLE_COST = 0.25
+# A bound on distances leaves room for their rounding.
+_ROUNDING_ROOM = 1 - 1e-6
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The x of each sample and then the y, or for a block those of its columns and rows."""
+
+    positions: NDArray[np.float32]
+    # How many of its samples are in the area, and how near the centre one can be.
+    inside: int
+    nearest: float
+
+
+@dataclass(frozen=True)
+class Area:
+    """Samples are the multiples of `step` that lie less than `within` from the centre."""
+
+    condition: Condition
+
+    def axis(self, number: int) -> range:
+        center, within, step = (
+            self.condition.center[number],
+            self.condition.within,
+            self.condition.step,
+        )
+        samples = range(
+            math.floor((center - within) / step), math.ceil((center + within) / step) + 1
+        )
+        if len(samples) > MOST_SAMPLES_ACROSS + 2:
+            raise BadInput(
+                f"the area is over the limit of {MOST_SAMPLES_ACROSS:,} samples across",
+                hint="Raise step, or lower within.",
+            )
+        return range(samples.start * step, samples.stop * step, step)
+
+    def nodes(self, graph: Graph) -> tuple[Node, Node]:
+        """Whether a position is inside, and its distance from the centre."""
+        dx, dy = abs(graph.x - self.condition.center[0]), abs(graph.y - self.condition.center[1])
+        distance = graph.apply(Op.SQRT, dx * dx + dy * dy)
+        reach = graph.apply(Op.MAX, dx, dy) if self.condition.shape == "square" else distance
+        return reach < self.condition.within, distance
+
+    def _inside(
+        self, x: NDArray[np.float32], y: NDArray[np.float32]
+    ) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
+        """As `nodes`, with the same roundings."""
+        center_x, center_y = np.array(self.condition.center, np.float32)
+        dx, dy = np.abs(x - center_x), np.abs(y - center_y)
+        distance = np.sqrt(dx * dx + dy * dy)
+        reach = np.maximum(dx, dy) if self.condition.shape == "square" else distance
+        return reach < np.float32(self.condition.within), distance
+
+    def blocks(self) -> list[Batch]:
+        """Aligned as `Program.grid` aligns them, so that with step 1 they are the chunks."""
+        step = self.condition.step
+        span = BLOCK * step
+        corners = [range(a.start // span * span, a.stop, span) for a in map(self.axis, (0, 1))]
+        offsets = np.arange(BLOCK) * step
+        batches = []
+        for top in corners[1]:
+            for left in corners[0]:
+                positions = np.concatenate([left + offsets, top + offsets]).astype(np.float32)
+                inside, distances = self._inside(positions[:BLOCK], positions[BLOCK:, None])
+                if inside.any():
+                    batches.append(
+                        Batch(positions, int(inside.sum()), float(distances[inside].min()))
+                    )
+        if not batches:
+            raise BadInput("no sample lies in the area", hint="Lower step, or raise within.")
+        return sorted(batches, key=lambda batch: batch.nearest)
+
+    def points(self) -> list[Batch]:
+        x, y = np.array(np.meshgrid(self.axis(0), self.axis(1)), np.float32)
+        inside, distances = self._inside(x, y)
+        order = np.argsort(distances[inside], kind="stable")
+        x, y, distances = x[inside][order], y[inside][order], distances[inside][order]
+        parts = [slice(i, i + POINTS_A_BATCH) for i in range(0, len(x), POINTS_A_BATCH)]
+        return [
+            Batch(np.concatenate([x[part], y[part]]), len(x[part]), float(distances[part].min()))
+            for part in parts
+        ]
+
+    def regions(self, size: int) -> list[tuple[float, int, int]]:
+        """Each region of a spot field that reaches into the area, with how near the centre."""
+        within, gaps = self.condition.within, []
+        if 2 * within / size > MOST_REGIONS_ACROSS:
+            raise BadInput(f"the area is over the limit of {MOST_REGIONS_ACROSS} regions across")
+        for center in self.condition.center:
+            numbers = range(int((center - within) // size) - 1, int((center + within) // size) + 2)
+            firsts = {number: number * size - size // 2 for number in numbers}
+            gaps.append({n: max(a - center, center - (a + size - 1), 0) for n, a in firsts.items()})
+        reach = max if self.condition.shape == "square" else math.hypot
+        return [
+            (math.hypot(dx, dy) * _ROUNDING_ROOM, rx, ry)
+            for rx, dx in gaps[0].items()
+            for ry, dy in gaps[1].items()
+            if reach(dx, dy) < within
+        ]
+
+
+def blocks_pay(blocks: list[Batch]) -> bool:
+    """Whether whole blocks cost less than the area's own samples do as points."""
+    return len(blocks) * BLOCK_AREA * BLOCK_SAMPLE_COST < sum(batch.inside for batch in blocks)
