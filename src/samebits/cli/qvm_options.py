@@ -43,7 +43,11 @@ Supply = Annotated[
 ]
 Record = Annotated[
     list[str] | None,
-    typer.Option("--record", metavar="CALLEE", help="Only note calls to this. Repeatable."),
+    typer.Option(
+        "--record",
+        metavar="CALLEE",
+        help="Only note calls to this. trap:* is every trap without a model. Repeatable.",
+    ),
 ]
 Strict = Annotated[
     bool,
@@ -65,13 +69,15 @@ def stand_ins(
     """By call target, what --supply and --record put in the place of callees."""
     from samebits.ports.modules import load_object
 
-    found: dict[int, Any] = {lookup.callee(callee): None for callee in record or ()}
+    found: dict[int, Any] = {
+        target: None for callee in record or () for target in lookup.callees(callee)
+    }
     for pair in supply or ():
         callee, value = split_pair(pair, "CALLEE=VALUE")
         stand_in = load_object(value) if ":" in value else parse_operand(value, lookup)
         if ":" in value and not callable(stand_in):
             raise BadInput(f"{value} is not a function")
-        found[lookup.callee(callee)] = stand_in
+        found |= dict.fromkeys(lookup.callees(callee), stand_in)
     return found
 
 

@@ -15,6 +15,11 @@ from weakref import WeakKeyDictionary
 from samebits.qvm.image import Image
 from samebits.qvm.opcodes import BRANCHES, STACK_EFFECT, Op
 
+_TRANSFERS = frozenset({Op.JUMP, Op.LEAVE, *BRANCHES})
+_EFFECTS = [STACK_EFFECT[op] for op in Op]
+_TABLE_LOOKUP = bytes([Op.LSH, Op.CONST, Op.ADD, Op.LOAD4])
+_RANGE_CHECK_REACH = 24
+
 
 class Exit(Enum):
     """How a block ends, which gives the meaning of its successors."""
@@ -145,9 +150,6 @@ def _analyse(image: Image, span: range) -> Function:
     return Function(span.start, span.stop, operands[span.start], blocks, calls, irregularity)
 
 
-_TRANSFERS = frozenset({Op.JUMP, Op.LEAVE, *BRANCHES})
-
-
 def _constant_before(image: Image, index: int, labels: set[int]) -> int | None:
     is_constant = image.ops[index - 1] == Op.CONST and index not in labels
     return image.operands[index - 1] if is_constant else None
@@ -165,10 +167,6 @@ def _ending(
     if switch := _switch(image, span, index):
         return Exit.COMPUTED, tuple(sorted(set(switch.targets))), switch
     return Exit.COMPUTED, _possible_targets(image, span), None
-
-
-_TABLE_LOOKUP = bytes([Op.LSH, Op.CONST, Op.ADD, Op.LOAD4])
-_RANGE_CHECK_REACH = 24
 
 
 def _switch(image: Image, span: range, jump: int) -> Switch | None:
@@ -238,6 +236,3 @@ def _measure_depths(image: Image, blocks: dict[int, Block], entry: int) -> str |
             else:
                 problems.append(f"instruction {last} leaves the function's body for {successor}")
     return problems[0] if problems else None
-
-
-_EFFECTS = [STACK_EFFECT[op] for op in Op]

@@ -22,6 +22,7 @@ from samebits.qvm.traps import MOST_ARGUMENTS, TrapHost
 Handler = Callable[[int], object]
 """Executes one opcode, given the instruction's operand."""
 
+_DROP = bytes([Op.POP])
 _OPERAND_STACK_LIMIT = 65_536
 _STEPS_BETWEEN_CHECKS = 4096
 
@@ -307,6 +308,3 @@ class Interpreter:
             self.traps.list_call(trap_number(target), arguments)
         stand_in = self.stand_ins[target]
         return stand_in() if stand_in else None
-
-
-_DROP = bytes([Op.POP])

@@ -9,6 +9,7 @@ from samebits.qvm.reading.layouts import place_named, places_at
 from samebits.qvm.reading.names import Names
 from samebits.qvm.reading.naming import names_for, whole_number
 from samebits.qvm.trap_tables import trap_names, trap_number, trap_numbers
+from samebits.qvm.traps import is_modelled
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath
 
@@ -54,6 +55,13 @@ class Lookup:
             return self._named_callee(reference)
         target = _split(reference)[0]
         return target if target < 0 else self.image.require_entry(target)
+
+    def callees(self, reference: Reference) -> list[int]:
+        """As `callee`, or for `trap:*` each of the module's traps that has no model here."""
+        if reference != "trap:*":
+            return [self.callee(reference)]
+        names = trap_names(self.image.module)
+        return [trap_number(number) for number, name in names.items() if not is_modelled(name)]
 
     def _named_callee(self, name: str) -> int:
         functions = {each.name: entry for entry, each in self.names.functions.items()}

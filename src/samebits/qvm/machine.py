@@ -22,6 +22,8 @@ from samebits.qvm.strict import Strictness
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
 
+_MOST_NAMED_ARGUMENTS = 13
+
 
 @dataclass(frozen=True)
 class Call:
@@ -121,8 +123,8 @@ class Machine:
             answer = partial(self._ask, stand_in)
         elif stand_in is not None:
             answer = partial(int, word_of(stand_in))
-        target = self.lookup.callee(callee)
-        self._stand_ins[target], self.interpreter.stand_ins[target] = stand_in, answer
+        for target in self.lookup.callees(callee):
+            self._stand_ins[target], self.interpreter.stand_ins[target] = stand_in, answer
         self._start_recording()
 
     def record(self, callee: Reference) -> None:
@@ -131,9 +133,9 @@ class Machine:
 
     def evaluate(self, callee: Reference) -> None:
         """Undo `supply` or `record`."""
-        target = self.lookup.callee(callee)
-        self._stand_ins.pop(target, None)
-        self.interpreter.stand_ins.pop(target, None)
+        for target in self.lookup.callees(callee):
+            self._stand_ins.pop(target, None)
+            self.interpreter.stand_ins.pop(target, None)
 
     def watch(
         self, address: Reference, length: int = 4, *, reads: bool = False, pause: bool = False
@@ -283,6 +285,3 @@ class Machine:
             raise
         except Exception as error:
             raise Fault(f"a supplied function raised {type(error).__name__} ({error})") from error
-
-
-_MOST_NAMED_ARGUMENTS = 13

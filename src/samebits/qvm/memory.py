@@ -52,9 +52,7 @@ class PagedBytes:
         end = address + len(content)
         self.buffer[address:end] = content
         first, last = address // PAGE, (end - 1) // PAGE
-        if first == last:
-            self.dirty.add(first)
-        elif content:
+        if content:
             self.dirty.update(range(first, last + 1))
 
     def initial_byte(self, address: int) -> int:

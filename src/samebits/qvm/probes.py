@@ -20,6 +20,8 @@ from samebits.qvm.storage import Storage, find_storage
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
 
+_DEEPEST_OPERAND = 256
+
 
 @dataclass(frozen=True, eq=False)
 class QvmProbe:
@@ -100,7 +102,11 @@ class _Binder:
             stack_pointer=self._stack_pointer,
             fixed=tuple(self._fixed(address, value) for address, value in fixed),
             stack=(*map(word_of, probe.stack), *[0] * (depth - len(probe.stack))),
-            supplied={lookup.callee(callee): how for callee, how in probe.supplied.items()},
+            supplied={
+                target: how
+                for callee, how in probe.supplied.items()
+                for target in lookup.callees(callee)
+            },
             inputs=inputs,
             outputs=tuple(
                 self._cell(name, place, ResultOf) for name, place in probe.outputs.items()
@@ -147,9 +153,6 @@ class _Binder:
             case Returned():
                 return "returned", 0
         raise BadInput(f"{place!r} is not a place")
-
-
-_DEEPEST_OPERAND = 256
 
 
 def _bounds(name: str, place: Place, storage: Storage) -> tuple[float | None, float | None]:

@@ -11,6 +11,7 @@ from samebits.qvm.engines import Engine, find_engine
 from samebits.qvm.faults import DEFAULT_BUDGET, Fault
 from samebits.qvm.image import Image
 from samebits.qvm.machine import Machine, StandIn
+from samebits.qvm.memory import word_of
 from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.profiles import DEFAULT, Profile, find_profile
 from samebits.support.errors import BadInput
@@ -83,21 +84,31 @@ class InterpreterEngine(Engine):
     ) -> None:
         super().__init__(image, profile, budget or DEFAULT_BUDGET)
         self.machine = Machine(image, profile=profile, budget=budget, strict=strict)
-        self._supplied = supplied or {}
+        # As words, because 0, 0.0 and -0.0 are equal numbers.
+        self._supplied = {
+            target: how if how is None or callable(how) else word_of(how)
+            for target, how in (supplied or {}).items()
+        }
+        self._standing_in: dict[int, StandIn] = {}
         self._others: dict[str, InterpreterEngine] = {}
 
     def run(self, case: Case) -> Outcome:
         machine = self.machine
         machine.reset()
-        for target in list(machine.interpreter.stand_ins):
-            machine.evaluate(target)
-        for target, stand_in in {**self._supplied, **case.supplied}.items():
-            machine.supply(target, stand_in)
+        self._stand_in({**self._supplied, **case.supplied})
         for address, content in case.memory:
             machine.memory.write(address, content)
         returned = machine.call(case.entry, *case.args)
         memory = {address: machine.memory.read(address, length) for address, length in case.read}
         return Outcome(returned, memory, tuple(machine.interpreter.traps.calls))
+
+    def _stand_in(self, wanted: dict[int, StandIn]) -> None:
+        if wanted != self._standing_in:
+            for target in self._standing_in:
+                self.machine.evaluate(target)
+            for target, stand_in in wanted.items():
+                self.machine.supply(target, stand_in)
+            self._standing_in = wanted
 
     def dependence(self, case: Case, outcome: Outcome) -> Dependence | None:
         """Of the run that has just ended."""
@@ -159,7 +170,8 @@ def _check(cases: Sequence[Case], engine: Engine) -> None:
             for address, length in (*written, *case.read):
                 if address + length > size:
                     raise BadInput(f"{length} bytes at {address} are outside the {size} of memory")
-            if max(case.supplied, default=-1) >= 0 and not isinstance(engine, InterpreterEngine):
+            functions = [engine.image.require_entry(each) for each in case.supplied if each >= 0]
+            if functions and not isinstance(engine, InterpreterEngine):
                 raise BadInput("only the interpreter can supply a function's result")
         except BadInput as error:
             raise BadInput(f"case {case.name}: {error.message}", error.hint) from None

@@ -32,6 +32,7 @@ _ATTEMPTS_IN_LOOPS = 2
 _ATTEMPTS_PER_TRANSPLANT = 5
 _TRANSPLANTS = 40
 _FLOAT_TIES = 4
+_DECISIONS_REMEMBERED = 200_000
 _SETUP_COST = 100
 """What a run costs besides its instructions."""
 
@@ -60,6 +61,7 @@ class _Search:
         self._tracer, self._source_tracer = Tracer(plan), SourceTracer(plan)
         self._archive = Archive()
         self._traces: dict[Row, Trace] = {}
+        self._remembered = 0
         self._sources: dict[Row, dict[Site, int]] = {}
 
     def run(self) -> Archive:
@@ -88,6 +90,8 @@ class _Search:
 
     def _trace(self, row: Row) -> Trace:
         if row not in self._traces:
+            if self._remembered > _DECISIONS_REMEMBERED:
+                self._traces, self._remembered = {}, 0
             archive = self._archive
             archive.runs += 1
             try:
@@ -96,6 +100,7 @@ class _Search:
             except Fault as fault:
                 self._traces[row] = {}
                 archive.add_fault(row, fault.message)
+            self._remembered += len(self._traces[row]) + 1
             self._spend(self._tracer)
         return self._traces[row]
 

@@ -1,7 +1,6 @@
 """Watching one row run: the operands of each comparison, and which inputs they came from."""
 
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from samebits.qvm.opcodes import (
 from samebits.qvm.plans import Plan
 from samebits.qvm.rows import Row, RowRunner
 
+_LONGEST_FOLLOWED = 4096
 _VISITS_TRACED = 20
 """Later turns of a loop count for coverage, but are not aimed at."""
 
@@ -141,15 +141,12 @@ class Flows(Observer):
 
     def writing(self, address: int, content: bytes) -> None:
         if self._interpreter.running:
-            self._assign(address, len(content), lambda _: self.current)
+            span = range(address, address + min(len(content), _LONGEST_FOLLOWED))
+            self.memory |= dict.fromkeys(span, self.current)
 
     def copying(self, destination: int, source: int, content: bytes) -> None:
-        before = dict(self.memory)
-        self._assign(destination, len(content), lambda offset: before.get(source + offset, 0))
-
-    def _assign(self, address: int, length: int, sources: Callable[[int], int]) -> None:
-        for offset in range(min(length, _LONGEST_FOLLOWED)):
-            self.memory[address + offset] = sources(offset)
+        offsets = range(min(len(content), _LONGEST_FOLLOWED))
+        self.memory |= {destination + at: self.memory.get(source + at, 0) for at in offsets}
 
     def calling(self, target: int, handling: Handling) -> None:
         run = self._interpreter
@@ -158,9 +155,6 @@ class Flows(Observer):
         elif target < 0 or handling == "supplied":
             count = run.image.argument_count(run.instruction)
             self.reading(run.stack_pointer + FIRST_ARGUMENT, 4 * count)
-
-
-_LONGEST_FOLLOWED = 4096
 
 
 class SourceTracer(Tracer):

@@ -31,6 +31,12 @@ _LARGEST_OFFSET = 4096
 _COPIED_WORDS = 16
 _TAKE_FLOATS = frozenset({Op.NEGF, Op.CVFI, *FLOAT_ARITHMETIC, *FLOAT_BRANCHES})
 _GIVE_FLOATS = frozenset({Op.NEGF, Op.CVIF, *FLOAT_ARITHMETIC})
+_USES = {
+    **dict.fromkeys(_TAKE_FLOATS, "float"),
+    Op.SEX8: "signed",
+    Op.SEX16: "signed",
+    Op.CALL: "function",
+}
 _POINTER_ARGUMENTS = {"memset": 1, "memcpy": 2, "strncpy": 2, "SnapVector": 1, "Print": 1}
 
 
@@ -164,11 +170,3 @@ class Usage(Flows):
             elif number < _POINTER_ARGUMENTS.get(name, 0):
                 self._use_as_address(mask, word)
         self.current = _IS_FLOAT if name in MATH_TRAPS else 0
-
-
-_USES = {
-    **dict.fromkeys(_TAKE_FLOATS, "float"),
-    Op.SEX8: "signed",
-    Op.SEX16: "signed",
-    Op.CALL: "function",
-}
