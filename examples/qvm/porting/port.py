@@ -20,10 +20,10 @@ def first_try(vx, vy, vz, surface, dt):
 
 def roll(vx, vy, vz, surface, dt):
     speed = f32(math.sqrt(f32(f32(f32(vx * vx) + f32(vy * vy)) + f32(vz * vz))))
-    if speed < 0.5:
+    if not speed >= 0.5:
         return 0.0, 0.0, 0.0
     loss = f32(f32(GRIP.get(surface, 0.0)) * dt)
-    if speed > 250:
+    if not speed <= 250:
         loss = f32(loss + f32(f32(f32(f32(0.0025) * speed) * speed) * dt))
-    scale = f32(max(f32(speed - loss), 0.0) / speed)
+    scale = f32((f32(speed - loss) if loss < speed else 0.0) / speed)
     return f32(vx * scale), f32(vy * scale), f32(vz * scale)
