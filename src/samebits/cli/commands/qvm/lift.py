@@ -1,0 +1,118 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from samebits.cli.names import FUNCTION_HELP, NamesOption
+from samebits.cli.originals import Seed
+from samebits.cli.output import Exit, JsonFlag, show, show_json
+from samebits.cli.qvm_options import Module, QvmFile
+from samebits.support.errors import BadInput
+from samebits.support.terminal import note
+
+if TYPE_CHECKING:
+    from samebits.qvm.lift.verification import Verification
+
+
+class Target(StrEnum):
+    PYTHON = "python"
+    C = "c"
+    RUST = "rust"
+
+
+_BY_SUFFIX = {".py": Target.PYTHON, ".c": Target.C, ".rs": Target.RUST}
+
+
+def command(
+    file: QvmFile,
+    functions: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FUNCTION]...", help=f"{FUNCTION_HELP} Default: all of them."),
+    ] = None,
+    to: Annotated[
+        Target | None, typer.Option(help="The language. Default: by OUT's suffix, or python.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write to this file.")
+    ] = None,
+    with_callees: Annotated[
+        bool, typer.Option("--with-callees", help="Lift all that the functions call, too.")
+    ] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Compare with the interpreter on generated cases.")
+    ] = False,
+    count: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Cases to generate for each function.")
+    ] = 200,
+    seed: Seed = 0,
+    whole_frames: Annotated[
+        bool, typer.Option("--whole-frames", help="Never guess where a local array ends.")
+    ] = False,
+    names: NamesOption = None,
+    module: Module = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write functions as Python, C or Rust that gives the same bits.
+
+    The output runs as it stands, and its header names the compiler flags that keep it exact.
+    """
+    from samebits.qvm.lift.lifting import lift_unit, source_of
+    from samebits.qvm.loading import load_image
+    from samebits.qvm.reading.naming import find_function, names_for
+    from samebits.support.files import write_file
+
+    language = (to or _BY_SUFFIX.get(output.suffix.lower() if output else "", Target.PYTHON)).value
+    if output and output.exists() and Path(file).exists() and output.samefile(file):
+        raise BadInput(f"{output} is the file being lifted", hint="Name another file after -o.")
+    image = load_image(file, module=module)
+    known = names_for(image, names)
+    entries = [find_function(image, known, each) for each in functions or ()] or image.entries
+    unit = lift_unit(image, entries, known, with_callees=with_callees, whole_frames=whole_frames)
+    source = source_of(unit, language)
+    if output:
+        write_file(output, source)
+    elif not as_json:
+        show(source.rstrip("\n"))
+    lifted = [
+        {"entry": each.routine.entry, "name": each.routine.name, "fallback": each.fallback}
+        for each in unit.functions
+    ]
+    if (fallbacks := sum(bool(each["fallback"]) for each in lifted)) or len(lifted) > 1:
+        note(f"Lifted {len(lifted):,} functions, {fallbacks:,} with a part marked FALLBACK.")
+    checks = []
+    if verify:
+        from samebits.qvm.lift import verification
+
+        checks = verification.verify(
+            image,
+            dict.fromkeys(entries),
+            language,
+            known,
+            count=count,
+            seed=seed,
+            whole_frames=whole_frames,
+        )
+    if as_json:
+        verified = {"verified": [each.to_json() for each in checks]} if verify else {}
+        show_json({"language": language, "functions": lifted, **verified, "source": source})
+    else:
+        for check in checks:
+            note(_verdict(known.label(check.entry), check))
+    if any(each.failures for each in checks):
+        raise typer.Exit(Exit.DIFFERENT)
+    if not all(each.total for each in checks):
+        raise typer.Exit(Exit.UNDECIDED)
+
+
+def _verdict(name: str, check: "Verification") -> str:
+    if not check.total:
+        return f"{name}: not verified, since no generated case ran without a fault"
+    text = f"{name}: matched {check.exact:,} of {check.total:,} generated cases"
+    if check.other_nans:
+        text += f"; {check.other_nans:,} more gave a NaN of another sign or payload"
+    if check.failures:
+        first = check.failures[0]
+        text += f"\n  {first.case.name}: {first.fault or first.differences[0]}"
+        text += "\n  --json gives the case, and --whole-frames turns off the lifter's one guess."
+    return text

@@ -1,0 +1,1 @@
+"""One structured form, written out in each language."""

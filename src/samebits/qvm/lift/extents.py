@@ -1,0 +1,136 @@
+"""Which slots of a frame a pointer may reach.
+
+A QVM does not say where an array ends. Where the code that receives an address shows how far it
+goes, that is the extent. Otherwise the object is taken to run on until a slot shows one of lcc's
+habits for scalars. This guess is the lifter's only one that could change a result.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass
+
+from samebits.qvm.lift.expressions import (
+    FLOAT_OPERANDS,
+    Call,
+    Const,
+    Frame,
+    Load,
+    Operation,
+    Reach,
+    is_float,
+    walk,
+)
+from samebits.qvm.lift.statements import inputs
+from samebits.qvm.lift.webs import Web
+from samebits.qvm.opcodes import Op
+
+_VECTOR = 12
+"""Bytes of a vector, which is what most addresses of locals point to."""
+_BUFFER_GAP = 60
+"""More untouched bytes than a trace_t has are the inside of a buffer."""
+
+
+@dataclass(frozen=True)
+class Extent:
+    start: int
+    known_end: int
+    guessed_end: int | None
+    is_part: bool
+    """It seems to be a member of the object before it, which decides only how it is named."""
+
+    @property
+    def span(self) -> range:
+        return range(self.start, self.guessed_end or self.known_end)
+
+    def may_reach(self, web: Web) -> bool:
+        if web.end <= self.start:
+            return False
+        # Blocks that are not nested share their slots, so an object may lie where a scalar did.
+        is_exposed = web.from_entry or self.start in web.exposed_to
+        if web.offset < self.known_end:
+            return is_exposed or self.guessed_end is not None
+        if self.guessed_end is None or _is_temporary(web):
+            return False
+        return _is_member(web) or (is_exposed and web.offset < self.guessed_end)
+
+
+def find_extents(reaches: dict[int, Reach], webs: list[Web], frame_size: int) -> list[Extent]:
+    starts = sorted(offset for offset in reaches if offset < frame_size)
+    ordered = sorted(webs, key=lambda web: web.offset)
+    extents: list[Extent] = []
+    for start, limit in zip(starts, [*starts[1:], frame_size], strict=False):
+        reach, above = reaches[start], [web for web in ordered if web.offset >= start]
+        end, guess = start + max(reach.size, 1), None
+        if reach.is_open:
+            members = (web.end for web in above if web.offset < limit and _is_member(web))
+            guess = _guess_end(start, max(end, start + _VECTOR, *members), above, starts)
+        is_filled = reach.is_written or any(web.stores for web in above if web.offset < end)
+        is_part = any(
+            start < each.known_end
+            or (
+                each.guessed_end
+                and (
+                    not is_filled
+                    or start < each.start + _VECTOR
+                    and reach.size == 4
+                    and reach.is_open
+                )
+            )
+            for each in extents
+        )
+        extents.append(Extent(start, end, guess, is_part))
+    return extents
+
+
+def _guess_end(start: int, end: int, webs: list[Web], starts: list[int]) -> int:
+    """An address that is taken further up may be a member's, so the search goes on past it."""
+    head = [web for web in webs if web.offset < start + _VECTOR]
+    is_vector = any(map(_is_float, head)) and not any(map(_is_integer, head))
+    for web in webs:
+        if web.offset < end:
+            continue
+        below = max(end, starts[bisect_right(starts, web.offset) - 1])
+        is_past_buffer = web.offset - below >= _BUFFER_GAP
+        is_past_vector = is_vector and end == start + _VECTOR and _is_integer(web)
+        is_past = (is_past_buffer or is_past_vector) and not _is_member(web)
+        if is_past or _is_temporary(web) or _is_counter(web):
+            break
+        end = web.end
+    return end
+
+
+def _operations(web: Web) -> list[Operation]:
+    """Those that take the slot as an operand."""
+    nodes = (n for statement, _ in web.loads for expr in inputs(statement) for n in walk(expr))
+    slot = Load(Frame(web.offset), "i32")
+    return [node for node in nodes if isinstance(node, Operation) and slot in node.operands]
+
+
+def _is_float(web: Web) -> bool:
+    is_stored = any(is_float(store.value) for store in web.stores)
+    return is_stored or any(each.op in FLOAT_OPERANDS for each in _operations(web))
+
+
+def _is_integer(web: Web) -> bool:
+    return any(each.op not in FLOAT_OPERANDS for each in _operations(web))
+
+
+def _is_member(web: Web) -> bool:
+    """Something else must read a slot that is only stored, or write one that is only loaded."""
+    return web.from_entry or not (web.loads or _is_temporary(web))
+
+
+def _is_temporary(web: Web) -> bool:
+    """lcc puts every call's result, and every value that a statement needs twice, in a new slot."""
+    if len(web.stores) != 1 or web.from_entry:
+        return False
+    loads_in_statement = Counter(statement for statement, _ in web.loads)
+    return isinstance(web.stores[0].value, Call) or max(loads_in_statement.values(), default=0) > 1
+
+
+def _is_counter(web: Web) -> bool:
+    for store in web.stores:
+        match store.value:
+            case Operation(Op.ADD | Op.SUB, (Load(Frame(web.offset)), Const())):
+                return not web.from_entry
+    return False

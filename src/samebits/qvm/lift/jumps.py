@@ -1,0 +1,158 @@
+"""Removing forward jumps from nested statements.
+
+In order of preference: nest what follows under an `else`, use `break` or `continue`, repeat a few
+statements, or set a flag.
+"""
+
+from dataclasses import dataclass, replace
+
+from samebits.qvm.lift.expressions import ONE, ZERO, Var, operation
+from samebits.qvm.lift.statements import (
+    Assign,
+    Block,
+    Body,
+    Break,
+    Continue,
+    Goto,
+    If,
+    Loop,
+    Statement,
+    bodies,
+    descend,
+    falls_through,
+    length,
+    map_bodies,
+)
+from samebits.qvm.opcodes import Op
+
+_MOST_REPEATED = 12
+"""Statements, for each place where paths meet."""
+
+
+class JumpRemover:
+    def __init__(self) -> None:
+        self.used_flags = False
+
+    def to_following(self, body: Body, target: Block, following: Body) -> Body:
+        """`body` and then `following`, which is the code of `target`."""
+        landed = self._land(body, _Landing(Goto(target), following))
+        return landed + following if falls_through(landed) else landed
+
+    def to_continue(self, body: Body, target: Block) -> Body:
+        """A loop's body, whose jumps to `target` go round again."""
+        return self._land(body, _Landing(Goto(target), (Continue(),)))
+
+    def _land(self, body: Body, landing: "_Landing") -> Body:
+        """Make every jump run off the end of `body`, or do there what it would have done."""
+        index = next((i for i, each in enumerate(body) if landing.is_in(each)), None)
+        if index is None:
+            return body
+        before, statement = body[:index], body[index]
+        if statement == landing.jump:
+            return before
+        rest = self._land(body[index + 1 :], landing) if falls_through((statement,)) else ()
+        if isinstance(statement, Loop):
+            return before + self._leave_loop(statement, rest, landing)
+        repeated = (sum(map(falls_through, bodies(statement))) - 1) * length(rest)
+        if repeated > 0 and (copied := landing.copied_into(statement, repeated)):
+            return before + copied + rest
+        if repeated > _MOST_REPEATED:
+            flag, statement = self._flagged(statement, landing)
+            landed = self._land((statement,), landing)
+            return (*before, Assign(flag, ZERO), *landed, _unless(flag, rest))
+
+        def extended(arm: Body) -> Body:
+            return self._land(arm + rest if falls_through(arm) else arm, landing)
+
+        return (*before, map_bodies(statement, extended))
+
+    def _leave_loop(self, loop: Loop, rest: Body, landing: "_Landing") -> Body:
+        own = list(descend(loop.body + loop.step, into_loops=False))
+        is_direct = not any(isinstance(each, Loop) and landing.is_in(each) for each in own)
+        if is_direct and not rest:
+            return (_broken(loop, landing, None),)
+        if copied := landing.copied_into(loop, length(rest) if is_direct else _MOST_REPEATED):
+            return copied + rest
+        leaves_outer = any(map(_is_loop_jump, descend(rest, into_loops=False)))
+        if (
+            is_direct
+            and not leaves_outer
+            and (own.count(Break()) - 1) * length(rest) <= _MOST_REPEATED
+        ):
+            # What only a normal exit should run moves in, just before that exit.
+            ending = (*rest, Break()) if falls_through(rest) else rest
+            moved = map_bodies(loop, lambda body: _replaced(body, Break(), ending, in_loops=False))
+            assert isinstance(moved, Loop)
+            return (_broken(moved, landing, None),)
+        if copied := landing.copied_into(loop, _MOST_REPEATED):
+            return copied + rest
+        flag, flagged = self._flagged(loop, landing)
+        assert isinstance(flagged, Loop)
+        left = (Assign(flag, ZERO), _broken(flagged, landing, flag))
+        return (*left, _unless(flag, rest)) if rest else left
+
+    def _flagged(self, statement: Statement, landing: "_Landing") -> tuple[Var, Statement]:
+        self.used_flags = True
+        flag = Var("done")
+        return flag, _replaced((statement,), landing.jump, (Assign(flag, ONE), landing.jump))[0]
+
+
+@dataclass(frozen=True)
+class _Landing:
+    jump: Goto
+    code: Body
+    """What the jump leads to. It never runs off its end."""
+
+    def is_in(self, statement: Statement) -> bool:
+        return self.jump in descend((statement,))
+
+    def copied_into(self, statement: Statement, budget: int) -> Body:
+        """The statement with the code in place of each jump, if that adds at most `budget`."""
+        jumps = list(descend((statement,))).count(self.jump)
+        added = jumps * (length(self.code) - 1)
+        is_captured = self.code == (Continue(),) and any(
+            isinstance(each, Loop) and self.is_in(each) for each in descend((statement,))
+        )
+        if is_captured or added > min(budget, _MOST_REPEATED):
+            return ()
+        return _replaced((statement,), self.jump, self.code)
+
+
+def _is_loop_jump(statement: Statement) -> bool:
+    return isinstance(statement, Break | Continue)
+
+
+def _unless(flag: Var, body: Body) -> If:
+    return If(operation(Op.EQ, flag, ZERO), body)
+
+
+def _replaced(body: Body, old: Statement, new: Body, *, in_loops: bool = True) -> Body:
+    result: list[Statement] = []
+    for each in body:
+        if each == old:
+            result += new
+        elif in_loops or not isinstance(each, Loop):
+            result.append(map_bodies(each, lambda b: _replaced(b, old, new, in_loops=in_loops)))
+        else:
+            result.append(each)
+    return tuple(result)
+
+
+def _broken(loop: Loop, landing: _Landing, flag: Var | None) -> Loop:
+    """With `break` for each jump. One from an inner loop needs `flag` to get the rest of the way."""
+
+    def rewritten(body: Body) -> Body:
+        result: list[Statement] = []
+        for each in body:
+            if each == landing.jump:
+                result.append(Break())
+            elif not isinstance(each, Loop):
+                result.append(map_bodies(each, rewritten))
+            elif flag and landing.is_in(each):
+                result.append(_broken(each, landing, flag))
+                result.append(If(operation(Op.NE, flag, ZERO), (Break(),)))
+            else:
+                result.append(each)
+        return tuple(result)
+
+    return replace(loop, body=rewritten(loop.body), step=rewritten(loop.step))
