@@ -12,9 +12,11 @@ import numpy as np
 from samebits.factorio.kernels.approximations import cosine
 from samebits.factorio.kernels.instructions import BLOCK, FIRST_IMMEDIATE, OUTPUT, SCRATCH
 from samebits.factorio.kernels.lanes import (
+    ALL_LANES,
     LANES,
     Lanes,
     floor,
+    lane_bits,
     load,
     load_evens,
     load_odds,
@@ -22,6 +24,7 @@ from samebits.factorio.kernels.lanes import (
     narrow,
     spread,
     store,
+    where,
     widen,
 )
 from samebits.factorio.kernels.operands import lanes_of, operand, word_of
@@ -32,19 +35,24 @@ from samebits.factorio.kernels.pointers import (
     inlined_kernel,
     inner_kernel,
     pairs_at,
+    words_at,
 )
 from samebits.factorio.kernels.taus88 import draw, seeded
 
 _PERIOD = 256
 _GRADIENT_LENGTH = 4.2
-# A table is four permutations of bytes, and then the gradients in the order of the last.
+# A table starts with four permutations of bytes.
 _S, _Y, _X, _G = range(0, 4 * _PERIOD, _PERIOD)
-_GRADIENT_PAIRS = _PERIOD
+# Then, in cells: the gradients in the order of G, and for each lattice column and row a word
+# with one byte for each corner of a cell. The xor of the two words indexes all four gradients.
+_GRADIENT_PAIRS, _COLUMN_WORDS, _ROW_WORDS = _PERIOD, 3 * _PERIOD, 4 * _PERIOD
+_EACH_BYTE = 0x0101_0101
 # Adding this to a small whole number leaves the number in the low bits of the word.
 _TO_LOW_BITS = 2.0**23
 _POINTS_A_PASS = 128
 
 Gradient = tuple[Lanes, Lanes]
+Corners = tuple[Gradient, Gradient, Gradient, Gradient]
 
 
 @inner_kernel
@@ -79,18 +87,17 @@ def make_tables(instruction: Pointer, memory: Pointer) -> None:
     gradients = pairs_at(memory, instruction[OUTPUT] + _GRADIENT_PAIRS)
     for i in range(_PERIOD):
         gradients[i] = directions[table[_G + i]]
+    words = words_at(memory, instruction[OUTPUT])
+    for i in range(_PERIOD):
+        following = (i + 1) & 255
+        words[_COLUMN_WORDS + i] = table[_X + i] * 0x0001_0001 + table[_X + following] * 0x0100_0100
+        words[_ROW_WORDS + i] = table[_Y + i] * 0x0000_0101 + table[_Y + following] * 0x0101_0000
 
 
 @inlined_kernel
 def _lattice_index(cell: Lanes) -> Lanes:
     """Lanes whose lowest byte is `cell` modulo 256."""
     return (cell - floor(cell / _PERIOD) * _PERIOD) + _TO_LOW_BITS
-
-
-@inlined_kernel
-def _hashes(table: Pointer, axis: int, index: int) -> tuple[int, int]:
-    """The entries of one permutation for a cell's two sides."""
-    return table[axis + index] + 0, table[axis + ((index + 1) & 255)] + 0
 
 
 @inlined_kernel
@@ -107,9 +114,8 @@ def _corner(dx: Lanes, dy: Lanes, gradient: Gradient, as_chunk: bool) -> Lanes:
 
 
 @inlined_kernel
-def _blend(
-    p: Lanes, q: Lanes, g00: Gradient, g10: Gradient, g01: Gradient, g11: Gradient, as_chunk: bool
-) -> Lanes:
+def _blend(p: Lanes, q: Lanes, corners: Corners, as_chunk: bool) -> Lanes:
+    g00, g10, g01, g11 = corners
     c00 = _corner(p, q, g00, as_chunk)
     c10 = _corner(p - 1.0, q, g10, as_chunk)
     c01 = _corner(p, q - 1.0, g01, as_chunk)
@@ -119,11 +125,27 @@ def _blend(
 
 @inlined_kernel
 def _tables(instruction: Pointer, memory: Pointer) -> tuple[Pointer, Pointer, int]:
-    """The permutations, the gradients, and the entry that `seed1` mixes into every look-up."""
+    """The table's words, its gradients, and what `seed1` mixes into every look-up."""
     start = operand(instruction, memory, 4)[0]
-    table = bytes_at(start, 0)
     seed1 = word_of(operand(instruction, memory, 5), 0)
-    return table, pairs_at(start, _GRADIENT_PAIRS), table[_S + (seed1 & 255)] + 0
+    salt = bytes_at(start, 0)[_S + (seed1 & 255)] * _EACH_BYTE
+    return words_at(start, 0), pairs_at(start, _GRADIENT_PAIRS), salt
+
+
+@inlined_kernel
+def _look_up(found: Pointer, gradients: Pointer, corners: int) -> None:
+    for corner in range(4):
+        found[corner * _POINTS_A_PASS] = gradients[(corners >> (8 * corner)) & 255]
+
+
+@inlined_kernel
+def _found_corners(found: Pointer, index: int) -> Corners:
+    return (
+        _gradient(found, index),
+        _gradient(found, index + _POINTS_A_PASS),
+        _gradient(found, index + 2 * _POINTS_A_PASS),
+        _gradient(found, index + 3 * _POINTS_A_PASS),
+    )
 
 
 @inner_kernel
@@ -131,8 +153,9 @@ def octave_at_points(instruction: Pointer, memory: Pointer, count: int) -> None:
     """Look-ups and arithmetic are separate passes, so that the arithmetic is all vectors."""
     out = floats_at(memory, instruction[OUTPUT])
     us, vs = operand(instruction, memory, 0), operand(instruction, memory, 1)
-    total, amplitude = operand(instruction, memory, 2), operand(instruction, memory, 3)
-    table, gradients, salt = _tables(instruction, memory)
+    total = operand(instruction, memory, 2)
+    amplitude = lanes_of(operand(instruction, memory, 3), 0)
+    words, gradients, salt = _tables(instruction, memory)
     as_chunk = instruction[FIRST_IMMEDIATE] != 0
     cells = floats_at(memory, SCRATCH)
     indices = bytes_at(cells, 0)
@@ -143,25 +166,41 @@ def octave_at_points(instruction: Pointer, memory: Pointer, count: int) -> None:
             store(cells, i, _lattice_index(floor(lanes_of(us, start + i))))
             store(cells, _POINTS_A_PASS + i, _lattice_index(floor(lanes_of(vs, start + i))))
         for i in range(size):
-            west, east = _hashes(table, _X, indices[4 * i])
-            north, south = _hashes(table, _Y, indices[4 * (_POINTS_A_PASS + i)])
-            west, east = west ^ salt, east ^ salt
-            found[i] = gradients[west ^ north]
-            found[i + _POINTS_A_PASS] = gradients[east ^ north]
-            found[i + 2 * _POINTS_A_PASS] = gradients[west ^ south]
-            found[i + 3 * _POINTS_A_PASS] = gradients[east ^ south]
+            column, row = indices[4 * i], indices[4 * (_POINTS_A_PASS + i)]
+            corners = words[_COLUMN_WORDS + column] ^ words[_ROW_WORDS + row] ^ salt
+            _look_up(pairs_at(found, i), gradients, corners)
         for i in range(0, size, LANES):
             u, v = lanes_of(us, start + i), lanes_of(vs, start + i)
-            noise = _blend(
-                u - floor(u),
-                v - floor(v),
-                _gradient(found, i),
-                _gradient(found, i + _POINTS_A_PASS),
-                _gradient(found, i + 2 * _POINTS_A_PASS),
-                _gradient(found, i + 3 * _POINTS_A_PASS),
-                as_chunk,
-            )
-            store(out, start + i, lanes_of(total, start + i) + lanes_of(amplitude, 0) * noise)
+            noise = _blend(u - floor(u), v - floor(v), _found_corners(found, i), as_chunk)
+            store(out, start + i, lanes_of(total, start + i) + amplitude * noise)
+
+
+@inlined_kernel
+def _of_two_cells(pairs: Pointer, shift: int, left: int, right: int, is_left: Lanes) -> Gradient:
+    a, b = floats_at(pairs, (left >> shift) & 255), floats_at(pairs, (right >> shift) & 255)
+    return where(is_left, a[0], b[0]), where(is_left, a[1], b[1])
+
+
+@inlined_kernel
+def _lattice_row(
+    cells: Pointer, left: int, words: Pointer, gradients: Pointer, row_word: int
+) -> Corners:
+    """The gradients of sixteen columns. At most scales they lie in just one or two cells."""
+    columns, indices = load(cells, left), bytes_at(cells, left)
+    is_left = columns == cells[left]
+    if lane_bits(is_left) | lane_bits(columns == cells[left + LANES - 1]) == ALL_LANES:
+        a = words[_COLUMN_WORDS + indices[0]] ^ row_word
+        b = words[_COLUMN_WORDS + indices[4 * (LANES - 1)]] ^ row_word
+        return (
+            _of_two_cells(gradients, 0, a, b, is_left),
+            _of_two_cells(gradients, 8, a, b, is_left),
+            _of_two_cells(gradients, 16, a, b, is_left),
+            _of_two_cells(gradients, 24, a, b, is_left),
+        )
+    found = pairs_at(cells, 2 * _POINTS_A_PASS)
+    for i in range(LANES):
+        _look_up(pairs_at(found, i), gradients, words[_COLUMN_WORDS + indices[4 * i]] ^ row_word)
+    return _found_corners(found, 0)
 
 
 @inner_kernel
@@ -170,35 +209,23 @@ def octave_on_block(instruction: Pointer, memory: Pointer) -> None:
     us, vs = operand(instruction, memory, 0), operand(instruction, memory, 1)
     total = operand(instruction, memory, 2)
     amplitude = lanes_of(operand(instruction, memory, 3), 0)
-    table, gradients, salt = _tables(instruction, memory)
+    words, gradients, salt = _tables(instruction, memory)
     as_chunk = instruction[FIRST_IMMEDIATE] != 0
     cells = floats_at(memory, SCRATCH)
-    indices = bytes_at(cells, 0)
-    qs = floats_at(cells, 2 * BLOCK)
-    sides = bytes_at(cells, 3 * BLOCK)
-    found = pairs_at(cells, 4 * BLOCK)
+    rows, qs = bytes_at(cells, BLOCK), floats_at(cells, 2 * BLOCK)
     for i in range(0, BLOCK, LANES):
         v = lanes_of(vs, i)
         store(cells, i, _lattice_index(floor(lanes_of(us, i))))
         store(cells, BLOCK + i, _lattice_index(floor(v)))
         store(qs, i, v - floor(v))
     for left in range(0, BLOCK, LANES):
-        for i in range(LANES):
-            sides[i], sides[LANES + i] = _hashes(table, _X, indices[4 * (left + i)])
         u = lanes_of(us, left)
         p = u - floor(u)
-        g00 = g10 = g01 = g11 = (p, p)
-        lattice_row = -2
-        for row in range(BLOCK):
-            wanted = indices[4 * (BLOCK + row)] + 0
-            if wanted != lattice_row:
-                # One lattice row further down, the southern gradients become the northern.
-                for j in range(wanted + (wanted == lattice_row + 1), wanted + 2):
-                    mixed = table[_Y + (j & 255)] ^ salt
-                    for i in range(2 * LANES):
-                        found[i] = gradients[sides[i] ^ mixed]
-                    g00, g10, g01, g11 = g01, g11, _gradient(found, 0), _gradient(found, LANES)
-                lattice_row = wanted
-            noise = _blend(p, spread(qs[row]), g00, g10, g01, g11, as_chunk)
-            place = row * BLOCK + left
-            store(out, place, lanes_of(total, place) + amplitude * noise)
+        j = 0
+        while j < BLOCK:
+            row = rows[4 * j]
+            corners = _lattice_row(cells, left, words, gradients, words[_ROW_WORDS + row] ^ salt)
+            while j < BLOCK and rows[4 * j] == row:
+                noise = _blend(p, spread(qs[j]), corners, as_chunk)
+                store(out, j * BLOCK + left, lanes_of(total, j * BLOCK + left) + amplitude * noise)
+                j += 1

@@ -1,7 +1,8 @@
 """The four Voronoi noises.
 
-Neighbouring positions mostly share a cell. So sixteen positions are worked out together as if all
-lay in the cell of the first, and again for each further cell among them.
+Sixteen positions are worked out together. They mostly share one or two cells, so the points around
+a cell are made once and handed to all the lanes that lie in it. Costly roots and borders are then
+worked out only for the points that are near enough to matter to some lane.
 """
 
 import math
@@ -21,6 +22,7 @@ from samebits.factorio.kernels.lanes import (
     first,
     floor,
     lane_bits,
+    load,
     magnitude,
     maximum,
     minimum,
@@ -50,7 +52,12 @@ _ROOM = 1e-3
 # Scratch space holds the points around 4x4 cells: valid, cell x, cell y, then (x, y, id) each.
 _REMEMBERED_ACROSS = 4
 _POINTS = 3
-_ENTRY_CELLS = _POINTS + 3 * 25
+_MOST_SEARCHED = 25
+_ENTRY_CELLS = _POINTS + 3 * _MOST_SEARCHED
+# Then come four vectors for each searched point: the way to it, its id, and its rough distance.
+_DX, _DY, _ID, _ROUGH, _CANDIDATE_CELLS = range(0, 5 * LANES, LANES)
+# The fast cube root is within 0.1% of a rising function, and flat among the subnormals.
+_ROUGH_FACTOR, _ROUGH_FLOOR = 1.01, 1e-30
 
 
 @inlined_kernel
@@ -91,16 +98,21 @@ def _points_around(
 
 
 @inlined_kernel
-def _length(dx: Lanes, dy: Lanes, distance_type: int) -> Lanes:
+def _rough_length(dx: Lanes, dy: Lanes, distance_type: int) -> Lanes:
+    """The length before any root is taken."""
     a, b = magnitude(dx), magnitude(dy)
     if distance_type == Distance.CHEBYSHEV:
         return maximum(a, b)
     if distance_type == Distance.MANHATTAN:
         return a + b
-    if distance_type == Distance.EUCLIDEAN:
-        return root(a * a + b * b)
-    cubes = a * a * a + b * b * b
-    return where(cubes == 0.0, 0.0, fast_cube_root(cubes))
+    return a * a + b * b if distance_type == Distance.EUCLIDEAN else a * a * a + b * b * b
+
+
+@inlined_kernel
+def _length(rough: Lanes, distance_type: int) -> Lanes:
+    if distance_type == Distance.MINKOWSKI3:
+        return where(rough == 0.0, 0.0, fast_cube_root(rough))
+    return root(rough) if distance_type == Distance.EUCLIDEAN else rough
 
 
 @inlined_kernel
@@ -155,17 +167,31 @@ def _to_border(near: Vector, other: Vector, f: Vector, distance_type: int) -> La
 
 
 @inlined_kernel
-def _in_cell(points: Pointer, count: int, f: Vector, result: int, distance_type: int) -> Lanes:
+def _two_nearest(candidates: Pointer, count: int, distance_type: int) -> tuple[Lanes, ...]:
+    """The least and second distance, and the nearest point's place, id and the way to it."""
     least = second = spread(math.inf)
-    nearest = identity = near_x = near_y = spread(0.0)
-    for n in range(count):
-        dx, dy = points[3 * n] - f[0], points[3 * n + 1] - f[1]
-        distance = _length(dx, dy, distance_type)
-        nearer = distance < least
-        second = where(nearer, least, minimum(second, distance))
-        least = where(nearer, distance, least)
-        nearest, identity = where(nearer, n, nearest), where(nearer, points[3 * n + 2], identity)
-        near_x, near_y = where(nearer, dx, near_x), where(nearer, dy, near_y)
+    for n in range(0, count * _CANDIDATE_CELLS, _CANDIDATE_CELLS):
+        rough = _rough_length(load(candidates, n + _DX), load(candidates, n + _DY), distance_type)
+        store(candidates, n + _ROUGH, rough)
+        least, second = minimum(least, rough), minimum(second, maximum(least, rough))
+    too_far = second * _ROUGH_FACTOR + _ROUGH_FLOOR
+    least = second = spread(math.inf)
+    nearest = identity = dx = dy = spread(0.0)
+    for n in range(0, count * _CANDIDATE_CELLS, _CANDIDATE_CELLS):
+        if lane_bits(load(candidates, n + _ROUGH) <= too_far):
+            distance = _length(load(candidates, n + _ROUGH), distance_type)
+            nearer = distance < least
+            least, second = minimum(least, distance), minimum(second, maximum(least, distance))
+            nearest = where(nearer, n, nearest)
+            identity = where(nearer, load(candidates, n + _ID), identity)
+            dx = where(nearer, load(candidates, n + _DX), dx)
+            dy = where(nearer, load(candidates, n + _DY), dy)
+    return least, second, nearest, identity, dx, dy
+
+
+@inlined_kernel
+def _value(candidates: Pointer, count: int, f: Vector, result: int, distance_type: int) -> Lanes:
+    least, second, nearest, identity, dx, dy = _two_nearest(candidates, count, distance_type)
     if result == Voronoi.CELL_ID:
         return identity
     if result == Voronoi.SPOT_NOISE:
@@ -175,15 +201,25 @@ def _in_cell(points: Pointer, count: int, f: Vector, result: int, distance_type:
     border, tried = spread(math.inf), 0
     # The second nearest points go first. Most others are then too far for their border to matter.
     for is_first_round in (True, False):
-        for n in range(count):
-            other = points[3 * n] - f[0], points[3 * n + 1] - f[1]
+        for number in range(count):
+            n = number * _CANDIDATE_CELLS
             too_far = second if is_first_round else least + (border + _ROOM) * _MOST_GAIN
-            is_near = lane_bits(_length(other[0], other[1], distance_type) <= too_far)
-            if is_near & ~lane_bits(nearest == n) and not tried >> n & 1:
-                tried |= 1 << n
-                distance = _to_border((near_x, near_y), other, f, distance_type)
+            is_near = lane_bits(_length(load(candidates, n + _ROUGH), distance_type) <= too_far)
+            if is_near & ~lane_bits(nearest == n) and not tried >> number & 1:
+                tried |= 1 << number
+                other = load(candidates, n + _DX), load(candidates, n + _DY)
+                distance = _to_border((dx, dy), other, f, distance_type)
                 border = where(nearest == n, border, minimum(border, distance))
     return border
+
+
+@inlined_kernel
+def _hand_out(candidates: Pointer, points: Pointer, count: int, f: Vector, here: Lanes) -> None:
+    for number in range(count):
+        n, point = number * _CANDIDATE_CELLS, floats_at(points, 3 * number)
+        store(candidates, n + _DX, where(here, point[0] - f[0], load(candidates, n + _DX)))
+        store(candidates, n + _DY, where(here, point[1] - f[1], load(candidates, n + _DY)))
+        store(candidates, n + _ID, where(here, point[2], load(candidates, n + _ID)))
 
 
 @inner_kernel
@@ -198,6 +234,8 @@ def voronoi(instruction: Pointer, memory: Pointer, count: int) -> None:
     reach = 2 if jitter > _WIDE_JITTER[distance_type] else 1
     cells = floats_at(memory, SCRATCH)
     remembered = floats_at(cells, 2 * LANES)
+    candidates = floats_at(remembered, _REMEMBERED_ACROSS**2 * _ENTRY_CELLS)
+    searched = (2 * reach + 1) * (2 * reach + 1)
     for slot in range(_REMEMBERED_ACROSS**2):
         remembered[slot * _ENTRY_CELLS] = 0
     for start in range(0, count, LANES):
@@ -205,17 +243,14 @@ def voronoi(instruction: Pointer, memory: Pointer, count: int) -> None:
         store(cells, 0, floor(u))
         store(cells, LANES, floor(v))
         fraction = u - floor(u), v - floor(v)
-        values = spread(math.nan)
-        done = 0
+        has_cell = fraction[0] + fraction[1] >= 0.0
+        waiting = lane_bits(has_cell)
         for lane in range(LANES):
-            if done >> lane & 1:
-                continue
-            i, j = cells[lane], cells[LANES + lane]
-            points = _points_around(remembered, whole(i), whole(j), seed, jitter, reach)
-            searched = (2 * reach + 1) * (2 * reach + 1)
-            here = (floor(u) == i) & (floor(v) == j)
-            values = where(
-                here, _in_cell(points, searched, fraction, result, distance_type), values
-            )
-            done |= lane_bits(here)
-        store(out, start, values)
+            if waiting >> lane & 1:
+                i, j = cells[lane], cells[LANES + lane]
+                points = _points_around(remembered, whole(i), whole(j), seed, jitter, reach)
+                here = (floor(u) == i) & (floor(v) == j)
+                _hand_out(candidates, points, searched, fraction, here)
+                waiting &= ~lane_bits(here)
+        value = _value(candidates, searched, fraction, result, distance_type)
+        store(out, start, where(has_cell, value, math.nan))
