@@ -15,6 +15,7 @@ from samebits.support.files import record_fields
 if TYPE_CHECKING:
     from samebits.factorio.data.model import GameData
     from samebits.factorio.settings import MapSettings
+    from samebits.factorio.surface import Surface
 
 PlanetOption = Annotated[str, typer.Option("--planet", metavar="NAME", help="The planet.")]
 MapSeed = Annotated[
@@ -111,6 +112,30 @@ class GameOptions:
             except BadInput as error:
                 raise BadInput(f"{place}: {error.message}", error.hint) from None
         return data, settings.with_properties(probe.get("property_expression_names", {}))
+
+    def surface(self, planet: str, seed: int | None) -> "Surface":
+        from samebits.factorio.surface import Surface
+
+        data = self.load()
+        settings = self.resolve(data, planet)
+        return Surface(data, settings, settings.surface_seed(map_seed_of(seed, settings)))
+
+    def surface_of(
+        self, record: Mapping[str, Any], place: str, planet: str, seed: int | None
+    ) -> "Surface":
+        """A record's `seed` is the surface's own. `planet` and `seed` serve records without one."""
+        from samebits.factorio.surface import Surface
+
+        data, settings = self.for_record({"planet": planet, **record}, place)
+        try:
+            surface_seed = record.get("seed")
+            if surface_seed is None:
+                map_seed = map_seed_of(record.get("save_seed", seed), settings)
+                with record_fields("save_seed"):
+                    surface_seed = settings.surface_seed(map_seed)
+            return Surface(data, settings, surface_seed)
+        except BadInput as error:
+            raise BadInput(f"{place}: {error.message}", error.hint) from None
 
 
 def with_game_options(command: Callable[..., None]) -> Callable[..., None]:

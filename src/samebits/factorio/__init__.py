@@ -6,6 +6,11 @@ from samebits.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from samebits.factorio.data.loading import load_data
+    from samebits.factorio.exchange.strings import decode_exchange, encode_exchange
+    from samebits.factorio.maps.drawing import draw_map, write_map
+    from samebits.factorio.maps.landscape import find_cliffs
+    from samebits.factorio.maps.ore import find_ore_patches
+    from samebits.factorio.maps.tiles import find_tiles
     from samebits.factorio.noise import (
         basis_noise,
         multioctave_noise,
@@ -20,11 +25,18 @@ __all__ = [
     "Program",
     "Surface",
     "basis_noise",
+    "decode_exchange",
+    "draw_map",
+    "encode_exchange",
+    "find_cliffs",
+    "find_ore_patches",
+    "find_tiles",
     "load_data",
     "multioctave_noise",
     "open_surface",
     "search_seeds",
     "variable_persistence_multioctave_noise",
+    "write_map",
 ]
 
 __getattr__ = lazy_exports(
@@ -34,10 +46,17 @@ __getattr__ = lazy_exports(
         "Program": "samebits.factorio.tape.program",
         "Surface": "samebits.factorio.surface",
         "basis_noise": "samebits.factorio.noise",
+        "decode_exchange": "samebits.factorio.exchange.strings",
+        "draw_map": "samebits.factorio.maps.drawing",
+        "encode_exchange": "samebits.factorio.exchange.strings",
+        "find_cliffs": "samebits.factorio.maps.landscape",
+        "find_ore_patches": "samebits.factorio.maps.ore",
+        "find_tiles": "samebits.factorio.maps.tiles",
         "load_data": "samebits.factorio.data.loading",
         "multioctave_noise": "samebits.factorio.noise",
         "open_surface": "samebits.factorio.surface",
         "search_seeds": "samebits.factorio.search.searching",
         "variable_persistence_multioctave_noise": "samebits.factorio.noise",
+        "write_map": "samebits.factorio.maps.drawing",
     },
 )

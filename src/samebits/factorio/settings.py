@@ -180,10 +180,13 @@ def _constants(data: GameData, merged: Layer) -> dict[str, float]:
 
 
 def _placed(data: GameData, category: str, own: Layer, merged: Layer) -> tuple[str, ...]:
-    """What the settings list, and what belongs to one of the planet's own controls."""
+    """What the settings list, and what belongs to one of the planet's controls that is on."""
     listing = merged["autoplace_settings"].get(category)
     listed = listing.get("settings", {}) if listing else {}
-    controls = own.get("autoplace_controls", {})
+    sliders = merged["autoplace_controls"]
+    controls = {
+        name for name in own.get("autoplace_controls", {}) if sliders[name].get("size") != 0
+    }
     removed = merged.get("tiles_removed", ()) if category == "tile" else ()
 
     def is_placed(name: str) -> bool:

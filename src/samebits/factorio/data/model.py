@@ -30,6 +30,10 @@ class Box:
     bottom: float = 0
     turns: float = 0
 
+    @property
+    def edges(self) -> tuple[float, float, float, float]:
+        return self.left, self.top, self.right, self.bottom
+
 
 @dataclass(frozen=True)
 class Placeable:
@@ -44,8 +48,13 @@ class Placeable:
     layers: frozenset[str]
     """Its collision layers. Water, lava and other liquids have `water_tile`."""
     box: Box
+    clearance: Box
+    """The room that map generation keeps free for it, which may be more than its box."""
     tile_restriction: frozenset[str]
     """The only tiles that it may stand on, or empty for any."""
+    off_grid: bool
+    attempts: int
+    """How many times map generation tries to place it on each tile."""
     draw_layer: int
     """A tile's rank at a border with another tile."""
     chequered: bool

@@ -24,7 +24,7 @@ _NOISE_FIELDS = ("expression", "parameters", "local_expressions", "local_functio
 PLACEABLE_FIELDS = (
     *("autoplace", "map_color", "enemy_map_color", "friendly_map_color", "map_grid"),
     *("collision_mask", "collision_box", "map_generator_bounding_box"),
-    *("layer", "layer_group", "cliff_removal_probability"),
+    *("flags", "layer", "layer_group", "cliff_removal_probability"),
 )
 # What is read of each type, besides the placeables. None stands for every field.
 FIELDS_BY_TYPE: dict[str, tuple[str, ...] | None] = {
@@ -38,6 +38,7 @@ FIELDS_BY_TYPE: dict[str, tuple[str, ...] | None] = {
     "map-settings": None,
 }
 ENEMY_TYPES = frozenset({"unit-spawner", "turret", "unit"})
+_BOX_LIMIT = 256
 _CATEGORIES = {"tile": "tile", "optimized-decorative": "decorative"}
 _LAYER_GROUPS = {
     "zero": 0,
@@ -146,6 +147,7 @@ class _Reader:
         else:
             by_type = table(self._chart.get("default_color_by_type"))
             choices = [prototype.get("map_color"), by_type.get(kind)]
+            choices += [self._chart.get("default_friendly_color")] * (kind not in _CATEGORIES)
         return next((_color(choice) for choice in choices if choice), None)
 
     def _placeable(self, kind: str, name: str, prototype: Raw) -> Placeable:
@@ -160,8 +162,13 @@ class _Reader:
             default_enabled=bool(rule.get("default_enabled", True)),
             color=self._map_color(kind, prototype),
             layers=self._layers(kind, prototype),
-            box=_box(prototype.get("map_generator_bounding_box") or prototype.get("collision_box")),
+            box=_box(prototype.get("collision_box")),
+            clearance=_box(
+                prototype.get("map_generator_bounding_box") or prototype.get("collision_box")
+            ),
             tile_restriction=frozenset(tile for tile in allowed if isinstance(tile, str)),
+            off_grid="placeable-off-grid" in (prototype.get("flags") or ()),
+            attempts=int(rule.get("placement_density", 1)),
             draw_layer=group + int(prototype.get("layer", 0)) if kind == "tile" else 0,
             chequered=kind == "resource" and bool(prototype.get("map_grid", True)),
             removes_cliffs=kind == "resource" and prototype.get("cliff_removal_probability", 1) > 0,
@@ -234,4 +241,9 @@ def _box(value: Any) -> Box:
         return Box()
     if isinstance(value, Mapping):
         value = [value["left_top"], value["right_bottom"], value.get("orientation", 0)]
-    return Box(*pair(value[0]), *pair(value[1]), float(value[2]) if len(value) > 2 else 0)
+    edges, turns = (*pair(value[0]), *pair(value[1])), float(value[2]) if len(value) > 2 else 0
+    if not all(abs(number) <= _BOX_LIMIT for number in (*edges, turns)):
+        raise ValueError(f"a collision box reaches further than {_BOX_LIMIT} tiles")
+    # The cut to 256ths of a tile decides whether a cliff's slanted side touches a tile's corner.
+    left, top, right, bottom = (int(edge * 256) / 256 for edge in edges)
+    return Box(left, top, right, bottom, turns)

@@ -1,0 +1,180 @@
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from samebits.cli.factorio_options import (
+    GameOptions,
+    MapSeed,
+    PlanetOption,
+    Threads,
+    with_game_options,
+)
+from samebits.cli.factorio_window import parse_numbers
+from samebits.cli.output import JsonFlag, finish, show, show_json
+from samebits.support.errors import BadInput
+from samebits.support.terminal import note
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from samebits.factorio.maps.window import Window
+    from samebits.factorio.surface import Surface
+
+Report = dict[str, Any]
+
+
+@with_game_options
+def command(
+    game: GameOptions,
+    planet: PlanetOption = "nauvis",
+    seed: MapSeed = None,
+    size: Annotated[
+        str | None,
+        typer.Option(metavar="N|WxH", help="Pixels. By default 1024, or the size of --against."),
+    ] = None,
+    center: Annotated[str, typer.Option(metavar="X,Y", help="The tile in the middle.")] = "0,0",
+    scale: Annotated[float, typer.Option(metavar="S", help="Tiles a pixel.")] = 1,
+    layers: Annotated[
+        str, typer.Option(metavar="LIST", help="Of terrain,ore,cliffs,enemies,trees,rocks; or all.")
+    ] = "terrain,ore,cliffs",
+    field: Annotated[
+        str | None, typer.Option(metavar="EXPRESSION", help="Draw this as a heat map instead.")
+    ] = None,
+    limits: Annotated[
+        str | None, typer.Option("--range", metavar="LOW,HIGH", help="The colour bar of --field.")
+    ] = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="IMAGE", help="The game's preview. Differences go to NAME.diff.png."),
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The picture to write.")
+    ] = Path("map.png"),
+    threads: Threads = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Draw a planet, as the game's map preview does."""
+    from samebits.factorio.maps.agreement import read_image
+    from samebits.factorio.maps.drawing import image_format
+    from samebits.factorio.maps.window import Window
+
+    if (field and against) or (limits and not field):
+        raise BadInput("--range belongs to --field, and --against to a map without it")
+    if against and against.resolve() == output.resolve():
+        raise BadInput(f"{output} is both the picture to compare with and the one to write")
+    image_format(output)
+    theirs = read_image(against) if against else None
+    x, y = parse_numbers(center, "--center", "X,Y")
+    window = Window.around((x, y), _size(size, theirs), scale)
+    surface = game.surface(planet, seed)
+    report: Report = {
+        "file": str(output),
+        "planet": surface.settings.planet,
+        "seed": surface.surface_seed,
+        "save_seed": surface.map_seed,
+        "width": window.width,
+        "height": window.height,
+        "left": window.left,
+        "top": window.top,
+        "tiles_per_pixel": window.scale,
+    }
+    if field:
+        report |= _draw_field(surface, window, field, limits, output, threads)
+    else:
+        report |= _draw_layers(surface, window, layers, theirs, output, threads)
+    if as_json:
+        show_json(report)
+    else:
+        _describe(report)
+    finish(not report.get("differing_tile_coloured"))
+
+
+def _size(text: str | None, theirs: "Image | None") -> tuple[int, int]:
+    if text is None:
+        return theirs.size if theirs else (1024, 1024)
+    if not (sides := re.fullmatch(r"(\d{1,9})(?:[xX,](\d{1,9}))?", text.strip())):
+        raise BadInput(f"--size takes a number or WIDTHxHEIGHT, not {text!r}")
+    size = int(sides[1]), int(sides[2] or sides[1])
+    if theirs and theirs.size != size:
+        raise BadInput(f"--size is {text}, but --against has {theirs.width}x{theirs.height} pixels")
+    return size
+
+
+def _draw_field(
+    surface: "Surface",
+    window: "Window",
+    expression: str,
+    limits: str | None,
+    output: Path,
+    threads: int | None,
+) -> Report:
+    from samebits.factorio.maps.drawing import save_image
+    from samebits.factorio.maps.heat_map import draw_field
+
+    low, high = parse_numbers(limits or "0,0", "--range", "LOW,HIGH")
+    program = surface.compile([expression], kernel="grid")
+    heat = draw_field(
+        program, window, expression, limits=(low, high) if limits else None, threads=threads
+    )
+    save_image(heat.image, output)
+    return {
+        "field": expression,
+        "lowest": heat.lowest,
+        "highest": heat.highest,
+        "not_finite": heat.not_finite,
+        "unconfirmed": [rule.to_json() for rule in program.unconfirmed],
+    }
+
+
+def _draw_layers(
+    surface: "Surface",
+    window: "Window",
+    names: str,
+    theirs: "Image | None",
+    output: Path,
+    threads: int | None,
+) -> Report:
+    from samebits.factorio.maps.agreement import compare_pictures
+    from samebits.factorio.maps.drawing import render, save_image
+    from samebits.factorio.maps.layers import caveats, checked_layers
+    from samebits.factorio.maps.painting import Painter
+
+    layers = checked_layers(names)
+    painter = Painter(surface, window, layers)
+    terrain = painter.landscape.terrain
+    image = render(painter, window, threads)
+    save_image(image, output)
+    report = {
+        "layers": caveats(layers, window.scale),
+        "unconfirmed": [rule.to_json() for rule in terrain.program.unconfirmed],
+    }
+    if theirs is None:
+        return report
+    difference = compare_pictures(image, theirs, terrain)
+    marked = output.with_suffix(".diff.png")
+    save_image(difference.image, marked)
+    counts = {key: value for key, value in vars(difference).items() if key != "image"}
+    return report | counts | {"diff_file": str(marked)}
+
+
+def _describe(report: Report) -> None:
+    for layer, caveat in report.get("layers", {}).items():
+        note(f"note: {layer}: {caveat}")
+    if rules := [rule["name"] for rule in report["unconfirmed"] if rule["name"] != "grid kernel"]:
+        note(f"note: rests on rules that no captured series confirms: {', '.join(rules)}")
+    show(
+        "{file}: {planet}, map seed {save_seed}, {width}x{height} from ({left:.12g}, {top:.12g})".format(
+            **report
+        )
+    )
+    if report.get("lowest") is not None:
+        show(
+            "values from {lowest:.6g} to {highest:.6g}; {not_finite:,} not finite".format(**report)
+        )
+    if "differing" in report:
+        show(
+            "{differing_tile_coloured:,} of {tile_coloured:,} tile-coloured pixels differ, "
+            "and {differing:,} in all: see {diff_file}".format(**report)
+        )

@@ -1,0 +1,97 @@
+"""Which tile wins each place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from samebits.factorio.data.model import Placeable
+from samebits.factorio.maps.area import Area, checked_area
+from samebits.factorio.surface import Highest, Surface
+from samebits.support.errors import BadInput
+
+OUT_OF_MAP = "out-of-map"
+TileIndices = NDArray[np.uint16]
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """`names[indices[y - area.top, x - area.left]]` is the tile at (x, y)."""
+
+    area: Area
+    names: tuple[str, ...]
+    indices: TileIndices
+
+    def name_at(self, x: float, y: float) -> str:
+        if not self.area.holds(x, y):
+            raise BadInput(f"({x}, {y}) is outside the area {tuple(self.area)}")
+        return self.names[self.indices[int(y // 1) - self.area.top, int(x // 1) - self.area.left]]
+
+    def counts(self) -> dict[str, int]:
+        """How many there are of each tile that occurs, the commonest first."""
+        totals = sum(np.bincount(row, minlength=len(self.names)) for row in self.indices)
+        ranked = sorted(enumerate(np.asarray(totals).tolist()), key=lambda item: -item[1])
+        return {self.names[index]: count for index, count in ranked if count}
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "area": list(self.area),
+            "names": list(self.names),
+            "counts": self.counts(),
+            "tiles": self.indices.tolist(),
+        }
+
+
+class Terrain:
+    """A surface's tiles, compiled once. The last index stands for the void beyond a map's edge."""
+
+    def __init__(self, surface: Surface) -> None:
+        settings = surface.settings
+        self._tiles = [surface.data.placeables["tile"][name] for name in settings.placed["tile"]]
+        if not self._tiles:
+            raise BadInput(f"the settings of {settings.planet} place no tile")
+        self.names = (*settings.placed["tile"], OUT_OF_MAP)
+        colors = [(tile.color or (0, 0, 0))[:3] for tile in self._tiles]
+        self.colors = np.array([*colors, (0, 0, 0)], np.uint8)
+        self._half_extent = [settings.constants[key] / 2 for key in ("map_width", "map_height")]
+        winner = Highest([f"tile:{name}:probability" for name in settings.placed["tile"]])
+        self.program = surface.compile([winner], kernel="grid")
+
+    def over(self, area: Area, threads: int | None = 1) -> Tiles:
+        indices = self.sampled(area.left, area.top, area.width, area.height, 1, threads)
+        return Tiles(area, self.names, indices)
+
+    def sampled(
+        self, left: float, top: float, width: int, height: int, step: float, threads: int | None = 1
+    ) -> TileIndices:
+        (winners,) = self.program.grid(left, top, width, height, step=step, threads=threads)
+        indices: TileIndices = winners.astype(np.uint16)
+        for start, half, lines in zip(
+            (left, top), self._half_extent, (indices.T, indices), strict=True
+        ):
+            middles = start + np.arange(len(lines)) * step + 0.5
+            lines[np.abs(middles) > half] = len(self._tiles)
+        return indices
+
+    def blocks(self, layers: frozenset[str]) -> NDArray[np.bool_]:
+        """For each tile, whether something with these collision layers cannot stand on it."""
+        return np.array([*(bool(tile.layers & layers) for tile in self._tiles), True])
+
+    def suits(self, entities: Sequence[Placeable]) -> NDArray[np.bool_]:
+        """For each entity and tile, whether map generation tries to put the one on the other."""
+        suited = np.zeros((len(entities), len(self.names)), bool)
+        for row, entity in zip(suited, entities, strict=True):
+            row[:] = ~self.blocks(entity.layers)
+            if entity.tile_restriction:
+                row &= [name in entity.tile_restriction for name in self.names]
+        return suited
+
+
+def find_tiles(surface: Surface, area: Sequence[int], *, threads: int | None = None) -> Tiles:
+    """The tiles of `area` = (left, top, right, bottom), as the game's map preview has them.
+
+    A generated surface then rewrites a few tiles along borders, by a rule that is not known.
+    """
+    return Terrain(surface).over(checked_area(area), threads)
