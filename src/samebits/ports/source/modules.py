@@ -38,6 +38,11 @@ class ModuleSource:
         except SyntaxError as error:
             raise BadInput(f"{self.label}, line {error.lineno}: {error.msg}") from None
 
+    def fresh_tree(self) -> tuple[ast.Module, dict[ast.AST, ast.AST]]:
+        """A copy of `tree` to transform, and the node of `tree` behind each of its nodes."""
+        copy = ast.parse(self.text, self.filename)
+        return copy, dict(zip(ast.walk(copy), ast.walk(self.tree), strict=True))
+
     @cached_property
     def lines(self) -> list[str]:
         # Not splitlines: it also splits at form feeds, which the parser does not.

@@ -3,8 +3,10 @@
 import ast
 import builtins
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from importlib.util import resolve_name
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -72,15 +74,21 @@ class PortSource:
 
     A nested function is part of the tree of the function that holds it.
     """
+    modules: tuple[ModuleSource, ...]
+    """The files that hold those functions and their constants, the entry's first."""
 
     @property
     def entry(self) -> FunctionSource:
         return self.functions[0]
 
     @property
-    def modules(self) -> tuple[ModuleSource, ...]:
-        """The files that hold those functions, the entry's first."""
-        return tuple(dict.fromkeys(function.module for function in self.functions))
+    def global_name(self) -> str | None:
+        """The entry's name in its module. None if it is local to another function."""
+        entry, scope = self.entry, self.entry.module.namespace
+        for name in (entry.name, *scope):
+            if callable(scope.get(name)) and _unwrap(scope[name]) is entry.function:
+                return name
+        return None
 
     def find(self, function: Any) -> FunctionSource | None:
         """The source of a helper, or None if it is a library's."""
@@ -103,7 +111,35 @@ def read_port(function: Callable[..., Any]) -> PortSource:
                 if code not in seen and (is_users or is_sibling) and _has_source(helper):
                     seen.add(code)
                     found.append(_read(helper, modules))
-    return PortSource(tuple(found))
+    used = {name for known in found for name in known.outer_values()}
+    for module in list(modules.values()):
+        _add_imported(module, used, modules)
+    return PortSource(tuple(found), tuple(modules.values()))
+
+
+def _add_imported(module: ModuleSource, used: set[str], modules: dict[str, ModuleSource]) -> None:
+    """Add the user's modules from which `module` takes a used name: those of constants alone."""
+    for statement in module.tree.body:
+        for _, bound, imported in imports_of(statement, module):
+            filename = getattr(imported, "__file__", None) or ""
+            is_new = filename.endswith(".py") and filename not in modules
+            if is_new and (bound in used or bound == "*") and not is_library(filename):  # noqa: SIM102
+                if found := read_module(filename, vars(imported)):
+                    modules[filename] = found
+                    _add_imported(found, used, modules)
+
+
+def imports_of(statement: ast.AST, module: ModuleSource) -> Iterator[tuple[ast.alias, str, Any]]:
+    """Each name that an import statement binds, with the loaded module that it comes from."""
+    if isinstance(statement, ast.Import):
+        for alias in statement.names:
+            yield alias, alias.asname or alias.name, sys.modules.get(alias.name)
+    elif isinstance(statement, ast.ImportFrom):
+        relative = "." * statement.level + (statement.module or "")
+        home = resolve_name(relative, module.namespace.get("__package__"))
+        for alias in statement.names:
+            imported = sys.modules.get(f"{home}.{alias.name}") or sys.modules.get(home)
+            yield alias, alias.asname or alias.name, imported
 
 
 def read_function(function: Callable[..., Any]) -> FunctionSource:

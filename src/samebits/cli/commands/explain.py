@@ -1,0 +1,115 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from samebits.cli import originals as option
+from samebits.cli.output import Exit, JsonFlag, show, show_json
+from samebits.support.errors import BadInput
+from samebits.support.files import write_file
+from samebits.support.terminal import note
+
+if TYPE_CHECKING:
+    from samebits.repair.explanation import Explanation
+
+_EXITS = {
+    "same": Exit.SAME,
+    "repaired": Exit.SAME,
+    "unexplained": Exit.DIFFERENT,
+    "undecided": Exit.UNDECIDED,
+}
+_PLOT_FORMATS = (".png", ".svg", ".pdf")
+
+
+def command(
+    port: option.PortArgument,
+    against: option.Against,
+    write: Annotated[
+        Path | None, typer.Option(metavar="FILE.py", help="Write the repaired source.")
+    ] = None,
+    budget: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="Search this long at most. Without it, the search ends when it stalls.",
+        ),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FUNCTION", help="Leave this function alone. Repeatable."),
+    ] = None,
+    emit_test: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.py", help="Write a pytest file that guards the findings."),
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.png", help="Plot the error that is left against each input."),
+    ] = None,
+    ignore_zero_sign: option.IgnoreZeroSign = False,
+    ignore_nan_payload: option.IgnoreNanPayload = False,
+    rename: option.Rename = None,
+    inputs: option.Inputs = None,
+    outputs: option.Outputs = None,
+    qvm: option.Qvm = None,
+    profile: option.Profile = "default",
+    engine: option.Engine = "auto",
+    count: option.Count = 10_000,
+    seed: option.Seed = 0,
+    timeout: option.Timeout = 10.0,
+    html: option.Html = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Find why a port's bits differ from the original's, and repair it."""
+    from samebits.ports.loading import load_port
+    from samebits.repair.explaining import explain
+
+    if plot and plot.suffix.lower() not in _PLOT_FORMATS:
+        raise BadInput(f"{plot}: a plot's name must end in one of {', '.join(_PLOT_FORMATS)}")
+    for path in filter(None, (write, emit_test, plot, html)):
+        if not path.parent.is_dir():
+            raise BadInput(f"cannot write {path}: its folder does not exist")
+    explanation = explain(
+        load_port(port, timeout=timeout),
+        option.open_original(against, qvm=qvm, profile=profile, engine=engine, timeout=timeout),
+        budget=budget,
+        exclude=option.split_commas(exclude),
+        ignore_zero_sign=ignore_zero_sign,
+        ignore_nan_payload=ignore_nan_payload,
+        count=count,
+        seed=seed,
+        **option.column_options(rename, inputs, outputs),
+    )
+    if as_json:
+        show_json(explanation.to_json())
+    else:
+        show(str(explanation))
+    _write_code(explanation, write, emit_test)
+    _write_pictures(explanation, plot, html)
+    raise typer.Exit(_EXITS[explanation.status])
+
+
+def _write_code(explanation: "Explanation", source: Path | None, test: Path | None) -> None:
+    from samebits.repair.report.files import can_write, write_guard_test
+
+    if source and can_write(explanation, source):
+        what = "" if explanation else " (the best reading found, which is not exact)"
+        note(f"Wrote {', '.join(explanation.write(source))}{what}")
+    elif source:
+        note(f"{source} was not written, since there is no repair.")
+    if test and explanation and explanation.texts:
+        write_guard_test(explanation, test, source)
+        note(f"Wrote {test}")
+    elif test:
+        note(f"{test} was not written, since there is no repair to guard.")
+
+
+def _write_pictures(explanation: "Explanation", plot: Path | None, html: Path | None) -> None:
+    if plot:
+        from samebits.repair.residuals import residual_plot
+
+        write_file(plot, residual_plot(explanation.after.evidence, plot.suffix[1:].lower()))
+    if html:
+        from samebits.repair.report.page import explanation_page
+
+        write_file(html, explanation_page(explanation))

@@ -1,0 +1,1 @@
+"""A reading as source, findings, doubts and views."""

@@ -1,0 +1,328 @@
+"""A repair as a few findings in words, each of which can be applied without the others."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from samebits.bits import to_word
+from samebits.repair.explanation import Finding
+from samebits.repair.known import convincing, digit_count, single_ulp
+from samebits.repair.report.expressions import Expression, Text, binary
+from samebits.repair.search.literals import FEW_ULPS
+from samebits.repair.search.simplifying import Description, deviates
+from samebits.repair.search.space import Space
+from samebits.repair.search.styles import STYLES, rounded_like
+from samebits.repair.sites.formulas import Formula, Role
+from samebits.repair.sites.trees import (
+    COMPARISONS,
+    CONVERSIONS,
+    DOUBLE,
+    FUSED,
+    LITERAL,
+    NUMBER,
+    SINGLE,
+    Node,
+    Reading,
+    is_reciprocal,
+    refs,
+    settle_fusions,
+    shape,
+    transform,
+    walk,
+)
+
+_CONVERSION_WORDS = {
+    "trunc": "truncates", "floor": "rounds down", "ceil": "rounds up",
+    "nearest": "rounds to nearest, ties to even", "away": "rounds to nearest, ties away from zero",
+}  # fmt: skip
+
+
+@dataclass
+class _Change:
+    kind: str
+    words: str
+    formulas: list[Formula] = field(default_factory=list)
+    literals: list[int] = field(default_factory=list)
+
+
+class Findings:
+    def __init__(
+        self, space: Space, description: Description, inexact: list[frozenset[Node]]
+    ) -> None:
+        self._space, self._sites, self._inexact = space, space.sites, inexact
+        self._reading, self._style = description.reading, description.style
+        merged: dict[tuple[str, str], _Change] = {}
+        for change in (*self._precision(), *self._values(), *self._shapes(), *self._fusions()):
+            same = merged.setdefault(
+                (change.kind, change.words), _Change(change.kind, change.words)
+            )
+            same.formulas += change.formulas
+            same.literals += change.literals
+        self._changes = list(merged.values())
+        self.all = tuple(map(self._finding, self._changes))
+
+    def reading_with(self, chosen: Collection[int]) -> Reading:
+        """The port with only the findings of these numbers, counted from 0."""
+        changes = [self._changes[number] for number in chosen]
+        kinds = {change.kind for change in changes}
+        reshaped = {
+            each.index
+            for change in changes
+            if change.kind not in ("precision", "fusion", "alias", "constant")
+            for each in change.formulas
+        }
+        trees = []
+        for formula, repaired in zip(self._sites.formulas, self._reading.trees, strict=True):
+            tree = repaired if formula.index in reshaped else rounded_like(repaired, formula.tree)
+            widths = tree if "precision" in kinds else rounded_like(formula.tree, tree)
+            fusions = tree if "fusion" in kinds else rounded_like(formula.tree, tree)
+            trees.append(settle_fusions(_combined(widths, fusions)))
+        values = {
+            index: self._reading.values[index] for change in changes for index in change.literals
+        }
+        return Reading(tuple(trees), self._sites.written.values).with_values(values)
+
+    def place(
+        self, formulas: list[Formula], literals: Collection[int] = ()
+    ) -> tuple[str, tuple[int, ...]]:
+        """Such as "line 9", or for another file than the port's, "noise.py, lines 3, 4"."""
+        spots = [
+            (self._sites.literals[index].module, self._sites.literals[index].node.lineno)
+            for index in literals
+        ]
+        spots = sorted(
+            set(spots or [(each.module, each.line) for each in formulas]),
+            key=lambda spot: (spot[0].label, spot[1]),
+        )
+        parts = []
+        for module in dict.fromkeys(module for module, _ in spots):
+            lines = [str(line) for each, line in spots if each is module]
+            file = "" if module is self._sites.source.entry.module else f"{module.label}, "
+            parts.append(f"{file}line{'s' * (len(lines) > 1)} {', '.join(lines)}")
+        return "; ".join(parts), tuple(line for _, line in spots)
+
+    def _finding(self, change: _Change) -> Finding:
+        place, lines = self.place(change.formulas, change.literals)
+        text = change.words if change.kind == "precision" else f"{place}: {change.words}"
+        return Finding(change.kind, text, lines)
+
+    def _quote(self, formula: Formula, node: Node) -> str:
+        if formula.role is Role.SUM:
+            return "the running total of `sum`"
+        text = Expression(self._sites, formula, self._reading).spell(node).text
+        return text if node.op == LITERAL else f"`{text}`"
+
+    def _precision(self) -> Iterator[_Change]:
+        style = next(
+            each
+            for each in STYLES
+            if each[2:-1] == self._style[2:-1]
+            and not each.fused
+            and bool(each.words) == bool(self._style.words)
+        )
+        usual = self._space.styler.reading(self._reading, self._style)
+        exceptions = {
+            formula: words
+            for formula in self._sites.formulas
+            if (words := self._exception(formula, usual.trees[formula.index]))
+        }
+        listed = "; ".join(
+            f"{self.place([formula])[0]}: {words}" for formula, words in exceptions.items()
+        )
+        written = self._space.styler.reading(self._reading, STYLES[0])
+        is_restyled = any(
+            self._unusual(formula, written.trees[formula.index]) for formula in self._sites.formulas
+        )
+        if style.words and is_restyled:
+            yield _Change(
+                "precision",
+                style.words + (f", except {listed}" if listed else ""),
+                list(exceptions),
+            )
+        elif listed and is_restyled:
+            yield _Change("precision", listed, list(exceptions))
+
+    def _unusual(self, formula: Formula, usual: Node) -> list[Node]:
+        pairs = zip(walk(self._reading.trees[formula.index]), walk(usual), strict=True)
+        return [
+            node for node, other in pairs
+            if deviates(node, other, self._inexact[formula.index]) and node.width != FUSED and (other.width != FUSED or node.width == DOUBLE)
+        ]  # fmt: skip
+
+    def _exception(self, formula: Formula, usual: Node) -> str:
+        unusual = self._unusual(formula, usual)
+        clauses = []
+        for width, words in ((DOUBLE, "binary64"), (SINGLE, "rounded to binary32")):
+            nodes = [node for node in unusual if node.width == width]
+            inner = {arg for node in nodes for arg in node.args if arg.args}
+            quoted = list(
+                dict.fromkeys(self._named(formula, node) for node in nodes if node not in inner)
+            )
+            if quoted:
+                clauses.append(f"{_listed(quoted)} {'is' if len(quoted) == 1 else 'are'} {words}")
+        return ", and ".join(clauses)
+
+    def _named(self, formula: Formula, node: Node) -> str:
+        is_whole = node is self._reading.trees[formula.index] and formula.target and node.args
+        return f"`{formula.target}`" if is_whole else self._quote(formula, node)
+
+    def _values(self) -> Iterator[_Change]:
+        used = {index for tree in self._reading.trees for index in refs(tree, LITERAL)}
+        for index, (literal, value) in enumerate(
+            zip(self._sites.literals, self._reading.values, strict=True)
+        ):
+            if value != literal.value and index in used:
+                period = self._space.periods.get(index)
+                turns = round((literal.value - value) / period) if period else 0
+                if period and turns:
+                    yield _Change(
+                        "alias",
+                        alias_words(literal.spelling, value, turns, period),
+                        literals=[index],
+                    )
+                else:
+                    yield _Change(
+                        "constant",
+                        _constant_words(literal.spelling, literal.value, value),
+                        literals=[index],
+                    )
+
+    def _shapes(self) -> Iterator[_Change]:
+        for formula, tree in zip(self._sites.formulas, self._reading.trees, strict=True):
+            if shape(tree) != shape(formula.tree):
+                yield _Change(*self._shape_words(formula, tree), [formula])
+
+    def _shape_words(self, formula: Formula, tree: Node) -> tuple[str, str]:
+        written = formula.tree
+        if tree.op in COMPARISONS:
+            return (
+                "comparison",
+                f"the test is {self._quote(formula, tree)}, not {self._quote(formula, written)}",
+            )
+        if tree.op in CONVERSIONS and (
+            tree.op != written.op or self._adds_half(tree) != self._adds_half(written)
+        ):
+            how = (
+                f"adds 0.5 and then {_CONVERSION_WORDS[tree.op]}"
+                if self._adds_half(tree)
+                else _CONVERSION_WORDS[tree.op]
+            )
+            return "conversion", f"the conversion to an integer {how}"
+        ours, theirs = (
+            [node for node in walk(each) if is_reciprocal(node)] for each in (tree, written)
+        )
+        if len(ours) > len(theirs) and shape(transform(tree, _dividing)) == shape(
+            transform(written, _dividing)
+        ):
+            divisors = {
+                self._quote(formula, node.args[1]): None
+                for node in ours
+                if shape(node) not in map(shape, theirs)
+            }
+            return (
+                "reciprocal",
+                f"dividing by {_listed(list(divisors))} is multiplying by the reciprocal",
+            )
+        kind = (
+            "order"
+            if _divisions(tree) == _divisions(written) or formula.temporaries
+            else "reciprocal"
+        )
+        ours_node, their_node = _smallest_difference(shape(tree), shape(written))
+        return (
+            kind,
+            f"{self._quote(formula, their_node)} is computed as `{_Grouped(self._sites, formula, self._reading).spell(ours_node).text}`",
+        )
+
+    def _adds_half(self, conversion: Node) -> bool:
+        (argument,) = conversion.args
+        return argument.op == "+" and self._sites.constant(argument.args[1]) == 0.5
+
+    def _fusions(self) -> Iterator[_Change]:
+        fused: dict[Formula, list[str]] = {}
+        unfused = []
+        for formula, tree in zip(self._sites.formulas, self._reading.trees, strict=True):
+            for node, written in zip(
+                walk(tree), walk(rounded_like(formula.tree, tree)), strict=True
+            ):
+                if node.width == FUSED != written.width:
+                    fused.setdefault(formula, []).append(self._quote(formula, node))
+                elif written.width == FUSED != node.width:
+                    unfused.append(formula)
+        products = [product for each in fused.values() for product in each]
+        if products or unfused:
+            added = (
+                f"{_listed(products)} {'is' if len(products) == 1 else 'are'} added without rounding: a fused multiply-add"
+                if products
+                else ""
+            )
+            yield _Change(
+                "fusion",
+                "; ".join(
+                    filter(None, [added, unfused and "a multiply-add of the port's is not fused"])
+                ),
+                [*fused, *unfused],
+            )  # type: ignore[list-item]
+
+
+class _Grouped(Expression):
+    """Shows even the brackets that Python's left-to-right rule implies."""
+
+    def operation(self, op: str, left: Text, right: Text) -> Text:
+        plain = binary(op, left, right)
+        return binary(op, Text(left.within(plain.binding + 1)), right)
+
+
+def alias_words(spelling: str, value: float, turns: int, period: float) -> str:
+    known = convincing(period, single_ulp(period) / 1000)
+    length = known[0].name if known and known[0].value == period else _short(period)
+    words = f"{spelling} is {_short(value)} {'-' if turns < 0 else '+'} {abs(turns)} x {length}"
+    return (
+        f"{words}: this term is not there"
+        if value == 0
+        else f"{words}, an alias: the original has {_short(value)}"
+    )
+
+
+def _short(value: float) -> str:
+    return repr(value).removesuffix(".0")
+
+
+def _constant_words(spelling: str, written: float, value: float) -> str:
+    known = [each for each in convincing(value, single_ulp(value)) if each.value == value]
+    ulps = to_word(abs(value)) - to_word(abs(written))
+    if known:
+        return f"{spelling} is short for {known[0].name}, which is {value:.9g}"
+    if abs(ulps) <= FEW_ULPS and ulps:
+        return f"{spelling} is {abs(ulps)} ULP off: the original has {_short(value)}"
+    if digit_count(value) > digit_count(written):
+        return f"{spelling} is short for {_short(value)}"
+    return f"{spelling} is more precise than the original, which has {_short(value)}"
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _dividing(node: Node) -> Node:
+    if node.op == "*" and is_reciprocal(node.args[1]):
+        return Node("/", (node.args[0], node.args[1].args[1]))
+    return node
+
+
+def _divisions(tree: Node) -> tuple[int, int]:
+    return sum(map(is_reciprocal, walk(tree))), sum(node.op == NUMBER for node in walk(tree))
+
+
+def _smallest_difference(one: Node, other: Node) -> tuple[Node, Node]:
+    differing = [pair for pair in zip(one.args, other.args, strict=False) if pair[0] != pair[1]]
+    is_inside = (
+        one.op == other.op and len(differing) == 1 and all(side.args for side in differing[0])
+    )
+    return _smallest_difference(*differing[0]) if is_inside else (one, other)
+
+
+def _combined(widths: Node, fusions: Node, above: int = DOUBLE) -> Node:
+    """The widths of one tree with the fused products of another of the same shape."""
+    width = widths.width or above
+    args = tuple(_combined(*pair, width) for pair in zip(widths.args, fusions.args, strict=True))
+    return Node(widths.op, args, FUSED if fusions.width == FUSED else width, widths.ref)

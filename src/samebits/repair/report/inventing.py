@@ -1,0 +1,101 @@
+"""Inputs that the capture does not hold: like its own, further out, round, and on each edge."""
+
+import numpy as np
+
+from samebits.bits import Array
+from samebits.captures.table import Columns, row_count, take_rows
+from samebits.ports.port import PortFailure
+from samebits.repair.search.space import Space
+from samebits.repair.sites.trees import Reading
+
+_STEPS_TO_TRACE = 60_000
+_FEWEST_ROWS, _MOST_ROWS = 120, 900
+_STEPS_TO_FIND_TIES = 30_000
+_SECANT_STEPS, _ENOUGH_TIES, _ROWS_TO_START_FROM = 7, 3, 12
+
+
+def add_invented_rows(space: Space, reading: Reading, like: Columns) -> Array:
+    """Give the rows on which the port runs, the likeliest first."""
+    evaluator, random = space.evaluator, np.random.default_rng(0)
+    count = int(np.clip(_STEPS_TO_TRACE // evaluator.trace_length, _FEWEST_ROWS, _MOST_ROWS))
+    if not like:
+        return np.zeros(0, np.int64)
+    sources = random.integers(row_count(like), size=count)
+    rows = evaluator.add_rows(
+        {name: _varied(values, sources, random) for name, values in like.items()}
+    )
+    return np.setdiff1d(rows, evaluator.trace(reading, rows.tolist()))
+
+
+def _varied(values: Array, sources: Array, random: np.random.Generator) -> Array:
+    count = len(sources)
+    picked = np.where(random.random(count) < 0.5, values[sources], random.choice(values, count))
+    finite = values[np.isfinite(values)].astype(np.float64)
+    if values.dtype.kind != "f" or not len(finite):
+        return picked
+    near, rounded, far = np.array_split(np.arange(count), [count // 2, 2 * count // 3])
+    with np.errstate(all="ignore"):
+        varied = np.clip(picked * random.uniform(0.9, 1.1, count), finite.min(), finite.max())
+        grid = 2.0 ** random.integers(-3, 1, len(rounded))
+        varied[rounded] = np.round(varied[rounded] / grid) * grid
+        exponents = random.uniform(-10, 2, len(far)) * (random.random(len(far)) < 0.6)
+        varied[far] = varied[far] * 2.0**exponents
+        varied[near[::4]] = picked[near[::4]]
+        return varied.astype(values.dtype)  # type: ignore[no-any-return]
+
+
+def gaps_on(space: Space, row: Columns) -> dict[int, list[float]]:
+    """By comparison, how far apart its sides were each time, under the recorder's reading."""
+    recorder = space.evaluator.recorder
+    try:
+        recorder.record(row)
+    except PortFailure:
+        return {}
+    return dict(recorder.gaps)
+
+
+def add_ties(space: Space, reading: Reading, comparison: int) -> Array:
+    """Rows on which a comparison's sides are equal, each from moving one input of a real row."""
+    evaluator = space.evaluator
+    evaluator.trace(reading, [])
+    attempts = _STEPS_TO_FIND_TIES // (evaluator.trace_length * _SECANT_STEPS) + 1
+    starts = (
+        take_rows(evaluator.inputs, slice(row, row + 1)) for row in space.rows[: 4 * attempts]
+    )
+    reaching = [
+        row
+        for row, _ in zip(
+            (row for row in starts if comparison in gaps_on(space, row)),
+            range(_ROWS_TO_START_FROM),
+            strict=False,
+        )
+    ]
+    ties: list[int] = []
+    for row, name in [(row, name) for row in reaching for name in row][:attempts]:
+        if len(ties) < _ENOUGH_TIES and (tie := _tie(space, comparison, row, name)):
+            ties += evaluator.add_rows(tie).tolist()
+    return np.array(ties, np.int64)
+
+
+def _tie(space: Space, comparison: int, row: Columns, name: str) -> Columns | None:
+    dtype = row[name].dtype
+    points: list[tuple[float, float]] = []
+    value = float(row[name][0])
+    for _ in range(_SECANT_STEPS):
+        with np.errstate(all="ignore"):
+            moved = row | {
+                name: np.array([value if dtype.kind == "f" else np.rint(value)]).astype(dtype)
+            }
+        gaps = gaps_on(space, moved).get(comparison)
+        if not gaps or not np.isfinite(gap := min(gaps, key=abs)):
+            return None
+        if gap == 0:
+            return moved
+        points.append((value := float(moved[name][0]), gap))
+        if len(points) == 1:
+            value = value * 1.01 + (1e-3 if dtype.kind == "f" else 1)
+        elif gap == points[-2][1]:
+            return None
+        else:
+            value -= gap * (value - points[-2][0]) / (gap - points[-2][1])
+    return None

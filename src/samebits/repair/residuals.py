@@ -1,0 +1,253 @@
+"""How the error that is left behaves. This needs only a verdict, so it serves any kind of port."""
+
+import io
+from collections.abc import Iterator, Mapping
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
+
+from samebits.bits import Array
+from samebits.bits.narrowing import widen
+from samebits.compare.equality import Equality
+from samebits.compare.verdict import Evidence
+from samebits.repair.explanation import Trend
+
+MOST_ROWS = 2000
+_ROUNDING_ULPS = 32
+_STRONG_RANK_CORRELATION = 0.5
+_UNEXPLAINED_SHARE = 0.03
+_FEWEST_ROWS = 8
+_MOST_TERMS = 3000
+_MOST_OUTPUTS = 4
+
+
+def sampled_rows(evidence: Evidence) -> Array:
+    """Evenly spread, with enough of the failing ones even if they are rare."""
+    failing = np.flatnonzero(evidence.ulps)
+    even = np.linspace(0, len(evidence.ulps) - 1, MOST_ROWS).astype(int)
+    return np.union1d(even, failing[:: max(1, len(failing) // 100)])
+
+
+def find_trends(
+    evidence: Evidence, equality: Equality, branches: Mapping[str, Array] | None = None
+) -> tuple[Trend, ...]:
+    """`branches` says, for some of the port's own tests, on which of `sampled_rows` they held."""
+    rows = sampled_rows(evidence)
+    inputs = {name: widen(values[rows]) for name, values in evidence.samples.inputs.items()}
+    inputs = {name: values for name, values in inputs.items() if len(np.unique(values)) > 1}
+    wrong = {
+        name: equality.distance(evidence.got[name][rows], expected[rows]) > 0
+        for name, expected in evidence.samples.expected.items()
+    }
+    trends = []
+    for name in [name for name in wrong if wrong[name].any()][:_MOST_OUTPUTS]:
+        residual = _Residual(
+            widen(evidence.got[name][rows]),
+            evidence.samples.expected[name][rows],
+            wrong[name],
+            inputs,
+        )
+        lead = f"{name}: " if len(wrong) > 1 else ""
+        with np.errstate(all="ignore"):
+            trends += [
+                Trend(kind, name, lead + text) for kind, text in residual.trends(branches or {})
+            ]
+    return tuple(trends)
+
+
+class _Residual:
+    def __init__(self, got: Array, expected: Array, wrong: Array, inputs: dict[str, Array]) -> None:
+        self._got, self._wrong, self._inputs = got, wrong, inputs
+        with np.errstate(all="ignore"):
+            self._error = widen(expected) - got
+        self._finite = np.isfinite(self._error)
+        size = np.abs(widen(expected))
+        typical = np.median(size[self._finite]) if self._finite.any() else 0
+        # A port in binary64 of an original in binary32 is off by binary32's steps in any column.
+        step = 2.0**-23 * np.maximum(size, typical) * (expected.dtype.kind == "f")
+        self._large = wrong & self._finite & (np.abs(self._error) > _ROUNDING_ULPS * step)
+
+    def trends(self, branches: Mapping[str, Array]) -> Iterator[tuple[str, str]]:
+        wrong, large = self._wrong, self._large
+        if special := int((wrong & ~self._finite).sum()):
+            yield "special", f"on {special:,} rows a NaN or an infinity is involved"
+        if zeros := int((wrong & (self._error == 0)).sum()):
+            yield "special", f"on {zeros:,} rows only the sign of zero differs"
+        numeric = wrong & self._finite & (self._error != 0)
+        if not numeric.any():
+            return
+        is_rounding = large.sum() <= _UNEXPLAINED_SHARE * numeric.sum()
+        faulty = numeric if is_rounding else large
+        if is_rounding:
+            yield (
+                "rounding",
+                "it is the size of rounding errors: a width, an order of operations, a last digit or a library function differs",
+            )
+        side = self._side(faulty, branches)
+        if side:
+            yield (
+                "branch",
+                f"it is on one side of a branch: {'' if is_rounding else 'beyond rounding, '}it appears only where {side}",
+            )
+        elif faulty.mean() < _UNEXPLAINED_SHARE:
+            yield (
+                "rare",
+                f"only {int(faulty.sum()):,} of {len(faulty):,} rows examined are off{'' if is_rounding else ' by more than rounding'}, as at an edge or a tie",
+            )
+        rows = faulty if side or faulty.mean() < 0.5 else self._finite
+        if rows.sum() >= _FEWEST_ROWS:
+            found = [*self._terms(rows), *self._growth(rows)]
+            yield from found
+            if not (found or side or is_rounding):
+                yield (
+                    "growth",
+                    f"it follows no input; its median size is {np.median(np.abs(self._error[rows])):.3g}",
+                )
+
+    def _side(self, faulty: Array, branches: Mapping[str, Array]) -> str | None:
+        """The simplest test that holds on every faulty row and on few others."""
+        if faulty.sum() < 3:
+            return None
+        tests = dict(branches)
+        for name, values in (self._inputs | {"the result": self._got}).items():
+            for label, seen in ((name, values), (f"|{name}|", np.abs(values))):
+                low, high = seen[faulty].min(), seen[faulty].max()
+                tests |= {
+                    f"{label} >= {low:.6g}": seen >= low,
+                    f"{label} <= {high:.6g}": seen <= high,
+                }
+        for (one, ours), (other, theirs) in combinations(self._inputs.items(), 2):
+            tests |= {f"{one} < {other}": ours < theirs, f"{one} > {other}": ours > theirs}
+        sides = [
+            (
+                (holds & ~faulty).sum() - (words in branches) * _UNEXPLAINED_SHARE * len(faulty),
+                rank,
+                words,
+            )
+            for rank, (words, holds) in enumerate(tests.items())
+            if holds[faulty].all()
+            and holds.mean() < 0.9
+            and faulty[holds].mean() > 0.6
+            and faulty.mean() < 0.9
+        ]
+        # Errors that merely grow cross the threshold of rounding somewhere, which is no branch.
+        outside = np.abs(self._error[self._finite & ~faulty])
+        is_step = (
+            not len(outside)
+            or np.percentile(np.abs(self._error[faulty]), 25) > 8 * np.percentile(outside, 90)
+            or not self._wrong[~faulty].any()
+        )
+        return min(sides)[2] if sides and is_step else None
+
+    def _terms(self, rows: Array) -> Iterator[tuple[str, str]]:
+        """One product of inputs, or the sum of two, that accounts for nearly all of it."""
+        terms = {"": np.ones(int(rows.sum())), "the result": self._got[rows]}
+        factors = {name: values[rows] for name, values in self._inputs.items()}
+        for degree in range(1, 5):
+            for names in combinations_with_replacement(factors, degree):
+                if len(terms) < _MOST_TERMS:
+                    terms[" * ".join(names)] = np.prod([factors[name] for name in names], 0)
+            if degree == 1:
+                terms |= {
+                    f"the result * {name}": self._got[rows] * values
+                    for name, values in factors.items()
+                }
+                terms |= {
+                    f"{top or 1} / {name}": terms[top] / values
+                    for name, values in factors.items()
+                    for top in ("", *factors)
+                    if top != name
+                }
+        labels = [
+            label for label, values in terms.items() if np.isfinite(values).all() and values.any()
+        ]
+        table, error = np.stack([terms[label] for label in labels], 1), self._error[rows]
+        chosen: list[int] = []
+        basis, left = table / np.abs(table).max(0), error
+        for _ in range(1 + (len(error) > 4 * _FEWEST_ROWS)):
+            lengths = np.linalg.norm(basis, axis=0)
+            chosen.append(
+                int(
+                    np.argmax(
+                        np.where(lengths > 1e-9, np.abs(left @ basis) / lengths, 0).astype(
+                            np.float32
+                        )
+                    )
+                )
+            )
+            weights = np.linalg.lstsq(table[:, chosen], error)[0]
+            left = error - table[:, chosen] @ weights
+            if np.linalg.norm(left) < _UNEXPLAINED_SHARE * np.linalg.norm(error) and np.median(
+                np.abs(left)
+            ) < 0.2 * np.median(np.abs(error)):
+                parts = [
+                    f"{weight:.4g} * {labels[term]}".removesuffix(" * ")
+                    for term, weight in zip(chosen, weights, strict=True)
+                ]
+                text = " + ".join(parts).replace("+ -", "- ")
+                is_scale = [labels[term] for term in chosen] == ["the result"]
+                yield (
+                    (
+                        "scale",
+                        f"it scales with the output, as if a factor were off: it is about {text}",
+                    )
+                    if is_scale
+                    else ("term", f"it is about {text}, as if that term were missing")
+                )
+                return
+            unit = basis[:, chosen[-1]] / lengths[chosen[-1]]
+            basis = basis - np.outer(unit, unit @ basis)
+
+    def _growth(self, rows: Array) -> Iterator[tuple[str, str]]:
+        sizes = _ranks(np.abs(self._error[rows]))
+        if sizes.std() == 0:
+            return
+        links = {
+            name: np.corrcoef(sizes, _ranks(np.abs(values[rows])))[0, 1]
+            for name, values in self._inputs.items()
+        }
+        for name in sorted(
+            (name for name in links if abs(links[name]) > _STRONG_RANK_CORRELATION),
+            key=lambda name: -abs(links[name]),
+        )[:3]:
+            yield (
+                "growth",
+                f"it {'grows' if links[name] > 0 else 'shrinks'} with |{name}| (rank correlation {links[name]:.2f})",
+            )
+        if (
+            link := np.corrcoef(sizes, _ranks(np.abs(self._got[rows])))[0, 1]
+        ) > _STRONG_RANK_CORRELATION:
+            yield "scale", f"it is larger where the output is (rank correlation {link:.2f})"
+
+
+def _ranks(values: Array) -> Array:
+    return np.searchsorted(np.sort(values), values).astype(float)
+
+
+def residual_plot(evidence: Evidence, image_format: str) -> bytes:
+    """The signed error of the worst output against each input, and against that output."""
+    from matplotlib.figure import Figure
+
+    rows = sampled_rows(evidence)
+    with np.errstate(all="ignore"):
+        errors = {
+            name: widen(values[rows]) - widen(evidence.got[name][rows])
+            for name, values in evidence.samples.expected.items()
+        }
+    worst = max(errors, key=lambda name: np.abs(errors[name][np.isfinite(errors[name])]).sum())
+    panels = [
+        *list(evidence.samples.inputs.items())[:23],
+        (worst, evidence.samples.expected[worst]),
+    ]
+    across, down = min(len(panels), 3), -(-len(panels) // 3)
+    figure = Figure(figsize=(3.4 * across, 2.6 * down), dpi=130, layout="constrained")
+    for number, (name, values) in enumerate(panels, 1):
+        axes, x = figure.add_subplot(down, across, number), widen(values[rows])
+        drawable = (np.abs(x) < 1e100) & (np.abs(errors[worst]) < 1e100)
+        axes.scatter(x[drawable], errors[worst][drawable], s=5, alpha=0.5, lw=0)
+        axes.set_xlabel(ascii(name)[1:-1][:40], parse_math=False)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.supylabel("original - port")
+    picture = io.BytesIO()
+    figure.savefig(picture, format=image_format)
+    return picture.getvalue()

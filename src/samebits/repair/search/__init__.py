@@ -1,0 +1,1 @@
+"""From the port as written to the simplest reading that gives the original's bits."""

@@ -1,0 +1,178 @@
+"""Styles: the few rules from which whole programs usually get their roundings."""
+
+from collections import Counter
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from samebits.repair.search.flow import Flow
+from samebits.repair.sites.formulas import Formula, Role
+from samebits.repair.sites.trees import (
+    DOUBLE,
+    FUSED,
+    LEAF,
+    LITERAL,
+    SINGLE,
+    SUMS,
+    Node,
+    Reading,
+    can_round,
+    settle_fusions,
+    shape,
+    transform,
+    walk,
+)
+
+PROMOTED = -1
+"""An operation is binary64 if an operand is, as in C."""
+
+
+class Style(NamedTuple):
+    words: str
+    cost: float
+    operations: int = DOUBLE
+    literals: int = DOUBLE
+    named_constants: int = DOUBLE
+    stores: int = DOUBLE
+    fused: bool = False
+
+
+_C = "variables are binary32 and literals binary64, which widens what they touch, as in C"
+_STORES = "each expression is computed in binary64 and rounded to binary32 when it is stored"
+_FUSED = ", with a fused multiply-add wherever a product is added"
+WRITTEN = Style("", 0)
+BINARY32 = Style("everything is binary32", 0.9, SINGLE, SINGLE, SINGLE, SINGLE)
+BINARY64 = Style("everything is binary64", 1)
+STYLES = (
+    WRITTEN,
+    BINARY32,
+    Style(_C, 1.4, PROMOTED, DOUBLE, SINGLE, SINGLE),
+    BINARY32._replace(words=BINARY32.words + _FUSED, cost=2.05, fused=True),
+    Style(_STORES, 1.6, DOUBLE, DOUBLE, SINGLE, SINGLE),
+    Style(f"{_STORES}; literals are binary32", 2.1, DOUBLE, SINGLE, SINGLE, SINGLE),
+    Style(f"{_C}; named constants are binary64 too", 1.7, PROMOTED, DOUBLE, DOUBLE, SINGLE),
+    Style(_C + _FUSED, 2.6, PROMOTED, DOUBLE, SINGLE, SINGLE, True),
+    BINARY64,
+    BINARY64._replace(words=BINARY64.words + _FUSED, cost=2.05, fused=True),
+)
+
+
+class Styler:
+    def __init__(self, flow: Flow) -> None:
+        self._flow, self._sites = flow, flow.sites
+        self._styled = {formula.index for formula in flow.styled}
+        self.tree = cache(self._tree)
+
+    def overridden(self, reading: Reading, style: Style) -> Reading:
+        """In the style, without the roundings that the port already has."""
+        return reading.with_trees(
+            {
+                each.index: self.regardless(each, reading.trees[each.index], style)
+                for each in self._flow.styled
+            }
+        )
+
+    def reading(self, reading: Reading, style: Style) -> Reading:
+        return Reading(
+            tuple(self.tree(index, tree, style) for index, tree in enumerate(reading.trees)),
+            reading.values,
+        )
+
+    def _tree(self, index: int, tree: Node, style: Style) -> Node:
+        """The tree with the style's roundings. A binary32 style keeps those already written."""
+        formula = self._sites.formulas[index]
+        if style is WRITTEN or index not in self._styled:
+            return rounded_like(formula.tree, tree)
+        styled = self.regardless(formula, tree, style)
+        if style.stores == DOUBLE or all(node.width == DOUBLE for node in walk(formula.tree)):
+            return styled
+        return settle_fusions(_narrower(styled, rounded_like(formula.tree, tree)), fallback=SINGLE)
+
+    def regardless(self, formula: Formula, tree: Node, style: Style) -> Node:
+        """Also for a formula that styles leave as it is."""
+        if formula.role is Role.COMPARISON:
+            return shape(tree)
+        if formula.role is Role.SUM:
+            return shape(tree).at(style.stores)
+        if formula.is_named_constant:
+            return _stored(shape(tree), style.named_constants, self._flow)
+        styled, _ = self._node(tree, style)
+        if formula.role is Role.STORED:
+            styled = _stored(styled, style.stores, self._flow)
+        return fuse_all(styled) if style.fused else styled
+
+    def _node(self, node: Node, style: Style) -> tuple[Node, bool]:
+        """And whether C would call its type double."""
+        if node.op == LEAF:
+            return self._leaf(node, style)
+        if node.op == LITERAL:
+            is_int = self._sites.literals[int(node.ref)].is_int
+            return node.at(style.literals), style.literals == DOUBLE and not is_int
+        pairs = [self._node(arg, style) for arg in node.args]
+        is_wide = any(wide for _, wide in pairs) or style.operations == DOUBLE
+        is_wide = (is_wide or node.op == "**") and style.operations != SINGLE and bool(pairs)
+        width = DOUBLE if is_wide or not can_round(node) else SINGLE
+        return Node(node.op, tuple(arg for arg, _ in pairs), width, node.ref), is_wide
+
+    def _leaf(self, node: Node, style: Style) -> tuple[Node, bool]:
+        leaf = self._sites.leaves[int(node.ref)]
+        if leaf.is_library_result:
+            is_single = style.operations == SINGLE or leaf.types == {np.float32}
+            return node.at(SINGLE if is_single else DOUBLE), not is_single
+        if node.ref in self._flow.foreign:
+            return node.at(style.stores), style.stores == DOUBLE
+        is_constant = self._flow.is_named_constant(int(node.ref))
+        return node.at(DOUBLE), is_constant and style.named_constants == DOUBLE
+
+
+def _stored(tree: Node, width: int, flow: Flow) -> Node:
+    if tree.op == "neg":
+        return tree.over(_stored(tree.args[0], width, flow))
+    is_already_stored = tree.op == LEAF and tree.ref not in flow.foreign
+    return tree.at(width) if width == SINGLE and can_round(tree) and not is_already_stored else tree
+
+
+def _narrower(one: Node, other: Node) -> Node:
+    return Node(
+        one.op, tuple(map(_narrower, one.args, other.args)), min(one.width, other.width), one.ref
+    )
+
+
+def fuse_all(tree: Node) -> Node:
+    """Fuse every product that a sum of its own width takes, the left one of two."""
+
+    def fuse(node: Node) -> Node:
+        if node.op in SUMS and FUSED not in (arg.width for arg in node.args):
+            for place, arg in enumerate(node.args):
+                if arg.op == "*" and arg.width >= node.width:
+                    return node.over(*node.args[:place], arg.at(FUSED), *node.args[place + 1 :])
+        return node
+
+    return transform(tree, fuse)
+
+
+def identity(node: Node) -> tuple[str, tuple[tuple[str, float], ...]]:
+    """What a node computes, whatever the grouping inside it."""
+    family = {"-": "+", "/": "*"}.get(node.op, node.op)
+    return family, tuple(sorted((each.op, each.ref) for each in walk(node) if not each.args))
+
+
+def rounded_like(model: Node, tree: Node) -> Node:
+    """The tree with the roundings of another grouping of the same formula."""
+    if shape(model) == shape(tree):
+        return model
+    widths = {identity(node): node.width for node in walk(model)}
+    inner = [
+        node.width for node in walk(model) if node.args and can_round(node) and node.width != FUSED
+    ]
+    usual = Counter(inner).most_common(1)[0][0] if inner else DOUBLE
+
+    def copy_width(node: Node) -> Node:
+        default = usual if node.args else DOUBLE
+        return node.at(widths.get(identity(node), default) if can_round(node) else DOUBLE)
+
+    copied = transform(tree, copy_width)
+    return settle_fusions(
+        copied.at(model.width) if can_round(model) and can_round(copied) else copied, fallback=usual
+    )

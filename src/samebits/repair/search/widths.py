@@ -1,0 +1,115 @@
+"""Other roundings of one formula."""
+
+from collections.abc import Iterator
+
+from samebits.repair.sites.trees import (
+    DOUBLE,
+    FUSED,
+    LEAF,
+    LITERAL,
+    SINGLE,
+    SUMS,
+    Node,
+    can_round,
+    variants,
+)
+
+
+class Widths:
+    def __init__(self, inexact: frozenset[Node], foreign: set[int]) -> None:
+        """`inexact` holds the nodes on which rounding to binary32 makes a difference."""
+        self._inexact, self._foreign = inexact, foreign
+
+    def others(self, tree: Node) -> Iterator[Node]:
+        yield from variants(tree, self._local)
+        for widened in self._promotions(tree):
+            yield widened.at(tree.width)
+        yield from self._demotions(tree)
+
+    def is_wide(self, node: Node) -> bool:
+        if node.op == "neg":
+            return self.is_wide(node.args[0])
+        return node.width == DOUBLE and node in self._inexact
+
+    def _local(self, node: Node, _parent: Node | None) -> Iterator[Node]:
+        if node.width != FUSED and can_round(node) and node in self._inexact:
+            yield node.at(SINGLE + DOUBLE - node.width)
+        yield from fusions(node)
+        if node.args and node.width != FUSED:
+            yield self.throughout(node, SINGLE)
+            yield self.throughout(node, DOUBLE).at(node.width)
+
+    def throughout(self, node: Node, width: int) -> Node:
+        if node.op == LEAF and width == SINGLE and node not in self._inexact:
+            return node
+        if node.op == LEAF and width == DOUBLE and node.ref in self._foreign:
+            return node
+        args = tuple(self.throughout(arg, width) for arg in node.args)
+        return Node(
+            node.op,
+            args,
+            width if can_round(node) and node.width != FUSED else node.width,
+            node.ref,
+        )
+
+    def _promotions(self, node: Node) -> Iterator[Node]:
+        """As when one operand becomes a double in C, which widens all the operations above it."""
+        wide = _widened(node)
+        if node.args or node in self._inexact:
+            yield wide
+        for place, arg in enumerate(node.args):
+            for other in self._promotions(arg):
+                yield wide.over(*node.args[:place], other, *node.args[place + 1 :])
+
+    def _demotions(self, node: Node) -> Iterator[Node]:
+        """The reverse: the operations above narrow again, unless another operand keeps them wide."""
+        if self.is_wide(node) and can_round(node):
+            yield node.at(SINGLE)
+        for place, arg in enumerate(node.args):
+            others = node.args[:place] + node.args[place + 1 :]
+            for other in self._demotions(arg):
+                args = (*node.args[:place], other, *node.args[place + 1 :])
+                stays = (
+                    any(map(self.is_wide, (other, *others)))
+                    or not can_round(node)
+                    or node.width == FUSED
+                )
+                yield Node(node.op, args, node.width if stays else SINGLE)
+
+
+def _widened(node: Node) -> Node:
+    return node if node.width == FUSED else node.at(DOUBLE)
+
+
+def fusions(node: Node) -> Iterator[Node]:
+    """A sum with its other product fused, or with none."""
+    if node.op not in SUMS:
+        return
+    for width in (
+        {node.width, DOUBLE} if FUSED in (arg.width for arg in node.args) else (node.width,)
+    ):
+        left, right = (arg.at(width) if arg.width == FUSED else arg for arg in node.args)
+        yield node.over(left, right)
+        if left.op == "*":
+            yield node.over(left.at(FUSED), right)
+        if right.op == "*":
+            yield node.over(left, right.at(FUSED))
+
+
+def promoted_from(tree: Node, leaves: frozenset[int]) -> Node:
+    """The tree with these leaves taken as doubles. Its own store stays as it is."""
+
+    def promote(node: Node) -> tuple[Node, bool]:
+        if not node.args:
+            is_hit = node.op == LEAF and node.ref in leaves
+            return (node.at(DOUBLE) if is_hit else node), is_hit
+        args, hits = zip(*map(promote, node.args), strict=True)
+        return (_widened(node) if any(hits) else node).over(*args), any(hits)
+
+    return promote(tree)[0].at(tree.width)
+
+
+def with_literals(tree: Node, width: int) -> Node:
+    if tree.op == LITERAL:
+        return tree.at(width)
+    return tree.over(*(with_literals(arg, width) for arg in tree.args))
