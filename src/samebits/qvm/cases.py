@@ -67,18 +67,25 @@ def _case(record: dict[str, Any], default_name: str) -> Case:
     return Case(
         name=str(record.get("name", default_name)),
         entry=_whole(record["entry"]),
-        args=tuple(map(word_of, record.get("args", ()))),
+        args=tuple(map(_word, record.get("args", ()))),
         memory=tuple(_contents(record.get("memory", {})).items()),
         read=tuple((_whole(start), _whole(length)) for start, length in record.get("read", ())),
-        supplied={int(key): word_of(word) for key, word in record.get("supply", {}).items()},
+        supplied={int(key): _word(word) for key, word in record.get("supply", {}).items()},
         expect=None if expect is None else _expectation(expect),
     )
 
 
 def _whole(value: Any) -> int:
     if type(value) is not int or value < 0:
-        raise BadInput(f"{value!r} is not a whole number of 0 or more")
+        raise BadInput(f"{value!r} is not written as a whole number of 0 or more")
     return value
+
+
+def _word(value: Any) -> int:
+    # 2.0 could be the word 2 or the float's bits.
+    if type(value) is not int:
+        raise BadInput(f"{value!r} is not written as a word", hint="Give a float as its bits.")
+    return word_of(value)
 
 
 def _contents(memory: dict[str, str]) -> dict[int, bytes]:
@@ -90,10 +97,10 @@ def _expectation(expect: dict[str, Any]) -> dict[str, Any]:
     if not expect or set(expect) - set(_OUTCOME_KEYS):
         raise BadInput(f"`expect` must have some of {', '.join(_OUTCOME_KEYS)}, and nothing else")
     whole = Outcome(
-        None if expect.get("return") is None else word_of(expect["return"]),
+        None if expect.get("return") is None else _word(expect["return"]),
         _contents(expect.get("memory", {})),
         tuple(
-            TrapCall(_whole(trap["number"]), tuple(map(word_of, trap["args"])))
+            TrapCall(_whole(trap["number"]), tuple(map(_word, trap["args"])))
             for trap in expect.get("traps", ())
         ),
     ).to_json()

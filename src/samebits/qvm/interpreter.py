@@ -25,6 +25,10 @@ Handler = Callable[[int], object]
 _DROP = bytes([Op.POP])
 _OPERAND_STACK_LIMIT = 65_536
 _STEPS_BETWEEN_CHECKS = 4096
+_RAISE_BUDGET = "If the loop is meant to be this long, raise --budget."
+_MEMORY_TRAPS = frozenset(map(trap_number, (100, 101, 102)))
+_BYTES_PER_INSTRUCTION = 64
+"""How many bytes a run may fill or copy for each instruction of its budget."""
 
 
 class Frame(NamedTuple):
@@ -60,6 +64,7 @@ class Interpreter:
         self.returned: int | None = None
         self.running = False
         self._pausing = False
+        self._bytes_moved = 0
         self._handlers = self._build_handlers()
 
     def reset(self) -> None:
@@ -78,7 +83,7 @@ class Interpreter:
         self.stack[:] = stack
         self.frames.clear()
         self.edges.clear()
-        self.executed = 0
+        self.executed = self._bytes_moved = 0
         self.returned = None
 
     def run(self, until: int | None = None) -> None:
@@ -91,7 +96,7 @@ class Interpreter:
                 if self.executed >= self.budget:
                     raise Fault(
                         f"the budget of {self.budget:,} instructions is spent",
-                        hint="If the loop is meant to be this long, raise --budget.",
+                        hint=_RAISE_BUDGET,
                     )
                 if len(self.stack) > _OPERAND_STACK_LIMIT:
                     raise Fault("operand stack overflow")
@@ -244,6 +249,7 @@ class Interpreter:
                 raise Fault(f"{self.profile.name} refuses a BLOCK_COPY to the top of memory")
             source, destination = source & memory.mask, destination & memory.mask
             length = min(length, memory.size - max(source, destination))
+        self._charge(length)
         if length % 4 or source < destination < source + length:
             self._note_edge("copy_unit")
             if self.profile.copy_unit == "words":
@@ -251,6 +257,12 @@ class Interpreter:
                     memory.copy(destination + offset, source + offset, 4)
                 return
         memory.copy(destination, source, length)
+
+    def _charge(self, length: int) -> None:
+        """One instruction can fill all of memory, so counting instructions would not end a loop."""
+        self._bytes_moved += length
+        if self._bytes_moved > _BYTES_PER_INSTRUCTION * self.budget + 4 * self.memory.size:
+            raise Fault("the budget is spent on filling and copying memory", hint=_RAISE_BUDGET)
 
     def _enter(self, size: int) -> None:
         self.stack_pointer -= size
@@ -303,7 +315,10 @@ class Interpreter:
         """The result of a call that runs no bytecode."""
         arguments = self.call_arguments(MOST_ARGUMENTS)
         if target not in self.stand_ins:
-            return self.traps.call(trap_number(target), arguments)
+            word = self.traps.call(trap_number(target), arguments)
+            if target in _MEMORY_TRAPS:
+                self._charge(arguments[2])
+            return word
         if target < 0:
             self.traps.list_call(trap_number(target), arguments)
         stand_in = self.stand_ins[target]

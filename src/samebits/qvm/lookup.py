@@ -7,10 +7,10 @@ from numbers import Integral
 from samebits.qvm.image import Image
 from samebits.qvm.reading.layouts import place_named, places_at
 from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.naming import names_for, whole_number
-from samebits.qvm.trap_tables import trap_names, trap_number, trap_numbers
+from samebits.qvm.reading.naming import callee_label, callee_named, names_for, whole_number
+from samebits.qvm.trap_tables import trap_names, trap_number
 from samebits.qvm.traps import is_modelled
-from samebits.support.errors import BadInput, suggest
+from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
 
 Reference = int | str
@@ -52,7 +52,7 @@ class Lookup:
     def callee(self, reference: Reference) -> int:
         """The call target of a function, or of a trap: `sqrt`, `trap:106` or -107."""
         if isinstance(reference, str) and whole_number(reference) is None:
-            return self._named_callee(reference)
+            return callee_named(self.image, self.names, reference)
         target = _split(reference)[0]
         return target if target < 0 else self.image.require_entry(target)
 
@@ -63,23 +63,8 @@ class Lookup:
         names = trap_names(self.image.module)
         return [trap_number(number) for number, name in names.items() if not is_modelled(name)]
 
-    def _named_callee(self, name: str) -> int:
-        functions = {each.name: entry for entry, each in self.names.functions.items()}
-        traps = trap_numbers(self.image.module)
-        trap = name.removeprefix("trap:").removeprefix("trap_")
-        if name in functions:
-            return functions[name]
-        if (number := traps.get(trap, whole_number(trap))) is not None and number >= 0:
-            return trap_number(number)
-        raise BadInput(
-            f"no function or trap is named {name!r}", suggest(name, [*functions, *traps])
-        )
-
     def callee_label(self, target: int) -> str:
-        if target >= 0:
-            return self.names.label(target)
-        number = trap_number(target)
-        return f"trap:{trap_names(self.image.module).get(number, number)}"
+        return callee_label(self.image, self.names, target)
 
     def global_label(self, address: int) -> str | None:
         named = self.names.global_holding(address)

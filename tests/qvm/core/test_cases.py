@@ -63,7 +63,7 @@ def test_cases_start_from_a_fresh_image_and_forget_what_was_supplied(cli, writte
 
 
 def test_a_run_says_when_its_result_depends_on_the_profile(cli, written):
-    path = written({"entry": 95, "args": [0x7FC0_0000, 1.0, 1.0]})
+    path = written({"entry": 95, "args": [0x7FC0_0000, 0x3F80_0000, 0x3F80_0000]})
     outcome = cli("qvm", "run", EXAMPLE, "--cases", path)
     assert outcome.json["depends_on"]["profiles"] == ["ioq3-jit"]
     assert "a comparison with a NaN at instruction 106" in outcome.err
@@ -74,7 +74,7 @@ def test_a_run_says_when_its_result_depends_on_the_profile(cli, written):
     [
         ({}, "line 1: the field 'entry' is missing"),
         ({"entry": 5}, "does not start a function"),
-        ({"entry": 0, "args": ["1"]}, "line 1: '1' is not an int or a float"),
+        ({"entry": 0, "args": [2.0]}, "line 1: 2.0 is not written as a word"),
         ({"entry": 0, "args": [0] * 14}, "at most 13 arguments"),
         ({"entry": 0, "memory": {"8": "xyz"}}, "line 1: a field has the wrong form"),
         ({"entry": 0, "read": [[0, 1 << 40]]}, "outside"),
@@ -117,9 +117,9 @@ def test_a_report_says_what_was_evaluated_supplied_and_omitted(cli, written, tmp
         key: [each["name"] for each in report[key]] for key in ("evaluated", "supplied", "omitted")
     }
     assert names == {
-        "evaluated": ["trap:sqrt", "length", "slow_down"],
+        "evaluated": ["trap_sqrt", "length", "slow_down"],
         "supplied": ["grip"],
-        "omitted": ["trap:memset"],
+        "omitted": ["trap_memset"],
     }
     assert report["binary"]["sha256"] == load_image(EXAMPLE).sha256
     assert [each["name"] for each in report["functions"] if each["unreached"]] == ["slow_down"]

@@ -6,7 +6,6 @@ ceil lose the sign of zero. PerpendicularVector, and those two of -0, are theref
 
 import itertools
 import re
-import subprocess
 from functools import cache
 
 import pytest
@@ -16,6 +15,7 @@ from samebits.qvm.arithmetic import Arithmetic, as_word
 from samebits.qvm.opcodes import BINARY, BRANCHES, FLOAT_ARITHMETIC, FLOAT_BRANCHES, UNARY, Op
 from samebits.qvm.profiles import PROFILES
 from samebits.support.pk3 import find_game_file
+from tests.ioq3ded import INTERPRETER, JIT, run_game
 
 INTEGERS = [
     0,
@@ -154,36 +154,11 @@ def test_the_conformance_program_has_every_opcode_that_compilers_emit():
     assert len(words) == len(cases) > 3000
 
 
-@pytest.mark.parametrize("mode", [1, 2], ids=["interpreter", "jit"])
-def test_ioq3ded_prints_the_same_words(ioq3ded, openarena_maps, tmp_path, mode):
+@pytest.mark.parametrize("mode", [INTERPRETER, JIT], ids=["interpreter", "jit"])
+def test_ioq3ded_prints_the_same_words(ioq3ded, openarena_maps, mode):
     image, cases, ours = conformance()
     level = find_game_file(openarena_maps, "maps/oa_dm3.bsp").read(limit=1 << 26)
-    for name, content in {
-        "vm/qagame.qvm": image.content,
-        "maps/m.bsp": level,
-        "default.cfg": b"\n",
-    }.items():
-        (tmp_path / "t" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "t" / name).write_bytes(content)
-    settings = {
-        "net_enabled": 0,
-        "dedicated": 1,
-        "com_basegame": "t",
-        "fs_basepath": tmp_path,
-        "fs_homepath": tmp_path / "home",
-        "bot_enable": 0,
-        "vm_game": mode,
-    }
-    options = [str(part) for pair in settings.items() for part in ("+set", *pair)]
-    done = subprocess.run(
-        [ioq3ded, *options, "+map", "m", "+quit"],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        timeout=120,
-    )
-    theirs = printed_words(done.stdout)
-    assert len(theirs) == len(ours), done.stdout[-2000:]
+    printed = run_game(ioq3ded, image, level, mode=mode).printed
+    theirs = printed_words(printed)
+    assert len(theirs) == len(ours), printed[-2000:]
     assert [row for row in zip(cases, ours, theirs, strict=True) if row[1] != row[2]] == []

@@ -93,6 +93,7 @@ def test_unaligned_access_and_the_spare_bytes_past_the_top():
         ("CONST flat CALL LEAVE", "stack overflow"),
         ("@again: CONST @again JUMP", "the budget of 500,000 instructions is spent at instruction"),
         ("@again: CONST 1 CONST @again JUMP", "operand stack overflow"),
+        ("@again: CONST 0 CONST 4 BLOCK_COPY 99996 CONST @again JUMP", "spent on filling"),
         ("POP POP", "operand stack underflow at instruction 1"),
         ("CONST 9999 JUMP", "a jump to 9999"),
         ("CONST 2 CALL", "a call to 2, which does not start a function"),

@@ -164,7 +164,7 @@ def test_the_command_runs_a_slice_with_a_supplied_python_function(cli, tmp_path)
         (["roll", "--read", "999999999"], "outside memory"),
         (["roll", "--read", "ball:f32:-1"], "whole number"),
         (["roll", "--arg", "99999999999"], "does not fit"),
-        (["roll", "--supply", "sqr=1"], "Did you mean sqrt"),
+        (["roll", "--supply", "trap_sqr=1"], "Did you mean trap_sqrt"),
         (["roll", "--record", "140"], "does not start a function"),
         (["roll", "--frame", "-8"], "outside memory"),
         (["roll", "--profile", "quake"], "no profile"),

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from samebits.cli.map_options import MAP_HELP, locate_map
 from samebits.cli.names import NamesOption
 from samebits.cli.originals import Profile
 from samebits.cli.output import Exit, show_json
@@ -27,6 +28,10 @@ def command(
     ] = "interpreter",
     supply: Supply = None,
     record: Record = None,
+    map_source: Annotated[
+        str | None,
+        typer.Option("--map", metavar="MAP", help=f"Answer collision traps from this. {MAP_HELP}"),
+    ] = None,
     strict: Strict = False,
     names: NamesOption = None,
     budget: Budget = None,
@@ -44,9 +49,14 @@ def command(
     image = load_image(file, module=module)
     chosen: str | Engine = engine
     supplied = stand_ins(supply, record, Lookup(image, names))
+    if map_source:
+        from samebits.bsp import load_map
+        from samebits.urt.movement import world
+
+        supplied = world.stand_ins(image, load_map(locate_map(map_source, file))) | supplied
     if supplied or strict:
         if engine != "interpreter":
-            raise BadInput("--supply, --record and --strict need --engine interpreter")
+            raise BadInput("--supply, --record, --map and --strict need --engine interpreter")
         chosen = InterpreterEngine(
             image, case_profile(profile), budget, strict=strict, supplied=supplied
         )
