@@ -118,7 +118,11 @@ def test_startup_settings_come_from_the_saved_file_where_they_are_allowed(game, 
     setting("color", "tint", {1, 0.5, 0}, {})
     setting("int", "later", 1, {setting_type = "runtime-global"})
     """
-    use = "for name, it in pairs(settings.startup) do define(name, serpent.line(it.value, {comment = false})) end"
+    use = """
+    for name, setting in pairs(settings.startup) do
+      define(name, serpent.line(setting.value, {comment = false}))
+    end
+    """
     write_mod(mods, "m", {"settings.lua": declare, "data.lua": use})
     saved = {"saved": 7, "too-high": 3.0, "gone": "c", "forced": False, "off": False}
     (mods / "mod-settings.dat").write_bytes(mod_settings_dat(saved))
@@ -136,7 +140,8 @@ def test_startup_settings_come_from_the_saved_file_where_they_are_allowed(game, 
 def test_mods_find_the_games_globals(game, mods):
     lua = """
     log("ignored") print("ignored")
-    define("seen", table.concat({mods.m, tostring(feature_flags.quality), tostring(feature_flags.freezing),
+    define("seen", table.concat({mods.m, tostring(feature_flags.quality),
+      tostring(feature_flags.freezing),
       table_size{a = 1, 2}, defines.direction.east, helpers.compare_versions("1.10", "1.9.5"),
       load("return 6 * 7")()}, " "))
     """

@@ -5,7 +5,7 @@ import html
 import re
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 SIZE_LIMIT = 4 * MIB
 _PLACE = "the exchange string"
 _HEADER = struct.Struct("<4Hx")
-_CHECKSUM = struct.Struct("<I")
+_WORD = struct.Struct("<I")
 # The newest versions that are known to write each of the two layouts.
 _VERSION_WITHOUT_COOLDOWN, _VERSION_WITH_COOLDOWN = "2.1.12.2", "2.1.14.1"
 # The engine's own defaults, which the map-settings prototype does not state.
@@ -76,7 +76,7 @@ def _inflated(pasted: str) -> bytes:
         raise BadInput(f"{_PLACE} {problem} ({error})", _COPY_AGAIN) from None
     if len(content) == SIZE_LIMIT:
         raise BadInput(f"{_PLACE} inflates past the limit of {SIZE_LIMIT // MIB} MiB")
-    if not inflater.eof or len(content) < _HEADER.size + _CHECKSUM.size:
+    if not inflater.eof or len(content) < _HEADER.size + _WORD.size:
         raise BadInput(f"{_PLACE} is cut short", _COPY_AGAIN)
     return content
 
@@ -100,8 +100,8 @@ def decode_exchange(string: str, *, data: GameData | None = None) -> dict[str, A
 
 def _decode(string: str) -> dict[str, Any]:
     content = _inflated(string)
-    body, checksum = content[: -_CHECKSUM.size], content[-_CHECKSUM.size :]
-    if _CHECKSUM.pack(zlib.crc32(body)) != checksum:
+    body, checksum = content[: -_WORD.size], content[-_WORD.size :]
+    if _WORD.pack(zlib.crc32(body)) != checksum:
         raise BadInput(f"{_PLACE} has a bad checksum", _COPY_AGAIN)
     numbers = _HEADER.unpack_from(body)
     version = ".".join(map(str, numbers))
@@ -152,8 +152,11 @@ def encode_exchange(
             if map_gen["autoplace_controls"].get(name) == DEFAULT_SLIDERS:
                 del map_gen["autoplace_controls"][name]
     whole = {"map_gen_settings": map_gen, "map_settings": map_settings}
-    body = header + layout(with_dispatch_cooldown=with_cooldown).write(whole, "settings")
-    packed = zlib.compress(body + _CHECKSUM.pack(zlib.crc32(body)), 9)
+    return _framed(header + layout(with_dispatch_cooldown=with_cooldown).write(whole, "settings"))
+
+
+def _framed(body: bytes) -> str:
+    packed = zlib.compress(body + _WORD.pack(zlib.crc32(body)), 9)
     return f">>>{base64.b64encode(packed).decode()}<<<"
 
 
@@ -190,9 +193,17 @@ def _full_sliders(controls: Mapping[str, Any]) -> dict[str, Any]:
     return {name: DEFAULT_SLIDERS | sliders for name, sliders in controls.items()}
 
 
-def string_for_seed(data: GameData, settings: "MapSettings", map_seed: int) -> str:
-    """The string that starts a new game with this seed and the choices behind `settings`."""
-    every_control = {"autoplace_controls": {name: {} for name in data.controls}}
+def strings_for_seeds(data: GameData, settings: "MapSettings") -> Callable[[int], str]:
+    """From a map seed to the string that starts a new game with the choices behind `settings`."""
+    every_control: dict[str, Any] = {"autoplace_controls": {name: {} for name in data.controls}}
     chosen = laid_over({"map_gen_settings": every_control}, settings.choices)
     chosen["map_gen_settings"] |= {"tiles_removed": []}
-    return encode_exchange(chosen, data=data, seed=map_seed)
+    # A search asks for thousands a second, so the body is laid out once, around the seed.
+    first, second = (_inflated(encode_exchange(chosen, data=data, seed=seed)) for seed in (0, 1))
+    at = next(index for index, byte in enumerate(first) if byte != second[index])
+    before, after = first[:at], first[at + _WORD.size : -_WORD.size]
+    return lambda map_seed: _framed(before + _WORD.pack(map_seed) + after)
+
+
+def string_for_seed(data: GameData, settings: "MapSettings", map_seed: int) -> str:
+    return strings_for_seeds(data, settings)(map_seed)

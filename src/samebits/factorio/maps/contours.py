@@ -112,7 +112,7 @@ def _thin_out(upright: Small, level: Small, may_restart: bool = True) -> None:
 def cliff_ends(
     elevation: Field, cliffiness: Field, lowest: float, interval: float, cells: int
 ) -> tuple[Small, Small]:
-    """Each cell's `Side` of entry and of exit, from the corners of whole chunks of `cells` cells."""
+    """Each cell's `Side` of entry and of exit, given the corners of whole chunks."""
     upright, level = _all_crossings(elevation, cliffiness, lowest, interval)
     # Each chunk gets its own copy of its rim, because thinning out may change that.
     upright = sliding_window_view(upright, (cells, cells + 1))[::cells, ::cells].copy()

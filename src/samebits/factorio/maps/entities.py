@@ -122,7 +122,7 @@ def _turn(entity: Placeable) -> tuple[str, str]:
 
 
 def _are_rivals(first: Placeable, second: Placeable) -> bool:
-    """The game's preview lets trees and rocks overlap, so only ore and enemies keep their distance."""
+    """The game's preview lets trees and rocks overlap. Only ore and enemies keep apart."""
     layer = layer_of(first)
     return (
         layer in ("ore", "enemies")

@@ -67,7 +67,7 @@ def draw_field(
 
 
 def _color_scale(low: float, high: float) -> ScalarMappable:
-    """Zero is the shore of an elevation and the edge of a probability, so it gets its own colour."""
+    """Zero is the shore of an elevation and the edge of a probability, so it gets white."""
     if low < 0 < high:
         return ScalarMappable(
             TwoSlopeNorm(0, low, high), colormaps["RdBu_r"].with_extremes(bad="grey")

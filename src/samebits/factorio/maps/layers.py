@@ -10,7 +10,7 @@ CAVEATS = {
     "terrain": "as in the game's preview; a real surface then rewrites a few tiles along borders",
     "ore": "certain inside a patch; not exact for scattered resources and patch rims near a shore",
     "cliffs": "not exact beside liquids, ore, craters and demolishers",
-    "enemies": "not exact: most stand where the game's preview has them",
+    "enemies": "as in the game's preview; not exact for a real surface, where bases can differ",
     "trees": f"not exact: {_OVERLAP}",
     "rocks": f"not exact: {_OVERLAP}",
 }

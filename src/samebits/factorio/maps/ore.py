@@ -42,7 +42,7 @@ class OrePatch:
 def find_ore_patches(
     surface: Surface, area: Sequence[int], *, threads: int | None = None
 ) -> list[OrePatch]:
-    """The patches of every resource in `area` = (left, top, right, bottom), nearest (0, 0) first."""
+    """The patches in `area` = (left, top, right, bottom), those nearest (0, 0) first."""
     bounds = checked_area(area)
     patches = [
         patch

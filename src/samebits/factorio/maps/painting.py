@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from samebits.factorio.data.model import CliffPrototype, Color, Placeable
 from samebits.factorio.maps import rolls
-from samebits.factorio.maps.area import Area
+from samebits.factorio.maps.area import CHUNK, Area
 from samebits.factorio.maps.cliffs import Cliff
 from samebits.factorio.maps.entities import Rows, layer_of
 from samebits.factorio.maps.footprints import touched_tiles
@@ -47,7 +47,7 @@ class Painter:
         picture = self._ground.take(survey.tiles.indices[area.within(survey.tiles.area)], axis=0)
         for entity, rows in reversed(list(survey.entities.by_kind())):
             if layer_of(entity) in self._layers:
-                _stamp(picture, area, *_covered(entity, rows), entity.color)
+                _stamp_entities(picture, area, entity, rows)
         if maker := self.landscape.cliff_maker:
             _stamp_cliffs(picture, area, survey.cliffs, maker.prototype)
         return picture
@@ -80,15 +80,16 @@ def _dice(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     return mixed
 
 
-def _covered(entity: Placeable, rows: Rows) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The x and y of each tile under the box of each entity."""
+def _stamp_entities(picture: Pixels, area: Area, entity: Placeable, rows: Rows) -> None:
     positions = rows[:, [rolls.X, rolls.Y]]
     first = np.floor(positions + entity.box.edges[:2]).astype(int)
-    spans = np.floor(positions + entity.box.edges[2:]).astype(int) - first
-    offsets = np.argwhere(np.ones(np.maximum(spans.max(0) + 1, 0)))
-    x, y = (first[:, None] + offsets)[(offsets <= spans[:, None]).all(2)].T
-    shown = ((x >> 1) + (y >> 1)) % 2 == 0 if entity.chequered else slice(None)
-    return x[shown], y[shown]
+    spans = np.maximum(np.ceil(positions + entity.box.edges[2:]).astype(int) - first, 1)
+    offsets = np.argwhere(np.ones(spans.max(0)))
+    tiles = first[:, None] + offsets
+    shown = (offsets < spans[:, None]).all(2) & _in_own_chunk(tiles, positions)
+    if entity.chequered:
+        shown &= (tiles // 2).sum(2) % 2 == 1
+    _stamp(picture, area, tiles[shown], entity.color)
 
 
 def _stamp_cliffs(
@@ -98,13 +99,17 @@ def _stamp_cliffs(
         if places := [cliff[:2] for cliff in cliffs if cliff.orientation == orientation]:
             # Cliffs stand on a lattice, so all have the same fraction of a tile.
             offsets = list(touched_tiles(box, places[0][0] % 1, places[0][1] % 1))
-            x, y = (np.floor(places).astype(int)[:, None] + offsets).reshape(-1, 2).T
-            _stamp(picture, area, x, y, prototype.color)
+            tiles = np.floor(places).astype(int)[:, None] + np.array(offsets, int).reshape(-1, 2)
+            _stamp(picture, area, tiles[_in_own_chunk(tiles, np.array(places))], prototype.color)
 
 
-def _stamp(
-    picture: Pixels, area: Area, x: NDArray[Any], y: NDArray[Any], color: Color | None
-) -> None:
+def _in_own_chunk(tiles: NDArray[Any], positions: NDArray[Any]) -> Any:
+    """The preview draws each chunk by itself, so an entity ends at its chunk's edge."""
+    return (tiles // CHUNK == positions[:, None] // CHUNK).all(2)
+
+
+def _stamp(picture: Pixels, area: Area, tiles: NDArray[Any], color: Color | None) -> None:
+    x, y = tiles.T
     inside = area.holds(x, y)
     places = (y[inside] - area.top) * area.width + x[inside] - area.left
     places, times = np.unique(places, return_counts=True)

@@ -3,8 +3,8 @@
 One generator, seeded by the chunk's position alone, serves every entity. Entities with the same
 autoplace `order` form a group, and the groups take turns. A group visits the tiles from last to
 first. Where the tile suits one of its members, the most probable member gets one draw for each
-attempt, and a success draws twice more if the entity may stand off the grid. So an entity's place
-depends on every earlier group, even on one that places nothing.
+attempt, and a success draws twice more if the entity may stand off the grid, for its place
+in sixteenths of a tile. So each group depends on every earlier one, even if that places nothing.
 """
 
 import math
@@ -23,7 +23,7 @@ CHUNK = 32
 GROUP_END, OFF_GRID, ATTEMPTS, RICHNESS_PLANE = range(4)
 KIND, X, Y, RICHNESS = range(4)
 _DRAW_RANGE = 2.0**32
-_POSITIONS_A_TILE = 256
+_STEPS_A_TILE = 16
 
 
 @kernel
@@ -50,14 +50,14 @@ def roll(
             for _ in range(rules[best, ATTEMPTS] if best >= 0 else 0):
                 state, word = draw(state)
                 if word / _DRAW_RANGE < highest:
-                    across = down = _POSITIONS_A_TILE // 2
+                    across = down = _STEPS_A_TILE // 2
                     if rules[best, OFF_GRID]:
                         state, across = draw(state)
                         state, down = draw(state)
-                        across, down = across >> 24, down >> 24
+                        across, down = across * _STEPS_A_TILE >> 32, down * _STEPS_A_TILE >> 32
                     out[count, KIND], out[count, RICHNESS] = best, richest
-                    out[count, X] = left + column + across / _POSITIONS_A_TILE
-                    out[count, Y] = top + row + down / _POSITIONS_A_TILE
+                    out[count, X] = left + column + across / _STEPS_A_TILE
+                    out[count, Y] = top + row + down / _STEPS_A_TILE
                     count += richest > 0
         first = end
     return count
@@ -85,8 +85,8 @@ def keep_those_with_room(
         for other in range(len(rivals)):
             has_rivals |= rivals[kind, other]
         for other in range(count if has_rivals else 0):
-            if north < taken[other, 3] and taken[other, 1] < south and rivals[kind, kinds[other]]:
-                fits &= not (west < taken[other, 2] and taken[other, 0] < east)
+            if north <= taken[other, 3] and taken[other, 1] <= south and rivals[kind, kinds[other]]:
+                fits &= not (west <= taken[other, 2] and taken[other, 0] <= east)
         kept[index] = fits
         if fits and has_rivals:
             taken[count, 0], taken[count, 1] = west, north

@@ -1,6 +1,7 @@
 """Writing the probe mod. What it writes in the game is a capture that `check` reads as it is."""
 
 import json
+import random
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from samebits.captures.files import FORMAT, VERSION
 from samebits.factorio.map_gen import WORLD_SIZE
 from samebits.factorio.surface import Surface
+from samebits.factorio.tape.program import as_positions
 from samebits.support.errors import BadInput
 from samebits.support.files import write_file
 
@@ -21,11 +23,18 @@ OUTPUT_FILE = "samebits-probe.jsonl"
 _PROPERTIES = ("elevation", "temperature", "aux", "moisture", "cliffiness", "cliff_elevation")
 
 
+def scattered_points(count: int) -> list[tuple[float, float]]:
+    """The same points on every run, from beside the origin to thousands of tiles away."""
+    draw = random.Random(0).random
+    reaches = (16 * 2 ** (index % 10) for index in range(count))
+    return [((2 * draw() - 1) * reach, (2 * draw() - 1) * reach) for reach in reaches]
+
+
 def write_probe(
-    surface: Surface, expressions: Sequence[str], x: ArrayLike, y: ArrayLike, folder: Path
+    surface: Surface, expressions: Sequence[str], points: ArrayLike, folder: Path
 ) -> Path:
     """Write the mod into the mods folder `folder`, and return the mod's own folder."""
-    positions = np.trunc(np.column_stack([x, y]).astype(np.float64) * 256) / 256
+    positions = as_positions(points)
     if not (np.abs(positions) <= WORLD_SIZE).all():
         raise BadInput(f"a position must be within {WORLD_SIZE:,} tiles of the origin")
     names = _column_names(expressions)

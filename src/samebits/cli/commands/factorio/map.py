@@ -164,11 +164,8 @@ def _describe(report: Report) -> None:
         note(f"note: {layer}: {caveat}")
     if rules := [rule["name"] for rule in report["unconfirmed"] if rule["name"] != "grid kernel"]:
         note(f"note: rests on rules that no captured series confirms: {', '.join(rules)}")
-    show(
-        "{file}: {planet}, map seed {save_seed}, {width}x{height} from ({left:.12g}, {top:.12g})".format(
-            **report
-        )
-    )
+    subject = "{file}: {planet}, map seed {save_seed}".format(**report)
+    show(subject + ", {width}x{height} from ({left:.12g}, {top:.12g})".format(**report))
     if report.get("lowest") is not None:
         show(
             "values from {lowest:.6g} to {highest:.6g}; {not_finite:,} not finite".format(**report)
