@@ -127,9 +127,9 @@ class Usage(Flows):
     def _discover(self, address: int, width: int) -> None:
         run = self._run
         is_local = run.stack_pointer <= address < self._arguments
-        is_constant = address < len(run.image.data)
+        is_variable = len(run.image.data) <= address <= run.memory.size - width
         is_new = not any(byte in self.memory for byte in range(address, address + width))
-        if is_new and not (is_local or is_constant) and len(self.sources) < MOST_SOURCES:
+        if is_new and is_variable and not is_local and len(self.sources) < MOST_SOURCES:
             self.sources.append(Source(address, width))
             self._mark(len(self.sources) - 1, self.sources[-1])
 
