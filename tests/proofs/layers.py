@@ -11,10 +11,11 @@ from samebits.ports.python import PythonPort
 from samebits.ports.symbolic import build
 from samebits.ports.symbolic.meaning import evaluate, same
 from samebits.ports.symbolic.terms import Range, subterms, word_range
+from samebits.ports.symbolic.trials import Failure
 from samebits.proofs import native
 from samebits.proofs.encoding import Encoding, is_abstracted
 from samebits.proofs.normalising import Normaliser, reads_nan_word
-from samebits.proofs.sides import Failure, PythonSide
+from samebits.proofs.sides import PythonSide
 from samebits.proofs.solver import Solver
 from samebits.proofs.symbolic import Explorer
 
@@ -24,7 +25,7 @@ FLOATS = [
 ]
 FLOATS += [-value for value in FLOATS] + [math.nan]
 INTEGERS = [0, 1, -1, 2, 3, -3, 7, 31, 32, 33, 127, -128, 255, 256, 2**24 + 1, 2**31 - 1, -(2**31)]
-WHOLE = {name: None for name in "xy"} | {name: word_range(32, signed=True) for name in "ij"}
+WHOLE = dict.fromkeys("xy") | {name: word_range(32, signed=True) for name in "ij"}
 
 
 def rows(count, seed):

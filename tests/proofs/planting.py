@@ -13,7 +13,19 @@ from tests.proofs.writing import functions
 SIGNATURE = "a: float, b: float, c: float, n: int"
 _CONSTANTS = (0.1, 0.25, 0.3, 1.5, 3.0, 7.0, 0.017453, 127.0)
 _ROUNDINGS = ("f32({} {} {})", "float(np.float32({}) {} np.float32({}))")
-KINDS = ("input", "pair", "intermediate", "integer", "boundary", "nan", "zero", "constant", "grouping", "rounding", "raise")
+KINDS = (
+    "input",
+    "pair",
+    "intermediate",
+    "integer",
+    "boundary",
+    "nan",
+    "zero",
+    "constant",
+    "grouping",
+    "rounding",
+    "raise",
+)
 
 
 @dataclass
@@ -29,7 +41,9 @@ def _steps(generator):
     """Each step is (kind, three earlier values, operator, constant)."""
     names, steps = ["a", "b", "c"], []
     for number in range(generator.randint(4, 9)):
-        kind = generator.choice(["pair"] * 4 + ["scale", "triple", "branch", "clamp", "root", "bits", "loop"])
+        kind = generator.choice(
+            ["pair"] * 4 + ["scale", "triple", "branch", "clamp", "root", "bits", "loop"]
+        )
         operands = [names[-1], *generator.choices(names, k=2)]
         steps.append((kind, operands, generator.choice("++-**"), generator.choice(_CONSTANTS)))
         names.append(f"t{number}")
@@ -61,7 +75,9 @@ def _source(name, lines, last_lines=()):
     body = [f"t{at} = {line}" for at, line in enumerate(lines)]
     result = f"t{len(lines) - 1}"
     body += [line.format(result) for line in last_lines]
-    return f"def {name}({SIGNATURE}):\n" + "".join(f"    {line}\n" for line in [*body, f"return {result}"])
+    return f"def {name}({SIGNATURE}):\n" + "".join(
+        f"    {line}\n" for line in [*body, f"return {result}"]
+    )
 
 
 def _plant(kind, lines, row, generator, first_value):
@@ -116,7 +132,9 @@ def planted(seed, folder):
     while True:
         steps = _steps(generator)
         lines = [_line(step, False) for step in steps]
-        row = {name: f32(generator.uniform(-50, 50)) for name in "abc"} | {"n": generator.getrandbits(31)}
+        row = {name: f32(generator.uniform(-50, 50)) for name in "abc"} | {
+            "n": generator.getrandbits(31)
+        }
         (first,) = functions(folder, _source("first", lines[:1]), "first")
         source = _source("original", lines) + _source("twin", [_line(step, True) for step in steps])
         source += _source("faulty", *_plant(kind, lines, row, generator, first(**row)))

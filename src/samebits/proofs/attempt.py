@@ -9,11 +9,12 @@ from samebits.ports.symbolic import build
 from samebits.ports.symbolic.build import all_of, any_of, negate
 from samebits.ports.symbolic.meaning import evaluate, same
 from samebits.ports.symbolic.terms import Range, Term, Unmodelled, subterms
+from samebits.ports.symbolic.trials import Failure
 from samebits.proofs import native
 from samebits.proofs.claim import Claim
 from samebits.proofs.evidence import TERM_VALUES, Evidence
 from samebits.proofs.normalising import reads_nan_word
-from samebits.proofs.sides import Failure, Outcome
+from samebits.proofs.sides import Outcome
 from samebits.proofs.solver import NAN_REASON, GaveUp, Solver
 from samebits.proofs.symbolic import Explorer, Run
 from samebits.proofs.verdicts import Finder, Method, Proved

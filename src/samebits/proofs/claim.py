@@ -15,8 +15,9 @@ from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
 from samebits.ports.results import named_outputs
 from samebits.ports.symbolic.terms import Range
+from samebits.ports.symbolic.trials import Failure, call_safely
 from samebits.proofs.domain import Domain
-from samebits.proofs.sides import Failure, OutputType, ProbeSide, PythonSide, Side, call_safely
+from samebits.proofs.sides import OutputType, ProbeSide, PythonSide, Side
 from samebits.proofs.symbolic import Row
 from samebits.support.errors import BadInput, suggest
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from samebits.ports.symbolic.meaning import evaluate, same
 from samebits.ports.symbolic.terms import Term, subterms
+from samebits.ports.symbolic.trials import Failure
 from samebits.proofs.claim import Claim
-from samebits.proofs.sides import Failure, Outcome
+from samebits.proofs.sides import Outcome
 from samebits.proofs.solver import GaveUp
 from samebits.proofs.symbolic import Row
 from samebits.proofs.verdicts import Finder

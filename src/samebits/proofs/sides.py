@@ -1,11 +1,10 @@
 """The port and the original, each as something that runs both for real and on terms."""
 
 import dataclasses
-import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,12 +12,14 @@ from samebits.bits import DTYPES, WordType
 from samebits.bits.narrowing import narrow
 from samebits.captures.probe import Probe
 from samebits.captures.table import iterate_rows
-from samebits.ports.modules import describe_exception
 from samebits.ports.python import PythonPort
 from samebits.ports.results import NUMBER_TYPES, outputs_of
 from samebits.ports.symbolic import build, numbers
+from samebits.ports.symbolic.calls import call_port
+from samebits.ports.symbolic.results import output_values
 from samebits.ports.symbolic.terms import Term, Unmodelled
-from samebits.ports.symbolic.values import Choice, Number, Opaque, Record, lift, number
+from samebits.ports.symbolic.trials import Failure, call_safely
+from samebits.ports.symbolic.values import Number, number
 from samebits.proofs.domain import as_argument
 from samebits.proofs.python_run import PythonRun, run_in_cases
 from samebits.proofs.symbolic import Explorer, Row, Run, SymbolicOriginal
@@ -27,14 +28,7 @@ from samebits.support.errors import BadInput
 OutputType = WordType | Literal["int", "number"]
 """A word type narrows as `check` does. The last two keep an integer, or any number, as it is."""
 
-_MOST_LINES = 300_000
 _MOST_UNFINISHED = 3
-
-
-class Failure(NamedTuple):
-    text: str
-    is_behaviour: bool = True
-    """False if the run was cut short by a limit of ours, which says nothing about the function."""
 
 
 Outcome = tuple[Any, ...] | Failure
@@ -59,52 +53,6 @@ def _until_unfinished(rows: Sequence[Row], run: Callable[[Row], Outcome]) -> lis
         if unfinished == _MOST_UNFINISHED:
             break
     return outcomes
-
-
-class _TooLong(BaseException):
-    pass
-
-
-@contextmanager
-def _line_limit() -> Iterator[None]:
-    """Stop a port that does not end, as one may on an input that its author never meant."""
-    lines = 0
-
-    def count(*_: Any) -> Any:
-        nonlocal lines
-        lines += 1
-        if lines > _MOST_LINES:
-            raise _TooLong
-        return count
-
-    tracer = sys.gettrace()
-    sys.settrace(count)
-    try:
-        yield
-    finally:
-        sys.settrace(tracer)
-
-
-def call_safely(port: PythonPort, arguments: Mapping[str, Any]) -> Any:
-    """The port's result, or a Failure."""
-    args, options = _split_arguments(port, arguments)
-    try:
-        with redirect_stdout(sys.stderr), np.errstate(all="ignore"), _line_limit():
-            return port.function(*args, **options)
-    except _TooLong:
-        return Failure(f"ran more than {_MOST_LINES:,} lines", is_behaviour=False)
-    except (Exception, SystemExit) as error:
-        ours = isinstance(error, MemoryError | RecursionError)
-        return Failure(f"raised {describe_exception(error)}", is_behaviour=not ours)
-
-
-def _split_arguments(
-    port: PythonPort, arguments: Mapping[str, Any]
-) -> tuple[list[Any], dict[str, Any]]:
-    options = dict(arguments)
-    declared = port.signature.parameters.values()
-    args = [options.pop(p.name, p.default) for p in declared if p.kind is p.POSITIONAL_ONLY]
-    return args, options
 
 
 @dataclasses.dataclass
@@ -140,10 +88,9 @@ class PythonSide(Side):
 
     def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> Run:
         inputs = {name: as_argument(variable) for name, variable in variables.items()}
-        args, options = _split_arguments(self.port, self.arguments(inputs))
 
         def work(runner: PythonRun) -> dict[str, Term]:
-            result = runner.call(self.port.function, *args, **options)
+            result = call_port(runner, self.port, self.arguments(inputs))
             values = runner.spread(lambda one: self._output_values(runner, one), result)
             return {
                 name: value.term
@@ -153,38 +100,11 @@ class PythonSide(Side):
         return run_in_cases(work, explorer)
 
     def _output_values(self, runner: PythonRun, result: Any) -> tuple[Any, ...]:
-        leaves: list[Any] = []
-        try:
-            positions = outputs_of(_numbered(runner, result, leaves), list(self.outputs))
-        except ValueError as error:
-            raise Unmodelled(f"{self.name} {error}") from None
+        values = output_values(runner, result, list(self.outputs))
         return tuple(
-            runner.spread(lambda one, kind=kind: _narrowed_term(runner, one, kind), leaves[at])
-            for at, kind in zip(positions, self.outputs.values(), strict=True)
+            runner.spread(partial(_narrowed_term, runner, kind=kind), value)
+            for value, kind in zip(values, self.outputs.values(), strict=True)
         )
-
-
-def _numbered(runner: PythonRun, value: Any, leaves: list[Any]) -> Any:
-    """The same shape, with each number replaced by its position in `leaves`."""
-    if isinstance(value, Choice) and not _is_numeric(value):
-        value = runner.settle(value)
-    if isinstance(value, Record) and dataclasses.is_dataclass(value.kind):
-        value = {f.name: runner.attribute(value, f.name) for f in dataclasses.fields(value.kind)}
-    elif dataclasses.is_dataclass(value) and not isinstance(value, Opaque | type):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    if isinstance(value, dict):
-        return {key: _numbered(runner, item, leaves) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        items = [_numbered(runner, item, leaves) for item in value]
-        return tuple.__new__(type(value), items) if isinstance(value, tuple) else items
-    leaves.append(value)
-    return len(leaves) - 1
-
-
-def _is_numeric(value: Any) -> bool:
-    if isinstance(value, Choice):
-        return _is_numeric(value.then) and _is_numeric(value.otherwise)
-    return lift(value) is not None
 
 
 def _narrowed(value: Any, kind: OutputType) -> Any:

@@ -36,7 +36,7 @@ def constant(value: Any, sort: Sort = "int") -> Term:
     return _leaf("const", sort, value, Range(value, value), value.hex())
 
 
-def variable(name: str, sort: Sort, bounds: Range | None = None) -> Term:
+def variable(name: Any, sort: Sort, bounds: Range | None = None) -> Term:
     bounds = bounds or (Range(False, True) if sort == "bool" else ANY_FLOAT)
     return _leaf("var", sort, name, bounds, (name, bounds))
 

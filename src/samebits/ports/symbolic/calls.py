@@ -9,12 +9,14 @@ import inspect
 import math
 import numbers as tower
 import struct
+from collections.abc import Mapping
 from functools import cache, lru_cache, partial
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from samebits.ports.python import PythonPort
 from samebits.ports.source import FunctionSource, read_function
 from samebits.ports.symbolic import containers, library, packing
 from samebits.ports.symbolic.terms import Unmodelled
@@ -69,12 +71,28 @@ def call(run: "Operations", function: Any, args: list[Any], options: dict[str, A
     if function in containers.MODELS:
         return _apply(containers.MODELS[function], function, run, *args, **options)
     if isinstance(function, FunctionType) and function not in _MODELS:
+        if run.folds_constant_calls and _are_constant_numbers(args) and not options:
+            return run.natively(function, *map(static, args))
         return call(run, closure_of(function), args, options)
     if isinstance(function, type) and "__init__" in _written_in_python(function):
         return _construct(run, function, args, options)
     if isinstance(function, type) and hasattr(function, "_fields"):
         return run.natively(function, *args, **options)
     return run.spread(lambda *each: _call_library(run, function, each, options), *args)
+
+
+def split_arguments(
+    port: PythonPort, arguments: Mapping[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """Into those that must be positional, and the rest."""
+    options = dict(arguments)
+    declared = port.signature.parameters.values()
+    args = [options.pop(p.name, p.default) for p in declared if p.kind is p.POSITIONAL_ONLY]
+    return args, options
+
+
+def call_port(run: "Operations", port: PythonPort, arguments: Mapping[str, Any]) -> Any:
+    return call(run, port.function, *split_arguments(port, arguments))
 
 
 def own_method(owner: Any, name: str) -> Any:
@@ -129,6 +147,10 @@ def _arguments(
     bound = run.natively(signature.bind, *args, **options)
     bound.apply_defaults()
     return dict(bound.arguments)
+
+
+def _are_constant_numbers(args: list[Any]) -> bool:
+    return bool(args) and all(isinstance(static(arg), tower.Number | str) for arg in args)
 
 
 def _apply(model: Any, function: Any, /, *args: Any, **options: Any) -> Any:

@@ -108,6 +108,14 @@ def _reduce(run: "Operations", function: Any, values: Any, *initial: Any) -> Any
     return reduce(partial(run.call, function), run.iterate(values), *initial)
 
 
+def _reversed(run: "Operations", values: Any) -> Any:
+    values = run.settle(values)
+    backwards = reversed(range(run.length(values)))
+    if isinstance(values, dict):
+        raise Unmodelled("`reversed` of a dict is not modelled")
+    return Once(run.subscript(values, at) for at in backwards)
+
+
 def _kind(value: Any) -> type:
     if isinstance(value, Number | Record):
         return value.kind  # type: ignore[no-any-return]
@@ -132,11 +140,6 @@ def _replace(run: "Operations", record: Any, /, **changes: Any) -> Any:
     return run.spread(copy, record)
 
 
-def _native(function: Any) -> Model:
-    """For a function that looks at a container and never at its items."""
-    return lambda run, *args: run.spread(partial(run.natively, function), *args)
-
-
 MODELS: dict[Any, Model] = {
     min: partial(_extreme, "min"),
     max: partial(_extreme, "max"),
@@ -151,8 +154,8 @@ MODELS: dict[Any, Model] = {
     zip: _zip,
     map: _map,
     enumerate: lambda run, values, start=0: Once(enumerate(run.iterate(values), start)),
-    reversed: lambda run, values: Once(run.natively(reversed, run.settle(values))),
-    len: _native(len),
+    reversed: _reversed,
+    len: lambda run, values: run.length(values),
     tuple: lambda run, values=(): tuple(run.iterate(values)),
     list: lambda run, values=(): run.own(list(run.iterate(values))),
     dict: _dict,
@@ -192,4 +195,4 @@ def call_method(run: "Operations", owner: Any, name: str, /, *args: Any) -> Any:
     if name == "extend":
         args = (list(run.iterate(*args)),)
     run.change(owner)
-    return run.natively(getattr(owner, name), *args)
+    return run.natively(getattr(owner, name), *map(run.keep, args))

@@ -39,6 +39,9 @@ from samebits.ports.symbolic.values import (
 
 
 class Operations(ABC):
+    folds_constant_calls = False
+    """Whether a helper of constants is simply called, which takes it to be pure."""
+
     @abstractmethod
     def fail(self, condition: Term, error: type[BaseException]) -> None: ...
 
@@ -67,6 +70,13 @@ class Operations(ABC):
     @abstractmethod
     def change(self, container: Any) -> None:
         """Called before a list or dict is changed in place."""
+
+    def keep(self, value: Any) -> Any:
+        """The value in a form that later assignments cannot change."""
+        return value
+
+    def length(self, value: Any) -> Any:
+        return self.spread(partial(self.natively, len), value)
 
     def call(self, function: Any, /, *args: Any, **options: Any) -> Any:
         return calls.call(self, function, list(args), options)
@@ -157,6 +167,7 @@ class Operations(ABC):
 
     def _binary(self, op: str, a: Any, b: Any) -> Any:
         name = special_name(op)
+        b = static(b) if op == "pow" and lift(a) is not None else b
         for owner, other, special in ((a, b, f"__{name}__"), (b, a, f"__r{name}__")):
             if method := calls.own_method(owner, special):
                 result = self.call(method, other)
