@@ -2,7 +2,7 @@
 
 import math
 import random
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import z3
 
@@ -13,7 +13,7 @@ from samebits.ports.symbolic.meaning import evaluate, same
 from samebits.ports.symbolic.terms import Range, subterms, word_range
 from samebits.ports.symbolic.trials import Failure
 from samebits.proofs import native
-from samebits.proofs.encoding import Encoding, is_abstracted
+from samebits.proofs.encoding import Encoding, has_no_circuit, is_abstracted
 from samebits.proofs.normalising import Normaliser, reads_nan_word
 from samebits.proofs.sides import PythonSide
 from samebits.proofs.solver import Solver
@@ -92,7 +92,7 @@ class Model:
         solver.set("timeout", 120_000)
         abstracted = [term for term in subterms(self.normal) if is_abstracted(term)]
         solver.add(*encoding.facts)
-        solver.add(*(encoding.definition(term) for term in abstracted if term.op != "call"))
+        solver.add(*(encoding.definition(term) for term in abstracted if not has_no_circuit(term)))
         for a, b in combinations(abstracted, 2):
             if (a.op, a.sort, a.detail, a.args[0].sort) == (b.op, b.sort, b.detail, b.args[0].sort):
                 solver.add(encoding.congruence(a, b))
@@ -103,7 +103,7 @@ class Model:
                 solver.add(
                     wire == (value if name in "ij" else encoding.literal(value, variable.sort))
                 )
-            for term in (term for term in abstracted if term.op == "call"):
+            for term in filter(has_no_circuit, abstracted):
                 solver.add(
                     encoding.at_point(term, [values[arg] for arg in term.args], values[term])
                 )
@@ -133,7 +133,7 @@ def check_layers(function, *, terms, ranged, solver, compiled, seed=0):
     """How many rows to try at each layer. Returns how many the model knew."""
     model, all_rows = Model(function), rows(terms, seed)
     known = [(row, values) for row in all_rows if (values := model.check_terms(row))]
-    for row, other in zip(all_rows[:ranged], all_rows[1:], strict=False):
+    for row, other in pairwise(all_rows[: ranged + 1]):
         Model(function, ranges_around(row, other)).check_terms(row)
     if solver:
         model.check_solver(known[:solver])

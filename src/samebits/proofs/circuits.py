@@ -69,6 +69,10 @@ class Circuit(ABC):
     def other(self, term: Term, args: Sequence[Wire]) -> Wire:
         """Variables, logic, `bits`, and everything that gives or compares floats."""
 
+    def is_opaque(self, term: Term) -> bool:
+        """Whether `other` takes this integer operation too."""
+        return False
+
     def build(self, *roots: Term) -> list[Wire]:
         ordered = subterms(roots)
         widths = _widths(ordered, roots)
@@ -96,7 +100,7 @@ class Circuit(ABC):
         match term.op:
             case "const":
                 return self.word(term.detail, width)
-            case "var" | "bits":
+            case _ if term.op in ("var", "bits") or self.is_opaque(term):
                 return self.other(term, args)
             case "ite":
                 return self.select(args[0], self.fit(args[1], width), self.fit(args[2], width))

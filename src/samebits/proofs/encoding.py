@@ -30,11 +30,20 @@ _ARITHMETIC = {
     "sqrt": z3.fpSqrt,
     "fma": z3.fpFMA,
 }
+_WIDEST_DIVISION = 72
 _DIRECTIONS = {"floor": z3.RTN, "ceil": z3.RTP, "trunc": z3.RTZ, "rint": z3.RNE}
 
 
 def is_abstracted(term: Term) -> bool:
-    return term.sort != "int" and term.op in (*_ARITHMETIC, *_DIRECTIONS, "convert", "call")
+    is_rounded = term.sort != "int" and term.op in (*_ARITHMETIC, *_DIRECTIONS, "convert")
+    return is_rounded or has_no_circuit(term)
+
+
+def has_no_circuit(term: Term) -> bool:
+    """The solver learns these point by point. A divider for `int(x) % 7` would take gigabytes."""
+    if term.op in ("quot", "rem"):
+        return any(signed_width(arg.range) > _WIDEST_DIVISION for arg in term.args)
+    return term.op == "call"
 
 
 class Encoding(Circuit):
@@ -67,6 +76,9 @@ class Encoding(Circuit):
 
     def select(self, condition: Wire, a: Wire, b: Wire) -> Wire:
         return z3.If(condition, a, b, self.context)
+
+    def is_opaque(self, term: Term) -> bool:
+        return has_no_circuit(term)
 
     def float_word(self, wire: Wire) -> Wire:
         return wire
@@ -163,6 +175,8 @@ class Encoding(Circuit):
     def _known_of(self, term: Term, result: Wire, args: Sequence[Wire]) -> list[Wire]:
         """When the result is a NaN, its sign, and what zeros and infinities make of it."""
         sort, a, b = term.args[0].sort, args[0], args[-1]
+        if term.sort == "int":
+            return []
         if sort == "int":
             return [(result == 0) == (a == 0), _sign(result) == _sign(a)]
         is_nan = result == self._nan(term.sort)
@@ -216,13 +230,17 @@ class Encoding(Circuit):
             z3.And(*(operator.eq(*self._aligned(pair)) for pair in zip(ours, order, strict=True)))
             for order in orders
         ]
-        return z3.Implies(z3.Or(*alike), self._fresh[first] == self._fresh[second])
+        return z3.Implies(
+            z3.Or(*alike), operator.eq(*self._aligned([self._fresh[first], self._fresh[second]]))
+        )
 
     def at_point(self, term: Term, operands: Sequence[float], value: float) -> Wire:
-        sort = term.args[0].sort
+        def holds(wire: Wire, known: Any, sort: Sort) -> Wire:
+            return wire == (known if sort == "int" else self.literal(known, sort))
+
         pairs = zip(self.operands[term], operands, strict=True)
-        here = z3.And(*(wire == self.literal(operand, sort) for wire, operand in pairs))
-        return z3.Implies(here, self._fresh[term] == self.literal(value, term.sort))
+        here = z3.And(*(holds(wire, operand, term.args[0].sort) for wire, operand in pairs))
+        return z3.Implies(here, holds(self._fresh[term], value, term.sort))
 
     def definition(self, term: Term) -> Wire:
         """All that IEEE 754 says of an operation, in bit-vectors."""

@@ -16,7 +16,7 @@ from samebits.ports.symbolic import build
 from samebits.ports.symbolic.build import TRUE, all_of, negate
 from samebits.ports.symbolic.statements import Statements, body_of, scope_for
 from samebits.ports.symbolic.terms import Term, Unmodelled
-from samebits.ports.symbolic.values import Choice, Closure, Scope, Span, Thunk, is_plain, static
+from samebits.ports.symbolic.values import Closure, Scope, Span, Thunk, is_plain, static
 from samebits.proofs.heap import Heap, Path, merge
 from samebits.proofs.symbolic import Explorer, Guard, Run, join
 
@@ -187,9 +187,6 @@ class PythonRun(Statements):
         home.names[name] = value
 
     def store_item(self, container: Any, index: Any, value: Any) -> None:
-        if isinstance(container, Choice) or isinstance(index, Choice):
-            self.spread(lambda *place: self.store_item(*place, value), container, index)
-            return
         self.change(container)
         if isinstance(index, slice):
             value = list(self.iterate(value))

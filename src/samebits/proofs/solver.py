@@ -17,7 +17,7 @@ import z3
 from samebits.ports.symbolic.build import FALSE, all_of
 from samebits.ports.symbolic.meaning import compute, evaluate, same
 from samebits.ports.symbolic.terms import Term, subterms
-from samebits.proofs.encoding import Encoding, is_abstracted
+from samebits.proofs.encoding import Encoding, has_no_circuit, is_abstracted
 from samebits.proofs.normalising import Normaliser
 from samebits.proofs.symbolic import Row
 
@@ -95,7 +95,9 @@ class Solver:
                 raise GaveUp(NAN_REASON)
             library_points += self._refine(wrong, unpaired, seen)
             if library_points > _MOST_LIBRARY_POINTS:
-                names = sorted({term.detail.__name__ for term in wrong if term.op == "call"})
+                names = sorted(
+                    {getattr(t.detail, "__name__", "a very wide division") for t in wrong}
+                )
                 raise GaveUp(
                     f"it depends on the values of {', '.join(names)}, which a proof does not know"
                 )
@@ -162,9 +164,9 @@ class Solver:
 
     def _refine(self, wrong: Sequence[Term], suspects: set[Term], seen: "_Model") -> bool:
         """Returns whether library functions were all that was left to learn about."""
-        arithmetic = [term for term in wrong if term.op != "call"]
+        arithmetic = [term for term in wrong if not has_no_circuit(term)]
         for term in wrong:
-            if term.op == "call":
+            if has_no_circuit(term):
                 self._z3.add(
                     self._encoding.at_point(term, seen.operands(term), seen.true_value(term))
                 )

@@ -8,7 +8,16 @@ from typing import Any
 
 from samebits.ports.export.program import Variable
 from samebits.ports.symbolic.terms import Term, Unmodelled
-from samebits.ports.symbolic.values import Closure, Number, Opaque, Record, Scope, describe, lift
+from samebits.ports.symbolic.values import (
+    Closure,
+    Number,
+    Opaque,
+    Record,
+    Scope,
+    Vector,
+    describe,
+    lift,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +53,8 @@ def parts(value: Any) -> dict[Any, Any] | None:
         return _captured(value) | value.defaults
     if isinstance(value, partial):
         return dict(enumerate(value.args)) | value.keywords
+    if isinstance(value, Vector):
+        return {"": value.store}
     if isinstance(value, Maybe):
         return {"present": value.present, "": value.value}
     return value.fields if isinstance(value, Record) else value if type(value) is dict else None
@@ -68,6 +79,8 @@ def _rebuilt(value: Any, new: dict[Any, Any]) -> Any:
             return list(new.values())
         case Record():
             return Record(value.kind, new)
+        case Vector():
+            return replace(value, store=new[""])
         case Maybe():
             return Maybe(*new.values())
         case Closure():
@@ -104,6 +117,8 @@ def outline(value: Any) -> Hashable:
     """Equal for compound values of one shape."""
     kind = value.kind if isinstance(value, Record) else type(value)
     code = value.node if isinstance(value, Closure) else getattr(value, "func", None)
+    if isinstance(value, Vector):
+        code = value.kind, value.positions
     return kind, code, tuple(parts(value) or ())
 
 

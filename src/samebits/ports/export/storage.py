@@ -25,6 +25,7 @@ from samebits.ports.symbolic.values import (
     Number,
     Record,
     Scope,
+    Vector,
     is_plain,
     lift,
     number,
@@ -216,11 +217,16 @@ class Storage(Statements):
         old = self.bindings.get((scope, name)) if name in scope.names else None
         if isinstance(value, Record):
             self._note_copy(value)
-        if old is None or (old.block is self.block and not self._fits(old.layout, value)):
+        if old is None or (
+            value is not scope.names[name]
+            and old.block is self.block
+            and not self._fits(old.layout, value)
+        ):
             self.bind(name, value, scope, self.fresh_key(name))
         elif old.layout is not None and (value is not None or isinstance(old.layout, Maybe)):
-            self._changed.update(v for v in layouts.leaves(old.layout) if _is_array_variable(v))
-            self.put(old.layout, value)
+            if value is not scope.names[name]:
+                self._changed.update(v for v in layouts.leaves(old.layout) if _is_array_variable(v))
+                self.put(old.layout, value)
         elif not _same_static(scope.names[name], value):
             self._start_again("optional" if value is None else "varies", old.key, name)
 
@@ -239,9 +245,8 @@ class Storage(Statements):
         if (
             varies
             or lift(value) is not None
-            or isinstance(value, Record)
-            or (layouts.depends_on_variables(value)
-            and not isinstance(value, Closure))
+            or isinstance(value, Record | Vector)
+            or (layouts.depends_on_variables(value) and not isinstance(value, Closure))
         ):
             layout = self.layout(key, name, value, copy_arrays=varies)
             if self.knowledge.knows("optional", key):

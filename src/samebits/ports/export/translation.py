@@ -8,6 +8,7 @@ import ast
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 from samebits.bits import WordType
@@ -72,7 +73,7 @@ class _Translation(Flow):
             return None
         if _must_inline(function, arguments):
             return self._inline(function, arguments)
-        given = map_leaves((function, arguments), self._as_argument)
+        given = map_leaves((replace(function, defaults={}), arguments), self._as_argument)
         key = _signature(given)
         if key not in self._callees:
             self._add_callee(key, function, given)
@@ -87,16 +88,17 @@ class _Translation(Flow):
         )
 
     def _add_callee(self, key: Hashable, function: Closure, given: Any) -> None:
+        positions = count()
+
         def place(path: str, leaf: Any) -> Any:
+            slot = key, next(positions)
             if isinstance(leaf, View):
-                return self.knowledge.variable(
-                    (key, path), path, read(leaf.array), leaf.array.length
-                )
+                return self.knowledge.variable(slot, path, read(leaf.array), leaf.array.length)
             value = lift(leaf)
             return (
                 leaf
                 if value is None or isinstance(leaf, bool)
-                else self.knowledge.variable((key, path), path, _general(value))
+                else self.knowledge.variable(slot, path, _general(value))
             )
 
         closure, arguments = given
@@ -219,6 +221,7 @@ class _Translation(Flow):
         raise Ended
 
     def _leave_entry(self, result: Any) -> None:
+        result = result.value if isinstance(result, Maybe) else result
         if result is None:
             self.block.append(Abort("no result"))
             return

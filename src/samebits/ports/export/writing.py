@@ -16,6 +16,7 @@ from samebits.ports.export.program import (
     For,
     Function,
     If,
+    Item,
     Jump,
     OuterType,
     Program,
@@ -38,6 +39,8 @@ from samebits.support.terminal import plain
 
 Lines = Iterator[str]
 _WIDTH = 100
+_GAP = re.compile(r"(?<=,) | (?=(?:[-+*?:]|&&|\|\|) )")
+_COMPOUND = {"add": "+", "sub": "-", "mul": "*", "div": "/", "and": "&", "or": "|", "xor": "^"}
 _C_LIBRARY = {*vars(math), "round", "rint", "fma", "fmin", "fmax"} - {
     "e",
     "pi",
@@ -203,9 +206,22 @@ class Writer(Spelling):
         yield from comment(function.about, self.doc_opener)
         yield self.signature(parameters) + " {"
         yield from (self.indent + line for line in prologue)
-        yield from self._block(function.body)
+        for line in self._block(function.body):
+            yield from self._folded(line)
         yield "}"
         self._taken = outer
+
+    def _folded(self, line: str) -> Lines:
+        """Break a long statement before an operator or after a comma, at the shallowest depth."""
+        margin = line[: len(line) - len(line.lstrip())] + 2 * self.indent
+        while len(line) > _WIDTH and "//" not in line:
+            gaps = [gap.start() for gap in _GAP.finditer(line, len(margin) + _WIDTH // 5, _WIDTH)]
+            if not gaps:
+                break
+            at = min(gaps, key=lambda at: (line.count("(", 0, at) - line.count(")", 0, at), -at))
+            yield line[:at]
+            line = margin + line[at + 1 :]
+        yield line
 
     def _block(self, block: Block) -> Lines:
         return (self.indent + line for statement in block for line in self._statement(statement))
@@ -213,7 +229,7 @@ class Writer(Spelling):
     def _statement(self, statement: Statement) -> Lines:
         match statement:
             case Assign(target, value, None):
-                yield f"{self.names[target]} = {self.expression(value)};"
+                yield self._assignment(self.names[target], target.term(), value)
             case Assign(target, value, declares):
                 yield self.declaration(
                     target, self.expression(value), mutable=declares == "mutable"
@@ -221,7 +237,8 @@ class Writer(Spelling):
             case Declare(variable):
                 yield self.declaration(variable, None, mutable=True)
             case Store(target, position, value):
-                yield f"{self.item(target, position)} = {self.expression(value)};"
+                old = target.term(Item(target, position))
+                yield self._assignment(self.item(target, position), old, value)
             case Call():
                 yield from self.call(statement)
             case If():
@@ -243,6 +260,16 @@ class Writer(Spelling):
                 yield self.abort(re.sub(r"[^\w ]", "", error, flags=re.ASCII))
             case Comment(text):
                 yield from comment(text)
+
+    def _assignment(self, place: str, old: Term, value: Term) -> str:
+        code = self.expression(value)
+        if value.op in _COMPOUND and value.args[0] is old:
+            symbol = _COMPOUND[value.op]
+            if code.text.startswith(f"{place} {symbol} ") and not code.text.endswith(" + 0"):
+                return (
+                    f"{place} {symbol}= {self.expression(value.args[1], in_bits=symbol in '&|^')};"
+                )
+        return f"{place} = {code};"
 
     def _branches(self, branch: If, opener: str = "") -> Lines:
         yield f"{opener}if {self.condition_form.format(self.expression(branch.condition))} {{"

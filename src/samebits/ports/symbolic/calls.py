@@ -16,9 +16,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from samebits import bits
 from samebits.ports.python import PythonPort
 from samebits.ports.source import FunctionSource, read_function
-from samebits.ports.symbolic import containers, library, packing
+from samebits.ports.symbolic import containers, library, packing, vectors
 from samebits.ports.symbolic.terms import Unmodelled
 from samebits.ports.symbolic.values import (
     Choice,
@@ -26,6 +27,7 @@ from samebits.ports.symbolic.values import (
     Method,
     Number,
     Record,
+    Vector,
     describe,
     is_plain,
     lift,
@@ -39,7 +41,7 @@ if TYPE_CHECKING:
 
 _MODELS = library.MODELS | packing.MODELS
 _CACHED = type(cache(len))
-_PURE_NUMPY = "array asarray arange linspace dtype finfo iinfo frombuffer zeros ones full errstate"
+_PURE_NUMPY = "arange linspace dtype finfo iinfo frombuffer"
 _PURE = {
     *_MODELS,
     *(str, bytes, chr, ord, hex, slice, frozenset, set, sorted, float.fromhex, bytes.fromhex),
@@ -189,6 +191,12 @@ def _call_library(
     owner = getattr(function, "__self__", None)
     if isinstance(owner, struct.Struct) and function.__name__ in ("pack", "unpack"):
         function, args = getattr(struct, function.__name__), (owner.format, *args)
+    if function in vectors.MAKERS:
+        return _apply(vectors.made, function, run, function, *args, **options)
+    if not is_plain(args) and any(
+        vectors.is_vector(a) or isinstance(a, list | tuple) for a in args
+    ):
+        return _call_on_vectors(run, function, args, options)
     if not (is_plain(args) and is_plain(options)) and function in _MODELS:
         return _plain_where_constant(_apply(_MODELS[function], function, run, *args, **options))
     args = tuple(map(static, args))
@@ -196,6 +204,21 @@ def _call_library(
         raise Unmodelled(f"{describe(function)} is not modelled")
     result = run.natively(function, *args, **options)
     return run.own(result) if isinstance(result, list) else result
+
+
+def _call_on_vectors(
+    run: "Operations", function: Any, args: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
+    if function in (bits.f32, np.float32, np.float64):
+        return vectors.converted(run, *args, np.float64 if function is np.float64 else np.float32)
+    is_by_item = isinstance(function, np.ufunc) and len(args) == function.nin
+    if (
+        options
+        or function not in _MODELS
+        or not (is_by_item or function in (abs, np.clip, np.round))
+    ):
+        raise Unmodelled(f"{describe(function)} of an array is not modelled")
+    return vectors.each(run, partial(run.call, function), *args)
 
 
 def _plain_where_constant(result: Any) -> Any:
@@ -206,6 +229,8 @@ def _call_method(
     run: "Operations", method: Method, args: list[Any], options: dict[str, Any]
 ) -> Any:
     owner, name = method.owner, method.name
+    if isinstance(owner, Vector):
+        return _apply(vectors.call_method, method, run, owner, name, *args, **options)
     if lift(owner) is None:
         return _apply(containers.call_method, method, run, owner, name, *args, **options)
     model = packing.to_bytes if name == "to_bytes" else library.NUMBER_METHODS.get(name)

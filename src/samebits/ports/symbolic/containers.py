@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from samebits.ports.symbolic import build, numbers
 from samebits.ports.symbolic.library import Model
 from samebits.ports.symbolic.terms import Unmodelled
@@ -18,6 +20,7 @@ from samebits.ports.symbolic.values import (
     Opaque,
     Record,
     Span,
+    Vector,
     is_plain,
     lift,
     number,
@@ -119,6 +122,8 @@ def _reversed(run: "Operations", values: Any) -> Any:
 def _kind(value: Any) -> type:
     if isinstance(value, Number | Record):
         return value.kind  # type: ignore[no-any-return]
+    if isinstance(value, Vector):
+        return np.ndarray
     if isinstance(value, Opaque):
         raise Unmodelled("the type of this value is not modelled")
     return type(value)

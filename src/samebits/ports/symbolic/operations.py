@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from samebits.ports.symbolic import build, calls, containers, numbers
+from samebits.ports.symbolic import build, calls, containers, numbers, vectors
 from samebits.ports.symbolic.terms import Range, Term, Unmodelled
 from samebits.ports.symbolic.values import (
     UNBOUND,
@@ -29,6 +29,7 @@ from samebits.ports.symbolic.values import (
     Record,
     Span,
     Thunk,
+    Vector,
     describe,
     is_plain,
     lift,
@@ -76,7 +77,9 @@ class Operations(ABC):
         return value
 
     def length(self, value: Any) -> Any:
-        return self.spread(partial(self.natively, len), value)
+        if isinstance(value, Choice):
+            return self.spread(self.length, value)
+        return self.natively(len, value.positions if isinstance(value, Vector) else value)
 
     def call(self, function: Any, /, *args: Any, **options: Any) -> Any:
         return calls.call(self, function, list(args), options)
@@ -135,6 +138,8 @@ class Operations(ABC):
         value = self.settle(value)
         if isinstance(value, Once):
             return value.take()
+        if isinstance(value, Vector):
+            return (self.subscript(value.store, at) for at in value.positions)
         if isinstance(value, Span):
             return self._walk(value)
         if isinstance(
@@ -173,6 +178,8 @@ class Operations(ABC):
                 result = self.call(method, other)
                 if result is not NotImplemented:
                     return result
+        if _are_vectors(a, b):
+            return vectors.each(self, partial(self.binary, op), a, b)
         if isinstance(a, list | tuple) or isinstance(b, list | tuple):
             joined = self.natively(numbers.OPERATORS[op], static(a), static(b))
             return self.own(joined) if isinstance(joined, list) else joined
@@ -188,6 +195,8 @@ class Operations(ABC):
     def unary(self, op: str, value: Any) -> Any:
         if isinstance(value, Choice):
             return self.spread(partial(self.unary, op), value)
+        if isinstance(value, Vector):
+            return vectors.each(self, partial(self.unary, op), value)
         if method := calls.own_method(value, f"__{op}__"):
             return self.call(method)
         if not isinstance(value, Opaque):
@@ -200,6 +209,8 @@ class Operations(ABC):
     def _ordered(self, op: str, a: Any, b: Any) -> Any:
         if is_plain(a) and is_plain(b):
             return self.natively(getattr(operator, op), a, b)
+        if _are_vectors(a, b):
+            return vectors.each(self, partial(self.compare, op), a, b)
         if op in ("eq", "ne") and type(a) is type(b) and type(a) in (tuple, list):
             tests = (partial(self._same_item, x, y) for x, y in zip(a, b, strict=False))
             equal = self.short_circuit(tests, True) if len(a) == len(b) else build.FALSE
@@ -237,6 +248,8 @@ class Operations(ABC):
         if isinstance(container, Choice) or isinstance(index, Choice):
             return self.spread(self.subscript, container, index)
         index = static(index)
+        if isinstance(container, Vector):
+            return vectors.item(self, container, index)
         if method := calls.own_method(container, "__getitem__"):
             return self.call(method, index)
         if isinstance(container, np.ndarray) and isinstance(index, tuple) and not is_plain(index):
@@ -270,7 +283,7 @@ class Operations(ABC):
             return self._bound(owner.fields[name], name)
         if isinstance(owner, ModuleType | type | enum.Enum):
             return self.natively(getattr, owner, name)
-        if isinstance(owner, Number) or type(owner) in (list, dict):
+        if isinstance(owner, Number | Vector) or type(owner) in (list, dict):
             return Method(owner, name)
         holder = owner.kind if isinstance(owner, Record) else owner
         member = inspect.getattr_static(holder, name, UNBOUND)
@@ -296,9 +309,14 @@ def special_name(op: str) -> str:
     return numbers.OPERATORS[op].__name__.rstrip("_")
 
 
+def _are_vectors(a: Any, b: Any) -> bool:
+    return (vectors.is_vector(a) or vectors.is_vector(b)) and not is_plain([a, b])
+
+
 def _common_length(value: Any) -> int | None:
     if not isinstance(value, Choice):
-        return len(value) if isinstance(value, list | tuple) else None
+        items = value.positions if isinstance(value, Vector) else value
+        return len(items) if isinstance(items, list | tuple | range) else None
     length = _common_length(value.then)
     return length if length == _common_length(value.otherwise) else None
 

@@ -4,10 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from samebits.ports.results import outputs_of
 from samebits.ports.symbolic.operations import Operations
 from samebits.ports.symbolic.terms import Unmodelled
-from samebits.ports.symbolic.values import Choice, Opaque, Record, lift
+from samebits.ports.symbolic.values import Choice, Opaque, Record, Vector, lift
 
 
 def output_values(run: Operations, result: Any, names: Sequence[str]) -> list[Any]:
@@ -25,6 +27,8 @@ def _numbered(run: Operations, value: Any, leaves: list[Any]) -> Any:
     kind = value.kind if isinstance(value, Record) else type(value)
     if dataclasses.is_dataclass(kind) and not issubclass(kind, Opaque):
         value = {field.name: run.attribute(value, field.name) for field in dataclasses.fields(kind)}
+    if isinstance(value, Vector | np.ndarray):
+        value = list(run.iterate(value))
     if isinstance(value, dict):
         return {key: _numbered(run, item, leaves) for key, item in value.items()}
     if isinstance(value, tuple | list):

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from samebits.ports.symbolic import build
+from samebits.ports.symbolic import build, vectors
 from samebits.ports.symbolic.expressions import BINARY, MISHAPS, Expressions, placed
 from samebits.ports.symbolic.operations import special_name
 from samebits.ports.symbolic.terms import Term, Unmodelled
-from samebits.ports.symbolic.values import Closure, Record, Scope, Thunk, is_plain
+from samebits.ports.symbolic.values import Closure, Record, Scope, Thunk, Vector, is_plain, static
 
 
 class Statements(Expressions):
@@ -66,7 +66,7 @@ class Statements(Expressions):
         """How to read and write a target, whose parts are evaluated only once."""
         if isinstance(target, ast.Subscript):
             place = self.evaluate(target.value, scope), self.evaluate(target.slice, scope)
-            return partial(self.subscript, *place), partial(self.store_item, *place)
+            return partial(self.subscript, *place), partial(self._store_at, *place)
         if isinstance(target, ast.Attribute):
             owner, name = self.evaluate(target.value, scope), target.attr
 
@@ -75,6 +75,15 @@ class Statements(Expressions):
 
             return partial(self.attribute, owner, name), store
         return partial(self.evaluate, target, scope), lambda new: self.assign(target, new, scope)
+
+    def _store_at(self, container: Any, index: Any, value: Any) -> None:
+        def store(one: Any, at: Any) -> None:
+            if isinstance(one, Vector):
+                vectors.store(self, one, static(at), value)
+            else:
+                self.store_item(one, at, value)
+
+        self.spread(store, container, index)
 
     def _assign(self, node: ast.Assign, scope: Scope) -> None:
         value = self.evaluate(node.value, scope)
@@ -89,6 +98,12 @@ class Statements(Expressions):
         def update(old: Any, operand: Any) -> Any:
             if isinstance(old, list) and isinstance(node.op, ast.Add):
                 self.call(self.attribute(old, "extend"), operand)
+                return old
+            if isinstance(old, Vector):
+                new = self.binary(BINARY[type(node.op)], old, operand)
+                if not np.can_cast(new.kind, old.kind, "same_kind"):
+                    raise Unmodelled("NumPy refuses to store this result in place")
+                vectors.store(self, old, slice(None), new)
                 return old
             kind = old.kind if isinstance(old, Record) else type(old)
             if hasattr(kind, f"__i{special_name(BINARY[type(node.op)])}__"):

@@ -69,6 +69,15 @@ class Record(Opaque):
 
 
 @dataclass(frozen=True, eq=False)
+class Vector(Opaque):
+    """A short NumPy array. A slice of it shares its store, as NumPy's views do."""
+
+    store: Any
+    positions: range
+    kind: Any
+
+
+@dataclass(frozen=True, eq=False)
 class Span(Opaque):
     """A `range` whose ends depend on the inputs."""
 
@@ -173,6 +182,8 @@ def kind_range(kind: type) -> Range:
 def describe(value: Any) -> str:
     if isinstance(value, Number | Record):
         return f"a {value.kind.__name__}"
+    if isinstance(value, Vector):
+        return "an array"
     if isinstance(value, Method):
         return f"the method {value.name}"
     if name := getattr(value, "__name__", None):
