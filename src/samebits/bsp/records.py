@@ -14,6 +14,11 @@ from numba.extending import intrinsic
 SLANTED = 3
 """The type of a plane whose normal is not +x, +y or +z, which are 0, 1 and 2."""
 SLABS = 256
+SET_WORDS = 32
+"""A set of solids is a multiple of this many 64-bit words."""
+LANES = 8
+BUNDLE_BYTES = 4 * 4 * LANES
+"""A bundle is LANES sides of one brush, as four rows: x, y, z and distance."""
 
 _F32, _I32, _U32, _ADDRESS = np.float32, np.int32, np.uint32, np.int64
 
@@ -26,6 +31,7 @@ VECTOR = _record(x=_F32, y=_F32, z=_F32)
 PLANE = _record(normal=VECTOR, distance=_F32)
 BOX = _record(low=VECTOR, high=VECTOR)
 WORD = _record(value=_U32)
+REAL = _record(value=_F32)
 BITS = _record(value=np.uint64)
 
 # A negative child is leaf ~child. `first_leaf` and `last_leaf` bound the leaves under a node.
@@ -34,7 +40,14 @@ NODE = _record(plane=PLANE, type=_U32, front=_I32, back=_I32, first_leaf=_I32, l
 LEAF = _record(first=_U32, end=_U32)
 # A brush is a range of sides, and a patch a range of facets.
 SOLID = _record(
-    box=BOX, contents=_I32, flags=_I32, first=_U32, end=_U32, first_leaf=_I32, last_leaf=_I32
+    box=BOX,
+    contents=_I32,
+    flags=_I32,
+    first=_U32,
+    end=_U32,
+    first_bundle=_U32,
+    first_leaf=_I32,
+    last_leaf=_I32,
 )
 # `type` has the sign bits of the normal in its second byte.
 SIDE = _record(plane=PLANE, type=_U32, flags=_I32)
@@ -43,12 +56,12 @@ FACET = _record(box=BOX, first=_U32, end=_U32)
 # `facing` is -1 where the plane must be turned round to face out of its facet.
 FACE = _record(plane=PLANE, facing=_F32)
 
-TABLES = ("nodes", "leaves", "members", "solids", "sides", "facets", "faces", "slabs")
+TABLES = ("nodes", "leaves", "members", "solids", "sides", "bundles", "facets", "faces", "slabs")
 WORLD = _record(
     **dict.fromkeys(TABLES, _ADDRESS),
     root=_I32,
     brush_count=_U32,
-    slab_words=_U32,
+    slab_bytes=_U32,
     slab_origin=VECTOR,
     slab_scale=VECTOR,
 )
@@ -116,3 +129,18 @@ def call_at(_: Any, address: Any, arguments: Any) -> Any:
         return builder.call(builder.inttoptr(values[0], kind.as_pointer()), words)
 
     return types.int64(address, arguments), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def keep_branch(_: Any) -> Any:
+    """Stop the `if` around this from becoming a conditional move.
+
+    A player's next walk down the tree is nearly always like the last. The processor predicts a
+    branch and runs ahead, but must wait for a move at every level.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+        return context.get_dummy_value()
+
+    return types.none(), generate

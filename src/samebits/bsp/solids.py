@@ -4,7 +4,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from samebits.bsp.records import FACE, FACET, SIDE, item
+from samebits.bsp.lanes import side_heights
+from samebits.bsp.records import (
+    BUNDLE_BYTES,
+    FACE,
+    FACET,
+    LANES,
+    REAL,
+    SIDE,
+    item,
+    lowest_bit,
+    stack_table,
+)
 from samebits.bsp.vectors import ONE, ZERO, Vector, dot, inlined, inner, scale
 
 GAP = 0.125
@@ -13,6 +24,8 @@ NOTHING = np.float32(2)
 """The fraction of a miss: later than any hit."""
 _NEVER = np.float32(99999)
 _AXIAL_SIDES = 6
+
+_heights = stack_table(REAL, 2 * LANES)
 
 
 class Sweep(NamedTuple):
@@ -58,11 +71,6 @@ def _depth(sweep: Sweep, normal: Vector) -> Any:
 
 
 @inlined
-def _stays_outside(before: Any, after: Any) -> Any:
-    return (before > 0) & ((after >= GAP) | (after >= before))
-
-
-@inlined
 def _narrow(before: Any, after: Any, entry: Any, leave: Any) -> tuple[Any, Any]:
     """Shrink the part of the move that is behind every plane so far, given one more's heights."""
     if before <= 0 and after <= 0:
@@ -78,22 +86,25 @@ def _narrow(before: Any, after: Any, entry: Any, leave: Any) -> tuple[Any, Any]:
 @inlined
 def meet_brush(world: Any, brush: Any, sweep: Sweep) -> tuple[Any, int, bool, bool]:
     """The fraction at entry, the side entered, and whether the start and the end are inside."""
-    entry, leave, entered = -ONE, ONE, 0
-    starts_inside = ends_inside = True
-    for number in range(brush.first, brush.end):
-        plane = item(world.sides, SIDE, number).plane
-        normal = xyz(plane.normal)
-        distance = plane.distance - _depth(sweep, normal)
-        before, after = dot(sweep.start, normal) - distance, dot(sweep.end, normal) - distance
-        if _stays_outside(before, after):
+    heights, corners = _heights(), (sweep.start, sweep.end, sweep.low, sweep.high)
+    bundle = world.bundles + brush.first_bundle * BUNDLE_BYTES
+    entry, leave, entered, starts_out, ends_out = -ONE, ONE, 0, 0, 0
+    first = np.int64(brush.first)
+    while first < brush.end:
+        stays, starts, ends = side_heights(bundle, corners, np.float32(GAP), heights)
+        if stays:
             return NOTHING, 0, False, False
-        starts_inside &= not before > 0
-        ends_inside &= not after > 0
-        later, leave = _narrow(before, after, entry, leave)
-        if later > entry:
-            entry, entered = later, number
-    hit = -1 < entry < leave and not starts_inside
-    return entry if hit else NOTHING, entered, starts_inside, ends_inside
+        starts_out, ends_out, crossed = starts_out | starts, ends_out | ends, starts | ends
+        while crossed:
+            lane = lowest_bit(crossed)
+            crossed &= crossed - 1
+            before, after = item(heights, REAL, lane), item(heights, REAL, LANES + lane)
+            later, leave = _narrow(before.value, after.value, entry, leave)
+            if later > entry:
+                entry, entered = later, first + lane
+        first, bundle = first + LANES, bundle + BUNDLE_BYTES
+    hit = (entry > -ONE) & (entry < leave) & (starts_out != 0)
+    return entry if hit else NOTHING, entered, starts_out == 0, ends_out == 0
 
 
 @inlined
@@ -146,7 +157,7 @@ def _box_meets_facet(world: Any, facet: Any, sweep: Sweep) -> tuple[Any, int]:
     for number in range(np.int64(facet.first), np.int64(facet.end)):
         normal, distance = pushed_face(world, number, number == facet.first, sweep)
         before, after = dot(sweep.start, normal) - distance, dot(sweep.end, normal) - distance
-        if _stays_outside(before, after):
+        if (before > 0) & ((after >= GAP) | (after >= before)):
             return NOTHING, 0
         later, leave = _narrow(before, after, entry, leave)
         if later > entry:

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from samebits.bsp.records import BITS, SLABS, SOLID, item, lowest_bit
+from samebits.bsp.lanes import intersect
+from samebits.bsp.records import BITS, SET_WORDS, SLABS, SOLID, item, lowest_bit, stack_table
 from samebits.bsp.solids import GAP, NOTHING, Sweep, apart, meet_brush, meet_patch, xyz
 from samebits.bsp.vectors import ONE, ZERO, inlined, subtract
 
@@ -22,6 +23,8 @@ _LONGEST_SURVEYED = 256
 _LAST_SLAB = np.float32(SLABS - 1)
 _ANY_LEAF = (1 << 31) - 1
 _BIT = np.uint64(1)
+
+_nearby = stack_table(BITS, SET_WORDS)
 
 
 class Survey(NamedTuple):
@@ -47,7 +50,7 @@ def everything() -> Survey:
 def _slab_set(world: Any, family: int, offset: Any, scale: Any) -> Any:
     position = offset * scale
     slab = np.int64(position if position < _LAST_SLAB else _LAST_SLAB) if position > 0 else 0
-    return world.slabs + (family * SLABS + slab) * world.slab_words * 8
+    return world.slabs + (family * SLABS + slab) * world.slab_bytes
 
 
 @inlined
@@ -69,20 +72,23 @@ def survey(world: Any, sweep: Sweep) -> Survey:
         _slab_set(world, z + 1, low[2], scale[2]),
     )
     touched, first_leaf, last_leaf, earliest = np.uint64(0), _ANY_LEAF, 0, ONE
-    for word in range(np.int64(world.slab_words)):
-        near = item(sets[0], BITS, word).value & item(sets[1], BITS, word).value
-        near &= item(sets[2], BITS, word).value & item(sets[3], BITS, word).value
-        near &= item(sets[4], BITS, word).value & item(sets[5], BITS, word).value
-        while near:
-            number = 64 * word + lowest_bit(near)
-            near &= near - _BIT
-            solid = item(world.solids, SOLID, number)
-            fraction = _first_touch(world, solid, number < world.brush_count, sweep)
-            if fraction < 1:
-                touched |= solid_bit(number)
-                first_leaf = solid.first_leaf if solid.first_leaf < first_leaf else first_leaf
-                last_leaf = solid.last_leaf if solid.last_leaf > last_leaf else last_leaf
-                earliest = fraction if fraction < earliest else earliest
+    nearby = _nearby()
+    for offset in range(0, np.int64(world.slab_bytes), 8 * SET_WORDS):
+        words = intersect(sets, offset, nearby)
+        while words:
+            word = lowest_bit(words)
+            words &= words - 1
+            near = item(nearby, BITS, word).value
+            while near:
+                number = 8 * offset + 64 * word + lowest_bit(near)
+                near &= near - _BIT
+                solid = item(world.solids, SOLID, number)
+                fraction = _first_touch(world, solid, number < world.brush_count, sweep)
+                if fraction < 1:
+                    touched |= solid_bit(number)
+                    first_leaf = solid.first_leaf if solid.first_leaf < first_leaf else first_leaf
+                    last_leaf = solid.last_leaf if solid.last_leaf > last_leaf else last_leaf
+                    earliest = fraction if fraction < earliest else earliest
     return Survey(touched, first_leaf, last_leaf, earliest)
 
 

@@ -21,7 +21,9 @@ class Tables:
         self.sides = _sides(lumps, flags)
         self.faces = np.ascontiguousarray(patches.faces)
         self.facets = _facets(patches.faces, patches.face_counts)
-        self.solids = np.concatenate([_brushes(lumps), _patches(lumps, patches, flags)])
+        brushes = _brushes(lumps)
+        self.bundles = _bundles(brushes, lumps)
+        self.solids = np.concatenate([brushes, _patches(lumps, patches, flags)])
         self.leaves, self.members = _leaves(lumps)
         _note_leaves(self.solids, self.leaves[: len(lumps.leafs)], self.members)
         origin, scale, self.slabs = _slabs(self.solids, lumps.models[0])
@@ -32,7 +34,7 @@ class Tables:
             self.worlds[name] = getattr(self, name).ctypes.data
         self.worlds["root"][1:] = ~np.arange(len(lumps.leafs), len(self.leaves))
         self.worlds["brush_count"] = len(lumps.brushes)
-        self.worlds["slab_words"] = self.slabs.shape[-1]
+        self.worlds["slab_bytes"] = self.slabs.shape[-1]
         self.worlds["slab_origin"], self.worlds["slab_scale"] = tuple(origin), tuple(scale)
 
 
@@ -90,6 +92,17 @@ def _brushes(lumps: Lumps) -> Array:
     distances = lumps.planes["distance"][axial]
     boxes(brushes)[real] = np.stack([-distances[:, ::2], distances[:, 1::2]], axis=1)
     return brushes
+
+
+def _bundles(brushes: Array, lumps: Lumps) -> Array:
+    """Spare lanes hold a plane that everything is behind. This also sets `first_bundle`."""
+    sides, owners = _spread(lumps.brushes["sides"])
+    counts = -(-lumps.brushes["sides"][:, 1].astype(np.int64) // records.LANES)
+    brushes["first_bundle"] = np.cumsum(counts) - counts
+    planes = np.tile(np.array([0, 0, 0, 1], np.float32), (counts.sum() * records.LANES, 1))
+    lanes = brushes["first_bundle"][owners] * records.LANES + sides - brushes["first"][owners]
+    planes[lanes] = lumps.planes.view(np.float32).reshape(-1, 4)[lumps.sides["plane"][sides]]
+    return np.ascontiguousarray(planes.reshape(-1, records.LANES, 4).swapaxes(1, 2))
 
 
 def _patches(lumps: Lumps, built: Patches, flags: Array) -> Array:
@@ -152,10 +165,11 @@ def _slabs(solids: Array, world: Array) -> tuple[Array, Array, Array]:
     grown = boxes(solids) + np.array([[-_SLACK], [_SLACK]], np.float32)
     spans = np.clip((grown - origin) * scale, 0, records.SLABS - 1).astype(np.int32)
     can_collide = (solids["last_leaf"] >= 0) & (solids["contents"] != 0)
-    sets = np.zeros((3, 2, records.SLABS, -(-len(solids) // 64) * 8), np.uint8)
+    set_bytes = -(-len(solids) // (64 * records.SET_WORDS)) * 8 * records.SET_WORDS
+    sets = np.zeros((3, 2, records.SLABS, set_bytes), np.uint8)
     slabs = np.arange(records.SLABS)[:, None]
     for axis in range(3):
         begun, not_ended = spans[:, 0, axis] <= slabs, spans[:, 1, axis] >= slabs
         packed = np.packbits([begun, not_ended & can_collide], axis=-1, bitorder="little")
         sets[axis, ..., : packed.shape[-1]] = packed
-    return origin, scale, sets.view(np.uint64)
+    return origin, scale, sets

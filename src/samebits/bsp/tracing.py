@@ -20,6 +20,7 @@ from samebits.bsp.records import (
     WORLD,
     call_at,
     item,
+    keep_branch,
 )
 from samebits.bsp.solids import GAP, Sweep, apart, xyz
 from samebits.bsp.survey import everything, survey
@@ -93,7 +94,11 @@ def contents_trap(world_at: int, point_at: int) -> int:
     at = world.root
     while at >= 0:
         node = item(world.nodes, NODE, at)
-        at = node.back if height_over(node, point) < 0 else node.front
+        if height_over(node, point) < 0:
+            keep_branch()
+            at = node.back
+        else:
+            at = node.front
     leaf = item(world.leaves, LEAF, ~at)
     contents = 0
     for position in range(leaf.first, leaf.end):

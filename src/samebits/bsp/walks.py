@@ -9,7 +9,20 @@ from typing import Any
 import numpy as np
 
 from samebits.bsp.lumps import MAX_TREE_DEPTH
-from samebits.bsp.records import LEAF, NODE, PIECE, SIDE, SLANTED, SOLID, WORD, item, stack_table
+from samebits.bsp.records import (
+    LEAF,
+    NODE,
+    PIECE,
+    REAL,
+    SIDE,
+    SLANTED,
+    SOLID,
+    VECTOR,
+    WORD,
+    item,
+    keep_branch,
+    stack_table,
+)
 from samebits.bsp.solids import (
     GAP,
     Sweep,
@@ -21,13 +34,14 @@ from samebits.bsp.solids import (
     xyz,
 )
 from samebits.bsp.survey import Survey, solid_bit
-from samebits.bsp.vectors import ONE, ZERO, Vector, between, dot, inlined, inner, store
+from samebits.bsp.vectors import ONE, ZERO, Vector, add, between, dot, inlined, inner, store
 
 # The engine does not work out how far a box reaches across a slanted plane.
 _SLANTED_REACH = np.float32(2048)
 _MOST_LEAVES_AT_REST = 1024
 
 _piece_stack = stack_table(PIECE, MAX_TREE_DEPTH + 1)
+_rows = stack_table(VECTOR, 3)
 
 
 @inlined
@@ -69,39 +83,65 @@ def _matters(world: Any, child: int, seen: Survey) -> Any:
 
 
 @inlined
+def _descend(world: Any, at: int, rows: int) -> int:
+    """Follow axial nodes that have the whole piece on one side, as most do.
+
+    `rows` has three VECTORs: the piece's start, its end, and the box's reach plus one.
+    """
+    while at >= 0:
+        node = item(world.nodes, NODE, at)
+        if node.type == SLANTED:
+            break
+        before = item(rows, REAL, node.type).value - node.plane.distance
+        after = item(rows, REAL, 3 + node.type).value - node.plane.distance
+        clearance = item(rows, REAL, 6 + node.type).value
+        if before >= clearance and after >= clearance:
+            keep_branch()
+            at = node.front
+        elif before < -clearance and after < -clearance:
+            at = node.back
+        else:
+            break
+    return at
+
+
+@inlined
 def walk_moving(world: Any, at: int, sweep: Sweep, seen: Survey, trace: Any) -> None:
-    stack, waiting = _piece_stack(), 0
-    start, end, begins, ends = sweep.start, sweep.end, ZERO, ONE
+    stack, waiting, rows = _piece_stack(), 0, _rows()
+    start, end, reaches = item(rows, VECTOR, 0), item(rows, VECTOR, 1), (ZERO, ZERO, ZERO)
+    if not sweep.is_point:
+        reaches = sweep.high
+    store(start, sweep.start)
+    store(end, sweep.end)
+    store(item(rows, VECTOR, 2), add(reaches, (ONE, ONE, ONE)))
+    slanted_reach, begins, ends = ZERO if sweep.is_point else _SLANTED_REACH, ZERO, ONE
     while True:
-        while at >= 0:
-            node = item(world.nodes, NODE, at)
-            before, after = height_over(node, start), height_over(node, end)
-            reach = _SLANTED_REACH if node.type == SLANTED else _component(sweep.high, node.type)
-            reach = ZERO if sweep.is_point else reach
+        at = _descend(world, at, rows)
+        if at >= 0:
+            node, a, b = item(world.nodes, NODE, at), xyz(start), xyz(end)
+            before, after = height_over(node, a), height_over(node, b)
+            reach = slanted_reach if node.type == SLANTED else _component(reaches, node.type)
             in_front = (before >= reach + ONE) & (after >= reach + ONE)
             if in_front | ((before < -reach - ONE) & (after < -reach - ONE)):
                 at = node.front if in_front else node.back
                 continue
             near, far = (node.back, node.front) if before < after else (node.front, node.back)
             near_part, far_part = _split(before, after, reach)
-            far_begins, far_start = (
-                begins + (ends - begins) * far_part,
-                between(start, end, far_part),
-            )
+            if _matters(world, far, seen):
+                piece = item(stack, PIECE, waiting)
+                piece.node, piece.begins, piece.ends = (
+                    far,
+                    begins + (ends - begins) * far_part,
+                    ends,
+                )
+                store(piece.start, between(a, b, far_part))
+                store(piece.end, b)
+                waiting += 1
             if _matters(world, near, seen):
-                if _matters(world, far, seen):
-                    piece = item(stack, PIECE, waiting)
-                    piece.node, piece.begins, piece.ends = far, far_begins, ends
-                    store(piece.start, far_start)
-                    store(piece.end, end)
-                    waiting += 1
-                at, end = near, between(start, end, near_part)
-                ends = begins + (ends - begins) * near_part
-            elif _matters(world, far, seen) and not trace.fraction <= far_begins:
-                at, start, begins = far, far_start, far_begins
-            else:
-                break
-        if at < 0:
+                at, ends = near, begins + (ends - begins) * near_part
+                store(end, between(a, b, near_part))
+                continue
+        else:
             _sweep_leaf(world, ~at, sweep, seen, trace)
             if 0 < trace.fraction <= seen.earliest:
                 return
@@ -112,7 +152,8 @@ def walk_moving(world: Any, at: int, sweep: Sweep, seen: Survey, trace: Any) -> 
         waiting -= 1
         piece = item(stack, PIECE, waiting)
         at, begins, ends = piece.node, piece.begins, piece.ends
-        start, end = xyz(piece.start), xyz(piece.end)
+        store(start, xyz(piece.start))
+        store(end, xyz(piece.end))
 
 
 @inlined

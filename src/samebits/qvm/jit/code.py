@@ -4,7 +4,7 @@ Every function has `%context` and `%memory`. Each access names a class of memory
 keep a local in a register across a store to a global, and either across our own bookkeeping.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum
 
@@ -19,6 +19,7 @@ METADATA = """
 !4 = !{!"global", !2, i64 0}
 !5 = !{!"context", !1, i64 0}
 !6 = !{!"marks", !1, i64 0}
+!7 = !{!"branch_weights", i32 8, i32 1}
 !12 = !{!2, !2, i64 0}
 !13 = !{!3, !3, i64 0}
 !14 = !{!4, !4, i64 0}
@@ -88,6 +89,21 @@ class Code:
         self.begin(after)
 
     @contextmanager
+    def either(self, usual: str) -> Iterator[Callable[[], None]]:
+        """The block is for when `usual` holds, up to the call of the function that it is given."""
+        then, other, after = self._name(), self._name(), self._name()
+        self.emit(f"br i1 {usual}, label %{then}, label %{other}, !prof !7")
+        self.begin(then)
+
+        def otherwise() -> None:
+            self.emit(f"br label %{after}")
+            self.begin(other)
+
+        yield otherwise
+        self.emit(f"br label %{after}")
+        self.begin(after)
+
+    @contextmanager
     def repeat(self, variable: str, condition: str) -> Iterator[str]:
         """Loop while `condition` holds. In it, and as the result, {} is the i64 variable."""
         test, body, after = self._name(), self._name(), self._name()
@@ -138,6 +154,8 @@ class Code:
 
     def mark(self, address: Operand) -> None:
         """Note a store that starts at `address`. It may run three bytes into the next page."""
+        if not self.target.marks_pages:
+            return
         for marks, bits in ((REGION_MARKS, REGION_BITS), (self.target.page_marks, PAGE_BITS)):
             if isinstance(address, int):
                 place = self.offset("%context", marks + (address >> bits))

@@ -12,6 +12,9 @@ from samebits.qvm.jit.machine import NativeMachine, Unsupported
 from samebits.qvm.profiles import Profile
 from samebits.qvm.runner import InterpreterEngine
 
+# With fewer cases, new memory for each costs less than code that notes its every store.
+_CASES_WORTH_UNDOING = 32
+
 
 class JitEngine(Engine):
     """A case that reaches code which no compiler emits is run again by the interpreter."""
@@ -19,6 +22,7 @@ class JitEngine(Engine):
     def __init__(self, image: Image, profile: Profile, budget: int) -> None:
         super().__init__(image, profile, budget)
         self._machines: dict[frozenset[int], NativeMachine] = {}
+        self._reuses_memory = False
         self.interpreted = 0
         """How many cases were left to the interpreter."""
 
@@ -26,20 +30,31 @@ class JitEngine(Engine):
     def _interpreter(self) -> InterpreterEngine:
         return InterpreterEngine(self.image, self.profile, self.budget)
 
-    def _machine(self, supplied: frozenset[int]) -> NativeMachine:
-        if supplied not in self._machines:
-            self._machines[supplied] = NativeMachine(
-                self.image, self.profile, lists_traps=True, supplied=dict.fromkeys(supplied, 0)
-            )
-        return self._machines[supplied]
+    def _fresh_machine(self, supplied: frozenset[int]) -> NativeMachine:
+        if machine := self._machines.get(supplied):
+            machine.note_changes().reset()
+            machine.traps.calls.clear()
+            machine.traps.printed.clear()
+            return machine
+        machine = NativeMachine(
+            self.image,
+            self.profile,
+            lists_traps=True,
+            marks_pages=self._reuses_memory,
+            supplied=dict.fromkeys(supplied, 0),
+        )
+        if self._reuses_memory:
+            self._machines[supplied] = machine
+        return machine
 
     def prepare(self, cases: Sequence[Case]) -> None:
+        self._reuses_memory |= len(cases) >= _CASES_WORTH_UNDOING
         entries = defaultdict(set)
         for case in cases:
             entries[frozenset(case.supplied)].add(case.entry)
         with suppress(Unsupported):
             for supplied, functions in entries.items():
-                self._machine(supplied).program.compile(functions)
+                self._fresh_machine(supplied).program.compile(functions)
 
     def run(self, case: Case) -> Outcome:
         try:
@@ -49,12 +64,9 @@ class JitEngine(Engine):
             return self._interpreter.run(case)
 
     def _run_natively(self, case: Case) -> Outcome:
-        machine = self._machine(frozenset(case.supplied))
+        machine = self._fresh_machine(frozenset(case.supplied))
         machine.supplied.update(case.supplied)
-        machine.traps.calls.clear()
-        machine.traps.printed.clear()
-        memory = machine.note_changes()
-        memory.reset()
+        memory = machine.memory
         for address, content in case.memory:
             memory.write(address, content)
         returned = machine.call(case.entry, case.args, self.budget)

@@ -1,52 +1,33 @@
-"""One function's loads and stores.
+"""One function's loads, stores and copies. Only an address that is not known is masked."""
 
-Locals are ordinary memory that any pointer may reach, so every store really happens. But the
-locals that loops use are also mirrored in registers, and loads read the mirror. Whatever might
-have changed them behind our back refreshes the mirrors: a call, a copy, or a computed store that
-turns out to land among them.
-"""
-
-from collections import Counter
+from collections.abc import Iterator
 
 from samebits.qvm.flow import Function
 from samebits.qvm.jit.code import Area, Code, Operand
+from samebits.qvm.jit.loops import find_loops
+from samebits.qvm.jit.mirrors import Mirrors
 from samebits.qvm.jit.operations import Local, Word, bits
 from samebits.qvm.jit.target import PAGE_BITS, Stop
-from samebits.qvm.opcodes import WORD_MASK, Op
-
-_MOST_MIRRORS = 24
-_READ_LOCAL = bytes([Op.LOCAL, Op.LOAD4])
+from samebits.qvm.opcodes import WORD_MASK
 
 
 class Frame:
     def __init__(self, code: Code, function: Function) -> None:
-        self._code = code
-        self._target = target = code.target
+        self._code, self._target, self._function = code, code.target, function
         # The engine's own frame lies above the outermost function's, so this much is in memory.
-        self._reach = function.frame_size + target.profile.entry_frame
-        self._mirrors = {offset: code.variable("i32") for offset in self._busiest_locals(function)}
-        self.refresh()
+        self._reach = function.frame_size + code.target.profile.entry_frame
+        self._loops = find_loops(code.target, function)
+        self._in_loop = False
+        inside = (offset for offset in self._loops.locals if 0 <= offset <= self._reach - 4)
+        self.mirrors = Mirrors(code, inside)
 
-    def _busiest_locals(self, function: Function) -> list[int]:
-        image = self._target.image
-        loop_edges: Counter[int] = Counter()
-        for block in function.reachable:
-            if (head := min(block.successors, default=block.end)) <= block.start:
-                loop_edges.update({head: 1, block.end: -1})
-        uses: Counter[int] = Counter()
-        nesting = 0
-        for index in range(function.entry, function.end):
-            nesting += loop_edges.get(index, 0)
-            if nesting and image.ops[index : index + 2] == _READ_LOCAL:
-                uses[image.operands[index]] += nesting**2
-        offsets = [offset for offset, _ in uses.most_common() if 0 <= offset <= self._reach - 4]
-        return offsets[:_MOST_MIRRORS]
-
-    def refresh(self, offsets: list[int] | None = None) -> None:
-        code = self._code
-        for offset in self._mirrors if offsets is None else offsets:
-            word = code.load("i32", code.offset("%frame", offset), Area.STACK)
-            code.emit(f"store i32 {word}, ptr {self._mirrors[offset]}")
+    def begin_block(self, start: int) -> None:
+        quiet = self._loops.quiet
+        if start not in quiet:
+            self.mirrors.lagging = not quiet.isdisjoint(self._function.predecessors[start])
+            self.mirrors.flush()
+        self.mirrors.lagging = start in quiet
+        self._in_loop = start in self._loops.blocks
 
     def _in_frame(self, address: Word, length: int) -> int | None:
         is_inside = isinstance(address, Local) and 0 <= address.offset <= self._reach - length
@@ -56,58 +37,82 @@ class Frame:
         is_global = isinstance(address, int) and 0 <= address <= self._target.stack_floor - length
         return address if isinstance(address, int) and is_global else None
 
-    def _computed(self, address: Word, *, may_fault: bool = True) -> str:
-        code, word = self._code, bits(self._code, address)
-        if may_fault and self._target.profile.beyond_mask == "fault":
-            beyond = code.value(f"icmp ugt i32 {word}, {self._target.size - 1}")
-            code.stop_if(beyond, Stop.BEYOND_MEMORY, word)
-        return code.masked(word)
-
     def load(self, address: Word, width: int) -> str:
-        code, kind = self._code, f"i{8 * width}"
+        code, mirrors, kind = self._code, self.mirrors, f"i{8 * width}"
         if (offset := self._in_frame(address, width)) is not None:
-            if width == 4 and offset in self._mirrors:
-                return code.value(f"load i32, ptr {self._mirrors[offset]}")
+            if width == 4 and offset in mirrors:
+                return mirrors.read(offset)
+            mirrors.flush(mirrors.overlapping(offset, width))
             value = code.load(kind, code.offset("%frame", offset), Area.STACK)
         elif (place := self._global(address, width)) is not None:
             value = code.load(kind, code.offset("%memory", place), Area.GLOBAL)
         else:
-            value = code.load(kind, code.offset("%memory", self._computed(address)), Area.ANYWHERE)
+            value = self._load_computed(bits(code, address), kind)
         return value if width == 4 else code.value(f"zext {kind} {value} to i32")
 
     def store(self, address: Word, word: Word, width: int, *, may_fault: bool = True) -> None:
-        code, kind = self._code, f"i{8 * width}"
+        code, mirrors, kind = self._code, self.mirrors, f"i{8 * width}"
         value = bits(code, word)
         if width < 4:
             value = code.value(f"trunc i32 {value} to {kind}")
-        if (offset := self._in_frame(address, width)) is not None:
+        offset = self._in_frame(address, width)
+        if offset is not None and width == 4 and offset in mirrors:
+            mirrors.write(offset, value)
+        elif offset is not None:
+            mirrors.flush(overlapping := mirrors.overlapping(offset, width))
             code.store(kind, value, code.offset("%frame", offset), Area.STACK)
-            self.refresh([other for other in self._mirrors if -4 < other - offset < width])
+            mirrors.refresh(overlapping)
         elif (place := self._global(address, width)) is not None:
             code.store(kind, value, code.offset("%memory", place), Area.GLOBAL)
             code.mark(place)
         else:
-            computed = self._computed(address, may_fault=may_fault)
-            code.store(kind, value, code.offset("%memory", computed), Area.ANYWHERE)
-            code.mark(computed)
-            self._refresh_if_reached(computed)
+            for computed, area in self._ways(bits(code, address), writes=True, may_fault=may_fault):
+                code.store(kind, value, code.offset("%memory", computed), area)
+                code.mark(computed)
 
-    def _refresh_if_reached(self, address: str) -> None:
-        if self._mirrors:
-            code, low, high = self._code, min(self._mirrors) - 3, max(self._mirrors) + 3
-            distance = code.value(f"sub i64 {address}, {code.value(f'add i64 %sp, {low}')}")
-            with code.when(code.value(f"icmp ule i64 {distance}, {high - low}"), rare=True):
-                self.refresh()
+    def _load_computed(self, word: Operand, kind: str) -> str:
+        code = self._code
+        result = code.variable(kind)
+        for computed, area in self._ways(word, writes=False, may_fault=True):
+            value = code.load(kind, code.offset("%memory", computed), area)
+            code.emit(f"store {kind} {value}, ptr {result}")
+        return code.value(f"load {kind}, ptr {result}")
+
+    def _ways(self, word: Operand, *, writes: bool, may_fault: bool) -> Iterator[tuple[str, Area]]:
+        """Each path that a computed access may take, for the caller to write the access into.
+
+        Where mirrors need watching, one comparison shows that an address needs no mask and misses
+        the stack, and most do.
+        """
+        code = self._code
+        if not (self._in_loop and self.mirrors.are_at_risk(writes=writes)):
+            yield from self._anywhere(word, writes, may_fault)
+            return
+        is_global = code.value(f"icmp ult i32 {word}, {max(self._target.stack_floor - 3, 0)}")
+        with code.either(is_global) as otherwise:
+            yield code.wide(word), Area.GLOBAL
+            otherwise()
+            yield from self._anywhere(word, writes, may_fault)
+
+    def _anywhere(self, word: Operand, writes: bool, may_fault: bool) -> Iterator[tuple[str, Area]]:
+        code = self._code
+        if may_fault and self._target.profile.beyond_mask == "fault":
+            beyond = code.value(f"icmp ugt i32 {word}, {self._target.size - 1}")
+            code.stop_if(beyond, Stop.BEYOND_MEMORY, word)
+        address = code.masked(word)
+        with self.mirrors.around_access(address, writes=writes):
+            yield address, Area.ANYWHERE
 
     def copy(self, destination: Word, source: Word, length: int) -> None:
         code, length = self._code, length & WORD_MASK
         to, origin = bits(code, destination), bits(code, source)
         arguments = f"ptr %context, ptr %memory, i32 {to}, i32 {origin}, i64 {length}"
+        self.mirrors.flush()
         if length % 4 or length > 1 << PAGE_BITS or not length:
             self._copy_carefully(arguments)
         else:
             self._copy_small(to, origin, length, arguments)
-        self.refresh()
+        self.mirrors.refresh()
 
     def _copy_carefully(self, arguments: str) -> None:
         at_top = self._code.value(f"call fastcc i1 @BLOCK_COPY({arguments})")

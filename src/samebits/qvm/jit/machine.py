@@ -54,6 +54,7 @@ class NativeMachine:
         profile: Profile,
         *,
         lists_traps: bool = False,
+        marks_pages: bool = True,
         supplied: Mapping[int, int] | None = None,
         native: Mapping[int, NativeTrap] | None = None,
     ) -> None:
@@ -62,6 +63,7 @@ class NativeMachine:
             image,
             profile,
             lists_traps,
+            marks_pages,
             frozenset(map(trap_number, supplied or ())),
             tuple((number, trap.parameters) for number, trap in native.items()),
         )

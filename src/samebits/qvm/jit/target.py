@@ -44,6 +44,8 @@ class Target:
     profile: Profile
     lists_traps: bool = False
     """Whether each trap call is recorded, as a case's outcome needs."""
+    marks_pages: bool = True
+    """Whether stores note their page, so that they can be undone. It slows the tightest loops."""
     python_traps: frozenset[int] = frozenset()
     """Traps that go to Python though native code could serve them."""
     native_traps: tuple[tuple[int, tuple[Parameter, ...]], ...] = ()
@@ -67,7 +69,7 @@ class Target:
             sorted(rule) if isinstance(rule, frozenset) else rule
             for rule in vars(self.profile).values()
         ]
-        traps = self.lists_traps, sorted(self.python_traps), self.native_traps
+        traps = self.lists_traps, self.marks_pages, sorted(self.python_traps), self.native_traps
         return repr((self.image.sha256, self.image.module, rules, traps))
 
     @property

@@ -24,6 +24,7 @@ from samebits.qvm.opcodes import (
     signed,
 )
 from samebits.qvm.trap_tables import trap_number
+from samebits.qvm.traps import MOST_ARGUMENTS
 
 RESULT = "{i32, i1, i64}"
 _OPS = tuple(Op)
@@ -87,6 +88,7 @@ class _Translator:
     def _block(self, block: Block) -> None:
         code = self.code
         code.begin(f"i{block.start}")
+        self.frame.begin_block(block.start)
         left = code.value(f"add nsw i64 {self._left()}, {block.start - block.end}")
         code.emit(f"store i64 {left}, ptr {self.budget}")
         if any(source >= block.start for source in self.function.predecessors[block.start]):
@@ -142,18 +144,20 @@ class _Translator:
         left = code.value(f"extractvalue {RESULT} {result}, 2")
         code.emit(f"store i64 {left}, ptr {self.budget}")
         self._fail_if_negative(left)
-        self.frame.refresh()
+        self.frame.mirrors.refresh()
         return code.value(f"extractvalue {RESULT} {result}, 0")
 
     def _trap(self, number: int) -> str:
         code, arguments = self.code, "ptr %context, ptr %memory, i64 %sp"
+        # A local that is mirrored may also be an argument.
+        self.frame.mirrors.flush(self.frame.mirrors.overlapping(FIRST_ARGUMENT, 4 * MOST_ARGUMENTS))
         if number in native_numbers(self.target):
             result = code.value(f"call fastcc i64 @trap{number}({arguments})")
         else:
             result = code.value(f"call fastcc i64 @python_trap({arguments}, i64 {number})")
         self._fail_if_negative(result)
         if not is_pure(self.target, number):
-            self.frame.refresh()
+            self.frame.mirrors.refresh()
         return code.value(f"trunc i64 {result} to i32")
 
     def _fail_if_negative(self, value: str) -> None:
@@ -165,6 +169,7 @@ class _Translator:
     def _ending(self, block: Block) -> None:
         code, pop, last = self.code, self.stack.pop, block.end - 1
         if block.exit is Exit.RETURN:
+            self.frame.mirrors.flush()
             is_void = int(self.image.ops[last - 1] == Op.PUSH)
             start = f"{RESULT} {{i32 0, i1 {is_void}, i64 0}}"
             result = code.value(f"insertvalue {start}, i32 {bits(code, pop())}, 0")

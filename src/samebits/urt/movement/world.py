@@ -44,12 +44,12 @@ def stand_ins(image: Image, level: Map) -> dict[int, StandIn]:
         return [call.machine.read(at & mask, count=3) if at else [0.0] * 3 for at in addresses]
 
     def trace(call: Call) -> None:
-        result, *pointers, _, mask = call.machine.interpreter.outgoing_arguments(7)
+        result, *pointers, _, mask = call.machine.interpreter.call_arguments(7)
         start, mins, maxs, end = vectors(call, tuple(pointers))
         words = level.trace_words(start, end, mins=mins, maxs=maxs, mask=mask)
         call.machine.write(result & call.machine.memory.mask, words.tobytes())
 
     def contents(call: Call) -> int:
-        return level.contents(*vectors(call, call.machine.interpreter.outgoing_arguments(1)))
+        return level.contents(*vectors(call, call.machine.interpreter.call_arguments(1)))
 
     return dict(zip(map(trap_number, _numbers(image)), (trace, contents), strict=True))
