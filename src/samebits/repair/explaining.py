@@ -15,9 +15,9 @@ from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port, PortFailure
 from samebits.ports.python import PythonPort
 from samebits.ports.source import PortSource, read_port
+from samebits.repair.budget import Budget
 from samebits.repair.explanation import Explanation
 from samebits.repair.residuals import find_trends
-from samebits.repair.search.budget import Budget
 
 _ZERO_SIGN_ASSUMED = (
     "Assumed: -0 equals +0. The capture holds no -0, so it may not record the sign, and the port "

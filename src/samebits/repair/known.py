@@ -120,3 +120,23 @@ def last_place(value: float) -> float:
 
 def single_ulp(value: float) -> float:
     return max(math.ulp(value) * 2.0**29, 2.0**-149)
+
+
+def alias_of(value: float, period: float, turns: int) -> float:
+    """`value - turns * period`, without the error of that subtraction."""
+    alias = value - turns * period
+    return next(decimals_near(alias, 4 * math.ulp(abs(value) + abs(alias)))) if turns else value
+
+
+def short(value: float) -> str:
+    return repr(value).removesuffix(".0")
+
+
+def number_words(value: float) -> str:
+    known = [each.name for each in convincing(value, single_ulp(value)) if each.value == value]
+    return known[0] if known else short(value)
+
+
+def alias_words(spelling: str, value: float, turns: int, period: float) -> str:
+    words = f"{spelling} is {short(value)} {'-' if turns < 0 else '+'} {abs(turns)} x {number_words(period)}"
+    return f"{words}: this term is not there" if value == 0 else f"{words}, an alias"

@@ -16,12 +16,12 @@ from samebits.compare.equality import Equality
 from samebits.compare.verdict import Verdict
 from samebits.ports.port import PortFailure
 from samebits.ports.source import PortSource
+from samebits.repair.budget import Budget
 from samebits.repair.report.inventing import add_invented_rows
 from samebits.repair.report.needs import inexact_nodes
 from samebits.repair.report.rivals import Rival, find_rivals
 from samebits.repair.report.writing import Texts, Writer, load_texts
 from samebits.repair.rows import Split
-from samebits.repair.search.budget import Budget
 from samebits.repair.search.climbing import Climber, State
 from samebits.repair.search.simplifying import Description, Simplifier
 from samebits.repair.search.space import Space, Untraceable

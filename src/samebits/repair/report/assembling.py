@@ -12,14 +12,15 @@ from samebits.compare.verdict import Verdict
 from samebits.ports.port import PortFailure
 from samebits.repair.explanation import Ambiguity, Explanation, HeldOut, Trial
 from samebits.repair.repairing import Draft, Repairer
-from samebits.repair.report.expressions import Expression
-from samebits.repair.report.findings import Findings
+from samebits.repair.report.expressions import Code, Expression
+from samebits.repair.report.findings import Findings, smallest_difference
 from samebits.repair.report.inventing import gaps_on
+from samebits.repair.report.names import Names
 from samebits.repair.report.rivals import Rival
-from samebits.repair.report.writing import Writer
 from samebits.repair.residuals import find_trends, sampled_rows
 from samebits.repair.search.simplifying import Description
-from samebits.repair.sites.trees import LITERAL, refs
+from samebits.repair.sites.formulas import Formula, Role
+from samebits.repair.sites.trees import LITERAL, SINGLE, Node, Reading, refs
 
 _MOST_ROWS_A_TRIAL = 20_000
 _MOST_AMBIGUITIES, _MOST_QUOTES = 5, 3
@@ -116,19 +117,33 @@ class Assembler:
             for name, values in self._space.evaluator.inputs.items()
         }
 
-    def _difference(self, rival: Rival, draft: Draft) -> str | None:
-        """The rival's formulas, where their code is not the repair's."""
-        space = self._space
-        ours = Writer(space.flow, self._reading, self._draft.inexact)
-        theirs = Writer(space.flow, rival.move.applied_to(self._reading), draft.inexact)
-        quotes = [
-            f"{self._findings.place([formula])[0]} could also have `{quote}`"
-            for formula in space.flow.styled
-            if formula.index in rival.move.trees
-            or not rival.move.values.keys().isdisjoint(refs(formula.tree, LITERAL))
-            if (quote := theirs.quote(formula)) != ours.quote(formula)
-        ]
-        return ", while ".join(quotes) if len(quotes) <= _MOST_QUOTES else None
+    def _difference(self, rival: Rival, draft: Draft) -> str:
+        """The smallest parts in which the rival's code is not the repair's."""
+        other, clauses = rival.move.applied_to(self._reading), []
+        for formula in self._space.flow.styled:
+            index = formula.index
+            if index in rival.move.trees or rival.move.values.keys() & refs(formula.tree, LITERAL):
+                ours, theirs = smallest_difference(self._reading.trees[index], other.trees[index])
+                was = self._quote(formula, ours, self._reading, self._draft)
+                if (now := self._quote(formula, theirs, other, draft)) != was:
+                    place = self._findings.place([formula])[0]
+                    clauses.append(f"{place}: `{was}` could be `{now}`")
+        return ", and with it ".join(clauses) if len(clauses) <= _MOST_QUOTES else ""
+
+    def _quote(self, formula: Formula, node: Node, reading: Reading, draft: Draft) -> str:
+        sites, module = self._space.sites, formula.module
+        if formula.role is Role.SUM:
+            return "sum in binary32" if node.width == SINGLE else "sum in binary64"
+        code = Code(
+            sites,
+            formula,
+            reading,
+            draft.inexact[formula.index],
+            Names(module, sites.rounders.get(module), math.inf),
+            lambda leaf: " ".join(module.segment(leaf.node).split()),
+            lambda leaf: True,
+        )
+        return code.spell(node).text
 
     def _branches(self, after: Verdict) -> dict[str, Array]:
         """For each of the port's comparisons, the rows on which it held and those on which it failed."""

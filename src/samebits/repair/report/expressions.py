@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from samebits.bits import f32, format_number
 from samebits.repair.known import convincing, single_ulp
 from samebits.repair.report.names import Names
 from samebits.repair.report.needs import is_power_of_two
@@ -57,6 +58,14 @@ def binding_of(node: ast.AST) -> int:
         else SIGN
         if isinstance(getattr(node, "op", None), ast.USub)
         else LOOSE
+    )
+
+
+def is_all_single(tree: Node, inexact: frozenset[Node]) -> bool:
+    """Whether NumPy's binary32 operators, left to themselves, compute just this."""
+    return all(
+        (node.width == SINGLE or node not in inexact) and node.width != FUSED and node.op != "**"
+        for node in walk(tree)
     )
 
 
@@ -175,6 +184,8 @@ class Code(Expression):
                 )
         if self.sites.literals[index].is_int and value.is_integer():
             return Text(str(int(value)), SIGN)
+        if f32(value) == value != float(short := format_number(value)):
+            return Text(f"{self.names.f32}({short})")
         return super().literal(index)
 
     def conversion(self, kind: str, argument: Text) -> Text:
@@ -198,13 +209,7 @@ class NumpyCode(Code):
     """Spells a formula whose result must stay a NumPy binary32, as the rest of the port expects."""
 
     def whole(self, tree: Node) -> Text:
-        is_plain = all(
-            (node.width == SINGLE or node not in self.inexact)
-            and node.width != FUSED
-            and node.op != "**"
-            for node in walk(tree)
-        )
-        if is_plain:
+        if is_all_single(tree, self.inexact):
             return self._single(self.spell(tree))
         explicit = Code(
             self.sites,

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from samebits.bits import to_word
+from samebits.bits import f32, format_number, to_word
 from samebits.repair.explanation import Finding
-from samebits.repair.known import convincing, digit_count, single_ulp
+from samebits.repair.known import alias_words, convincing, digit_count, short, single_ulp
 from samebits.repair.report.expressions import Expression, Text, binary
 from samebits.repair.search.literals import FEW_ULPS
 from samebits.repair.search.simplifying import Description, deviates
 from samebits.repair.search.space import Space
-from samebits.repair.search.styles import STYLES, rounded_like
+from samebits.repair.search.styles import WRITTEN, rounded_like
 from samebits.repair.sites.formulas import Formula, Role
 from samebits.repair.sites.trees import (
     COMPARISONS,
@@ -112,13 +112,7 @@ class Findings:
         return text if node.op == LITERAL else f"`{text}`"
 
     def _precision(self) -> Iterator[_Change]:
-        style = next(
-            each
-            for each in STYLES
-            if each[2:-1] == self._style[2:-1]
-            and not each.fused
-            and bool(each.words) == bool(self._style.words)
-        )
+        style = self._style
         usual = self._space.styler.reading(self._reading, self._style)
         exceptions = {
             formula: words
@@ -128,14 +122,21 @@ class Findings:
         listed = "; ".join(
             f"{self.place([formula])[0]}: {words}" for formula, words in exceptions.items()
         )
-        written = self._space.styler.reading(self._reading, STYLES[0])
+        written = self._space.styler.reading(self._reading, WRITTEN)
         is_restyled = any(
             self._unusual(formula, written.trees[formula.index]) for formula in self._sites.formulas
+        )
+        keeps_own = (
+            self._space.styler.has_roundings
+            and style.stores == SINGLE != style.operations
+            and not style.overrides
         )
         if style.words and is_restyled:
             yield _Change(
                 "precision",
-                style.words + (f", except {listed}" if listed else ""),
+                style.words
+                + " (the roundings already written stay)" * keeps_own
+                + (f", except {listed}" if listed else ""),
                 list(exceptions),
             )
         elif listed and is_restyled:
@@ -227,7 +228,7 @@ class Findings:
             if _divisions(tree) == _divisions(written) or formula.temporaries
             else "reciprocal"
         )
-        ours_node, their_node = _smallest_difference(shape(tree), shape(written))
+        ours_node, their_node = smallest_difference(shape(tree), shape(written))
         return (
             kind,
             f"{self._quote(formula, their_node)} is computed as `{_Grouped(self._sites, formula, self._reading).spell(ours_node).text}`",
@@ -272,31 +273,16 @@ class _Grouped(Expression):
         return binary(op, Text(left.within(plain.binding + 1)), right)
 
 
-def alias_words(spelling: str, value: float, turns: int, period: float) -> str:
-    known = convincing(period, single_ulp(period) / 1000)
-    length = known[0].name if known and known[0].value == period else _short(period)
-    words = f"{spelling} is {_short(value)} {'-' if turns < 0 else '+'} {abs(turns)} x {length}"
-    return (
-        f"{words}: this term is not there"
-        if value == 0
-        else f"{words}, an alias: the original has {_short(value)}"
-    )
-
-
-def _short(value: float) -> str:
-    return repr(value).removesuffix(".0")
-
-
 def _constant_words(spelling: str, written: float, value: float) -> str:
     known = [each for each in convincing(value, single_ulp(value)) if each.value == value]
     ulps = to_word(abs(value)) - to_word(abs(written))
     if known:
         return f"{spelling} is short for {known[0].name}, which is {value:.9g}"
     if abs(ulps) <= FEW_ULPS and ulps:
-        return f"{spelling} is {abs(ulps)} ULP off: the original has {_short(value)}"
+        return f"{spelling} is {abs(ulps)} ULP off: the original has {format_number(value) if f32(value) == value else short(value)}"
     if digit_count(value) > digit_count(written):
-        return f"{spelling} is short for {_short(value)}"
-    return f"{spelling} is more precise than the original, which has {_short(value)}"
+        return f"{spelling} is short for {short(value)}"
+    return f"{spelling} is more precise than the original, which has {short(value)}"
 
 
 def _listed(items: list[str]) -> str:
@@ -313,12 +299,13 @@ def _divisions(tree: Node) -> tuple[int, int]:
     return sum(map(is_reciprocal, walk(tree))), sum(node.op == NUMBER for node in walk(tree))
 
 
-def _smallest_difference(one: Node, other: Node) -> tuple[Node, Node]:
+def smallest_difference(one: Node, other: Node) -> tuple[Node, Node]:
+    """The innermost operations of two trees that hold all their differences."""
     differing = [pair for pair in zip(one.args, other.args, strict=False) if pair[0] != pair[1]]
-    is_inside = (
-        one.op == other.op and len(differing) == 1 and all(side.args for side in differing[0])
-    )
-    return _smallest_difference(*differing[0]) if is_inside else (one, other)
+    is_inside = (one.op, one.width) == (other.op, other.width) and len(differing) == 1
+    if is_inside and all(side.args and side.width != FUSED for side in differing[0]):
+        return smallest_difference(*differing[0])
+    return one, other
 
 
 def _combined(widths: Node, fusions: Node, above: int = DOUBLE) -> Node:

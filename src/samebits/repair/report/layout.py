@@ -18,6 +18,13 @@ def _broken(line: str, is_bracketed: bool) -> list[str]:
     if len(code.rstrip()) <= _WIDTH or re.search("['\"\\\\]", code):
         return [line]
     indent, body = code[: len(code) - len(code.lstrip())], code.strip()
+    statement = not is_bracketed and re.fullmatch(r"(return |[\w.\[\], ]+ [-+*/]?= )(.*)", body)
+    if (
+        statement
+        and min(inside := _depths(statement[2])) >= 0 == inside[-1]
+        and _at_operators("", statement[2], inside)
+    ):
+        body = f"{statement[1]}({statement[2]})"
     depths = _depths(body)
     lines = (
         (is_bracketed and _at_operators(indent, body, depths))

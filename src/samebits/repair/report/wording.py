@@ -51,7 +51,7 @@ def doubts(explanation: Explanation) -> list[str]:
             if inputs
             else "No input was found that makes the two sides equal."
         )
-        lines.append(f"The rows cannot tell: {each.text}. {advice}")
+        lines.append(f"Also fits every row, {each.text}. {advice}")
     return lines
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from samebits.ports.source import ModuleSource
 from samebits.ports.source.rebuilding import rebuild
-from samebits.repair.report.expressions import ATOM, SUM, Code, NumpyCode, Text
+from samebits.repair.report.expressions import ATOM, SUM, Code, NumpyCode, Text, is_all_single
 from samebits.repair.report.layout import wrapped
 from samebits.repair.report.names import Names
 from samebits.repair.search.flow import Flow
@@ -32,6 +32,8 @@ from samebits.repair.sites.trees import (
 
 Texts = dict[ModuleSource, str]
 _REMOVED = "\0"
+_MOST_EXCEPTIONS_TO_NUMPY = 2
+"""With more, Python floats and `f32` throughout read better than casts back and forth."""
 
 
 def load_texts(flow: Flow, texts: Texts) -> Callable[..., Any]:
@@ -43,7 +45,15 @@ class Writer:
         self._flow, self._sites, self._reading, self._inexact = flow, flow.sites, reading, inexact
         changed = [each for each in self._sites.formulas if self._has_changed(each)]
         # One result that stops being a NumPy binary32 widens all that is computed from it.
-        self._keeps_numpy = all(map(self._can_stay_numpy, changed))
+        mixed = [
+            each
+            for each in changed
+            if np.float32 in each.types
+            and not is_all_single(reading.trees[each.index], inexact[each.index])
+        ]
+        self._keeps_numpy = len(mixed) <= _MOST_EXCEPTIONS_TO_NUMPY and all(
+            map(self._can_stay_numpy, changed)
+        )
         if not self._keeps_numpy:
             changed += [
                 each
@@ -55,13 +65,6 @@ class Writer:
 
     def texts(self) -> Texts:
         return {module: self._module_text(module) for module in self._sites.source.modules}
-
-    def quote(self, formula: Formula) -> str:
-        """One formula's code, on one line."""
-        self._module_text(formula.module)
-        if formula.role is Role.SUM:
-            return "sum(...)" if formula not in self._changed else f"{self._names.sum32}(...)"
-        return " ".join(self._text(*formula.module.span(formula.node)).split())
 
     def _has_changed(self, formula: Formula) -> bool:
         tree, written = self._reading.trees[formula.index], formula.tree
@@ -89,17 +92,20 @@ class Writer:
         )
 
     def _leans_on_numpy(self, formula: Formula) -> bool:
-        rounds = any(node.width == SINGLE for node in walk(self._reading.trees[formula.index]))
+        rounds = any(node.width == SINGLE for node in walk(formula.tree))
         is_judged = formula in self._flow.movable and formula.role is not Role.COMPARISON
         return is_judged and np.float32 in formula.types and (rounds or bool(formula.tree.args))
 
-    def _is_python_float(self, leaf: int) -> bool:
-        producers = self._flow.producers(leaf)
-        return (
-            not self._keeps_numpy
-            and bool(producers)
-            and producers <= self._respelled
-            and leaf not in self._flow.foreign
+    def _is_python_float(self, leaf: int, seen: frozenset[int] = frozenset()) -> bool:
+        """Whether a leaf that was a NumPy binary32 now always comes from a formula in `f32` style."""
+        sources = self._flow.sources.get(leaf)
+        if self._keeps_numpy or not sources or leaf in self._flow.foreign:
+            return False
+        others = [self._sites.formulas[source] for source in sources - self._respelled - seen]
+        return all(
+            np.float32 not in each.types
+            or (each.tree.op == LEAF and self._is_python_float(int(each.tree.ref), seen | sources))
+            for each in others
         )
 
     def _module_text(self, module: ModuleSource) -> str:
@@ -149,7 +155,16 @@ class Writer:
             self._is_python_float,
         )
         stays_numpy = self._keeps_numpy and np.float32 in formula.types
-        text = NumpyCode(*parts).whole(tree) if stays_numpy else Code(*parts).spell(tree)
+        if stays_numpy:
+            text = NumpyCode(*parts).whole(tree)
+        elif (
+            tree.op == LEAF
+            and formula.tree.width == SINGLE
+            and tree not in self._inexact[formula.index]
+        ):
+            text = Text(f"{self._names.f32}({leaf_text(self._sites.leaves[int(tree.ref)])})")
+        else:
+            text = Code(*parts).spell(tree)
         if lost := [comment for comment in comments if comment not in text.text]:
             indent = re.match(r"\s*", self._module.lines[formula.line - 1])[0]  # type: ignore[index]
             text = Text(

@@ -14,10 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from samebits.bits import Array
-from samebits.repair.search.budget import Budget
+from samebits.repair.budget import Budget
 from samebits.repair.search.moves import Move, Neighbours
 from samebits.repair.search.space import Space
-from samebits.repair.search.styles import STYLES
 from samebits.repair.sites.trees import Reading
 from samebits.repair.tape.machine import FINISHED, UNTRACED
 
@@ -57,12 +56,13 @@ class Climber:
     def search(self, hints: list[Reading]) -> State:
         """Start from `hints`, and from each of them and the port as written in every style."""
         written = self._space.sites.written
-        bases = (*hints, written, self._space.literals.without_aliases(written))
+        plain = self._space.literals.without_aliases(written)
+        bases = (*hints, written, plain, self._space.literals.as_meant(plain))
+        styles = self._space.styler.styles
         readings = [
             *hints,
-            *(self._space.styler.reading(each, style) for each in bases for style in STYLES),
+            *(self._space.styler.reading(each, style) for each in bases for style in styles),
         ]
-        readings += [self._space.styler.overridden(bases[-1], style) for style in STYLES[1:]]
         starts = [state for reading in dict.fromkeys(readings) if (state := self._state(reading))]
         starts = list({state.costs.tobytes(): state for state in reversed(starts)}.values())
         starts.sort(key=lambda state: (state.score, readings.index(state.reading)))
@@ -185,7 +185,7 @@ class Climber:
         return list(children.values())
 
     def _scores(self, costs: Array, values: Array) -> Array:
-        changed = (values != np.array(self._space.sites.written.values)).sum(1)
+        changed = self._space.literals.strangeness(values)
         totals = costs.sum(1)
         return np.where(totals > 0, totals + _CHANGED_LITERAL_COST * changed, changed * 1e-6)
 
@@ -204,7 +204,7 @@ class Climber:
         state = self._elite[min(choose.randrange(len(self._elite)) for _ in range(2))]
         reading = state.reading
         if choose.random() < 0.5:
-            style = choose.choice(STYLES[:5])
+            style = choose.choice(space.styler.styles[:5])
             formulas = [each for each in space.flow.movable if each.tree.args] or space.flow.movable
             chosen = choose.sample(formulas, min(len(formulas), choose.randint(1, 3)))
             shapes = choose.choice([reading.trees, space.sites.written.trees])
@@ -216,6 +216,14 @@ class Climber:
                 {},
             )
             reading = reset.applied_to(reading)
+        if choose.random() < 0.5:
+            model = choose.choice(
+                [space.sites.written, space.literals.as_meant(space.sites.written)]
+            )
+            free = [index for index in space.flow.literals if index not in space.periods]
+            reading = reading.with_values(
+                {index: model.values[index] for index in free if choose.random() < 0.5}
+            )
         for _ in range(choose.randint(1, 3)):
             reading = self._harmless_step(reading, state)
         return self._state(reading)

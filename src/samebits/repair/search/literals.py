@@ -14,7 +14,14 @@ from itertools import combinations, product
 import numpy as np
 
 from samebits.bits import Array, f32
-from samebits.repair.known import decimals_near, digit_count, known_near, last_place, single_ulp
+from samebits.repair.known import (
+    alias_of,
+    decimals_near,
+    digit_count,
+    known_near,
+    last_place,
+    single_ulp,
+)
 from samebits.repair.search.flow import Flow
 from samebits.repair.search.moves import Move
 from samebits.repair.sites.trees import Reading
@@ -26,6 +33,7 @@ _MOST_KNOWN = 6
 _NEAR_ALIASES, _FAR_ALIASES = 4, 64
 _FEWEST_DIGITS_TO_EXTEND = 3
 _MOST_PAIRED = 8
+_BITS_A_DIGIT = 3.33
 
 
 class Literals:
@@ -38,7 +46,11 @@ class Literals:
             for index in finite
             if not flow.sites.literals[index].is_int and self._written[index]
         ]
-        self._meanings = {index: _meanings(self._written[index]) for index in self._floats}
+        meanings = {index: _meanings(self._written[index]) for index in self._floats}
+        self._meanings = {index: [value for value, _ in found] for index, found in meanings.items()}
+        self._meant = {
+            index: found[0][0] for index, found in meanings.items() if found and found[0][1]
+        }
         twins: dict[float, list[int]] = defaultdict(list)
         for index in self._floats:
             twins[abs(self._written[index])].append(index)
@@ -69,6 +81,21 @@ class Literals:
             for change in distinct
             if any(reading.values[index] != value for index, value in change)
         ]
+
+    def as_meant(self, reading: Reading) -> Reading:
+        """With each literal that looks like a spoilt simple number replaced by that number."""
+        return reading.with_values(
+            {
+                index: value
+                for index, value in self._meant.items()
+                if reading.values[index] == self._written[index]
+            }
+        )
+
+    def strangeness(self, values: Array) -> Array:
+        """By reading, how many literals have changed. Becoming what was probably meant is free."""
+        meant = [self._meant.get(index, value) for index, value in enumerate(self._written)]
+        return ((values != np.array(self._written)) & (values != np.array(meant))).sum(1)  # type: ignore[no-any-return]
 
     def without_aliases(self, reading: Reading) -> Reading:
         """With each literal that is clearly outside its first period moved into it."""
@@ -184,12 +211,6 @@ class Literals:
         return slopes[usable], residual[usable]
 
 
-def alias_of(value: float, period: float, turns: int) -> float:
-    """`value - turns * period`, without the error of that subtraction."""
-    alias = value - turns * period
-    return next(decimals_near(alias, 4 * math.ulp(abs(value) + abs(alias)))) if turns else value
-
-
 def _robust_fit(slopes: Array, residual: Array) -> tuple[list[float], list[float]]:
     """The solution and its standard errors, leaving out rows that took another branch."""
     keep = (slopes != 0).any(1)
@@ -207,19 +228,25 @@ def _robust_fit(slopes: Array, residual: Array) -> tuple[list[float], list[float
     return (steps / norms).tolist(), (errors / norms).tolist()
 
 
-def _meanings(written: float) -> list[float]:
-    """Known constants that it may be short for, then shorter forms of itself."""
-    digits = digit_count(written)
-    tolerance = max(last_place(written), FEW_ULPS * single_ulp(written))
-    known = known_near(written, tolerance) if digits > 1 else []
-    values = [
-        each.value for each in known if each.cost <= 3.33 * digits + 3 and each.value != written
-    ][:_MOST_KNOWN]
-    for shorter in range(min(digits, 11) - 1, 0, -1):
+def _meanings(written: float) -> list[tuple[float, bool]]:
+    """Known constants that it may be short for, and shorter forms of itself, likeliest first.
+
+    Each comes with whether it is so much simpler than the literal that it is probably meant.
+    """
+    digits, few_ulps = digit_count(written), FEW_ULPS * single_ulp(written)
+    known = known_near(written, max(last_place(written), few_ulps)) if digits > 1 else []
+    own_cost = _BITS_A_DIGIT * min(digits, 7)
+    costs = {each.value: each.cost for each in known[:_MOST_KNOWN] if each.cost <= own_cost + 3}
+    for shorter in range(1, min(digits, 11)):
         for context in (Context(shorter), Context(shorter, ROUND_DOWN)):
             value = float(context.create_decimal(repr(written)))
-            if (digits > 9 and shorter >= _FEWEST_DIGITS_TO_EXTEND) or abs(
-                value - written
-            ) <= FEW_ULPS * single_ulp(written):
-                values.append(value)
-    return list(dict.fromkeys(values))
+            if abs(value - written) <= few_ulps:
+                costs.setdefault(value, _BITS_A_DIGIT * shorter)
+            elif digits > 9 and shorter >= _FEWEST_DIGITS_TO_EXTEND:
+                costs.setdefault(value, own_cost + shorter)
+    ranked = sorted(costs, key=costs.__getitem__)
+    return [
+        (value, costs[value] <= own_cost - 5 and ranked[0] != written)
+        for value in ranked
+        if value != written
+    ]

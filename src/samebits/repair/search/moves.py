@@ -225,7 +225,7 @@ class Moves:
         """Restyle one function, or the whole port."""
         for region in self._regions:
             trees = {each.index: reading.trees[each.index] for each in region}
-            for style in STYLES:
+            for style in self._styler.styles:
                 yield {
                     index: self._styler.tree(index, tree, style) for index, tree in trees.items()
                 }

@@ -16,7 +16,7 @@ from samebits.bits import Array, f32
 from samebits.repair.known import convincing, decimals_near, digit_count, single_ulp
 from samebits.repair.search.moves import Move, Neighbours
 from samebits.repair.search.space import Space
-from samebits.repair.search.styles import PROMOTED, STYLES, Style, identity
+from samebits.repair.search.styles import PROMOTED, Style, identity
 from samebits.repair.sites.trees import (
     COMPARISONS,
     CONVERSIONS,
@@ -70,7 +70,7 @@ class Simplifier:
 
     def simplest(self, reading: Reading) -> Description:
         order = count()
-        starts = {self._swept(reading, style): None for style in STYLES}
+        starts = {self._swept(reading, style): None for style in self._space.styler.styles}
         queue = [(each.cost, next(order), each) for each in map(self.describe, [reading, *starts])]
         heapq.heapify(queue)
         best, seen, waited = queue[0][2], set(), 0
@@ -100,7 +100,7 @@ class Simplifier:
             )
 
         found = []
-        for style in sorted(STYLES, key=lambda each: each.cost):
+        for style in sorted(space.styler.styles, key=lambda each: each.cost):
             plain, kept = space.styler.reading(self._sites.written, style), reading
             if is_as_good(plain):
                 return self.describe(plain)
@@ -173,13 +173,14 @@ class Simplifier:
 
     def describe(self, reading: Reading) -> Description:
         """In the style that needs the fewest exceptions, which also settles the idle roundings."""
+        styles = self._space.styler.styles
         inexact = self._space.evaluator.inexact(reading, self._space.rows)
         cost, rank = min(
-            (self.cost(reading, style, inexact), rank) for rank, style in enumerate(STYLES)
+            (self.cost(reading, style, inexact), rank) for rank, style in enumerate(styles)
         )
-        usual = self._space.styler.reading(reading, STYLES[rank])
+        usual = self._space.styler.reading(reading, styles[rank])
         trees = tuple(map(_settled, reading.trees, usual.trees, inexact))
-        return Description(cost, STYLES[rank], Reading(trees, reading.values))
+        return Description(cost, styles[rank], Reading(trees, reading.values))
 
     def cost(self, reading: Reading, style: Style, inexact: list[frozenset[Node]] | None) -> float:
         cost = style.cost + sum(self._value_cost(*pair) for pair in enumerate(reading.values))

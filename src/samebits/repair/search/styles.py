@@ -36,11 +36,12 @@ class Style(NamedTuple):
     named_constants: int = DOUBLE
     stores: int = DOUBLE
     fused: bool = False
+    overrides: bool = False
+    """Whether it also takes away roundings that the port already has."""
 
 
-_C = "variables are binary32 and literals binary64, which widens what they touch, as in C"
+_C = "variables are binary32, but a literal is binary64 and widens what it touches, as in C"
 _STORES = "each expression is computed in binary64 and rounded to binary32 when it is stored"
-_FUSED = ", with a fused multiply-add wherever a product is added"
 WRITTEN = Style("", 0)
 BINARY32 = Style("everything is binary32", 0.9, SINGLE, SINGLE, SINGLE, SINGLE)
 BINARY64 = Style("everything is binary64", 1)
@@ -48,13 +49,13 @@ STYLES = (
     WRITTEN,
     BINARY32,
     Style(_C, 1.4, PROMOTED, DOUBLE, SINGLE, SINGLE),
-    BINARY32._replace(words=BINARY32.words + _FUSED, cost=2.05, fused=True),
+    BINARY32._replace(cost=2.05, fused=True),
     Style(_STORES, 1.6, DOUBLE, DOUBLE, SINGLE, SINGLE),
     Style(f"{_STORES}; literals are binary32", 2.1, DOUBLE, SINGLE, SINGLE, SINGLE),
     Style(f"{_C}; named constants are binary64 too", 1.7, PROMOTED, DOUBLE, DOUBLE, SINGLE),
-    Style(_C + _FUSED, 2.6, PROMOTED, DOUBLE, SINGLE, SINGLE, True),
+    Style(_C, 2.6, PROMOTED, DOUBLE, SINGLE, SINGLE, True),
     BINARY64,
-    BINARY64._replace(words=BINARY64.words + _FUSED, cost=2.05, fused=True),
+    BINARY64._replace(cost=2.05, fused=True),
 )
 
 
@@ -63,15 +64,12 @@ class Styler:
         self._flow, self._sites = flow, flow.sites
         self._styled = {formula.index for formula in flow.styled}
         self.tree = cache(self._tree)
-
-    def overridden(self, reading: Reading, style: Style) -> Reading:
-        """In the style, without the roundings that the port already has."""
-        return reading.with_trees(
-            {
-                each.index: self.regardless(each, reading.trees[each.index], style)
-                for each in self._flow.styled
-            }
+        self.has_roundings = any(
+            node.width == SINGLE for each in flow.styled for node in walk(each.tree)
         )
+        wider = [each for each in STYLES if each.stores == SINGLE and each.operations != SINGLE]
+        overriding = [each._replace(cost=each.cost + 0.3, overrides=True) for each in wider]
+        self.styles = (*STYLES, *overriding) if self.has_roundings else STYLES
 
     def reading(self, reading: Reading, style: Style) -> Reading:
         return Reading(
@@ -85,7 +83,11 @@ class Styler:
         if style is WRITTEN or index not in self._styled:
             return rounded_like(formula.tree, tree)
         styled = self.regardless(formula, tree, style)
-        if style.stores == DOUBLE or all(node.width == DOUBLE for node in walk(formula.tree)):
+        if (
+            style.overrides
+            or style.stores == DOUBLE
+            or all(node.width == DOUBLE for node in walk(formula.tree))
+        ):
             return styled
         return settle_fusions(_narrower(styled, rounded_like(formula.tree, tree)), fallback=SINGLE)
 

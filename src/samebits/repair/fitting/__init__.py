@@ -1,0 +1,1 @@
+"""`fit`: find the values of a port's constants from its behaviour alone."""

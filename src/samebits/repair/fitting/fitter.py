@@ -1,0 +1,201 @@
+"""`fit`: scan, refine, find what the rows leave open, and polish to the last bit."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from typing import Literal
+
+import numpy as np
+
+from samebits.bits import Array, f32, format_number
+from samebits.captures.files import read_capture
+from samebits.captures.names import find_name, split_role
+from samebits.captures.probe import Probe
+from samebits.captures.table import Capture, Samples
+from samebits.compare.equality import Equality
+from samebits.compare.sampling import DEFAULT_COUNT, Original, samples_for
+from samebits.compare.scoring import score
+from samebits.ports.loading import PortLike, load_port
+from samebits.ports.port import Port
+from samebits.repair.budget import Budget
+from samebits.repair.fitting.constants import (
+    MOST_CONSTANTS,
+    Constant,
+    Wanted,
+    parse_constants,
+    suggested_constants,
+)
+from samebits.repair.fitting.directions import find_flat, find_period
+from samebits.repair.fitting.polishing import best_member, family, polished, shortened
+from samebits.repair.fitting.problem import Problem, along
+from samebits.repair.fitting.result import Fit, FittedConstant
+from samebits.repair.fitting.scanning import GOOD_MISFIT, scan
+from samebits.repair.fitting.tunable import parameters_among, tunable
+from samebits.repair.known import alias_of, alias_words, convincing, number_words, short, single_ulp
+from samebits.repair.residuals import find_trends
+from samebits.support.errors import BadInput
+
+_FITTED_ROWS = 200
+_ROUNDING_MISFIT = 5e-5
+
+
+def fit(
+    port: PortLike,
+    against: Original,
+    constants: Wanted = None,
+    *,
+    budget: float | None = None,
+    ignore_zero_sign: bool = False,
+    ignore_nan_payload: bool = False,
+    rename: Mapping[str, str] | None = None,
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+    count: int = DEFAULT_COUNT,
+    seed: int = 0,
+) -> Fit:
+    """Fit the named constants: parameters of any port, or a Python port's globals and literals.
+
+    `constants` maps each name to a start, to a `(low, high)` range to scan, or to None. Left out,
+    it is the parameters that the capture lacks, or else the port's float constants and literals.
+    """
+    port, clock, equality = (
+        load_port(port),
+        Budget(budget),
+        Equality(ignore_zero_sign, ignore_nan_payload),
+    )
+    against = read_capture(against) if isinstance(against, str | PathLike) else against
+    wanted = parse_constants(constants) or suggested_constants(
+        port, _fed_parameters(port, against, rename or {})
+    )
+    if len(wanted) > MOST_CONSTANTS:
+        raise BadInput(
+            f"{len(wanted)} constants are more than the limit of {MOST_CONSTANTS}",
+            hint="Name fewer with --constant.",
+        )
+    samples = samples_for(
+        port, against, rename=rename, inputs=inputs, outputs=outputs, count=count, seed=seed,
+        constants=parameters_among(port, wanted),
+    )  # fmt: skip
+    rows = np.random.default_rng(0).permutation(len(samples))[:_FITTED_ROWS]
+    fitter = _Fitter(Problem(tunable(port, wanted, samples), samples.take(rows), equality))
+    with clock.running(f"Fitting {port.name}"):
+        fitter.run(clock)
+    verdict = score(port, samples, fitter.problem.port.run(fitter.point, samples), equality)
+    is_close = fitter.problem.misfit(fitter.point) < _ROUNDING_MISFIT
+    status: Literal["exact", "close", "poor"] = (
+        "exact" if verdict.same else "close" if is_close else "poor"
+    )
+    notes = ["The last bits still differ. `samebits explain` searches the roundings."] * (
+        status == "close"
+    )
+    notes += ["The scan was cut short."] * (status == "poor" and clock.is_spent)
+    residual = find_trends(verdict.evidence, equality) if status == "poor" else ()
+    return Fit(status, tuple(fitter.constants()), verdict, residual, (*notes, *samples.notes))
+
+
+def _fed_parameters(port: Port, against: Original, rename: Mapping[str, str]) -> set[str]:
+    if isinstance(against, Capture):
+        columns = [split_role(name)[1] for name in against.columns]
+    elif isinstance(against, Samples | Probe):
+        columns = [getattr(each, "name", each) for each in against.inputs]  # type: ignore[misc]
+    else:
+        columns = [each.name for each in load_port(against).parameters or port.parameters or ()]  # type: ignore[arg-type]
+    return {
+        each.name
+        for each in port.parameters or ()
+        if find_name(each.name, [*columns, *rename.values()])
+    }
+
+
+class _Fitter:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self._wanted = problem, problem.port.constants
+        self.point = np.array([_first_guess(each) for each in self._wanted])
+        self._periods: dict[int, float] = {}
+        self._flat: dict[int, list[int]] = {}
+
+    def run(self, budget: Budget) -> None:
+        problem, start = self.problem, self.point
+        point = self.point = scan(problem, start, budget)
+        if problem.misfit(point) >= GOOD_MISFIT:
+            return
+        self._flat = find_flat(problem, point)
+        free = [place for place in range(len(point)) if place not in self._flat]
+        point = self._held(point, start, free)
+        for place in free:
+            if not budget.interrupted and (period := find_period(problem, point, place)):
+                self._periods[place] = period
+                point[place] = math.remainder(point[place], period)
+        point = shortened(problem, problem.refined(point, free), free)
+        for place, period in self._periods.items():
+            point = best_member(problem, point, place, period)
+        self.point = polished(problem, point, free) if free else point
+
+    def _held(self, point: Array, start: Array, free: list[int]) -> Array:
+        """With the flat constants back at their starts, or failing that, at short values."""
+        flat, limit = list(self._flat), 2 * self.problem.misfit(point) + 2e-7
+        for values in (
+            (start[flat], [float(f"{value:.2g}") for value in point[flat]]) if flat else ()
+        ):
+            other = point.copy()
+            other[flat] = values
+            if self.problem.misfit(other := self.problem.refined(other, free)) < limit:
+                return other
+        return point
+
+    def constants(self) -> Iterator[FittedConstant]:
+        for place, wanted in enumerate(self._wanted):
+            width, period = self._width(place), self._periods.get(place)
+            value = float(self.point[place])
+            known = convincing(value, single_ulp(value) / 2) if value else []
+            if width == "f32" or (width is None and f32(value) == value):
+                value = float(format_number(value))
+            turns = sorted(family(value, period, wanted.span)) if period else []
+            flat = self._flat.get(place)
+            yield FittedConstant(
+                wanted.name, value, width, wanted.start, known[0].name if known else None, period,
+                tuple(alias_of(value, period, -each) for each in turns if each and period),
+                None if flat is None else tuple(self._wanted[other].name for other in flat),
+                tuple(self._remarks(place, value)),
+            )  # fmt: skip
+
+    def _width(self, place: int) -> Literal["f32", "f64"] | None:
+        """The width without which rows are lost, if there is one."""
+        value = float(self.point[place])
+        if self._wanted[place].type == "f32":
+            return "f32"
+        is_single = f32(value) == value
+        other = float(format_number(value)) if is_single else f32(value)
+        ours, theirs = self.problem.ulps(
+            along(self.point, place, np.array([0, other - value]))
+        ).any(1)
+        return None if ours or not theirs else "f32" if is_single else "f64"
+
+    def _remarks(self, place: int, value: float) -> Iterator[str]:
+        start, period = self._wanted[place].start, self._periods.get(place)
+        if (flat := self._flat.get(place)) is not None:
+            others = " and ".join(self._wanted[other].name for other in flat)
+            yield (
+                f"flat: any value fits once {others} makes up for it, so this one was held"
+                if flat
+                else "flat: it makes no difference to these rows"
+            )
+        if period:
+            yield f"periodic: adding {number_words(period)} gives the same results, but for rounding"
+        turns = round((start - value) / period) if period and start is not None else 0
+        if (
+            period
+            and start is not None
+            and turns
+            and abs(start - value - turns * period) <= 64 * single_ulp(start)
+        ):
+            yield alias_words(short(start), value, turns, period)
+        elif value == 0 and flat is None:
+            yield "this term is not there"
+
+
+def _first_guess(constant: Constant) -> float:
+    low, high = constant.span
+    if constant.start is not None:
+        return constant.start
+    return 1.0 if low <= 1 <= high else (low + high) / 2
