@@ -13,6 +13,7 @@ from samebits.qvm.engines import Engine
 from samebits.qvm.faults import Fault
 from samebits.qvm.image import Image
 from samebits.qvm.lift.compilers import load_compiled
+from samebits.qvm.lift.functions import obstacle
 from samebits.qvm.lift.lifting import Language, deep_recursion, lift_unit, source_of
 from samebits.qvm.memory import Memory
 from samebits.qvm.opcodes import FIRST_ARGUMENT, WORD_MASK, signed
@@ -54,7 +55,8 @@ class LiftedEngine(Engine):
         self._void: set[int | None] = set()
 
     def prepare(self, cases: Sequence[Case]) -> None:
-        self._include({case.entry for case in cases})
+        entries = {case.entry for case in cases}
+        self._include({entry for entry in entries if not obstacle(self.image, entry)})
 
     def _include(self, entries: set[int]) -> None:
         if entries <= self._roots:

@@ -5,10 +5,11 @@ from functools import cached_property
 
 from samebits.qvm import flow
 from samebits.qvm.image import Image
-from samebits.qvm.lift import helpers
-from samebits.qvm.lift.branches import recover_branches
-from samebits.qvm.lift.constants import Constants
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.control.branches import recover_branches
+from samebits.qvm.lift.control.polishing import polished
+from samebits.qvm.lift.control.structuring import structure
+from samebits.qvm.lift.form import helpers
+from samebits.qvm.lift.form.expressions import (
     READS,
     WRITES,
     Expr,
@@ -22,13 +23,7 @@ from samebits.qvm.lift.expressions import (
     own_effects,
     walk,
 )
-from samebits.qvm.lift.floats import FloatInference
-from samebits.qvm.lift.frames import FrameUse, find_variables
-from samebits.qvm.lift.naming import Namespace
-from samebits.qvm.lift.places import Places, declared_variable
-from samebits.qvm.lift.polishing import polished
-from samebits.qvm.lift.reaches import pointer_reaches
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.statements import (
     Assign,
     Block,
     Definition,
@@ -38,12 +33,17 @@ from samebits.qvm.lift.statements import (
     map_inputs,
     statements_of,
 )
-from samebits.qvm.lift.structuring import structure
+from samebits.qvm.lift.meaning.constants import Constants
+from samebits.qvm.lift.meaning.floats import FloatInference
+from samebits.qvm.lift.meaning.naming import Namespace
+from samebits.qvm.lift.meaning.places import Places, declared_variable
+from samebits.qvm.lift.meaning.typed import Typer
 from samebits.qvm.lift.translation import translate
-from samebits.qvm.lift.typed import Typer
+from samebits.qvm.lift.variables.copies import merge_parameter_copies, sink_increments
+from samebits.qvm.lift.variables.frames import FrameUse, find_variables
+from samebits.qvm.lift.variables.reaches import pointer_reaches
 from samebits.qvm.opcodes import FIRST_ARGUMENT, Op
 from samebits.qvm.reading.names import Names
-from samebits.support.errors import BadInput
 
 MOST_ARGUMENTS = 62
 """ARG's operand is one byte."""
@@ -75,7 +75,7 @@ class Lifter:
             entry, is_ready = pending.pop()
             if is_ready:
                 order.append(entry)
-            elif entry not in seen:
+            elif entry not in seen and not obstacle(self.image, entry):
                 seen.add(entry)
                 pending.append((entry, True))
                 targets = (call.target for call in flow.function_at(self.image, entry).calls)
@@ -83,9 +83,11 @@ class Lifter:
         return order
 
     def lift(self, entry: int) -> None:
-        function, routine = self._checked(entry), self._routine(entry)
+        function, routine = flow.function_at(self.image, entry), self._routine(entry)
         blocks = in_flow_order(translate(self.image, function, self._link))
         frame = find_variables(blocks, function, routine.parameters, whole_frame=self._whole_frame)
+        merge_parameter_copies(blocks)
+        sink_increments(blocks)
         blocks = recover_branches(blocks[0])
         self._bind_arguments(blocks, routine, frame, function.frame_size + FIRST_ARGUMENT)
         _summarise(routine, blocks)
@@ -95,20 +97,6 @@ class Lifter:
         routine.needs_stack = bool(prologue)
         body = (*prologue, *polished(body, is_void=routine.result is None))
         self.definitions[entry] = Definition(routine, body, fallback=fallback)
-
-    def _checked(self, entry: int) -> flow.Function:
-        function = flow.function_at(self.image, entry)
-        problem = function.irregularity
-        if function.end - entry > MOST_INSTRUCTIONS:
-            problem = f"it is past the limit of {MOST_INSTRUCTIONS:,} instructions"
-        elif not 0 <= function.frame_size < self.image.memory_size():
-            problem = f"its frame has {function.frame_size} bytes"
-        if problem:
-            raise BadInput(
-                f"function {entry} of {self.image.name} cannot be lifted: {problem}",
-                hint="The interpreter can still run it.",
-            )
-        return function
 
     @cached_property
     def _most_passed(self) -> dict[int, int]:
@@ -190,6 +178,16 @@ class Lifter:
         typer = Typer(self.places, self.constants, floats)
         for statement in statements:
             typer.rewrite(statement, routine)
+
+
+def obstacle(image: Image, entry: int) -> str | None:
+    """Why a function cannot be lifted. No compiler writes such a function."""
+    function = flow.function_at(image, entry)
+    if function.end - entry > MOST_INSTRUCTIONS:
+        return f"it is past the limit of {MOST_INSTRUCTIONS:,} instructions"
+    if not 0 <= function.frame_size < image.memory_size():
+        return f"its frame has {function.frame_size} bytes"
+    return function.irregularity
 
 
 def _returns_a_value(image: Image, entry: int) -> bool:

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
+from samebits.qvm.faults import Fault
 from samebits.qvm.image import Image
 from samebits.qvm.lift.emitters.base import Emitter
 from samebits.qvm.lift.emitters.c import CEmitter
 from samebits.qvm.lift.emitters.python import PythonEmitter
 from samebits.qvm.lift.emitters.rust import RustEmitter
 from samebits.qvm.lift.emitters.text import runtime_sections
-from samebits.qvm.lift.functions import Lifter
-from samebits.qvm.lift.naming import PYTHON_BUILT_INS, Namespace
+from samebits.qvm.lift.functions import Lifter, obstacle
+from samebits.qvm.lift.meaning.naming import PYTHON_BUILT_INS, Namespace
 from samebits.qvm.lift.units import Unit, build_unit
 from samebits.qvm.reading.names import Names
 
@@ -46,6 +47,13 @@ def lift_unit(
     whole_frames: bool = False,
     metered: bool = False,
 ) -> Unit:
+    entries = list(entries)
+    for entry in entries:
+        if problem := obstacle(image, entry):
+            raise Fault(
+                f"function {entry} of {image.name} cannot be lifted: {problem}",
+                hint="The interpreter can still run it.",
+            )
     suffixes = (emitter.suffix for emitter in EMITTERS.values())
     runtime = (name for each in suffixes for names, _ in runtime_sections(each) for name in names)
     namespace = Namespace([*runtime, *_EMITTERS_NAMES, *PYTHON_BUILT_INS])

@@ -7,10 +7,9 @@ changes.
 
 from dataclasses import replace
 
-from samebits.qvm.lift import helpers
-from samebits.qvm.lift.expressions import ONE, ZERO, Call, Const, Routine, Var, operation
-from samebits.qvm.lift.naming import Namespace
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form import helpers
+from samebits.qvm.lift.form.expressions import ONE, ZERO, Call, Const, Routine, Var, operation
+from samebits.qvm.lift.form.statements import (
     Assign,
     Body,
     Count,
@@ -22,7 +21,8 @@ from samebits.qvm.lift.statements import (
     Statement,
     map_bodies,
 )
-from samebits.qvm.lift.typed import converted, words
+from samebits.qvm.lift.meaning.naming import Namespace
+from samebits.qvm.lift.meaning.typed import converted, words
 from samebits.qvm.opcodes import Op
 
 _SPEND = Evaluate(Call(Routine("spend"), ()))

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 
 from samebits.qvm import flow
 from samebits.qvm.image import Image
-from samebits.qvm.lift import helpers
-from samebits.qvm.lift.algebra import low_bytes, simplified
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form import helpers
+from samebits.qvm.lift.form.algebra import low_bytes, simplified
+from samebits.qvm.lift.form.expressions import (
     FAULTS,
+    LARGEST_EXPRESSION,
     ZERO,
     Call,
     Cell,
@@ -27,7 +28,7 @@ from samebits.qvm.lift.expressions import (
     operation,
     size,
 )
-from samebits.qvm.lift.statements import Assign, Block, Evaluate, Return, Simple, Test
+from samebits.qvm.lift.form.statements import Assign, Block, Evaluate, Return, Simple, Test
 from samebits.qvm.opcodes import (
     BINARY,
     BRANCHES,
@@ -37,9 +38,6 @@ from samebits.qvm.opcodes import (
     UNARY,
     Op,
 )
-
-LARGEST_EXPRESSION = 64
-"""In nodes. It keeps lines readable, and every tree far from any parser's nesting limit."""
 
 _CELLS: dict[int, Cell] = {1: "u8", 2: "u16", 4: "i32"}
 _OPS = list(Op)

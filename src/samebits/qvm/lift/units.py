@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 
 from samebits.qvm import flow
 from samebits.qvm.image import Image
-from samebits.qvm.lift import helpers, metering
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift import metering
+from samebits.qvm.lift.control.scopes import declared
+from samebits.qvm.lift.control.structuring import STATE_MACHINE
+from samebits.qvm.lift.form import helpers
+from samebits.qvm.lift.form.expressions import (
     ZERO,
     Call,
     Const,
@@ -21,11 +24,8 @@ from samebits.qvm.lift.expressions import (
     join_sum,
     walk,
 )
-from samebits.qvm.lift.functions import Lifter
-from samebits.qvm.lift.helpers import STACK_POINTER
-from samebits.qvm.lift.naming import Namespace, name_variables
-from samebits.qvm.lift.scopes import declared
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.helpers import STACK_POINTER
+from samebits.qvm.lift.form.statements import (
     Assign,
     Body,
     Definition,
@@ -37,8 +37,9 @@ from samebits.qvm.lift.statements import (
     inputs,
     map_bodies,
 )
-from samebits.qvm.lift.structuring import STATE_MACHINE
-from samebits.qvm.lift.typed import converted, words
+from samebits.qvm.lift.functions import Lifter
+from samebits.qvm.lift.meaning.naming import Namespace, name_variables
+from samebits.qvm.lift.meaning.typed import converted, words
 from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.reading.layouts import Struct
 from samebits.qvm.trap_tables import trap_number
@@ -150,9 +151,8 @@ def _stand_in(
         return Definition(routine, (Return(call),))
     call = Call(helpers.NOT_LIFTED, (Const(target),))
     result = routine.result
-    return Definition(
-        routine, (Return(converted(call, result.is_float)) if result else Evaluate(call),)
-    )
+    statement = Return(converted(call, result.is_float)) if result else Evaluate(call)
+    return Definition(routine, (statement,), ["Left out. Write it here, or use --with-callees."])
 
 
 def _spread_needs(definitions: list[Definition]) -> None:

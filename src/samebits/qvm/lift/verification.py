@@ -57,7 +57,7 @@ def verify(
     seed: int = 0,
     whole_frames: bool = False,
 ) -> list[Verification]:
-    entries, cases = list(entries), []
+    entries, cases = list(entries), list[Case]()
     with progress("Generating cases", len(entries)) as advance:
         for entry in entries:
             cases += with_expectations(image, function_cases(image, entry, count, seed=seed))

@@ -1,6 +1,5 @@
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -15,13 +14,8 @@ if TYPE_CHECKING:
     from samebits.qvm.lift.verification import Verification
 
 
-class Target(StrEnum):
-    PYTHON = "python"
-    C = "c"
-    RUST = "rust"
-
-
-_BY_SUFFIX = {".py": Target.PYTHON, ".c": Target.C, ".rs": Target.RUST}
+Language = Literal["python", "c", "rust"]
+_BY_SUFFIX: dict[str, Language] = {".c": "c", ".rs": "rust"}
 
 
 def command(
@@ -31,7 +25,7 @@ def command(
         typer.Argument(metavar="[FUNCTION]...", help=f"{FUNCTION_HELP} Default: all of them."),
     ] = None,
     to: Annotated[
-        Target | None, typer.Option(help="The language. Default: by OUT's suffix, or python.")
+        Language | None, typer.Option(help="The language. Default: by OUT's suffix, or python.")
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write to this file.")
@@ -57,17 +51,23 @@ def command(
 
     The output runs as it stands, and its header names the compiler flags that keep it exact.
     """
+    from samebits.qvm.lift.functions import obstacle
     from samebits.qvm.lift.lifting import lift_unit, source_of
     from samebits.qvm.loading import load_image
     from samebits.qvm.reading.naming import find_function, names_for
     from samebits.support.files import write_file
 
-    language = (to or _BY_SUFFIX.get(output.suffix.lower() if output else "", Target.PYTHON)).value
+    language = to or _BY_SUFFIX.get(output.suffix.lower() if output else "", "python")
     if output and output.exists() and Path(file).exists() and output.samefile(file):
         raise BadInput(f"{output} is the file being lifted", hint="Name another file after -o.")
     image = load_image(file, module=module)
     known = names_for(image, names)
-    entries = [find_function(image, known, each) for each in functions or ()] or image.entries
+    entries = [find_function(image, known, each) for each in functions or ()]
+    for entry in () if functions else image.entries:
+        if problem := obstacle(image, entry):
+            note(f"Left out {known.label(entry)}: {problem}.")
+        else:
+            entries.append(entry)
     unit = lift_unit(image, entries, known, with_callees=with_callees, whole_frames=whole_frames)
     source = source_of(unit, language)
     if output:

@@ -9,10 +9,10 @@ from textwrap import wrap
 from typing import ClassVar, NamedTuple
 
 from samebits.bits import format_number, from_word
-from samebits.qvm.lift import helpers
-from samebits.qvm.lift.algebra import Range, value_range, within
 from samebits.qvm.lift.emitters.text import INDENT, WIDTH, comment_text, runtime_for, wrapped
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form import helpers
+from samebits.qvm.lift.form.algebra import Range, value_range, within
+from samebits.qvm.lift.form.expressions import (
     FLOATS,
     Call,
     Const,
@@ -27,9 +27,7 @@ from samebits.qvm.lift.expressions import (
     Var,
     is_safe_divisor,
 )
-from samebits.qvm.lift.naming import Namespace, camel_case
-from samebits.qvm.lift.places import viewed_as
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.statements import (
     Assign,
     Body,
     Count,
@@ -37,7 +35,9 @@ from samebits.qvm.lift.statements import (
     Statement,
     descend,
 )
-from samebits.qvm.lift.typed import words
+from samebits.qvm.lift.meaning.naming import Namespace, camel_case
+from samebits.qvm.lift.meaning.places import viewed_as
+from samebits.qvm.lift.meaning.typed import words
 from samebits.qvm.lift.units import Unit, nodes
 from samebits.qvm.opcodes import WORD_MASK, Op
 from samebits.qvm.reading.layouts import ArrayOf, Member, Pointer, Struct, Type
@@ -147,7 +147,7 @@ class Emitter(ABC):
         image = self.unit.image
         # Python would take "coding:" in a file name on the first two lines for a directive.
         lines = [
-            "Lifted by samebits, with the semantics of its default profile, from the QVM with sha256",
+            "Lifted by samebits, under its default profile, from the QVM with the sha256",
             image.sha256,
             f"({comment_text(PurePath(image.name).name)[: WIDTH - 6]}).",
             "",

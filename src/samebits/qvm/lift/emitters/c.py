@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 
-from samebits.qvm.lift.algebra import logical, value_range, within
+from samebits.qvm.lift.control.polishing import exit_test, with_step_inline
+from samebits.qvm.lift.control.scopes import variables_of
 from samebits.qvm.lift.emitters.base import (
     INFIX,
     MASKS,
@@ -12,7 +13,8 @@ from samebits.qvm.lift.emitters.base import (
     compound_form,
 )
 from samebits.qvm.lift.emitters.text import INDENT
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.algebra import logical, value_range, within
+from samebits.qvm.lift.form.expressions import (
     FLOATS,
     ONE,
     ZERO,
@@ -28,11 +30,7 @@ from samebits.qvm.lift.expressions import (
     Var,
     operation,
 )
-from samebits.qvm.lift.naming import Namespace
-from samebits.qvm.lift.places import cell_of
-from samebits.qvm.lift.polishing import exit_test, with_step_inline
-from samebits.qvm.lift.scopes import variables_of
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.statements import (
     Assign,
     Body,
     Break,
@@ -52,6 +50,8 @@ from samebits.qvm.lift.statements import (
     falls_through,
     read_by,
 )
+from samebits.qvm.lift.meaning.naming import Namespace
+from samebits.qvm.lift.meaning.places import cell_of
 from samebits.qvm.lift.units import Unit
 from samebits.qvm.opcodes import UNSIGNED_BRANCHES, Op
 from samebits.qvm.reading.layouts import ArrayOf, Member, Struct, Type
@@ -168,7 +168,8 @@ class CEmitter(Emitter):
         if variable not in self.viewed:
             return f"{_type(variable)} {variable.name}"
         target = variable.points_to
-        return f"{self.struct_name(target) if isinstance(target, Struct) else 'float'} *{variable.name}"
+        kind = self.struct_name(target) if isinstance(target, Struct) else "float"
+        return f"{kind} *{variable.name}"
 
     def _value_for(self, variable: Var, value: Expr) -> str:
         return (

@@ -1,7 +1,7 @@
-"""Python. Every float operation is rounded by `f32`, and integers wrap wherever they could overflow."""
+"""Python. `f32` rounds every float operation, and integers wrap wherever they could overflow."""
 
 from samebits.bits import f32
-from samebits.qvm.lift.algebra import INT_RANGE, unwrapped_range, value_range, within
+from samebits.qvm.lift.control.polishing import with_step_inline
 from samebits.qvm.lift.emitters.base import (
     INFIX,
     MASKS,
@@ -12,7 +12,8 @@ from samebits.qvm.lift.emitters.base import (
     stored_type,
 )
 from samebits.qvm.lift.emitters.text import INDENT, WIDTH
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.algebra import INT_RANGE, unwrapped_range, value_range, within
+from samebits.qvm.lift.form.expressions import (
     FLOATS,
     ONE,
     ZERO,
@@ -26,9 +27,7 @@ from samebits.qvm.lift.expressions import (
     Operation,
     Var,
 )
-from samebits.qvm.lift.places import cell_of, viewed_as
-from samebits.qvm.lift.polishing import with_step_inline
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.statements import (
     Assign,
     Body,
     Break,
@@ -43,6 +42,7 @@ from samebits.qvm.lift.statements import (
     Switch,
     else_if_chain,
 )
+from samebits.qvm.lift.meaning.places import cell_of, viewed_as
 from samebits.qvm.opcodes import FLOAT_ARITHMETIC, UNSIGNED_BRANCHES, Op
 from samebits.qvm.reading.layouts import ArrayOf, Pointer, Struct, Type
 
@@ -56,7 +56,7 @@ class PythonEmitter(Emitter):
     comment = "#"
     logic = {Form.AND: "and", Form.OR: "or"}  # noqa: RUF012
     gap = ["", ""]  # noqa: RUF012
-    exactness = "It needs Python 3.10 and no flags. Pass floats that are binary32 values, and signed integers."
+    exactness = "It needs Python 3.10, and no flags. Pass binary32 floats and signed integers."
     _depth = 0
 
     def declarations(self) -> list[list[str]]:
@@ -159,7 +159,7 @@ class PythonEmitter(Emitter):
         return [*lines, "else:", *self.indented(otherwise)] if otherwise else lines
 
     def _match(self, switch: Switch) -> list[str]:
-        head, lines = self._line("match ", self.code(switch.value), ":"), []
+        head, lines = self._line("match ", self.code(switch.value), ":"), list[str]()
         self._depth += 1
         for values, arm in zip((*switch.cases, ()), switch.arms, strict=True):
             if arm or values or not lines:

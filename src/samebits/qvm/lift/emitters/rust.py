@@ -1,5 +1,6 @@
 """Safe Rust. Memory is cells behind a shared reference, so calls and loads nest freely."""
 
+from samebits.qvm.lift.control.polishing import with_step_inline
 from samebits.qvm.lift.emitters.base import (
     INFIX,
     MASKS,
@@ -10,7 +11,7 @@ from samebits.qvm.lift.emitters.base import (
     stored_type,
 )
 from samebits.qvm.lift.emitters.text import INDENT
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.expressions import (
     CONDITIONS,
     FLOATS,
     ONE,
@@ -26,9 +27,7 @@ from samebits.qvm.lift.expressions import (
     Routine,
     Var,
 )
-from samebits.qvm.lift.places import cell_of, viewed_as
-from samebits.qvm.lift.polishing import with_step_inline
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.statements import (
     Assign,
     Body,
     Break,
@@ -45,6 +44,7 @@ from samebits.qvm.lift.statements import (
     descend,
     else_if_chain,
 )
+from samebits.qvm.lift.meaning.places import cell_of, viewed_as
 from samebits.qvm.lift.units import nodes
 from samebits.qvm.opcodes import UNSIGNED_BRANCHES, Op
 from samebits.qvm.reading.layouts import ArrayOf, Member, Pointer, Struct, Type
@@ -103,6 +103,7 @@ class RustEmitter(Emitter):
     def function(self, definition: Definition) -> list[str]:
         routine, body = definition.routine, definition.body
         self._changed = {assigned(each) for each in descend(body) if isinstance(each, Assign)}
+        self._last = body[-1] if body else None
         is_moved = any(each and each.name == "sp" for each in self._changed)
         parameters = ["vm: &Vm"] * routine.needs_memory
         parameters += [f"{'mut ' * is_moved}sp: i32"] * routine.needs_stack
@@ -112,7 +113,7 @@ class RustEmitter(Emitter):
         ]
         result = f" -> {_type(routine.result)}" if routine.result else ""
         views = [
-            f"let {self._mut(each)}{each.name} = {self._view_name(each.points_to)}::view(vm, {each.name});"
+            self._declaration(each, Var(each.name))
             for each in routine.parameters
             if each in self.viewed
         ]
@@ -199,6 +200,8 @@ class RustEmitter(Emitter):
             match arm:
                 case []:
                     lines.append(f"{head} {{}}")
+                case [Return(value)] if value and switch is self._last:
+                    lines.append(f"{head} {self.text(value)},")
                 case [Assign() | Return() as only]:
                     lines.append(f"{head} {self.statement(only)[0].removesuffix(';')},")
                 case _:

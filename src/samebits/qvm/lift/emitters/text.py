@@ -1,4 +1,4 @@
-"""Source text: comments that stay comments, long lines, and the parts of a runtime that are used."""
+"""Source text: comments that stay comments, long lines, and the used parts of a runtime."""
 
 import re
 from functools import cache

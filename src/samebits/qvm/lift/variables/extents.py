@@ -5,11 +5,11 @@ goes, that is the extent. Otherwise the object is taken to run on until a slot s
 habits for scalars. This guess is the lifter's only one that could change a result.
 """
 
-from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.expressions import (
     FLOAT_OPERANDS,
     Call,
     Const,
@@ -20,8 +20,8 @@ from samebits.qvm.lift.expressions import (
     is_float,
     walk,
 )
-from samebits.qvm.lift.statements import inputs
-from samebits.qvm.lift.webs import Web
+from samebits.qvm.lift.form.statements import inputs
+from samebits.qvm.lift.variables.webs import Web
 from samebits.qvm.opcodes import Op
 
 _VECTOR = 12
@@ -71,9 +71,7 @@ def find_extents(reaches: dict[int, Reach], webs: list[Web], frame_size: int) ->
                 each.guessed_end
                 and (
                     not is_filled
-                    or start < each.start + _VECTOR
-                    and reach.size == 4
-                    and reach.is_open
+                    or (start < each.start + _VECTOR and reach.size == 4 and reach.is_open)
                 )
             )
             for each in extents
@@ -89,8 +87,8 @@ def _guess_end(start: int, end: int, webs: list[Web], starts: list[int]) -> int:
     for web in webs:
         if web.offset < end:
             continue
-        below = max(end, starts[bisect_right(starts, web.offset) - 1])
-        is_past_buffer = web.offset - below >= _BUFFER_GAP
+        touched = [end, *(each for each in starts if end < each < web.offset), web.offset]
+        is_past_buffer = any(high - low >= _BUFFER_GAP for low, high in pairwise(touched))
         is_past_vector = is_vector and end == start + _VECTOR and _is_integer(web)
         is_past = (is_past_buffer or is_past_vector) and not _is_member(web)
         if is_past or _is_temporary(web) or _is_counter(web):

@@ -3,10 +3,11 @@
 import builtins
 import keyword
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.control.scopes import variables_of
+from samebits.qvm.lift.form.expressions import (
     Call,
     Const,
     Element,
@@ -19,11 +20,11 @@ from samebits.qvm.lift.expressions import (
     Var,
     parts,
     split_sum,
+    variables,
     walk,
 )
-from samebits.qvm.lift.helpers import STACK_POINTER
-from samebits.qvm.lift.scopes import variables_of
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.helpers import STACK_POINTER
+from samebits.qvm.lift.form.statements import (
     Assign,
     Body,
     Count,
@@ -39,14 +40,18 @@ from samebits.qvm.lift.statements import (
 from samebits.qvm.opcodes import Op
 from samebits.qvm.reading.layouts import VEC3, Struct
 
-_C_WORDS = """alignas alignof asm auto bool break case char const constexpr continue default do double
-else enum errno extern false float for goto if inline int linux long nullptr register restrict
-return short signed sizeof static static_assert stderr stdin stdout struct switch thread_local true
-typedef typeof union unix unsigned void volatile while math_errhandling i386 FILE NULL EOF NAN INFINITY
-int8_t int16_t int32_t uint8_t uint16_t uint32_t"""
-_RUST_WORDS = """abstract become box crate dyn final fn gen impl let loop macro match mod move mut override
-priv pub ref self Self super trait type unsafe unsized use virtual where Box Cell Err Fn Ok Option
-PhantomData Result Some String Vec Copy Clone Sized f32 i8 i16 i32 u8 u16 u32 usize std"""
+_C_WORDS = """
+alignas alignof asm auto bool break case char const constexpr continue default do double else enum
+errno extern false float for goto if inline int linux long nullptr register restrict return short
+signed sizeof static static_assert stderr stdin stdout struct switch thread_local true typedef
+typeof union unix unsigned void volatile while math_errhandling i386 FILE NULL EOF NAN INFINITY
+int8_t int16_t int32_t uint8_t uint16_t uint32_t
+"""
+_RUST_WORDS = """
+abstract become box crate dyn final fn gen impl let loop macro match mod move mut override priv pub
+ref self Self super trait type unsafe unsized use virtual where Box Cell Err Fn Ok Option
+PhantomData Result Some String Vec Copy Clone Sized f32 i8 i16 i32 u8 u16 u32 usize std
+"""
 KEYWORDS = frozenset({*keyword.kwlist, *_C_WORDS.split(), *_RUST_WORDS.split()})
 PYTHON_BUILT_INS = frozenset(dir(builtins))
 _LONGEST_NAME = 48
@@ -87,14 +92,14 @@ def name_variables(definition: Definition, outer: Namespace) -> None:
     """By the fields, parameters and loops that each variable has to do with."""
     namespace = Namespace(outer=outer)
     counters = dict(_counters(definition.body, 0))
-    hints = dict(reversed([pair for each in descend(definition.body) for pair in _hints(each)]))
+    hints = _hints(definition)
     pointers = {base for each in descend(definition.body) for base in _bases(each)}
     parameters = definition.routine.parameters
     private = {each.counter for each in descend(definition.body) if isinstance(each, Count)}
-    variables = dict.fromkeys(parameters + variables_of(definition.body))
-    variables.pop(STACK_POINTER, None)
+    unnamed = dict.fromkeys(parameters + variables_of(definition.body))
+    unnamed.pop(STACK_POINTER, None)
     by_depth: dict[int, str] = {}
-    for variable in sorted(variables, key=lambda each: not each.name):
+    for variable in sorted(unnamed, key=lambda each: not each.name):
         if variable in private:
             depth = counters[variable]
             if depth not in by_depth:
@@ -130,18 +135,33 @@ def _by_type(variable: Var) -> str | None:
     return "vector" if variable.points_to else None
 
 
-def _hints(statement: Statement) -> Iterator[tuple[Expr, str]]:
-    if isinstance(statement, Assign):
-        if isinstance(statement.target, Var) and (name := _describe(statement.value)):
-            yield statement.target, name
-        elif name := _describe(statement.target):
-            yield statement.value, name
+def _hints(definition: Definition) -> dict[Expr, str]:
+    """What a variable is always assigned names it best, then where it goes."""
+    sources: dict[Expr, set[str | None]] = defaultdict(set)
+    hints: dict[Expr, str] = {}
+    for statement in descend(definition.body):
+        match statement:
+            case Assign(Var() as target, value) if target not in variables(value):
+                sources[target].add(_describe(value))
+        hints = dict(_destinations(statement)) | hints
+    for variable, (name, *others) in sources.items():
+        if name and not others and variable not in definition.routine.parameters:
+            hints[variable] = name
+    for statement in descend(definition.body):
+        match statement:
+            case Return(Var(preset=False, points_to=None) as returned):
+                hints.setdefault(returned, "result")
+    return hints
+
+
+def _destinations(statement: Statement) -> Iterator[tuple[Var, str]]:
+    match statement:
+        case Assign(target, Var() as variable) if name := _describe(target):
+            yield variable, name
     for call in (n for expr in inputs(statement) for n in walk(expr) if isinstance(n, Call)):
         for argument, parameter in zip(call.operands, call.routine.parameters, strict=False):
-            if parameter.is_named:
+            if parameter.is_named and isinstance(argument, Var):
                 yield argument, parameter.name
-    if isinstance(statement, Return) and isinstance(statement.value, Var):
-        yield statement.value, "result"
 
 
 def _describe(expr: Expr) -> str | None:

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from samebits.qvm.lift.expressions import CELL_BYTES, Frame, Load, Operation, parts
-from samebits.qvm.lift.statements import Assign, Block, Simple, inputs, statements_of
+from samebits.qvm.lift.form.expressions import CELL_BYTES, Frame, Load, Operation, parts
+from samebits.qvm.lift.form.statements import Assign, Block, Simple, inputs, statements_of
 
 
 @dataclass(eq=False)
@@ -78,6 +78,7 @@ def _events(
 ) -> Iterator[tuple[int, Simple, Load | Frame | None]]:
     """In order of execution: loads, addresses that are taken, and stores, which have None."""
     for statement in block.statements:
+        stored: int | None
         match statement:
             case Assign(Load(Frame(offset)), value):
                 stored, pending = offset, [value]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.expressions import (
     CELL_BYTES,
     ONE,
     ZERO,

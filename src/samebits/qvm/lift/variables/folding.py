@@ -3,11 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from samebits.qvm.lift.algebra import substituted
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.algebra import substituted
+from samebits.qvm.lift.form.expressions import (
     CELL_BYTES,
-    FAULTS,
-    FLOAT_RESULTS,
+    LARGEST_EXPRESSION,
     LAZY,
     OBSERVED,
     READS,
@@ -15,7 +14,6 @@ from samebits.qvm.lift.expressions import (
     Call,
     Const,
     Expr,
-    Form,
     Frame,
     Load,
     Operation,
@@ -28,7 +26,7 @@ from samebits.qvm.lift.expressions import (
     variables,
     walk,
 )
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.statements import (
     Assign,
     Block,
     Evaluate,
@@ -40,9 +38,9 @@ from samebits.qvm.lift.statements import (
     read_by,
     statements_of,
 )
-from samebits.qvm.lift.translation import LARGEST_EXPRESSION
 from samebits.qvm.opcodes import Op
 
+_ADDRESSING = (Op.ADD, Op.LSH, Op.MULI, Op.SEX8, Op.SEX16)
 _LARGEST_COPY = 10
 _MOST_COPIES = 4
 _FURTHEST_MOVE = 40
@@ -94,11 +92,10 @@ class _Folder:
                 self._move_reads(statement, {block.statements[index]: 1})
             elif not effects(value) & ~READS:
                 self._remove(statement, {})
-        elif self.assignments[variable] == 1 and not variable.preset:
-            if isinstance(value, Const | Frame) or self._can_move(block, index, variable, value):
-                for reader in readers:
-                    map_inputs(reader, lambda expr: substituted(expr, {variable: value}))
-                self._remove(statement, readers)
+        elif self._can_move(block, index, variable, value):
+            for reader in readers:
+                map_inputs(reader, lambda expr: substituted(expr, {variable: value}))
+            self._remove(statement, readers)
 
     def _remove(self, statement: Assign, heirs: dict[Simple, int]) -> None:
         self._move_reads(statement, heirs)
@@ -110,6 +107,10 @@ class _Folder:
             self.readers[variable].update(heirs)
 
     def _can_move(self, block: Block, index: int, variable: Var, value: Expr) -> bool:
+        if self.assignments[variable] > 1 or variable.preset:
+            return False
+        if isinstance(value, Const | Frame):
+            return True
         readers = self.readers[variable]
         is_cheap = _is_cheap(value, readers.total())
         if readers.total() > 1 and not is_cheap:
@@ -151,16 +152,10 @@ def _is_cheap(value: Expr, uses: int) -> bool:
             return True
     nodes = list(walk(value))
     computes = any(
-        isinstance(node, Operation) and node.op in _NOT_REPEATED for node in nodes
-    ) or any(isinstance(node, Call) for node in nodes)
-    return (
-        len(nodes) <= _LARGEST_COPY
-        and uses <= _MOST_COPIES
-        and not (computes or effects(value) & FAULTS)
+        isinstance(node, Call) or (isinstance(node, Operation) and node.op not in _ADDRESSING)
+        for node in nodes
     )
-
-
-_NOT_REPEATED = {*FLOAT_RESULTS, Op.CVFI, Form.SELECT}
+    return len(nodes) <= _LARGEST_COPY and uses <= _MOST_COPIES and not computes
 
 
 def _disturbs(statement: Simple, value: Expr) -> bool:

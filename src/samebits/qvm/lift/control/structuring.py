@@ -6,13 +6,13 @@ and the jumps to it are then removed. A graph with a loop that has two entrances
 nest too deeply, becomes a state machine instead.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from samebits.qvm.lift.algebra import negated
-from samebits.qvm.lift.expressions import Const, Var
-from samebits.qvm.lift.jumps import JumpRemover
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.control.jumps import JumpRemover
+from samebits.qvm.lift.form.algebra import negated
+from samebits.qvm.lift.form.expressions import Const, Var
+from samebits.qvm.lift.form.statements import (
     Assign,
     Block,
     Body,
@@ -42,10 +42,7 @@ def structure(blocks: list[Block]) -> tuple[Body, str | None]:
     """The body, and the fallback that it needed, if any. `blocks` are in flow order."""
     if len(blocks) <= _MOST_BLOCKS:
         nester = _Nester(blocks)
-        if (
-            nester.is_reducible
-            and _nesting(body := nester.code_from(blocks[0])) <= _DEEPEST_NESTING
-        ):
+        if nester.can_nest and _nesting(body := nester.code_from(blocks[0])) <= _DEEPEST_NESTING:
             return body, FLAGS if nester.jumps.used_flags else None
     return _state_machine(blocks), STATE_MACHINE
 
@@ -106,7 +103,7 @@ class _Nester:
         self.dominator: dict[Block, Block] = {}
         for block in blocks[1:]:
             self.dominator[block] = self._common_dominator(self.forward[block])
-        self.is_reducible = all(
+        self.can_nest = all(
             self._common_dominator([header, *latches]) is header
             for header, latches in self.latches.items()
         )
@@ -114,8 +111,11 @@ class _Nester:
         self.after_loop: dict[Block, list[Block]] = defaultdict(list)
         self.steps: dict[Block, Block] = {}
         self.placed: set[Block] = set()
-        if self.is_reducible:
-            self._place(blocks)
+        loops = {h: self._members(h, blocks) for h in self.latches} if self.can_nest else {}
+        depths = Counter(block for members in loops.values() for block in members)
+        self.can_nest &= max(depths.values(), default=0) * _LOOP_WEIGHT <= _DEEPEST_NESTING
+        if self.can_nest:
+            self._place(blocks, loops)
 
     def _common_dominator(self, blocks: list[Block]) -> Block:
         common = blocks[0]
@@ -127,8 +127,7 @@ class _Nester:
                     other = self.dominator[other]
         return common
 
-    def _place(self, blocks: list[Block]) -> None:
-        loops = {header: self._members(header, blocks) for header in self.latches}
+    def _place(self, blocks: list[Block], loops: dict[Block, set[Block]]) -> None:
         for header, latches in self.latches.items():
             if len(latches) == 1 and self._is_step(latches[0], header, loops[header]):
                 self.steps[header] = latches[0]

@@ -1,20 +1,24 @@
 """Choosing among equivalent shapes of `if` and of loops, as a person would."""
 
 from collections import Counter
+from dataclasses import replace
 
-from samebits.qvm.lift.algebra import INT_RANGE, logical, negated
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.algebra import INT_RANGE, logical, negated
+from samebits.qvm.lift.form.expressions import (
+    ONE,
     READS,
+    ZERO,
     Const,
     Expr,
     Form,
     Operation,
     Var,
     effects,
+    size,
     split_sum,
     variables,
 )
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.statements import (
     Assign,
     Body,
     Break,
@@ -36,6 +40,8 @@ from samebits.qvm.lift.statements import (
 )
 from samebits.qvm.opcodes import Op
 
+_LONGEST_SELECTION = 18
+"""In nodes."""
 _WORTH_A_GUARD = 4
 """Statements that read better after an early exit than indented under an `if`."""
 
@@ -60,9 +66,21 @@ def _shaped(body: Body) -> Body:
             result += _shaped_if(statement)
         elif isinstance(statement, Loop):
             result.append(_shaped_loop(statement, result))
+        elif isinstance(statement, Assign | Return):
+            result += _unselected(statement)
         else:
             result.append(statement)
     return tuple(result)
+
+
+def _unselected(statement: Assign | Return) -> Body:
+    """A conditional expression that stands alone, and is long, reads better as `if`."""
+    match statement.value:
+        case Operation(Form.SELECT, (test, *arms)) as value if size(value) > _LONGEST_SELECTION:
+            is_whole = isinstance(statement, Return) or isinstance(statement.target, Var)
+            if is_whole and arms != [ONE, ZERO]:
+                return _shaped((If(test, *((replace(statement, value=arm),) for arm in arms)),))
+    return (statement,)
 
 
 def _shaped_if(statement: If) -> Body:

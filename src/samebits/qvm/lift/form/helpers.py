@@ -1,6 +1,6 @@
 """The routines that lifted code calls without finding them in the image."""
 
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.expressions import (
     FAULTS,
     FLOATS,
     OBSERVED,

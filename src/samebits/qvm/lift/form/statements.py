@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from samebits.qvm.lift.expressions import Expr, Load, Routine, Var, variables
+from samebits.qvm.lift.form.expressions import Expr, Load, Routine, Var, variables
 
 
 @dataclass(eq=False, slots=True)

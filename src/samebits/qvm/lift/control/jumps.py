@@ -6,8 +6,8 @@ statements, or set a flag.
 
 from dataclasses import dataclass, replace
 
-from samebits.qvm.lift.expressions import ONE, ZERO, Var, operation
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.expressions import ONE, ZERO, Var, operation
+from samebits.qvm.lift.form.statements import (
     Assign,
     Block,
     Body,
@@ -27,6 +27,8 @@ from samebits.qvm.opcodes import Op
 
 _MOST_REPEATED = 12
 """Statements, for each place where paths meet."""
+_MOST_NESTED = 40
+"""Statements that go under an `else` when a `return` or `continue` would do as well."""
 
 
 class JumpRemover:
@@ -54,7 +56,8 @@ class JumpRemover:
         if isinstance(statement, Loop):
             return before + self._leave_loop(statement, rest, landing)
         repeated = (sum(map(falls_through, bodies(statement))) - 1) * length(rest)
-        if repeated > 0 and (copied := landing.copied_into(statement, repeated)):
+        is_worth_avoiding = repeated > 0 or length(rest) > _MOST_NESTED
+        if is_worth_avoiding and (copied := landing.copied_into(statement, max(repeated, 0))):
             return before + copied + rest
         if repeated > _MOST_REPEATED:
             flag, statement = self._flagged(statement, landing)
@@ -139,7 +142,7 @@ def _replaced(body: Body, old: Statement, new: Body, *, in_loops: bool = True) -
 
 
 def _broken(loop: Loop, landing: _Landing, flag: Var | None) -> Loop:
-    """With `break` for each jump. One from an inner loop needs `flag` to get the rest of the way."""
+    """With `break` for each jump. One from an inner loop needs `flag` to get further."""
 
     def rewritten(body: Body) -> Body:
         result: list[Statement] = []

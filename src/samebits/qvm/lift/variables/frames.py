@@ -7,8 +7,8 @@ sees the same pointers as with the bytecode.
 from dataclasses import dataclass, field
 
 from samebits.qvm.flow import Function
-from samebits.qvm.lift.algebra import narrowed, simplified
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.algebra import narrowed, simplified
+from samebits.qvm.lift.form.expressions import (
     CELL_BYTES,
     Cell,
     Expr,
@@ -17,12 +17,15 @@ from samebits.qvm.lift.expressions import (
     Var,
     map_parts,
 )
-from samebits.qvm.lift.extents import Extent, find_extents
-from samebits.qvm.lift.folding import fold
-from samebits.qvm.lift.reaches import pointer_reaches
-from samebits.qvm.lift.statements import Assign, Block, map_inputs, statements_of
-from samebits.qvm.lift.webs import Web, find_webs
+from samebits.qvm.lift.form.statements import Assign, Block, map_inputs, statements_of
+from samebits.qvm.lift.variables.extents import Extent, find_extents
+from samebits.qvm.lift.variables.folding import fold
+from samebits.qvm.lift.variables.reaches import pointer_reaches
+from samebits.qvm.lift.variables.webs import Web, find_webs
 from samebits.qvm.opcodes import FIRST_ARGUMENT
+
+_MOST_OBJECTS = 128
+"""A frame with more stays in memory whole, since judging each against each is quadratic."""
 
 
 @dataclass
@@ -56,7 +59,7 @@ def find_variables(
     passed = {first_argument + 4 * index: each for index, each in enumerate(parameters)}
     preset = _promote(blocks, [web for web in early if web.offset not in irregular], passed)
     extents = []
-    if taken:
+    if 0 < len(taken) <= _MOST_OBJECTS:
         fold(blocks)
         reaches = _addresses_taken(blocks)
         webs = find_webs(blocks, lambda offset: first_local <= offset < frame_size)

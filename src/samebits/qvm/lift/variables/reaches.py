@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from samebits.qvm.lift.algebra import INT_RANGE, Range, value_range
-from samebits.qvm.lift.counters import counter_ranges
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.algebra import INT_RANGE, Range, value_range
+from samebits.qvm.lift.form.expressions import (
     CELL_BYTES,
     UNKNOWN_REACH,
     Call,
@@ -19,7 +18,8 @@ from samebits.qvm.lift.expressions import (
     split_sum,
     walk,
 )
-from samebits.qvm.lift.statements import Assign, Block, Simple, statements_of
+from samebits.qvm.lift.form.statements import Assign, Block, Simple, statements_of
+from samebits.qvm.lift.variables.counters import counter_ranges
 from samebits.qvm.opcodes import BRANCHES, WORD_MASK
 
 _LARGEST_INDEX = 1 << 12

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from samebits.qvm.lift.algebra import INT_RANGE, Range, logical, negated, simplified
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.algebra import INT_RANGE, Range, logical, negated, simplified
+from samebits.qvm.lift.form.expressions import (
+    LARGEST_EXPRESSION,
     READS,
     WRITES,
     Const,
@@ -16,8 +17,7 @@ from samebits.qvm.lift.expressions import (
     size,
     variables,
 )
-from samebits.qvm.lift.folding import fold
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.statements import (
     Assign,
     Block,
     Test,
@@ -26,7 +26,7 @@ from samebits.qvm.lift.statements import (
     predecessors,
     statements_of,
 )
-from samebits.qvm.lift.translation import LARGEST_EXPRESSION
+from samebits.qvm.lift.variables.folding import fold
 from samebits.qvm.opcodes import Op
 
 _FEWEST_CASES = 4
@@ -80,7 +80,7 @@ def _merge_switches(blocks: list[Block]) -> None:
         subject = None if block in merged else _subject(block)
         if subject is None:
             continue
-        members, arms = [], dict[Block, list[Range]]()
+        members, arms = list[Block](), dict[Block, list[Range]]()
         pending = [(block, [INT_RANGE])]
         while pending:
             node, values = pending.pop()

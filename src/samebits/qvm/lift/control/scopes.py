@@ -1,7 +1,7 @@
 """Where each variable is declared: as late and as deep as it can be."""
 
-from samebits.qvm.lift.expressions import Const, Var
-from samebits.qvm.lift.statements import (
+from samebits.qvm.lift.form.expressions import Const, Var
+from samebits.qvm.lift.form.statements import (
     Assign,
     Body,
     Count,
@@ -32,7 +32,7 @@ def declared(body: Body, parameters: list[Var], *, all_at_top: bool) -> Body:
 
 
 def _declaring(body: Body, wanted: list[Var]) -> Body:
-    """Every mention of the wanted variables is in `body`, where each is stored before it is read."""
+    """All mentions of the wanted variables are in `body`, which stores each before reading it."""
     if not wanted:
         return body
     mentions = [set(variables_of((statement,))) for statement in body]
@@ -46,10 +46,10 @@ def _declaring(body: Body, wanted: list[Var]) -> Body:
     for statement, variables in zip(body, owned, strict=True):
         inner = _inside_one_body(statement, [each for each in variables if not is_shared[each]])
         here = [each for each in variables if each not in inner]
-        if isinstance(statement, Assign) and (variable := assigned(statement)) in here:
-            assert variable
-            here.remove(variable)
-            statement = Declare(variable, statement.value)
+        match statement:
+            case Assign(Var() as target, value) if target in here:
+                here.remove(target)
+                statement = Declare(target, value)
         result += map(Declare, here)
         result.append(_declaring_inside(statement, inner))
     return tuple(result)

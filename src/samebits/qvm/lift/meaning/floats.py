@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form.expressions import (
     FLOAT_OPERANDS,
     FLOATS,
     Call,
@@ -22,11 +22,13 @@ from samebits.qvm.lift.expressions import (
     is_float,
     split_sum,
 )
-from samebits.qvm.lift.places import Places, cell_of
-from samebits.qvm.lift.statements import Assign, Return, Simple, Test
+from samebits.qvm.lift.form.statements import Assign, Return, Simple, Test
+from samebits.qvm.lift.meaning.places import Places, cell_of
 from samebits.qvm.opcodes import Op
 
 _LONGEST_MATRIX = 48
+_FLOAT_VOTE = 1.5
+"""Code that looks at a float's bits is more common than the reverse."""
 _HINT = 0.01
 """The vote of a constant that looks like a float, which any operation outweighs."""
 _PLAUSIBLE_EXPONENTS = range(127 - 20, 127 + 24)
@@ -54,7 +56,7 @@ class FloatInference:
         self._variables: set[Var] = set()
 
     def run(self, statements: list[Simple]) -> None:
-        """Set `is_float`, and `points_to` for pointers to floats, on all but the fixed variables."""
+        """Mark the floats and the pointers to floats, among all but the fixed variables."""
         for statement in statements:
             if statement.value is None:
                 continue
@@ -100,7 +102,7 @@ class FloatInference:
             return
         root = self._root(first)
         if isinstance(second, bool):
-            self._votes[root] += 1 if second else -1
+            self._votes[root] += _FLOAT_VOTE if second else -1
         elif (other := self._root(second)) != root:
             self._parents[other] = root
             self._votes[root] += self._votes.pop(other, 0)

@@ -18,6 +18,9 @@ CELL_BYTES: dict[Cell, int] = {"f32": 4, "i32": 4, "i16": 2, "u16": 2, "i8": 1, 
 FLOATS = ArrayOf(F32, 16)
 """What a pointer to floats is taken to point to: a 4 by 4 matrix at most."""
 
+LARGEST_EXPRESSION = 64
+"""In nodes. It keeps lines readable, and every tree far from any parser's nesting limit."""
+
 # What evaluating something may do. OBSERVED is a trap, whose order the host can see.
 READS, WRITES, OBSERVED, FAULTS = 1, 2, 4, 8
 ANYTHING = READS | WRITES | OBSERVED | FAULTS

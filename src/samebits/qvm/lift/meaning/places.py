@@ -5,8 +5,8 @@ A type only chooses how an address is written. A wrong one reads badly but compu
 
 from collections import defaultdict
 
-from samebits.qvm.lift import helpers
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form import helpers
+from samebits.qvm.lift.form.expressions import (
     CELL_BYTES,
     FLOATS,
     ZERO,
@@ -24,7 +24,7 @@ from samebits.qvm.lift.expressions import (
     split_sum,
     walk,
 )
-from samebits.qvm.lift.statements import Assign, Return, Simple, inputs
+from samebits.qvm.lift.form.statements import Assign, Return, Simple, inputs
 from samebits.qvm.opcodes import Op
 from samebits.qvm.reading.layouts import F32, ArrayOf, Member, Pointer, Scalar, Struct, Type
 from samebits.qvm.reading.names import Names
@@ -100,7 +100,7 @@ class Places:
                     if isinstance(variable, Var) and pointee and variable not in fixed:
                         found[variable].add(pointee)
             for variable, types in found.items():
-                structs = [each for each in types if isinstance(each, Struct)]
+                structs: list[Type] = [each for each in types if isinstance(each, Struct)]
                 # A structure that starts with a vector is also passed as that vector.
                 variable.points_to = (structs or [FLOATS])[0] if len(structs) < 2 else None
 

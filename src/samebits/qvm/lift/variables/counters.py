@@ -1,8 +1,8 @@
 """Bounds on a loop's counter, which show how far an index goes."""
 
-from samebits.qvm.lift.algebra import INT_RANGE, Range, negated, within
-from samebits.qvm.lift.expressions import Const, Expr, Operation, split_sum
-from samebits.qvm.lift.statements import Assign, Block, Simple
+from samebits.qvm.lift.form.algebra import INT_RANGE, Range, negated, within
+from samebits.qvm.lift.form.expressions import Const, Expr, Operation, split_sum
+from samebits.qvm.lift.form.statements import Assign, Block, Simple
 from samebits.qvm.opcodes import Op
 
 _LOWEST, _HIGHEST = INT_RANGE
@@ -32,7 +32,7 @@ def counter_ranges(blocks: list[Block], counter: Expr) -> dict[Simple, Range]:
 
 
 def _after(assignment: Assign, bounds: Range) -> Range:
-    """A step gives up the bound that it moves toward, so that the search ends. A test restores it."""
+    """A step gives up the bound that it moves toward, so the search ends. A test restores it."""
     terms, offset = split_sum(assignment.value)
     low, high = bounds[0] + offset, bounds[1] + offset
     if not terms:

@@ -1,9 +1,8 @@
 """Rewriting untyped words into typed expressions, with named places and constants."""
 
-from samebits.qvm.lift import helpers
-from samebits.qvm.lift.algebra import low_bytes
-from samebits.qvm.lift.constants import Constants
-from samebits.qvm.lift.expressions import (
+from samebits.qvm.lift.form import helpers
+from samebits.qvm.lift.form.algebra import low_bytes
+from samebits.qvm.lift.form.expressions import (
     CELL_BYTES,
     FLOAT_OPERANDS,
     FLOATS,
@@ -23,9 +22,10 @@ from samebits.qvm.lift.expressions import (
     operation,
     split_sum,
 )
-from samebits.qvm.lift.floats import FloatInference, looks_like_float, looks_like_integer
-from samebits.qvm.lift.places import Place, Places, cell_of
-from samebits.qvm.lift.statements import Assign, Return, Simple, Test
+from samebits.qvm.lift.form.statements import Assign, Return, Simple, Test
+from samebits.qvm.lift.meaning.constants import Constants
+from samebits.qvm.lift.meaning.floats import FloatInference, looks_like_float, looks_like_integer
+from samebits.qvm.lift.meaning.places import Place, Places, cell_of
 from samebits.qvm.opcodes import Op
 from samebits.qvm.reading.layouts import VEC3, Struct
 
@@ -144,17 +144,17 @@ class Typer:
     def _raw(self, address: Expr) -> Expr:
         """The pointer first, then the indices, then the offset."""
         terms, offset = split_sum(address)
-        terms = [self._typed(term, False) for term in terms]
+        terms = [self._typed(_as_product(term), False) for term in terms]
         terms.sort(key=lambda term: isinstance(term, Operation))
-        if named := self._constants.address(offset):
+        if named := self._constants.address(offset, is_certain=not terms):
             return join_sum([named, *terms], offset - named.word)
         return join_sum(terms, offset)
 
     def _call(self, call: Call) -> Expr:
         routine, operands = call.routine, call.operands
         if routine is helpers.CALL_POINTER:
-            arguments = tuple(self._value(each, None) for each in operands[1:])
-            return Call(routine, (self._typed(operands[0], False), words(arguments)))
+            passed = tuple(self._value(each, None) for each in operands[1:])
+            return Call(routine, (self._typed(operands[0], False), words(passed)))
         kinds = [parameter.is_float for parameter in routine.parameters]
         wanted: list[bool | None] = [*kinds, *[None] * len(operands)]
         arguments = list(map(self._value, operands, wanted))
@@ -164,6 +164,13 @@ class Typer:
             ):
                 arguments[index] = _first_vector(arguments[index])
         return Call(routine, tuple(arguments))
+
+
+def _as_product(index: Expr) -> Expr:
+    match index:
+        case Operation(Op.LSH, (scaled, Const(count))) if 0 < count < 16:
+            return operation(Op.MULI, Const(1 << count), scaled)
+    return index
 
 
 def _first_vector(address: Expr) -> Expr:

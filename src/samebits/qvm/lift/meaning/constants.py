@@ -2,18 +2,18 @@
 
 import json
 import re
-from bisect import bisect_right
 
 from samebits.qvm.image import Image
-from samebits.qvm.lift.expressions import Named
-from samebits.qvm.lift.naming import Namespace
+from samebits.qvm.lift.form.expressions import Named
+from samebits.qvm.lift.meaning.naming import Namespace
 from samebits.qvm.reading.names import Names
 
 _LOWEST_GUESS = 1000
 """Below this, a constant that equals an address is more often just a number."""
 _LONGEST_QUOTE = 48
 _WORDS_IN_NAME = 4
-_FURTHEST_MEMBER = 1 << 16
+_LOWEST_MEMBER = 1 << 16
+_VECTOR_BYTES = 12
 _PRINTABLE = re.compile(rb"[\t\n\r\x20-\x7e]*\0")
 
 
@@ -21,7 +21,6 @@ class Constants:
     def __init__(self, image: Image, names: Names, namespace: Namespace) -> None:
         self._image, self._names, self._namespace = image, names, namespace
         self._entries = frozenset(image.entries)
-        self._addresses = sorted(names.globals)
         self._made: dict[tuple[str, int], Named] = {}
         self.functions: dict[Named, int] = {}
 
@@ -38,19 +37,18 @@ class Constants:
             named = self._named("FN", self._names.label(word), word)
             self.functions[named] = word
             return named
-        return self.address(word) if word in self._names.globals else None
+        return self.address(word)
 
-    def address(self, word: int) -> Named | None:
-        """The global at or just before an address. A .map file does not say where one ends."""
-        after = bisect_right(self._addresses, word)
-        if not after or word < _LOWEST_GUESS or word >= self._image.bss_end:
+    def address(self, word: int, *, is_certain: bool = False) -> Named | None:
+        """The global that holds an address, unless the constant may well be a plain number."""
+        named = self._names.global_holding(word)
+        if not named:
             return None
-        named = self._names.globals[self._addresses[after - 1]]
-        is_in_bss = named.address >= len(self._image.data)
-        reach = _FURTHEST_MEMBER if is_in_bss and not named.type else named.size
-        if word - named.address >= reach:
-            return None
-        return self._named("ADDR", named.name, named.address)
+        is_large = word >= max(_LOWEST_MEMBER, len(self._image.data))
+        is_likely = is_certain or word >= _LOWEST_GUESS
+        if is_large or (is_likely and word - named.address < _VECTOR_BYTES):
+            return self._named("ADDR", named.name, named.address)
+        return None
 
     def _string(self, word: int) -> str | None:
         """With its closing zero."""

@@ -1,0 +1,1 @@
+"""From jumps to conditions, loops and scopes."""

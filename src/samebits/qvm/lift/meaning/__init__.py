@@ -1,0 +1,1 @@
+"""What the words mean: floats, fields, strings and names."""

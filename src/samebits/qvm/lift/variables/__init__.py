@@ -1,0 +1,1 @@
+"""From frame slots to variables, and from temporaries to expressions."""

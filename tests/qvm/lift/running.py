@@ -1,0 +1,33 @@
+"""Running cases through lifted code and the interpreter alike."""
+
+from dataclasses import replace
+
+from samebits.qvm.lift.engines import ENGINES
+from samebits.qvm.lift.verification import differs_only_in_nans
+from samebits.qvm.profiles import DEFAULT
+from samebits.qvm.runner import run_cases
+
+BUDGET = 200_000
+
+
+def expecting(image, cases):
+    """Each case with the interpreter's outcome, or with no expectation if that is a fault."""
+    return [
+        replace(result.case, expect=result.outcome and result.outcome.to_json())
+        for result in run_cases(image, cases, budget=BUDGET)
+    ]
+
+
+def disagreements(image, cases, language, **options):
+    engine = ENGINES[language](image, DEFAULT, BUDGET, **options)
+    return [
+        (result.case.name, result.fault or result.differences or "no fault")
+        for result in run_cases(image, cases, engine=engine)
+        if not _agrees(result)
+    ]
+
+
+def _agrees(result):
+    if result.case.expect is None:
+        return result.fault is not None
+    return result.same or differs_only_in_nans(result)
