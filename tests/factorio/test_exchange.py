@@ -14,7 +14,8 @@ from samebits.factorio.data.loading import load_data
 from samebits.factorio.exchange.strings import decode_exchange, encode_exchange, string_for_seed
 from samebits.factorio.settings import resolve_settings
 from tests.factorio.captured import records
-from tests.factorio.mutations import damaged, with_one_value_replaced
+from tests.factorio.mutations import with_one_value_replaced
+from tests.mutation import mutations
 
 SETTINGS = {
     "seed": 4_000_000_000,
@@ -130,15 +131,13 @@ def test_a_spoilt_string_says_what_is_wrong(string, spoil, message):
         decode_exchange(spoil(string))
 
 
-def test_damaged_content_gives_the_same_bytes_back_or_a_clear_error(string, data):
-    @given(damaged(inflated(string)[:-4]), damaged(string.encode()))
-    def decode(body, text):
+def test_damaged_content_gives_a_result_or_a_clear_error(string, data):
+    for body in mutations(inflated(string)[:-4], 300):
         with suppress(BadInput):
             assert resolve_settings(data, exchange=framed(body)).seed is not None
+    for text in mutations(string.encode(), 300):
         with suppress(BadInput):
             assert decode_exchange(text.decode("latin-1")) == decode_exchange(string)
-
-    decode()
 
 
 def test_damaged_json_gives_a_string_or_a_clear_error(string, data):

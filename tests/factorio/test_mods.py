@@ -10,7 +10,8 @@ from samebits.factorio.data.loading import load_data
 from samebits.factorio.data.mod_settings import read_choices
 from samebits.factorio.data.mods import enabled_mods
 from tests.factorio.modding import mod_settings_dat, write_mod, write_tiny_game
-from tests.factorio.mutations import damaged, with_one_value_replaced
+from tests.factorio.mutations import with_one_value_replaced
+from tests.mutation import mutations
 
 
 @pytest.fixture
@@ -266,11 +267,12 @@ def scratch(tmp_path_factory):
     return folder
 
 
-@given(content=damaged(mod_settings_dat({"a": 1, "b": "text", "c": {"r": 0.5}, "d": True})))
-def test_a_damaged_settings_file_gives_a_result_or_a_clear_error(scratch, content):
-    (scratch / "mod-settings.dat").write_bytes(content)
-    with suppress(BadInput):
-        assert isinstance(read_choices(scratch / "mod-settings.dat"), dict)
+def test_a_damaged_settings_file_gives_a_result_or_a_clear_error(scratch):
+    valid = mod_settings_dat({"a": 1, "b": "text", "c": {"r": 0.5}, "d": True})
+    for content in mutations(valid, 300):
+        (scratch / "mod-settings.dat").write_bytes(content)
+        with suppress(BadInput):
+            assert isinstance(read_choices(scratch / "mod-settings.dat"), dict)
 
 
 @given(info=with_one_value_replaced({"name": "m", "version": "1.0.0", "dependencies": ["base"]}))
@@ -282,11 +284,7 @@ def test_a_damaged_info_file_gives_a_result_or_a_clear_error(scratch, info):
 
 def test_a_damaged_zip_gives_a_result_or_a_clear_error(scratch):
     path = write_mod(scratch / "zips", "m", zipped=True)
-
-    @given(content=damaged(path.read_bytes()))
-    def load(content):
+    for content in mutations(path.read_bytes(), 300):
         path.write_bytes(content)
         with suppress(BadInput):
             assert order(scratch / "game", scratch / "zips") == ["core", "base", "m"]
-
-    load()

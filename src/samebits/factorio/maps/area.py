@@ -54,9 +54,9 @@ class Area(NamedTuple):
             yield self._replace(top=top, bottom=min(top + height, self.bottom))
 
     def pieces(self, size: int) -> Iterator["Area"]:
-        """Cut along the multiples of `size`, row by row."""
-        for top in range(self.top - self.top % size, self.bottom, size):
-            for left in range(self.left - self.left % size, self.right, size):
+        """Cut into squares, row by row. If `size` is whole chunks, no two share a chunk."""
+        for top in range(self.top - self.top % CHUNK, self.bottom, size):
+            for left in range(self.left - self.left % CHUNK, self.right, size):
                 yield Area(
                     max(left, self.left),
                     max(top, self.top),

@@ -14,7 +14,8 @@ from PIL import Image
 from samebits.factorio.maps.area import Area
 from samebits.factorio.maps.landscape import PIECE, in_parallel
 from samebits.factorio.maps.window import Window
-from samebits.factorio.tape.program import Floats, Program
+from samebits.factorio.tape.program import Program
+from samebits.factorio.tape.runner import Floats
 from samebits.support.errors import BadInput
 from samebits.support.terminal import plain
 
