@@ -68,8 +68,10 @@ _ALL = (
         "quick_multioctave_noise",
     ),
     _open("default spot spacing", "taken as sqrt(floor(region_size^2 / points)) / 2", "spot_noise"),
-    _open(
-        "random_penalty in chunks", "a batch is taken as one chunk, row by row", "random_penalty"
+    _reported(
+        "random_penalty in chunks",
+        "a batch is one chunk, row by row, which captured entities support",
+        "random_penalty",
     ),
     _open("seed arithmetic", "taken as binary32, which drops low bits above 2^24", "map_seed"),
     _open("several points", "only one is captured; the first nearest is taken to win", _NEAREST),

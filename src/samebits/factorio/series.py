@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from samebits.bits import parse_number, ulp_distance
 from samebits.captures.delimited import fold, read_delimited
 from samebits.factorio.data.model import Expression
-from samebits.factorio.tape.program import Floats, as_positions
+from samebits.factorio.tape.program import as_positions
+from samebits.factorio.tape.runner import Floats
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath, record_fields
 

@@ -13,7 +13,8 @@ from samebits.factorio.language.lowering import Lowering
 from samebits.factorio.language.scopes import Names
 from samebits.factorio.settings import HOME_PLANET, MapSettings, resolve_settings
 from samebits.factorio.tape.graph import Node, label_of_highest
-from samebits.factorio.tape.program import Floats, Program, checked_seed
+from samebits.factorio.tape.program import Program
+from samebits.factorio.tape.runner import Floats, checked_seed
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
 

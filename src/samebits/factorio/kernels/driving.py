@@ -31,6 +31,7 @@ from samebits.factorio.kernels.pointers import (
     inlined_kernel,
     inner_kernel,
     ints_at,
+    prefetch,
     start_of,
     words_at,
 )
@@ -126,11 +127,15 @@ def sweep(
             if inputs[number].size:
                 source = floats_at(start_of(inputs[number]), row if across and number else column)
                 _take_input(input_of(memory, number), source, count, cut)
-        run_batch(memory, BLOCK_AREA if across else count)
         left, top = column - skip_x, row - skip_y
         west, north = left if left > 0 else 0, top if top > 0 else 0
         east = left + span if left + span < width else width
         south = top + span if top + span < height else height
+        # A block's rows lie far apart in `out`. Fetching them now hides the wait behind the work.
+        for y in range(north, south):
+            prefetch(floats_at(start_of(out), y * width + west + LANES - 1))
+            prefetch(floats_at(start_of(out), y * width + east - 1))
+        run_batch(memory, BLOCK_AREA if across else count)
         for number in range(results):
             result = result_of(memory, number)
             for y in range(north, south):

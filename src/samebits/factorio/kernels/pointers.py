@@ -5,7 +5,9 @@ Nothing is checked here: the assembler gives every instruction all the room that
 
 from typing import Any, TypeAlias
 
+from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
 
 from samebits.support.kernels import kernel
@@ -49,3 +51,16 @@ def _from_address(context: Any, builder: Any, signature: Any, values: Any) -> An
 floats_at_address = intrinsic(
     lambda _, address: (types.CPointer(types.float32)(types.int64), _from_address)
 )
+
+
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    flag = ir.IntType(32)
+    for_writing, into_level_2, as_data = flag(1), flag(2), flag(1)
+    kind = ir.FunctionType(ir.VoidType(), [values[0].type, flag, flag, flag])
+    function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [values[0], for_writing, into_level_2, as_data])
+    return context.get_dummy_value()
+
+
+# Only a hint, so any address will do.
+prefetch = intrinsic(lambda _, pointer: (types.none(pointer), _prefetch))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from samebits.factorio.kernels.instructions import Op
-from samebits.factorio.language.syntax import Call, Misplaced, Syntax
+from samebits.factorio.language.syntax import HYPHEN_HINT, Call, Misplaced, Syntax
 from samebits.factorio.tape.graph import Graph, Node
 from samebits.factorio.tape.octaves import Axis
 from samebits.support.errors import suggest
@@ -16,7 +16,7 @@ Value = Node | str | Points
 _LAST_EXACT_SEED = 2**24
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Position:
     """What `x` and `y` stand for, and the length of a `multisample` step."""
 
@@ -52,8 +52,7 @@ def as_number(value: Value, at: int) -> Node:
     if isinstance(value, Node):
         return value
     if isinstance(value, str):
-        hint = "To read a name that has a hyphen, write var('the-name')."
-        raise Misplaced(at, f"expected a number, not the string {value[:40]!r}", hint)
+        raise Misplaced(at, f"expected a number, not the string {value[:40]!r}", HYPHEN_HINT)
     raise Misplaced(at, "expected a number, not a list of points")
 
 

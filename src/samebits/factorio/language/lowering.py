@@ -33,7 +33,7 @@ from samebits.factorio.tape.octaves import Axis
 from samebits.support.errors import BadInput, suggest
 
 MOST_DEPTH = 20_000
-MOST_STEPS = 500_000
+MOST_STEPS = 100_000
 MOST_NODES = 200_000
 
 Step: TypeAlias = Generator[Any, Value, Value]
@@ -63,6 +63,7 @@ class Lowering:
 
     def lower(self, expression: Expression) -> Node:
         binding = self._names.given(expression)
+        self._steps = 0
         try:
             return as_number(self._drive(self._bound(binding, self._position, 0)), 0)
         except Misplaced as fault:

@@ -7,6 +7,7 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
 MOST_CHARACTERS = 500_000
+HYPHEN_HINT = "A hyphen subtracts. To read a name that has one, write var('the-name')."
 
 _GRAMMAR = r"""
 ?start: or
@@ -124,7 +125,8 @@ def _parse_text(text: str) -> Syntax:
         message = (
             "this quote is never closed" if error.char in "'\"" else f"unexpected {error.char!r}"
         )
-        raise Misplaced(error.pos_in_stream or 0, message) from None
+        hint = HYPHEN_HINT if error.char == ":" else None
+        raise Misplaced(error.pos_in_stream or 0, message, hint) from None
     except UnexpectedToken as error:
         if error.token.type == "$END":
             raise Misplaced(len(text.rstrip()), "the expression ends too soon") from None

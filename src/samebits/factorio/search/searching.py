@@ -8,7 +8,7 @@ import numpy as np
 
 from samebits.factorio.data.loading import load_data
 from samebits.factorio.data.model import GameData
-from samebits.factorio.exchange.strings import string_for_seed
+from samebits.factorio.exchange.strings import strings_for_seeds
 from samebits.factorio.search.criteria import Criteria, read_criteria
 from samebits.factorio.search.hits import SCORE, SEED, VALUES, Hit, Table, best_of
 from samebits.factorio.search.plan import Seeds, make_plan
@@ -39,7 +39,7 @@ class Search:
         self.unconfirmed = {name: rules for name, rules in self.plan.unconfirmed.items() if rules}
         self.no_hits: Table = np.empty((0, VALUES + len(criteria.conditions)))
         home = HOME_PLANET if HOME_PLANET in data.planets else self.planets[0]
-        self._exchange = partial(string_for_seed, data, self._resolve(home))
+        self._exchange = strings_for_seeds(data, self._resolve(home))
 
     @property
     def identity(self) -> dict[str, str]:

@@ -23,8 +23,8 @@ ON_SEED, ON_COLUMN, ON_ROW = 1, 2, 4
 ON_POSITION = ON_COLUMN | ON_ROW
 
 _COMMUTATIVE = (Op.ADD, Op.MULTIPLY, Op.EQUAL)
-_ALWAYS_DEPENDS = {Op.SEED: ON_SEED, Op.GRADIENTS: ON_SEED, Op.SPOT_FIELD: ON_SEED}
-_ALWAYS_DEPENDS[Op.RANDOM_PENALTY] = ON_POSITION
+# Only elementwise operations are folded. All else counts as depending on the seed, at the least.
+_ALWAYS_DEPENDS = {Op.CONSTANT: 0, Op.RANDOM_PENALTY: ON_POSITION}
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class Graph:
     ) -> Node:
         key = (op, operands, immediates, rules)
         if key not in self._nodes:
-            depends = _ALWAYS_DEPENDS.get(op, 0)
+            depends = _ALWAYS_DEPENDS.get(op, ON_SEED)
             for operand in operands:
                 depends |= operand.depends
             self._nodes[key] = Node(self, len(self), op, operands, immediates, rules, depends)

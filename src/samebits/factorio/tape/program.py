@@ -11,30 +11,38 @@ from numpy.typing import ArrayLike, NDArray
 from samebits.factorio.kernels.instructions import BLOCK, POSITIONS_A_TILE
 from samebits.factorio.rules import Rule
 from samebits.factorio.tape.graph import Node
-from samebits.factorio.tape.runner import Floats, Runner, checked_seed, thread_count
+from samebits.factorio.tape.runner import Floats, Runner, thread_count
 from samebits.support.errors import BadInput
 
-__all__ = ["Floats", "Program", "as_positions", "checked_seed", "thread_count"]
+__all__ = ["Floats", "Program", "as_positions", "thread_count"]
 
 MOST_GRID_VALUES = 1 << 31
 FARTHEST = 2**31 // POSITIONS_A_TILE
 
 
-def _within_range(coordinates: NDArray[Any]) -> NDArray[Any]:
-    if coordinates.size and not -FARTHEST < coordinates.min() <= coordinates.max() < FARTHEST:
+def _check_range(least: float, most: float) -> None:
+    if not -FARTHEST < least <= most < FARTHEST:
         raise BadInput(f"a position must be a number within {FARTHEST:,} tiles of the origin")
+
+
+def _within_range(coordinates: NDArray[Any]) -> NDArray[Any]:
+    if coordinates.size:
+        _check_range(coordinates.min(), coordinates.max())
     return coordinates
 
 
-def as_positions(coordinates: ArrayLike) -> Floats:
+def _cut(exact: NDArray[np.float64]) -> Floats:
     """The game holds a position as a whole number of 256ths of a tile, cut toward zero."""
-    try:
-        exact = _within_range(np.asarray(coordinates, np.float64))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise BadInput(f"positions must be numbers ({error})") from None
-    positions = np.asarray((exact * POSITIONS_A_TILE).astype(np.int32), np.float32)
+    positions = np.asarray((exact * POSITIONS_A_TILE).astype(np.int64), np.float32)
     positions /= POSITIONS_A_TILE
     return positions
+
+
+def as_positions(coordinates: ArrayLike) -> Floats:
+    try:
+        return _cut(_within_range(np.asarray(coordinates, np.float64)))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise BadInput(f"positions must be numbers ({error})") from None
 
 
 def _for_the_kernel(coordinates: ArrayLike) -> Floats:
@@ -83,8 +91,10 @@ class Program:
         """
         results = len(self._runner.roots)
         width, height = operator.index(width), operator.index(height)
-        if min(width, height) < 0 or not 1 / POSITIONS_A_TILE <= step < math.inf:
-            raise BadInput("a grid needs a step of 1/256 or more, and no negative width or height")
+        if min(width, height) < 0 or not 1 / POSITIONS_A_TILE <= step <= FARTHEST:
+            raise BadInput(
+                "a grid needs a step from 1/256 to 2^23, and no negative width or height"
+            )
         if max(width, 1) * max(height, 1) * max(results, 1) > MOST_GRID_VALUES:
             raise BadInput(
                 f"the grid has more than the limit of {MOST_GRID_VALUES:,} values",
@@ -99,7 +109,7 @@ class Program:
 
 def _axis(start: float, count: int, step: float) -> tuple[int, Floats]:
     """The samples to skip, and the coordinates of the whole blocks that cover `count` samples."""
-    _within_range(np.array([start, start + max(count - 1, 0) * step]))
+    _check_range(start, start + max(count - 1, 0) * step)
     skip = math.floor(start / step) % BLOCK
-    samples = np.arange(-skip, -(-(skip + count) // BLOCK) * BLOCK - skip)
-    return skip, as_positions(np.clip(start + samples * float(step), 1 - FARTHEST, FARTHEST - 1))
+    samples = np.arange(-skip, -(-(skip + count) // BLOCK) * BLOCK - skip, dtype=np.float64)
+    return skip, _cut(start + samples * step)

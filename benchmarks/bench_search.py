@@ -1,0 +1,27 @@
+"""The cost of a seed for the example criteria, with compiling them and making each hit's record."""
+
+from functools import partial
+
+from benchmarks.harness import Figure, best_seconds, perlin_seconds
+from samebits.factorio import load_data, search_seeds
+from tests.resources import REPOSITORY
+
+# The seeds to try, and the target in Perlin samples a seed.
+EXAMPLES = {"rich-iron": (300_000, 2_000), "dry-start": (30_000, 15_000)}
+
+
+def _search(name, seeds, threads, data):
+    criteria = REPOSITORY / "examples" / "factorio" / f"{name}.toml"
+    return [hit.to_json() for hit in search_seeds(criteria, seeds, threads=threads, data=data)]
+
+
+def figures():
+    perlin, data = perlin_seconds(), load_data()
+    for name, (count, target) in EXAMPLES.items():
+        seeds = range(1_000_000, 1_000_000 + count)
+        hits = len(_search(name, seeds, None, data))
+        one, two = (best_seconds(partial(_search, name, seeds, n, data), 3) for n in (1, 2))
+        yield Figure(f"{name}: a seed", one / count / perlin, "Perlin samples", at_most=target)
+        yield Figure(f"{name}: one thread", count / one, "seeds/s")
+        yield Figure(f"{name}: two threads", one / two, "x one thread", at_least=1.7)
+        yield Figure(f"{name}: seeds that pass", 100 * hits / count, "%", at_least=0.1, at_most=5)

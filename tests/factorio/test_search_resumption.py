@@ -1,0 +1,148 @@
+"""A search gives the same seeds after it, or one of its workers, is killed."""
+
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from samebits import BadInput
+from samebits.factorio import search_seeds
+from samebits.factorio.search import streaming
+from samebits.factorio.search.checkpoint import Checkpoint, Progress
+from samebits.factorio.search.searching import Search
+from tests.factorio.modding import write_mod
+from tests.factorio.mutations import damaged
+from tests.resources import REPOSITORY
+
+RICH_IRON = REPOSITORY / "examples" / "factorio" / "rich-iron.toml"
+SEARCH = ("factorio", "search", RICH_IRON, "--seeds", "0:40000", "--threads", 1)
+VERSION_1 = REPOSITORY / "tests" / "factorio" / "samples" / "checkpoint-v1.json"
+
+
+def test_a_killed_search_resumes_with_nothing_lost_or_repeated(cli, tmp_path):
+    whole, checkpoint = cli(*SEARCH).out, tmp_path / "checkpoint.json"
+    command = [sys.executable, "-m", "samebits", *map(str, SEARCH), "--checkpoint", checkpoint]
+    # The results are far more than a pipe holds, so the process cannot finish by itself.
+    with subprocess.Popen(command, stdout=subprocess.PIPE, bufsize=0) as process:
+        printed = b"".join(process.stdout.readline() for _ in range(100))
+        process.kill()
+        printed += process.stdout.read()
+    assert len(printed) < len(whole)
+    assert printed.decode() + cli(*SEARCH, "--checkpoint", checkpoint).out == whole
+    assert cli(*SEARCH, "--checkpoint", checkpoint).out == ""
+
+
+def interrupt(monkeypatch, cli, *arguments):
+    """Run a search that saves after each task, and stop it after its third."""
+    tables = Search.tables
+
+    def first_three(*given):
+        for _, table in zip(range(3), tables(*given), strict=False):
+            yield table
+        raise BadInput("stopped")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Search, "tables", first_three)
+        patch.setattr(streaming, "_SECONDS_BETWEEN_SAVES", -1)
+        assert "stopped" in cli(*arguments).err
+
+
+def test_a_results_file_is_cut_back_to_the_checkpoint(cli, monkeypatch, tmp_path):
+    results = tmp_path / "hits.jsonl"
+    arguments = *SEARCH, "--checkpoint", tmp_path / "checkpoint", "-o", results
+    interrupt(monkeypatch, cli, *arguments)
+    results.write_text(results.read_text() + '{"seed": 12')
+    assert "Resuming after 15,000" in cli(*arguments).err
+    assert results.read_text() == cli(*SEARCH).out
+    results.write_text("")
+    assert "lacks results" in cli(*arguments).err
+
+
+def test_the_best_so_far_survive_a_stop(cli, monkeypatch, tmp_path):
+    arguments = *SEARCH, "--top", 30, "--checkpoint", tmp_path / "checkpoint"
+    interrupt(monkeypatch, cli, *arguments)
+    resumed = cli(*arguments)
+    assert resumed.out == cli(*SEARCH, "--top", 30).out
+    assert {hit["seed"] < 15_000 for hit in resumed.json_lines} == {True, False}
+
+
+def test_nothing_is_written_without_a_checkpoint(cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    assert cli(*SEARCH, "--top", 1).status == 0
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_checkpoint_is_refused_if_the_search_changed(cli, tmp_path):
+    criteria, checkpoint = shutil.copy(RICH_IRON, tmp_path), tmp_path / "checkpoint"
+    same = "factorio", "search", criteria, "--checkpoint", checkpoint, "--seeds", "0:100"
+    cli(*same)
+    saved = checkpoint.read_bytes()
+    write_mod(
+        tmp_path / "mods", "flat", {"data.lua": "data.raw['noise-expression'].aux.expression = 0"}
+    )
+    for change, what in [
+        (("--preset", "rail-world"), "settings"),
+        (("--mods", tmp_path / "mods"), "game data or mods"),
+        (("--seeds", "0:101"), "seeds"),
+        (("--top", 3), "options"),
+    ]:
+        outcome = cli(*same, *change)
+        assert (outcome.status, f"the {what}" in outcome.err) == (2, True)
+    (tmp_path / RICH_IRON.name).write_text(RICH_IRON.read_text().replace("512", "500"))
+    assert "the criteria changed" in cli(*same).err
+    assert checkpoint.read_bytes() == saved
+    (tmp_path / RICH_IRON.name).write_text("# Only a comment more.\n" + RICH_IRON.read_text())
+    assert cli(*same).status == 0
+
+
+def test_another_file_is_not_taken_for_a_checkpoint(cli, tmp_path):
+    (notes := tmp_path / "notes.json").write_text('{"mine": 1}')
+    assert "not a samebits-checkpoint file" in cli(*SEARCH, "--checkpoint", notes).err
+    assert json.loads(notes.read_text()) == {"mine": 1}
+
+
+def load(path):
+    return Checkpoint(path, {"seeds": "range(0, 1000)"}).load(Progress(np.empty((0, 3))))
+
+
+def test_a_version_1_checkpoint_opens():
+    progress = load(VERSION_1)
+    assert (progress.done, progress.hits) == (1000, 6)
+    assert progress.best.tolist() == [[484, 16730355, 16730355], [485, 16730355, 16730355]]
+
+
+@settings(max_examples=200)
+@given(content=damaged(VERSION_1.read_bytes()))
+def test_a_damaged_checkpoint_gives_a_result_or_a_clear_error(tmp_path, content):
+    (path := tmp_path / "checkpoint").write_bytes(content)
+    with suppress(BadInput):
+        assert load(path).best.shape[1] == 3
+
+
+def test_a_cluster_that_loses_a_worker_finds_the_same_seeds():
+    distributed = pytest.importorskip("distributed")
+    seeds = range(100_000)
+    expected = [hit.seed for hit in search_seeds(RICH_IRON, seeds)]
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "memory_limit": 0}
+    # Or Dask would try the dead worker's address for half a minute.
+    impatient = pytest.importorskip("dask").config.set({"distributed.comm.timeouts.connect": "3s"})
+    with impatient, distributed.LocalCluster(dashboard_address="127.0.0.1:0", **options) as cluster:
+        hits = search_seeds(RICH_IRON, seeds, scheduler=cluster.scheduler_address)
+        found = [next(hits).seed]
+        victim = cluster.workers[0].process.process
+        victim.kill()
+        found += [hit.seed for hit in hits]
+        assert victim.exitcode != 0
+    assert found == expected
+
+
+def test_an_address_that_is_none_is_bad_input(cli):
+    pytest.importorskip("distributed")
+    outcome = cli(*SEARCH, "--scheduler", "nonsense://127.0.0.1")
+    assert outcome.status == 2
+    assert "no Dask scheduler answers" in outcome.err
