@@ -1,6 +1,16 @@
-"""A Hypothesis strategy that spoils one value of valid JSON."""
+"""A Hypothesis strategy that damages a valid input."""
 
 from hypothesis import strategies as st
+
+
+@st.composite
+def damaged(draw, valid):
+    data = bytearray(valid)
+    for _ in range(draw(st.integers(1, 4))):
+        at = draw(st.integers(0, len(data)))
+        data[at : at + draw(st.integers(0, 3))] = draw(st.binary(max_size=3))
+    return bytes(data)
+
 
 JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),

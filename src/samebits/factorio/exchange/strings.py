@@ -147,7 +147,9 @@ def encode_exchange(
         with_cooldown = DISPATCH_COOLDOWN in map_settings["enemy_expansion"]
         usual = _VERSION_WITH_COOLDOWN if with_cooldown else _VERSION_WITHOUT_COOLDOWN
         header = _header(settings.get("version", usual))
-        map_gen = _complete(settings["map_gen_settings"]) | ({} if seed is None else {"seed": seed})
+        map_gen = _complete(settings["map_gen_settings"])
+        if seed is not None:
+            map_gen["seed"] = seed
         for name in settings.get("implied_controls", ()):
             if map_gen["autoplace_controls"].get(name) == DEFAULT_SLIDERS:
                 del map_gen["autoplace_controls"][name]

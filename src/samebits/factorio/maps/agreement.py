@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from samebits.factorio.maps.area import CHUNK, Area, checked_area
 from samebits.factorio.maps.tiles import Terrain
@@ -41,7 +41,7 @@ def read_image(path: StrPath) -> Image.Image:
                 raise BadInput(f"{path}: a JPEG has lost the exact colours", "Use the game's PNG.")
             return image.convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        problem = "unknown format" if isinstance(error, Image.UnidentifiedImageError) else error
+        problem = "unknown format" if isinstance(error, UnidentifiedImageError) else error
         raise BadInput(f"{path}: not a readable image ({problem})") from None
 
 

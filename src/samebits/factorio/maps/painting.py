@@ -18,6 +18,7 @@ from samebits.factorio.surface import Surface
 
 Pixels = NDArray[np.uint8]
 _OPAQUE = 255
+_CLIFF_WIDTH = 3
 _NO_COLOR = (255, 0, 255, _OPAQUE)
 
 
@@ -59,7 +60,8 @@ class Painter:
         picture = self._ground.take(tiles, axis=0)
         if maker := self.landscape.cliff_maker:
             crossed = maker.sampled(left, top, width, height, step) & ~maker.blocking[tiles]
-            _blend(picture, crossed, maker.prototype.color)
+            red, green, blue, alpha = maker.prototype.color or _NO_COLOR
+            _blend(picture, crossed, (red, green, blue, int(alpha * min(_CLIFF_WIDTH / step, 1))))
         if not placer.wanted:
             return picture
         chances = placer.chances.grid(left, top, width, height, step=step, threads=1)

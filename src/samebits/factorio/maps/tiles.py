@@ -27,7 +27,8 @@ class Tiles:
     def name_at(self, x: float, y: float) -> str:
         if not self.area.holds(x, y):
             raise BadInput(f"({x}, {y}) is outside the area {tuple(self.area)}")
-        return self.names[self.indices[int(y // 1) - self.area.top, int(x // 1) - self.area.left]]
+        row, column = int(y // 1) - self.area.top, int(x // 1) - self.area.left
+        return self.names[int(self.indices[row, column])]
 
     def counts(self) -> dict[str, int]:
         """How many there are of each tile that occurs, the commonest first."""
