@@ -3,7 +3,7 @@
 import json
 import math
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from html.parser import HTMLParser
 
 import numpy as np
@@ -15,6 +15,8 @@ from samebits import BadInput
 from samebits.factorio import Highest, load_data, open_surface, search_seeds
 from samebits.factorio.exchange.strings import decode_exchange
 from samebits.factorio.search.criteria import read_criteria
+from samebits.factorio.search.plan import make_plan
+from samebits.factorio.settings import resolve_settings
 from tests.factorio import reference_noise as reference
 from tests.factorio.mutations import with_one_value_replaced
 from tests.resources import REPOSITORY
@@ -168,6 +170,13 @@ def test_the_examples_pass_few_seeds_and_early_rejection_drops_none(cli, criteri
     assert (
         0.001 < in_full["interval_95"][0] < in_full["hit_rate"] < in_full["interval_95"][1] < 0.05
     )
+
+
+@pytest.mark.parametrize("bound", [{"at_most": 0.01}, {"at_least": 0.2}])
+def test_a_share_of_water_is_screened_without_evaluating_the_land_tiles(bound):
+    criteria = read_criteria({"conditions": {"it": WATER | bound}})
+    plan = make_plan(criteria, data(), partial(resolve_settings, data()))
+    assert plan.stages["column"].tolist() == [-1, 0]
 
 
 SEVERAL = {

@@ -49,6 +49,7 @@ def interrupt(monkeypatch, cli, *arguments):
     with monkeypatch.context() as patch:
         patch.setattr(Search, "tables", first_three)
         patch.setattr(streaming, "_SECONDS_BETWEEN_SAVES", -1)
+        patch.setattr(streaming, "_WORK_FOR_EACH_SAVING", -1)
         assert "stopped" in cli(*arguments).err
 
 

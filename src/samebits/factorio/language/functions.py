@@ -103,7 +103,10 @@ def _to_nearest_point(call: Arguments) -> tuple[Node, Node, Node]:
 
 def _distance_from_nearest_point(call: Arguments) -> Node:
     squared, most = _to_nearest_point(call)[2], call.uniform("maximum_distance")
-    return (squared < most * most).choose(call.graph.apply(Op.SQRT, squared), most)
+    distance = call.graph.apply(Op.SQRT, squared)
+    if most.value == math.inf:
+        return call.graph.apply(Op.MIN, most, distance)
+    return (squared < most * most).choose(distance, most)
 
 
 _SCALES = {"input_scale": 1, "output_scale": 1, "offset_x": 0, "offset_y": 0}

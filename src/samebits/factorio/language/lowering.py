@@ -48,6 +48,7 @@ class Lowering:
         self.graph = Graph()
         # The name of the expression in which each spot field is written.
         self.spot_names: dict[Node, str] = {}
+        self.settings_read: dict[str, float] = {}
         self._names = names
         self._at_candidates = Position(Axis(self.graph.x), Axis(self.graph.y))
         axis = Axis.in_chunks if kernel == "grid" else Axis
@@ -123,6 +124,7 @@ class Lowering:
         if name in VARIABLES:
             return VARIABLES[name](self.graph, settings)
         if name in settings.constants:
+            self.settings_read[name] = settings.constants[name]
             return self.graph.term(settings.constants[name])
         if name in FUNCTIONS or self._names.function(name, scope):
             raise Misplaced(syntax.at, f"{name} is a function, and needs arguments")

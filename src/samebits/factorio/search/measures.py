@@ -120,13 +120,19 @@ class _Measuring:
             raise BadInput(f"{ore.name} has no spots {name!r}", suggest(name, dict.fromkeys(names)))
         chosen = (f for f, name in zip(fields, names, strict=True) if not wanted or name in wanted)
         self.rules.add("nominal spots")
-        richness = self._settings.constants.get(f"control:{ore.control}:richness", 1)
         terms = Terms(self._condition, reduction, tuple(chosen), source, least=0)
         if source == scanning.SPOT_LOSSES:
-            return replace(terms, multiplier=-richness, least=-math.inf, most=0)
+            return replace(terms, multiplier=-self._richness(ore), least=-math.inf, most=0)
         if source == scanning.SPOT_QUANTITIES:
-            return replace(terms, multiplier=richness)
+            return replace(terms, multiplier=self._richness(ore))
         return replace(terms, is_distance=source == scanning.SPOT_DISTANCES)
+
+    def _richness(self, ore: Placeable) -> float:
+        """Spots know nothing of the richness slider, which only the ore's own rule reads."""
+        lowering = Lowering(Names(self._data, self._settings))
+        lowering.lower(f"entity:{ore.name}:richness")
+        read = lowering.settings_read.items()
+        return math.prod(value for name, value in read if name.endswith(":richness"))
 
     def _tile_values(self) -> list[Node]:
         self.rules.add("tile borders")

@@ -21,6 +21,8 @@ from samebits.support.terminal import note, progress
 # Kept without `top` too, so that a gallery can be asked for when the search is resumed.
 BEST_KEPT = 12
 _SECONDS_BETWEEN_SAVES = 0.5
+# On a slow disk, or with a long top list, saves become rarer.
+_WORK_FOR_EACH_SAVING = 20
 
 
 def run_search(
@@ -78,12 +80,14 @@ class _Run:
         self.next_save = 0.0
 
     def save(self) -> None:
+        started = monotonic()
         if self._record:
             if self._file:
                 os.fsync(self._file.fileno())
                 self._state.written = self._file.tell()
             self._record.save(self._state)
-        self.next_save = monotonic() + _SECONDS_BETWEEN_SAVES
+        pause = max(_SECONDS_BETWEEN_SAVES, _WORK_FOR_EACH_SAVING * (monotonic() - started))
+        self.next_save = monotonic() + pause
 
     def _lines(self, table: Table) -> Iterator[bytes]:
         return (f"{json.dumps(hit.to_json())}\n".encode() for hit in self._search.hits(table))

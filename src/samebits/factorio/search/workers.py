@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 from samebits.factorio.search.plan import Found, Plan, Seeds
 from samebits.factorio.tape.runner import thread_count
@@ -14,8 +14,8 @@ from samebits.support.errors import BadInput
 from samebits.support.terminal import note
 
 # By the plan's estimate, which ignores early rejection and so errs on the long side.
-_NANOSECONDS_A_THREAD_TASK = 1e8
-_NANOSECONDS_A_CLUSTER_TASK = 1e9
+_NANOSECONDS_A_THREAD_TASK = 2e8
+_NANOSECONDS_A_CLUSTER_TASK = 2e9
 _MOST_SEEDS_A_TASK = 1 << 16
 _FEWEST_TASKS_A_THREAD = 8
 _TASKS_AHEAD_A_THREAD = 3
@@ -24,22 +24,23 @@ _SECONDS_TO_CONNECT = 15
 
 @dataclass(frozen=True)
 class _Pool:
-    # Gives a future.
-    submit: Callable[[Seeds], Any]
+    # Starts a task, and gives the call that waits for its result.
+    submit: Callable[[Seeds], Callable[[], Found]]
     # A cluster's size may change during a search.
     threads: Callable[[], int]
-    nanoseconds_a_task: float
+    nanoseconds_a_task: float = _NANOSECONDS_A_THREAD_TASK
 
 
 @contextmanager
 def _threads(plan: Plan, threads: int) -> Iterator[_Pool]:
     # Compile now, so that an interrupt does not have to wait for a thread that is compiling.
     plan.scan(range(0))
+    if threads == 1:
+        yield _Pool(lambda seeds: partial(plan.scan, seeds), lambda: 1)
+        return
     pool = ThreadPoolExecutor(threads)
     try:
-        yield _Pool(
-            lambda seeds: pool.submit(plan.scan, seeds), lambda: threads, _NANOSECONDS_A_THREAD_TASK
-        )
+        yield _Pool(lambda seeds: pool.submit(plan.scan, seeds).result, lambda: threads)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -66,7 +67,7 @@ def _cluster(plan: Plan, address: str) -> Iterator[_Pool]:
         shared = client.submit(_itself, plan, pure=False)
         try:
             yield _Pool(
-                lambda seeds: client.submit(Plan.scan, shared, seeds, pure=False),
+                lambda seeds: client.submit(Plan.scan, shared, seeds, pure=False).result,
                 lambda: max(sum(client.nthreads().values()), 1),
                 _NANOSECONDS_A_CLUSTER_TASK,
             )
@@ -85,12 +86,12 @@ def scan_in_order(
         fair_share = (len(seeds) - start) // (pool.threads() * _FEWEST_TASKS_A_THREAD)
         size = max(min(int(pool.nanoseconds_a_task / plan.cost), fair_share, _MOST_SEEDS_A_TASK), 1)
         starts = range(start, len(seeds), size)
-        running: deque[Any] = deque()
+        running: deque[Callable[[], Found]] = deque()
         ahead = 0
         for number, first in enumerate(starts):
             if number % max(ahead, 1) == 0:
                 ahead = pool.threads() * _TASKS_AHEAD_A_THREAD
             for following in starts[number + len(running) : number + ahead]:
                 running.append(pool.submit(seeds[following : following + size]))
-            places, values = running.popleft().result()
+            places, values = running.popleft()()
             yield min(first + size, len(seeds)), Found(places + first, values)

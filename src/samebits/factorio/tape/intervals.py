@@ -16,6 +16,7 @@ _MOST_NOISE = 4.0
 # Far more than the rounding of one binary32 operation, relative and absolute.
 _SLACK = 1e-6
 _SAFELY_FINITE = 1e37
+_LAKE_REACH = 80.0
 _FARTHEST_POSITION = 2.0**23
 
 
@@ -105,6 +106,8 @@ _BOUNDS: dict[Op, Callable[..., Interval]] = {
     Op.ABS: lambda a: Interval(0, max(-a.low, a.high), a.may_be_nan),
     Op.SQRT: _root,
     Op.FLOOR: lambda a: _add(a, Interval(-1, 0, False)),
+    Op.FROM_WORD: lambda *_: Interval(-(2.0**32), 2.0**32, False),
+    Op.LAKE: lambda _, start: _add(start, Interval(-_LAKE_REACH, _LAKE_REACH, False)),
     Op.OCTAVE: _octave,
     Op.OCTAVE_SHIFT: _shifted,
     Op.INPUT: lambda: Interval(-_FARTHEST_POSITION, _FARTHEST_POSITION, False),

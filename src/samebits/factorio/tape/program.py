@@ -11,10 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from samebits.factorio.kernels.instructions import BLOCK, POSITIONS_A_TILE
 from samebits.factorio.rules import Rule
 from samebits.factorio.tape.graph import Node
-from samebits.factorio.tape.runner import Floats, Runner, thread_count
+from samebits.factorio.tape.runner import Floats, Runner
 from samebits.support.errors import BadInput
-
-__all__ = ["Floats", "Program", "as_positions", "thread_count"]
 
 MOST_GRID_VALUES = 1 << 31
 FARTHEST = 2**31 // POSITIONS_A_TILE
