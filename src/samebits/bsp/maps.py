@@ -1,5 +1,6 @@
 """A loaded map, and what Python code can ask of it."""
 
+import gc
 import os
 import struct
 from collections.abc import Sequence
@@ -61,7 +62,14 @@ class Trace:
 @cache
 def _c_address(function: Any, argument_count: int) -> int:
     signature = (types.int64,) * argument_count
-    function.compile(signature)
+    # Numba's compiler makes millions of objects, and looking through them takes time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        function.compile(signature)
+    finally:
+        if was_collecting:
+            gc.enable()
     compiled = function.overloads[signature]
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_cfunc_wrapper_name))
 

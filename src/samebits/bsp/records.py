@@ -11,6 +11,8 @@ from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+GAP = 0.125
+"""A trace stops this far from a surface. It is binary64, and widens what it is added to."""
 SLANTED = 3
 """The type of a plane whose normal is not +x, +y or +z, which are 0, 1 and 2."""
 SLABS = 256
@@ -38,9 +40,10 @@ BITS = _record(value=np.uint64)
 NODE = _record(plane=PLANE, type=_U32, front=_I32, back=_I32, first_leaf=_I32, last_leaf=_I32)
 # A range of `members`, which holds the numbers of a leaf's solids: brushes, then patches.
 LEAF = _record(first=_U32, end=_U32)
-# A brush is a range of sides, and a patch a range of facets.
+# A brush is a range of sides, and a patch a range of facets. `near` is `box` grown by GAP.
 SOLID = _record(
     box=BOX,
+    near=BOX,
     contents=_I32,
     flags=_I32,
     first=_U32,

@@ -9,6 +9,7 @@ from samebits.bsp.records import (
     BUNDLE_BYTES,
     FACE,
     FACET,
+    GAP,
     LANES,
     REAL,
     SIDE,
@@ -18,8 +19,6 @@ from samebits.bsp.records import (
 )
 from samebits.bsp.vectors import ONE, ZERO, Vector, dot, inlined, inner, scale
 
-GAP = 0.125
-"""A trace stops this far from a surface. It is binary64, and widens what it is added to."""
 NOTHING = np.float32(2)
 """The fraction of a miss: later than any hit."""
 _NEVER = np.float32(99999)
@@ -40,8 +39,8 @@ class Sweep(NamedTuple):
     highest: Vector
     mask: Any
     is_point: bool
-    facet_margin: Any
-    """0, or infinity for a box that is inside out, which reaches facets beyond their bounds."""
+    is_inverted: bool
+    """A box that is inside out reaches facets beyond their bounds."""
 
 
 @inlined
@@ -50,15 +49,10 @@ def xyz(record: Any) -> Vector:
 
 
 @inlined
-def apart(box: Any, lowest: Vector, highest: Vector, margin: Any) -> Any:
-    return (
-        (highest[0] < box.low.x - margin)
-        | (highest[1] < box.low.y - margin)
-        | (highest[2] < box.low.z - margin)
-        | (lowest[0] > box.high.x + margin)
-        | (lowest[1] > box.high.y + margin)
-        | (lowest[2] > box.high.z + margin)
-    )
+def apart(box: Any, lowest: Vector, highest: Vector) -> Any:
+    low, high = box.low, box.high
+    is_below = (highest[0] < low.x) | (highest[1] < low.y) | (highest[2] < low.z)
+    return is_below | (lowest[0] > high.x) | (lowest[1] > high.y) | (lowest[2] > high.z)
 
 
 @inlined
@@ -109,7 +103,7 @@ def meet_brush(world: Any, brush: Any, sweep: Sweep) -> tuple[Any, int, bool, bo
 
 @inlined
 def rests_in_brush(world: Any, brush: Any, sweep: Sweep) -> bool:
-    if apart(brush.box, sweep.lowest, sweep.highest, ZERO):
+    if apart(brush.box, sweep.lowest, sweep.highest):
         return False
     for number in range(brush.first + _AXIAL_SIDES, brush.end):
         plane = item(world.sides, SIDE, number).plane
@@ -143,7 +137,7 @@ def meet_patch(world: Any, patch: Any, sweep: Sweep, best: Any) -> tuple[Any, Ve
             if fraction != NOTHING:
                 plane = item(world.faces, FACE, facet.first).plane
                 best, normal, distance, found = fraction, xyz(plane.normal), plane.distance, True
-        elif not apart(facet.box, sweep.lowest, sweep.highest, sweep.facet_margin):
+        elif sweep.is_inverted or not apart(facet.box, sweep.lowest, sweep.highest):
             fraction, entered = _box_meets_facet(world, facet, sweep)
             if fraction < best:
                 normal, distance = pushed_face(world, entered, entered == facet.first, sweep)
@@ -197,7 +191,7 @@ def _point_meets_facet(world: Any, facet: Any, sweep: Sweep, best: Any) -> Any:
 def rests_in_patch(world: Any, patch: Any, sweep: Sweep) -> bool:
     for number in range(patch.first, patch.end):
         facet = item(world.facets, FACET, number)
-        if apart(facet.box, sweep.lowest, sweep.highest, sweep.facet_margin):
+        if apart(facet.box, sweep.lowest, sweep.highest) and not sweep.is_inverted:
             continue
         for face in range(np.int64(facet.first), np.int64(facet.end)):
             normal, distance = pushed_face(world, face, face == facet.first, sweep)

@@ -15,7 +15,7 @@ import numpy as np
 
 from samebits.bsp.lanes import intersect
 from samebits.bsp.records import BITS, SET_WORDS, SLABS, SOLID, item, lowest_bit, stack_table
-from samebits.bsp.solids import GAP, NOTHING, Sweep, apart, meet_brush, meet_patch, xyz
+from samebits.bsp.solids import NOTHING, Sweep, apart, meet_brush, meet_patch, xyz
 from samebits.bsp.vectors import ONE, ZERO, inlined, subtract
 
 # Past this length the tree, which stops at the first wall, has less to look at than the index.
@@ -94,7 +94,7 @@ def survey(world: Any, sweep: Sweep) -> Survey:
 
 @inlined
 def _first_touch(world: Any, solid: Any, is_brush: bool, sweep: Sweep) -> Any:
-    if not solid.contents & sweep.mask or apart(solid.box, sweep.lowest, sweep.highest, GAP):
+    if not solid.contents & sweep.mask or apart(solid.near, sweep.lowest, sweep.highest):
         return NOTHING
     if is_brush:
         fraction, _, starts_inside, _ = meet_brush(world, solid, sweep)

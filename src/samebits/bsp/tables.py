@@ -10,6 +10,7 @@ from samebits.bsp.patches import Patches
 # Bounds that only select candidates are this much too large, which covers any rounding.
 _SLACK = 1
 _AXIAL_SIDES = 6
+_CACHE_LINE = 64
 
 
 class Tables:
@@ -24,6 +25,7 @@ class Tables:
         brushes = _brushes(lumps)
         self.bundles = _bundles(brushes, lumps)
         self.solids = np.concatenate([brushes, _patches(lumps, patches, flags)])
+        boxes(self.solids, "near")[:] = _grown_by_gap(boxes(self.solids))
         self.leaves, self.members = _leaves(lumps)
         _note_leaves(self.solids, self.leaves[: len(lumps.leafs)], self.members)
         origin, scale, self.slabs = _slabs(self.solids, lumps.models[0])
@@ -38,10 +40,28 @@ class Tables:
         self.worlds["slab_origin"], self.worlds["slab_scale"] = tuple(origin), tuple(scale)
 
 
-def boxes(table: Array) -> Array:
-    """A writable view of the `box` that each record starts with: by record, low or high, axis."""
+def boxes(table: Array, name: str = "box") -> Array:
+    """A writable view of each record's box: by record, low or high, and axis."""
+    first = table.dtype.fields[name][1] // 4
     floats = table.view(np.float32).reshape(len(table), table.itemsize // 4)
-    return floats[:, :6].reshape(-1, 2, 3)
+    return floats[:, first : first + 6].reshape(-1, 2, 3)
+
+
+def _grown_by_gap(bounds: Array) -> Array:
+    """Rounded inwards, so that a binary32 compares with it as with the engine's binary64 sum."""
+    outwards = np.array([[-1], [1]])
+    exact = bounds + outwards * records.GAP
+    rounded = exact.astype(np.float32)
+    is_too_far = (rounded - exact) * outwards > 0
+    return np.where(is_too_far, np.nextafter(rounded, bounds), rounded)
+
+
+def _aligned(table: Array) -> Array:
+    """A copy that starts a cache line, so that no vector load has to touch two."""
+    spacious = np.empty(table.nbytes + _CACHE_LINE, np.uint8)
+    copy = spacious[-spacious.ctypes.data % _CACHE_LINE :][: table.nbytes].view(table.dtype)
+    copy[:] = table.ravel()
+    return copy.reshape(table.shape)
 
 
 def _spread(ranges: Array) -> tuple[Array, Array]:
@@ -102,7 +122,7 @@ def _bundles(brushes: Array, lumps: Lumps) -> Array:
     planes = np.tile(np.array([0, 0, 0, 1], np.float32), (counts.sum() * records.LANES, 1))
     lanes = brushes["first_bundle"][owners] * records.LANES + sides - brushes["first"][owners]
     planes[lanes] = lumps.planes.view(np.float32).reshape(-1, 4)[lumps.sides["plane"][sides]]
-    return np.ascontiguousarray(planes.reshape(-1, records.LANES, 4).swapaxes(1, 2))
+    return _aligned(planes.reshape(-1, records.LANES, 4).swapaxes(1, 2))
 
 
 def _patches(lumps: Lumps, built: Patches, flags: Array) -> Array:
@@ -172,4 +192,4 @@ def _slabs(solids: Array, world: Array) -> tuple[Array, Array, Array]:
         begun, not_ended = spans[:, 0, axis] <= slabs, spans[:, 1, axis] >= slabs
         packed = np.packbits([begun, not_ended & can_collide], axis=-1, bitorder="little")
         sets[axis, ..., : packed.shape[-1]] = packed
-    return origin, scale, sets
+    return origin, scale, _aligned(sets)

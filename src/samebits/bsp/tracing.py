@@ -22,7 +22,7 @@ from samebits.bsp.records import (
     item,
     keep_branch,
 )
-from samebits.bsp.solids import GAP, Sweep, apart, xyz
+from samebits.bsp.solids import Sweep, apart, xyz
 from samebits.bsp.survey import everything, survey
 from samebits.bsp.vectors import (
     HALF,
@@ -41,7 +41,6 @@ from samebits.bsp.walks import height_over, walk_at_rest, walk_moving
 from samebits.support.kernels import kernel
 
 WORLD_ENTITY, NO_ENTITY = 1022, 1023
-_INFINITY = np.float32(np.inf)
 _MINS, _MAXS, _END = (QUERY.fields[name][1] for name in ("mins", "maxs", "end"))  # type: ignore[index]
 _QUERY_BYTES, _TRACE_BYTES = QUERY.itemsize, TRACE.itemsize
 
@@ -60,8 +59,8 @@ def _centred(start: Vector, end: Vector, mins: Vector, maxs: Vector, mask: int) 
     lowest = add((a[0] if x else b[0], a[1] if y else b[1], a[2] if z else b[2]), low)
     highest = add((b[0] if x else a[0], b[1] if y else a[1], b[2] if z else a[2]), high)
     is_point = (low[0] == 0) & (low[1] == 0) & (low[2] == 0)
-    margin = ZERO if (low[0] <= 0) & (low[1] <= 0) & (low[2] <= 0) else _INFINITY
-    return Sweep(a, b, low, high, lowest, highest, np.int32(mask), is_point, margin)
+    is_inverted = (low[0] > 0) | (low[1] > 0) | (low[2] > 0)
+    return Sweep(a, b, low, high, lowest, highest, np.int32(mask), is_point, is_inverted)
 
 
 @kernel(_nrt=False)
@@ -111,7 +110,7 @@ def contents_trap(world_at: int, point_at: int) -> int:
 
 @inlined
 def _holds(world: Any, brush: Any, point: Vector) -> bool:
-    if apart(brush.box, point, point, GAP):
+    if apart(brush.near, point, point):
         return False
     for number in range(brush.first, brush.end):
         plane = item(world.sides, SIDE, number).plane

@@ -10,6 +10,7 @@ import numpy as np
 
 from samebits.bsp.lumps import MAX_TREE_DEPTH
 from samebits.bsp.records import (
+    GAP,
     LEAF,
     NODE,
     PIECE,
@@ -24,7 +25,6 @@ from samebits.bsp.records import (
     stack_table,
 )
 from samebits.bsp.solids import (
-    GAP,
     Sweep,
     apart,
     meet_brush,
@@ -164,7 +164,7 @@ def _sweep_leaf(world: Any, number: int, sweep: Sweep, seen: Survey, trace: Any)
         if not seen.touched & solid_bit(member):
             continue
         solid = item(world.solids, SOLID, member)
-        if not solid.contents & sweep.mask or apart(solid.box, sweep.lowest, sweep.highest, GAP):
+        if not solid.contents & sweep.mask or apart(solid.near, sweep.lowest, sweep.highest):
             continue
         if member < world.brush_count:
             _sweep_brush(world, solid, sweep, trace)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache as once
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -15,6 +15,17 @@ LOCK = RLock()
 """LLVM's objects are not for several threads at once."""
 
 _ANNOUNCED_LENGTH = 500_000
+_QUICK_PASSES = (
+    "always_inliner",
+    "global_dead_code_eliminate",
+    "sroa",
+    "simplify_cfg",
+    "new_gvn",
+    "instruction_combine",
+    "dead_store_elimination",
+    "simplify_cfg",
+    "aggressive_dce",
+)
 
 
 @once
@@ -32,7 +43,7 @@ def _machine() -> Any:
     )
 
 
-def _object_code(text: str) -> bytes:
+def _object_code(text: str, thorough: bool) -> bytes:
     if len(text) > _ANNOUNCED_LENGTH:
         note("Compiling bytecode for this processor. This happens once.")
     machine = _machine()
@@ -42,19 +53,31 @@ def _object_code(text: str) -> bytes:
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
     builder = llvm.create_pass_builder(machine, options)
-    builder.getModulePassManager().run(module, builder)
+    if thorough:
+        passes = builder.getModulePassManager()
+    else:
+        passes = llvm.create_new_module_pass_manager()
+        for name in _QUICK_PASSES:
+            getattr(passes, f"add_{name}_pass")()
+    passes.run(module, builder)
     return bytes(machine.emit_object(module))
 
 
-class Library:
-    """Native code, alive as long as this object. `key` names all that `write`'s text depends on."""
+class Source(NamedTuple):
+    text: str
+    thorough: bool = True
+    """Whether to run all of LLVM's optimiser, which takes several times as long."""
 
-    def __init__(self, key: str, write: Callable[[], str]) -> None:
+
+class Library:
+    """Native code, alive as long as this object. `key` names all that the source depends on."""
+
+    def __init__(self, key: str, write: Callable[[], Source]) -> None:
         with LOCK:
             key = repr((key, _processor(), llvmlite.__version__, llvm.llvm_version_info))
             content = cache.load("jit", key)
             if content is None:
-                content = _object_code(write())
+                content = _object_code(*write())
                 cache.store("jit", key, content)
             self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(content))

@@ -164,7 +164,11 @@ class Code:
                 place = self.offset(self.offset("%context", marks), index)
             self.store("i8", 1, place, Area.MARKS)
 
-    def mark_range(self, address: str, length: Operand) -> None:
+    def fill(self, address: str, length: Operand) -> None:
+        """Note and charge a store to a range. One instruction can fill all of memory."""
+        left = self.value(f"sub i64 {self.get('movable')}, {length}")
+        self.set("movable", left)
+        self.stop_if(self.value(f"icmp slt i64 {left}, 0"), Stop.MOVED_TOO_MUCH)
         self.emit(f"call fastcc void @mark_range(ptr %context, i64 {address}, i64 {length})")
 
     def native_stack_pointer(self) -> str:
@@ -176,11 +180,12 @@ class Code:
         too_deep = self.value(f"icmp ult i64 {self.native_stack_pointer()}, {floor}")
         self.stop_if(too_deep, Stop.UNSUPPORTED)
 
-    def fail_if(self, condition: str) -> None:
-        """Pass on a stop that is already recorded."""
-        after = self._name()
-        self.emit(f"br i1 {condition}, label %failed, label %{after}, !prof !0")
-        self.begin(after)
+    def fail_if_negative(self, value: str) -> None:
+        """Pass on a callee's stop. If that had no instruction of its own, it gets this one."""
+        with self.when(self.value(f"icmp slt i64 {value}, 0"), rare=True):
+            if self.instruction is not None:
+                self.emit(f"call fastcc void @locate(ptr %context, i64 {self.instruction})")
+            self.leave("br label %failed")
 
     def stop(self, reason: Stop, value: Operand = 0) -> None:
         at = -1 if self.instruction is None else self.instruction

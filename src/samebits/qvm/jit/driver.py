@@ -11,7 +11,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from samebits.qvm.jit.backend import Library
+from samebits.qvm.jit.backend import Library, Source
 from samebits.qvm.jit.code import METADATA, PARAMETERS, Area, Code
 from samebits.qvm.jit.target import PAGE_BITS, REGION_BITS, REGION_GROUP, REGION_MARKS, Target
 from samebits.support.fingerprint import source_fingerprint
@@ -46,7 +46,7 @@ class Driver:
 
     def __init__(self, target: Target, copies: tuple[Copy, ...]) -> None:
         key = f"{target.size} {copies} {source_fingerprint(__name__)}"
-        self._library = Library(key, lambda: _text(target, copies))
+        self._library = Library(key, lambda: Source(_text(target, copies)))
         prototype = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (4 + len(_ARGUMENTS)))
         self.run: Any = prototype(self._library.address("drive"))
 

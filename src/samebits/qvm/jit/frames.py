@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from samebits.qvm.flow import Function
 from samebits.qvm.jit.code import Area, Code, Operand
-from samebits.qvm.jit.loops import find_loops
+from samebits.qvm.jit.loops import Loops
 from samebits.qvm.jit.mirrors import Mirrors
 from samebits.qvm.jit.operations import Local, Word, bits
 from samebits.qvm.jit.target import PAGE_BITS, Stop
@@ -12,11 +12,11 @@ from samebits.qvm.opcodes import WORD_MASK
 
 
 class Frame:
-    def __init__(self, code: Code, function: Function) -> None:
+    def __init__(self, code: Code, function: Function, loops: Loops) -> None:
         self._code, self._target, self._function = code, code.target, function
         # The engine's own frame lies above the outermost function's, so this much is in memory.
         self._reach = function.frame_size + code.target.profile.entry_frame
-        self._loops = find_loops(code.target, function)
+        self._loops = loops
         self._in_loop = False
         inside = (offset for offset in self._loops.locals if 0 <= offset <= self._reach - 4)
         self.mirrors = Mirrors(code, inside)
@@ -115,8 +115,7 @@ class Frame:
         self.mirrors.refresh()
 
     def _copy_carefully(self, arguments: str) -> None:
-        at_top = self._code.value(f"call fastcc i1 @BLOCK_COPY({arguments})")
-        self._code.stop_if(at_top, Stop.COPY_AT_TOP)
+        self._code.fail_if_negative(self._code.value(f"call fastcc i64 @BLOCK_COPY({arguments})"))
 
     def _copy_small(self, to: Operand, origin: Operand, length: int, arguments: str) -> None:
         code = self._code

@@ -13,11 +13,11 @@ from samebits.qvm.trap_tables import trap_number
 
 @dataclass(frozen=True)
 class Loops:
-    blocks: frozenset[int]
+    blocks: frozenset[int] = frozenset()
     """The starts of the blocks that are in a loop."""
-    quiet: frozenset[int]
+    quiet: frozenset[int] = frozenset()
     """Those in a loop that calls nothing but arithmetic."""
-    locals: tuple[int, ...]
+    locals: tuple[int, ...] = ()
     """The offsets that loops name, the busiest first."""
 
 

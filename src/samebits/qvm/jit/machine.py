@@ -23,18 +23,19 @@ from samebits.qvm.jit.target import (
 from samebits.qvm.memory import Memory
 from samebits.qvm.opcodes import FIRST_ARGUMENT, WORD_MASK, Op, signed
 from samebits.qvm.profiles import Profile
-from samebits.qvm.trap_tables import trap_number
+from samebits.qvm.trap_tables import trap_names, trap_number
 from samebits.qvm.traps import MOST_ARGUMENTS, TrapHost
 
-LARGEST_BUDGET = 1 << 62
+LARGEST_BUDGET = 1 << 55
 _Entry = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)
 _PAGES_IN_REGION = 1 << (REGION_BITS - PAGE_BITS)
 _REASONS = {
     Stop.STACK_OVERFLOW: "stack overflow",
     Stop.DIVIDE_BY_ZERO: "divide fault: integer division by zero",
     Stop.DIVIDE_OVERFLOW: "divide fault: -2147483648 divided by -1",
-    Stop.BEYOND_MEMORY: "an access to address {word}, beyond memory,",
-    Stop.COPY_AT_TOP: "a BLOCK_COPY that reaches the top of memory",
+    Stop.BEYOND_MEMORY: "{profile} refuses address {word}, beyond memory,",
+    Stop.COPY_AT_TOP: "{profile} refuses a BLOCK_COPY to the top of memory",
+    Stop.MOVED_TOO_MUCH: "the budget is spent on filling and copying memory",
     Stop.BAD_JUMP: "a jump to {number}, outside the code,",
     Stop.BAD_CALL: "a call to {number}, which does not start a function,",
     Stop.BAD_POINTER: "a trap was given the unusable pointer {word}",
@@ -142,9 +143,11 @@ class NativeMachine:
         elif stop is Stop.UNSUPPORTED:
             kind, reason = Unsupported, "code that only the interpreter can run"
         elif stop is Stop.BAD_OPCODE:
-            reason = f"{Op(word).name} stops the engine of the {self.target.profile.name} profile"
+            reason = f"{self.target.profile.name} refuses {Op(word).name}"
         else:
-            reason = _REASONS[stop].format(word=word, number=signed(word))
+            reason = _REASONS[stop].format(
+                word=word, number=signed(word), profile=self.target.profile.name
+            )
         return kind(reason, instruction=instruction, call_stack=stack, hint=hint)
 
     def _serve(self, request: int, subject: int, stack_pointer: int) -> int:
@@ -165,6 +168,10 @@ class NativeMachine:
     def _trap(self, number: int, stack_pointer: int) -> int:
         place = stack_pointer + FIRST_ARGUMENT
         args = struct.unpack_from(f"<{MOST_ARGUMENTS}I", self.memory.buffer, place)
+        if trap_names(self.target.image.module).get(number) == "strncpy":
+            self.context.movable -= args[2] * (trap_number(number) not in self.supplied)
+            if self.context.movable < 0 and args[2] <= self.memory.size:
+                raise Fault(_REASONS[Stop.MOVED_TOO_MUCH])
         try:
             return self.traps.call(number, args)
         finally:

@@ -7,15 +7,17 @@ from functools import lru_cache
 import numpy as np
 
 from samebits.qvm.flow import Function, function_at
-from samebits.qvm.jit.backend import LOCK, Library
+from samebits.qvm.jit.backend import LOCK, Library, Source
 from samebits.qvm.jit.code import METADATA, PARAMETERS, Code
 from samebits.qvm.jit.runtime import runtime
-from samebits.qvm.jit.target import Target
+from samebits.qvm.jit.target import BYTES_PER_INSTRUCTION, Target
 from samebits.qvm.jit.translation import RESULT, translate
 from samebits.support.fingerprint import source_fingerprint
 
 # Callees past this many instructions wait until they are called, so vmMain is not all compiled.
 _LARGEST_MODULE = 40_000
+# A larger tree is game logic, which gains nothing from work on loops and takes long to give it.
+_LARGEST_THOROUGH = 6000
 # Past this depth of calls, functions check the native stack even without recursion.
 _DEEPEST_UNCHECKED = 32
 _NATIVE_STACK_BYTES = 1 << 20
@@ -34,7 +36,7 @@ class Program:
             if not (roots := sorted({entry for entry in entries if not self.entries[entry]})):
                 return
             key = f"{self.target.key} {roots} {source_fingerprint(__name__)}"
-            library = Library(key, lambda: module_text(self.target, roots))
+            library = Library(key, lambda: _source(self.target, roots))
             self._libraries.append(library)
             self.entries[roots] = [library.address(f"enter{root}") for root in roots]
 
@@ -44,12 +46,16 @@ def program_for(target: Target) -> Program:
     return Program(target)
 
 
-def module_text(target: Target, roots: list[int]) -> str:
+def _source(target: Target, roots: list[int]) -> Source:
     tree = _call_tree(target, roots)
     bounded = _bounded(tree)
-    functions = [translate(target, tree[entry], tree, entry not in bounded) for entry in tree]
+    thorough = sum(function.end - function.entry for function in tree.values()) <= _LARGEST_THOROUGH
+    functions = [
+        translate(target, tree[entry], tree, recurs=entry not in bounded, thorough=thorough)
+        for entry in tree
+    ]
     doors = [_door(target, root) for root in roots]
-    return "\n".join([*runtime(target), *functions, *doors, METADATA])
+    return Source("\n".join([*runtime(target), *functions, *doors, METADATA]), thorough)
 
 
 def _call_tree(target: Target, roots: list[int]) -> dict[int, Function]:
@@ -78,14 +84,15 @@ def _bounded(tree: Mapping[int, Function]) -> set[int]:
 
 
 def _door(target: Target, root: int) -> str:
-    """The way in from C. The outermost call sets how far down the native stack may grow."""
+    """The way in from C. The outermost call sets the limits on the stack and on copying."""
     code = Code(target, f"i64 @enter{root}({PARAMETERS}, i64 %budget) nounwind")
     floor = code.get("native_stack_floor")
     allowed = code.value(f"sub i64 {code.native_stack_pointer()}, {_NATIVE_STACK_BYTES}")
     is_outermost = code.value(f"icmp eq i64 {floor}, 0")
-    code.set(
-        "native_stack_floor", code.value(f"select i1 {is_outermost}, i64 {allowed}, i64 {floor}")
-    )
+    with code.when(is_outermost):
+        code.set("native_stack_floor", allowed)
+        movable = code.value(f"mul i64 %budget, {BYTES_PER_INSTRUCTION}")
+        code.set("movable", code.value(f"add i64 {movable}, {4 * target.size}"))
     code.check_native_stack()
     result = code.value(f"call fastcc {RESULT} @f{root}({PARAMETERS}, i64 %budget)")
     word, is_void, left = (code.value(f"extractvalue {RESULT} {result}, {n}") for n in range(3))

@@ -132,25 +132,25 @@ def _mark_range(target: Target) -> str:
 
 
 def _block_copy(target: Target) -> str:
-    """Any copy, by the profile's rules. True if it must fault."""
+    """Any copy, by the profile's rules. It gives -1 after a stop."""
     parameters = "ptr %context, ptr %memory, i32 %to, i32 %from, i64 %wanted"
-    code = Code(target, f"internal fastcc i1 @BLOCK_COPY({parameters}) nounwind", "ret i1 true")
+    code = Code(target, f"internal fastcc i64 @BLOCK_COPY({parameters}) nounwind")
     if target.profile.copy_bounds == "fault":
         highest = code.wide(code.value("call i32 @llvm.umax.i32(i32 %to, i32 %from)"))
         end = code.value(f"add i64 {highest}, %wanted")
-        code.fail_if(code.value(f"icmp uge i64 {end}, {target.size}"))
+        code.stop_if(code.value(f"icmp uge i64 {end}, {target.size}"), Stop.COPY_AT_TOP)
     to, origin = code.masked("%to"), code.masked("%from")
     highest = code.value(f"call i64 @llvm.umax.i64(i64 {to}, i64 {origin})")
     room = code.value(f"sub i64 {target.size}, {highest}")
     length = code.value(f"call i64 @llvm.umin.i64(i64 %wanted, i64 {room})")
+    code.fill(to, length)
     destination, source = code.offset("%memory", to), code.offset("%memory", origin)
     if target.profile.copy_unit == "words":
         with code.count(0, code.value(f"sub i64 {length}, 3"), 4) as at:
             code.move(code.offset(destination, at), code.offset(source, at), 4)
     else:
         code.move(destination, source, length)
-    code.mark_range(to, length)
-    code.emit("ret i1 false")
+    code.emit("ret i64 0")
     return code.text()
 
 
@@ -173,7 +173,7 @@ def _call_pointer(target: Target) -> str:
 
     def serve(call: str) -> None:
         word = code.value(f"call fastcc i64 {call}")
-        code.fail_if(code.value(f"icmp slt i64 {word}, 0"))
+        code.fail_if_negative(word)
         give(word, "%left")
 
     number = code.wide(code.value("xor i32 %callee, -1"))
@@ -191,7 +191,7 @@ def _call_pointer(target: Target) -> str:
     read_slot = f"load atomic ptr, ptr {slot} acquire, align 8"
     with code.when(code.value(f"icmp eq ptr {code.value(read_slot)}, null"), rare=True):
         status = traps.ask_python(code, Request.COMPILE, index)
-        code.fail_if(code.value(f"icmp slt i64 {status}, 0"))
+        code.fail_if_negative(status)
     left = code.value(f"call i64 {code.value(read_slot)}({PARAMETERS}, i64 %left)")
     give(code.get("result"), left)
     code.emit("unreachable")

@@ -14,6 +14,8 @@ PAGE_BITS = PAGE.bit_length() - 1
 REGION_BITS = 16
 REGION_GROUP = 64
 """The regions' marks are scanned this many at a time."""
+BYTES_PER_INSTRUCTION = 64
+"""How much a run may fill or copy for each instruction of its budget."""
 LISTED_TRAPS = 1024
 REMEMBERED_ANGLES = 1024
 MOST_NATIVE_TRAPS = 8
@@ -99,6 +101,7 @@ class Stop(IntEnum):
     BAD_CALL = 8
     BAD_OPCODE = 9
     BAD_POINTER = 10
+    MOVED_TOO_MUCH = 11
 
 
 class Request(IntEnum):
@@ -124,6 +127,7 @@ class Context(ctypes.Structure):
         ("stop_instruction", ctypes.c_int64),
         ("stop_value", ctypes.c_int64),
         ("unwound", ctypes.c_int64),
+        ("movable", ctypes.c_int64),  # Bytes that this run may still fill or copy.
         ("listed", ctypes.c_int64),
         ("native_traps", ctypes.c_int64 * 2 * MOST_NATIVE_TRAPS),
         ("sines", ctypes.c_int64 * REMEMBERED_ANGLES),

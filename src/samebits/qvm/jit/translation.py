@@ -11,6 +11,7 @@ from samebits.qvm.flow import Block, Exit, Function
 from samebits.qvm.jit import operations
 from samebits.qvm.jit.code import Code
 from samebits.qvm.jit.frames import Frame
+from samebits.qvm.jit.loops import Loops, find_loops
 from samebits.qvm.jit.operations import Local, Word, bits
 from samebits.qvm.jit.target import Stop, Target
 from samebits.qvm.jit.traps import is_pure, native_numbers
@@ -31,8 +32,10 @@ _OPS = tuple(Op)
 _ENDING_LENGTH = {Exit.FALL: 0, Exit.GOTO: 2, Exit.BRANCH: 1, Exit.COMPUTED: 1, Exit.RETURN: 1}
 
 
-def translate(target: Target, function: Function, linked: Container[int], recurs: bool) -> str:
-    """`linked` are the functions of the same module; `recurs` if it may be on the stack twice."""
+def translate(
+    target: Target, function: Function, linked: Container[int], *, recurs: bool, thorough: bool
+) -> str:
+    """`linked` are the functions of the same module. It `recurs` if its calls may nest deeply."""
     header = (
         f"internal fastcc {RESULT} @f{function.entry}"
         "(ptr %context, ptr %memory, i64 %above, i64 %given) nounwind"
@@ -48,13 +51,15 @@ def translate(target: Target, function: Function, linked: Container[int], recurs
     if function.irregularity or function.frame_size < smallest_frame:
         code.stop(Stop.UNSUPPORTED)
     else:
-        _Translator(code, function, linked).write(recurs)
+        _Translator(code, function, linked, thorough).write(recurs)
     code.emit("unreachable")
     return code.text()
 
 
 class _Translator:
-    def __init__(self, code: Code, function: Function, linked: Container[int]) -> None:
+    def __init__(
+        self, code: Code, function: Function, linked: Container[int], thorough: bool
+    ) -> None:
         self.code, self.function, self.linked = code, function, linked
         self.target, self.image = code.target, code.target.image
         self.stack: list[Word] = []
@@ -63,7 +68,9 @@ class _Translator:
         self.carried = [code.variable("i32") for _ in range(deepest)]
         """The operands that stay on the stack from one block to the next."""
         self._enter()
-        self.frame = Frame(code, function)
+        self.frame = Frame(
+            code, function, find_loops(self.target, function) if thorough else Loops()
+        )
 
     def write(self, recurs: bool) -> None:
         code = self.code
@@ -143,7 +150,7 @@ class _Translator:
             result = code.value(f"call fastcc {RESULT} @call_pointer({arguments})")
         left = code.value(f"extractvalue {RESULT} {result}, 2")
         code.emit(f"store i64 {left}, ptr {self.budget}")
-        self._fail_if_negative(left)
+        code.fail_if_negative(left)
         self.frame.mirrors.refresh()
         return code.value(f"extractvalue {RESULT} {result}, 0")
 
@@ -155,16 +162,10 @@ class _Translator:
             result = code.value(f"call fastcc i64 @trap{number}({arguments})")
         else:
             result = code.value(f"call fastcc i64 @python_trap({arguments}, i64 {number})")
-        self._fail_if_negative(result)
+        code.fail_if_negative(result)
         if not is_pure(self.target, number):
             self.frame.mirrors.refresh()
         return code.value(f"trunc i64 {result} to i32")
-
-    def _fail_if_negative(self, value: str) -> None:
-        code = self.code
-        with code.when(code.value(f"icmp slt i64 {value}, 0"), rare=True):
-            code.emit(f"call fastcc void @locate(ptr %context, i64 {code.instruction})")
-            code.leave("br label %failed")
 
     def _ending(self, block: Block) -> None:
         code, pop, last = self.code, self.stack.pop, block.end - 1

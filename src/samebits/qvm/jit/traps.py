@@ -55,7 +55,7 @@ def ask_python(code: Code, request: Request, subject: str | int) -> str:
 
 
 def _trap(target: Target, number: int) -> str:
-    code = Code(target, f"internal fastcc i64 @trap{number}({PARAMETERS}) nounwind inlinehint")
+    code = Code(target, f"internal fastcc i64 @trap{number}({PARAMETERS}) nounwind alwaysinline")
     name = trap_names(target.image.module).get(number, "")
     supplied = dict(target.native_traps)
     if number in supplied:
@@ -79,7 +79,7 @@ def _list_call(code: Code, number: int) -> None:
     if not code.target.lists_traps:
         return
     with code.when(code.value(f"icmp eq i64 {code.get('listed')}, {LISTED_TRAPS}"), rare=True):
-        code.fail_if(code.value(f"icmp slt i64 {ask_python(code, Request.TAKE_TRAP_LIST, 0)}, 0"))
+        code.fail_if_negative(ask_python(code, Request.TAKE_TRAP_LIST, 0))
     count = code.get("listed")
     record = code.offset(code.field("trap_list"), code.value(f"mul i64 {count}, 16"))
     for slot, word in enumerate([str(number), *(_argument(code, index) for index in range(3))]):
@@ -136,7 +136,7 @@ def _pointers(code: Code, number: int, count: int, length: str | int) -> list[st
             result = code.value(f"call fastcc i64 @python_trap({PARAMETERS}, i64 {number})")
             code.leave(f"ret i64 {result}")
     _list_call(code, number)
-    code.mark_range(code.masked(words[0]), length)
+    code.fill(code.masked(words[0]), length)
     return [code.offset("%memory", code.masked(word)) for word in words]
 
 
