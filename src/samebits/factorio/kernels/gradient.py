@@ -20,8 +20,8 @@ from samebits.factorio.kernels.lanes import (
     load,
     load_evens,
     load_odds,
-    maximum,
     narrow,
+    not_below_zero,
     spread,
     store,
     where,
@@ -49,9 +49,13 @@ _GRADIENT_PAIRS, _COLUMN_WORDS, _ROW_WORDS = _PERIOD, 3 * _PERIOD, 4 * _PERIOD
 _EACH_BYTE = 0x0101_0101
 # Adding this to a small whole number leaves the number in the low bits of the word.
 _TO_LOW_BITS = 2.0**23
-_POINTS_A_PASS = 128
+_POINTS_A_PASS = 256
+# Look-ups run this far ahead of the arithmetic, so that the processor can overlap the two.
+_LEAD = 2 * LANES
 
 Gradient = tuple[Lanes, Lanes]
+# The way from the north or south side of a cell, and its part of the falloff.
+Side = tuple[Lanes, Lanes]
 Corners = tuple[Gradient, Gradient, Gradient, Gradient]
 
 
@@ -107,19 +111,23 @@ def _gradient(pairs: Pointer, index: int) -> Gradient:
 
 
 @inlined_kernel
-def _corner(dx: Lanes, dy: Lanes, gradient: Gradient, as_chunk: bool) -> Lanes:
-    t = (1.0 - dy * dy) - dx * dx if as_chunk else 1.0 - (dx * dx + dy * dy)
-    t = maximum(0.0, t)
+def _side(dy: Lanes, as_chunk: bool) -> Side:
+    return dy, 1.0 - dy * dy if as_chunk else dy * dy
+
+
+@inlined_kernel
+def _corner(dx: Lanes, side: Side, gradient: Gradient, as_chunk: bool) -> Lanes:
+    dy, y_term = side
+    t = not_below_zero(y_term - dx * dx if as_chunk else 1.0 - (dx * dx + y_term))
     return (dx * gradient[0] + dy * gradient[1]) * ((t * t) * t)
 
 
 @inlined_kernel
-def _blend(p: Lanes, q: Lanes, corners: Corners, as_chunk: bool) -> Lanes:
-    g00, g10, g01, g11 = corners
-    c00 = _corner(p, q, g00, as_chunk)
-    c10 = _corner(p - 1.0, q, g10, as_chunk)
-    c01 = _corner(p, q - 1.0, g01, as_chunk)
-    c11 = _corner(p - 1.0, q - 1.0, g11, as_chunk)
+def _blend(p: Lanes, north: Side, south: Side, corners: Corners, as_chunk: bool) -> Lanes:
+    c00 = _corner(p, north, corners[0], as_chunk)
+    c10 = _corner(p - 1.0, north, corners[1], as_chunk)
+    c01 = _corner(p, south, corners[2], as_chunk)
+    c11 = _corner(p - 1.0, south, corners[3], as_chunk)
     return (c00 + c01) + (c10 + c11) if as_chunk else (c00 + c10) + (c01 + c11)
 
 
@@ -150,7 +158,6 @@ def _found_corners(found: Pointer, index: int) -> Corners:
 
 @inner_kernel
 def octave_at_points(instruction: Pointer, memory: Pointer, count: int) -> None:
-    """Look-ups and arithmetic are separate passes, so that the arithmetic is all vectors."""
     out = floats_at(memory, instruction[OUTPUT])
     us, vs = operand(instruction, memory, 0), operand(instruction, memory, 1)
     total = operand(instruction, memory, 2)
@@ -165,14 +172,19 @@ def octave_at_points(instruction: Pointer, memory: Pointer, count: int) -> None:
         for i in range(0, size, LANES):
             store(cells, i, _lattice_index(floor(lanes_of(us, start + i))))
             store(cells, _POINTS_A_PASS + i, _lattice_index(floor(lanes_of(vs, start + i))))
-        for i in range(size):
-            column, row = indices[4 * i], indices[4 * (_POINTS_A_PASS + i)]
-            corners = words[_COLUMN_WORDS + column] ^ words[_ROW_WORDS + row] ^ salt
-            _look_up(pairs_at(found, i), gradients, corners)
-        for i in range(0, size, LANES):
-            u, v = lanes_of(us, start + i), lanes_of(vs, start + i)
-            noise = _blend(u - floor(u), v - floor(v), _found_corners(found, i), as_chunk)
-            store(out, start + i, lanes_of(total, start + i) + amplitude * noise)
+        for ahead in range(0, size + _LEAD, LANES):
+            if ahead < size:
+                for lane in range(LANES):
+                    n = ahead + lane
+                    column, row = indices[4 * n], indices[4 * (_POINTS_A_PASS + n)]
+                    corners = words[_COLUMN_WORDS + column] ^ words[_ROW_WORDS + row] ^ salt
+                    _look_up(pairs_at(found, n), gradients, corners)
+            if ahead >= _LEAD:
+                i = ahead - _LEAD
+                u, v = lanes_of(us, start + i), lanes_of(vs, start + i)
+                north, south = _side(v - floor(v), as_chunk), _side(v - floor(v) - 1.0, as_chunk)
+                noise = _blend(u - floor(u), north, south, _found_corners(found, i), as_chunk)
+                store(out, start + i, lanes_of(total, start + i) + amplitude * noise)
 
 
 @inlined_kernel
@@ -212,12 +224,15 @@ def octave_on_block(instruction: Pointer, memory: Pointer) -> None:
     words, gradients, salt = _tables(instruction, memory)
     as_chunk = instruction[FIRST_IMMEDIATE] != 0
     cells = floats_at(memory, SCRATCH)
-    rows, qs = bytes_at(cells, BLOCK), floats_at(cells, 2 * BLOCK)
+    rows, sides = bytes_at(cells, BLOCK), floats_at(cells, 2 * BLOCK)
     for i in range(0, BLOCK, LANES):
         v = lanes_of(vs, i)
         store(cells, i, _lattice_index(floor(lanes_of(us, i))))
         store(cells, BLOCK + i, _lattice_index(floor(v)))
-        store(qs, i, v - floor(v))
+        for n, part in enumerate(
+            _side(v - floor(v), as_chunk) + _side(v - floor(v) - 1.0, as_chunk)
+        ):
+            store(sides, n * BLOCK + i, part)
     for left in range(0, BLOCK, LANES):
         u = lanes_of(us, left)
         p = u - floor(u)
@@ -226,6 +241,8 @@ def octave_on_block(instruction: Pointer, memory: Pointer) -> None:
             row = rows[4 * j]
             corners = _lattice_row(cells, left, words, gradients, words[_ROW_WORDS + row] ^ salt)
             while j < BLOCK and rows[4 * j] == row:
-                noise = _blend(p, spread(qs[j]), corners, as_chunk)
+                north = spread(sides[j]), spread(sides[BLOCK + j])
+                south = spread(sides[2 * BLOCK + j]), spread(sides[3 * BLOCK + j])
+                noise = _blend(p, north, south, corners, as_chunk)
                 store(out, j * BLOCK + left, lanes_of(total, j * BLOCK + left) + amplitude * noise)
                 j += 1

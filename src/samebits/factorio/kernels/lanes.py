@@ -123,6 +123,12 @@ def _mantissa(builder: Any, value: Any) -> Any:
     return builder.bitcast(builder.or_(fraction, _WORDS([0x3F00_0000] * LANES)), value.type)
 
 
+def _not_below_zero(builder: Any, value: Any) -> Any:
+    words = builder.bitcast(value, _WORDS)
+    is_positive = builder.icmp_signed(">", words, _WORDS(None))
+    return builder.bitcast(builder.select(is_positive, words, _WORDS(None)), value.type)
+
+
 def _lane_bits(builder: Any, mask: Any) -> Any:
     return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
 
@@ -142,6 +148,8 @@ first = _unary(lambda builder, value: builder.extract_element(value, _INDEX(0)),
 # The bits of a number read as an integer, and the number whose bits are a given integer.
 bits_as_number = _unary(lambda builder, v: builder.sitofp(builder.bitcast(v, _WORDS), v.type))
 number_as_bits = _unary(lambda builder, v: builder.bitcast(_whole_part(builder, v), v.type))
+# Compared as integers, which leaves the floating-point units free. NaN may give 0 or NaN.
+not_below_zero = _unary(_not_below_zero)
 # From 0.5 up to 1.
 mantissa = _unary(_mantissa)
 
@@ -152,7 +160,6 @@ ALL_LANES = (1 << LANES) - 1
 # As C++'s std::min and std::max: the first operand stands unless the second beats it.
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
-remainder = _binary(ir.IRBuilder.frem)
 where = intrinsic(
     lambda _, m, a, b: (_numbers_of((a, b))(m, a, b), _generator(ir.IRBuilder.select))
 )
