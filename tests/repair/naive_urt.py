@@ -38,9 +38,9 @@ def friction(
         drop += max(speed, STOP_SPEED) * 4 * frame_time
     if water_level:
         drop += speed * water_level * frame_time
-    if move_flags & LADDER:
+    if move_flags & 12:
         drop += speed * 3000 * frame_time
-    if move_type == 2 or player_flags & SPECT:
+    if move_type == 2 or player_flags & 2048:
         drop += speed * 5 * frame_time
     if entity_flags & 1:
         drop = frame_time * 1000 * 0.15
@@ -93,5 +93,5 @@ def command_scale(forward, right, up, buttons, stamina):
     largest = max(abs(forward), abs(right), abs(up))
     if not largest:
         return 0.0
-    speed = 340 if SPRINT else 220
+    speed = 340 if buttons & 256 and right == 0 and forward > 80 and stamina > 10 else 220
     return speed * largest / (127 * math.sqrt(forward**2 + right**2 + up**2))

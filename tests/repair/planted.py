@@ -16,6 +16,7 @@ import numpy as np
 from samebits.captures.table import Samples
 
 ROWS = 300
+FIRST_UNFINISHED_SEED = 10_000
 KINDS = (
     "double literal", "double variable", "fma", "order", "reciprocal", "truncated", "ulps",
     "comparison", "conversion", "alias",

@@ -18,6 +18,8 @@ from samebits.ports.source import PortSource, read_port
 from samebits.repair.budget import Budget
 from samebits.repair.explanation import Explanation
 from samebits.repair.residuals import find_trends
+from samebits.repair.sites.rewriting import Untraceable
+from samebits.support.errors import BadInput
 
 _ZERO_SIGN_ASSUMED = (
     "Assumed: -0 equals +0. The capture holds no -0, so it may not record the sign, and the port "
@@ -59,7 +61,10 @@ def explain(
         return _as_it_is(
             before, equality, "Only a Python port's source can be searched. This is its residual."
         )
-    source = read_port(port.function)
+    try:
+        source = read_port(port.function)
+    except BadInput as reason:
+        return _as_it_is(before, equality, f"Nothing was searched: {reason}")
     names = [exclude] if isinstance(exclude, str) else exclude
     if before.status != "different":
         return _with_source(_as_it_is(before, equality), source, port)
@@ -90,7 +95,6 @@ def _search(
     # These load Numba, which a port that needs no search should not wait for.
     from samebits.repair.repairing import Repairer
     from samebits.repair.report.assembling import Assembler
-    from samebits.repair.search.space import Untraceable
 
     try:
         with budget.running(f"Explaining {port.name}"):
@@ -98,7 +102,7 @@ def _search(
             budget.restart()
             description = repairer.run(budget)
             is_spent = budget.is_spent
-        explanation = Assembler(repairer, description, before).explanation()
+            explanation = Assembler(repairer, description, before).explanation()
     except Untraceable as reason:
         note = f"The port could not be followed, so nothing was searched: {reason}. Try --exclude on that function."
         return _with_source(_as_it_is(before, equality, note), source, port)

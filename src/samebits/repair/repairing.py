@@ -4,7 +4,7 @@ Only Python running the written source decides whether a repair is exact. The ta
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,9 @@ from samebits.repair.report.writing import Texts, Writer, load_texts
 from samebits.repair.rows import Split
 from samebits.repair.search.climbing import Climber, State
 from samebits.repair.search.simplifying import Description, Simplifier
-from samebits.repair.search.space import Space, Untraceable
+from samebits.repair.search.space import Space
 from samebits.repair.sites.finding import excluded_definitions, find_sites
+from samebits.repair.sites.rewriting import Untraceable
 from samebits.repair.sites.survey import survey
 from samebits.repair.sites.trees import Node, Reading
 
@@ -34,6 +35,8 @@ Oracle = Callable[[Columns], Samples]
 
 _SURVEYED_ROWS = 3000
 _MOST_ROUNDS = 16
+_FEWEST_WORKING_ROWS, _OBSERVATIONS_TO_TRACE = 16, 1_500_000
+_COST_WORTH_A_SECOND_LOOK = 3.5
 
 
 @dataclass(frozen=True)
@@ -60,21 +63,20 @@ class Repairer:
         columns = (*self.samples.inputs.values(), *self.samples.expected.values())
         surveyed = np.concatenate([self.split.working, self.split.order[:_SURVEYED_ROWS]])
         try:
-            sites = find_sites(
-                source,
-                left_alone,
-                survey(source, left_alone, take_rows(self.samples.inputs, surveyed)),
-            )
+            seen = survey(source, left_alone, take_rows(self.samples.inputs, surveyed))
         except PortFailure as failure:
             raise Untraceable(failure.what) from failure
+        self.split.keep_to(
+            max(_FEWEST_WORKING_ROWS, _OBSERVATIONS_TO_TRACE // seen.observations_a_row)
+        )
         self.space = Space(
-            sites, self.samples.take(self.split.working),
+            find_sites(source, left_alone, seen), self.samples.take(self.split.working),
             ignore_zero_sign=equality.ignore_zero_sign, meets_nan=not all(np.isfinite(each).all() for each in columns),
         )  # fmt: skip
         self._invented: Array | None = None
         self.rivals: list[Rival] = []
-        self.asked = 0
-        """How many further rows the live original was asked for."""
+        self.asked: list[Samples] = []
+        """The further rows that the live original was asked for."""
 
     def draft(self, reading: Reading) -> Draft:
         if self._invented is None:
@@ -90,6 +92,20 @@ class Repairer:
             draft.port, self.samples if samples is None else samples, **vars(self.equality)
         )
 
+    def confirm(self, draft: Draft) -> Verdict:
+        """The verdict on the samples. Rows asked for later are counted in only if they refute it."""
+        if all(self.check(draft, each) for each in self.asked):
+            return self.check(draft)
+        parts = [self.samples, *self.asked]
+        return self.check(
+            draft,
+            replace(
+                self.samples,
+                inputs=_joined([each.inputs for each in parts]),
+                expected=_joined([each.expected for each in parts]),
+            ),
+        )
+
     def run(self, budget: Budget) -> Description:
         """The simplest reading that is exact on every row, or else the best found."""
         climber, hints = Climber(self.space, budget), list[Reading]()
@@ -99,6 +115,15 @@ class Repairer:
             if not state.differs_in_zeros_only:
                 return simplifier.plainest(state.reading)
             description = simplifier.simplest(state.reading)
+            if description.cost > _COST_WORTH_A_SECOND_LOOK:
+                others = [
+                    simplifier.describe(each) for each in climber.other_ways(description.reading)
+                ]
+                rival = min(others, key=lambda each: each.cost, default=None)
+                if rival and rival.reading != description.reading:
+                    description = min(
+                        description, simplifier.simplest(rival.reading), key=lambda each: each.cost
+                    )
             hints = [description.reading]
             if not self._is_refuted(description, state) or budget.is_spent:
                 break
@@ -148,6 +173,10 @@ class Repairer:
         )
         if not inside.any():
             return False
-        self.space.add_rows(self._oracle(take_rows(inputs, inside)))
-        self.asked += int(inside.sum())
+        self.asked.append(self._oracle(take_rows(inputs, inside)))
+        self.space.add_rows(self.asked[-1])
         return True
+
+
+def _joined(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

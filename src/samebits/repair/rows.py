@@ -22,12 +22,21 @@ class Split:
         free = order[spared:]
         telling = free[failing[free]][: _WORKING_ROWS // 4]
         self.working = free[np.isin(free, telling) | (np.arange(len(free)) < _WORKING_ROWS)]
+        self._is_telling = np.isin(self.working, telling[:_COUNTEREXAMPLES])
         self.spent_reserved = 0
         """How many of the rows set aside refuted an answer, and so joined the search."""
 
     @property
     def held_out(self) -> Array:
         return np.setdiff1d(self.order, self.working)
+
+    def keep_to(self, count: int) -> None:
+        """Work on fewer rows, for a port that takes long over each."""
+        self.working = (
+            self.working[np.argsort(~self._is_telling, kind="stable")[:count]]
+            if count < len(self.working)
+            else self.working
+        )
 
     def add_counterexamples(self, failing: Array) -> Array:
         """Take some failing rows into the search: of those set aside, only as a last resort."""

@@ -66,6 +66,9 @@ def command(
 
     if plot and plot.suffix.lower() not in _PLOT_FORMATS:
         raise BadInput(f"{plot}: a plot's name must end in one of {', '.join(_PLOT_FORMATS)}")
+    for path in filter(None, (write, emit_test)):
+        if path.suffix != ".py":
+            raise BadInput(f"{path}: Python source must go in a .py file")
     for path in filter(None, (write, emit_test, plot, html)):
         if not path.parent.is_dir():
             raise BadInput(f"cannot write {path}: its folder does not exist")

@@ -17,7 +17,7 @@ from samebits.ports.port import Port, PortFailure
 from samebits.ports.python import PythonPort
 from samebits.ports.source import ModuleSource, PortSource, read_port
 from samebits.repair.fitting.constants import Constant, number_of
-from samebits.repair.sites.rewriting import HOOKS, Rewriter, instrumented
+from samebits.repair.sites.rewriting import HOOKS, Rewriter, Untraceable, instrumented
 from samebits.support.errors import BadInput, suggest
 
 _ROWS_TO_COMPARE = 16
@@ -166,8 +166,8 @@ class _Python(Tunable):
         if self._needs_import:
             try:
                 self._port = self._build()
-            except (ArithmeticError, ValueError, LookupError) as error:
-                raise PortFailure(0, f"importing the port raised {error!r}") from error
+            except Untraceable as error:
+                raise PortFailure(0, error.message) from error
         named = {
             each.name: value
             for each, value in zip(self.constants, self._values, strict=True)

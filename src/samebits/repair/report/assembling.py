@@ -38,7 +38,7 @@ class Assembler:
 
     def explanation(self) -> Explanation:
         """Raises PortFailure if the rewritten port raises."""
-        after = self._repairer.check(self._draft)
+        after = self._repairer.confirm(self._draft)
         held_out = self._repairer.split.held_out
         findings = self._findings.all
         return Explanation(
@@ -153,7 +153,7 @@ class Assembler:
             return {}
         space.evaluator.trace(self._reading, [])
         gaps = [
-            gaps_on(space, take_rows(self._repairer.samples.inputs, slice(row, row + 1)))
+            gaps_on(space, take_rows(after.evidence.samples.inputs, slice(row, row + 1)))
             for row in rows
         ]
         branches = {}
@@ -175,12 +175,15 @@ class Assembler:
         if after.same and repairer.split.spent_reserved:
             yield f"{repairer.split.spent_reserved} of the rows set aside refuted an earlier answer, and joined the search."
         if repairer.asked:
-            yield f"The original was run on {repairer.asked} more rows, chosen to set rival readings apart."
+            yield f"To set rival readings apart, the original was also run on inputs chosen for that ({sum(map(len, repairer.asked))} in all)."
         if len(self._trial_samples) < after.total:
             yield f"The table and the rival readings use {len(self._trial_samples):,} of the rows."
-        calls = self._space.evaluator.recorder.calls.black_boxes
+        calls = self._space.evaluator.recorder.calls.library_functions
         if not after.same and calls:
-            yield f"What happens inside {', '.join(sorted(calls))} was left alone. Spell it out in plain arithmetic to have it searched."
+            yield (
+                f"What happens inside {', '.join(sorted(calls))} was left alone, and the original's "
+                "version may round differently. Spell it out in scalar arithmetic to have it searched."
+            )
 
 
 _HOLDS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}

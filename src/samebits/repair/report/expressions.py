@@ -160,7 +160,14 @@ class Code(Expression):
         if node.op == "-":
             a, c = (a, Node("neg", (c,))) if is_first else (Node("neg", (a,)), c)
         arguments = ", ".join(self.spell(each).text for each in (a, b, c))
-        return Text(f"{self.names.fma}({arguments}{', bits=32' if node.width == SINGLE else ''})")
+        if node.width == SINGLE and all(map(self._is_single, (a, b, c))):
+            return Text(f"{self.names.fma}({arguments}, bits=32)")
+        return self.rounded(node, Text(f"{self.names.fma}({arguments})"))
+
+    def _is_single(self, node: Node) -> bool:
+        if node.op == "neg":
+            return self._is_single(node.args[0])
+        return node.width == SINGLE or node not in self.inexact
 
     def leaf(self, leaf: Leaf, index: int) -> Text:
         text = self._leaf_text(leaf)

@@ -2,7 +2,9 @@
 
 import ast
 import difflib
+import io
 import os
+import tokenize
 from pathlib import Path
 
 from samebits.captures.files import write_capture
@@ -89,7 +91,9 @@ def _write_texts(texts: Texts, path: Path) -> list[str]:
         entry: path
     }
     for module, target in paths.items():
-        write_file(target, _importing_copies(texts[module], module, names))
+        text = _importing_copies(texts[module], module, names)
+        declared_encoding, _ = tokenize.detect_encoding(io.BytesIO(text.encode()).readline)
+        write_file(target, text.encode(declared_encoding))
     return [str(target) for target in reversed(paths.values())]
 
 

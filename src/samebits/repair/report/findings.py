@@ -1,5 +1,6 @@
 """A repair as a few findings in words, each of which can be applied without the others."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -188,9 +189,25 @@ class Findings:
                     )
 
     def _shapes(self) -> Iterator[_Change]:
+        """The same change to neighbouring formulas, as to a vector's components, is one finding."""
+        alike: dict[object, list[Formula]] = defaultdict(list)
         for formula, tree in zip(self._sites.formulas, self._reading.trees, strict=True):
             if shape(tree) != shape(formula.tree):
-                yield _Change(*self._shape_words(formula, tree), [formula])
+                is_arithmetic = tree.op not in COMPARISONS + CONVERSIONS
+                alike[
+                    (formula.function, _pattern(formula.tree, tree)) if is_arithmetic else formula
+                ].append(formula)
+        for formulas in alike.values():
+            found = [self._shape_words(each, self._reading.trees[each.index]) for each in formulas]
+            kind, words = found[0]
+            others = [
+                self._quote(each, each.tree)
+                for each, (_, own) in zip(formulas, found, strict=True)
+                if own != words
+            ]
+            yield _Change(
+                kind, words + (f"; likewise {_listed(others)}" if others else ""), formulas
+            )
 
     def _shape_words(self, formula: Formula, tree: Node) -> tuple[str, str]:
         written = formula.tree
@@ -287,6 +304,18 @@ def _constant_words(spelling: str, written: float, value: float) -> str:
 
 def _listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _pattern(*trees: Node) -> tuple[Node, ...]:
+    """The shapes, with their leaves and literals numbered as they are met."""
+    met: dict[tuple[str, float], int] = {}
+
+    def renumbered(node: Node) -> Node:
+        return (
+            node if node.args else Node(node.op, ref=met.setdefault((node.op, node.ref), len(met)))
+        )
+
+    return tuple(transform(shape(tree), renumbered) for tree in trees)
 
 
 def _dividing(node: Node) -> Node:

@@ -17,7 +17,13 @@ _SECANT_STEPS, _ENOUGH_TIES, _ROWS_TO_START_FROM = 7, 3, 12
 def add_invented_rows(space: Space, reading: Reading, like: Columns) -> Array:
     """Give the rows on which the port runs, the likeliest first."""
     evaluator, random = space.evaluator, np.random.default_rng(0)
-    count = int(np.clip(_STEPS_TO_TRACE // evaluator.trace_length, _FEWEST_ROWS, _MOST_ROWS))
+    count = int(
+        np.clip(
+            _STEPS_TO_TRACE // evaluator.trace_length,
+            min(_FEWEST_ROWS, len(space.rows)),
+            _MOST_ROWS,
+        )
+    )
     if not like:
         return np.zeros(0, np.int64)
     sources = random.integers(row_count(like), size=count)

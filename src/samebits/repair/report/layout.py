@@ -45,7 +45,7 @@ def _depths(body: str) -> list[int]:
 
 
 def _at_operators(indent: str, body: str, depths: list[int]) -> list[str]:
-    for loosest in ("(?<=,) ", " (?=if |else |for )", " (?=[-+] )", " (?=[*/] )"):
+    for loosest in (" (?=for )", "(?<=,) ", " (?=if |else )", " (?=[-+] )", " (?=[*/] )"):
         if cuts := [
             found.start() for found in re.finditer(loosest, body) if depths[found.start()] == 0
         ]:
@@ -53,6 +53,7 @@ def _at_operators(indent: str, body: str, depths: list[int]) -> list[str]:
                 body[start:end].strip()
                 for start, end in zip([0, *cuts], [*cuts, len(body)], strict=True)
             ]
+            parts[-1] += "," * (parts[0].endswith(",") and not parts[-1].endswith(","))
             return [line for part in parts for line in _broken(indent + part, True)]
     return []
 

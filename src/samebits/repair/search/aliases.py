@@ -38,13 +38,19 @@ def find_periods(
     moduli = set(sorted(moduli - {0.0})[:_MOST_SCALES])
     scales = {2.0**power for power in range(-3, 17)} | {3.0, 5.0, 10.0, 100.0, 1000.0}
     scales |= {scale for value in sorted(values)[:_MOST_SCALES] for scale in (value, 1 / value)}
-    shifts = sorted({float(f"{modulus * scale:.15g}") for modulus in moduli for scale in scales})
+    shifts = sorted({_tidy(modulus * scale) for modulus in moduli for scale in scales})
     base = evaluator.outputs(smooth, rows)
     periods = {
         literal: _Shifting(evaluator, smooth, literal, rows, base).period(shifts, moduli)
         for literal in literals
     }
     return {literal: period for literal, period in periods.items() if period}
+
+
+def _tidy(shift: float) -> float:
+    """256 / 0.1 is 2560, whatever binary64 makes of it."""
+    rounded = float(f"{shift:.10g}")
+    return rounded if abs(rounded - shift) <= 4 * math.ulp(shift) else shift
 
 
 class _Shifting:

@@ -8,6 +8,7 @@ counted in steps of work, never in seconds, so a run that ends by itself is repr
 
 import heapq
 import random
+from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from samebits.bits import Array
 from samebits.repair.budget import Budget
 from samebits.repair.search.moves import Move, Neighbours
 from samebits.repair.search.space import Space
+from samebits.repair.sites.rewriting import Untraceable
 from samebits.repair.sites.trees import Reading
 from samebits.repair.tape.machine import FINISHED, UNTRACED
 
@@ -25,10 +27,10 @@ _CHANGED_LITERAL_COST = 4.0
 """Without it, nudging a constant is too cheap a way to fit noise."""
 _CHILDREN, _MOST_STARTS = 10, 12
 _FIRST_PATIENCE, _DEEP_PATIENCE, _JOLTED_PATIENCE = 2, 30, 3
-_STALLED_EFFORT = 700_000_000
+_STALLED_EFFORT = 500_000_000
 _SHARE_THAT_ROUNDING_CANNOT_MEND = 0.03
 _COST_OF_A_FEW_ULPS = 2.5
-_ELITE = 6
+_ELITE, _OTHER_WAYS = 6, 3
 _LONG_TRACE, _HEAT_ROWS, _FINALISTS = 40, 24, 32
 
 
@@ -66,6 +68,10 @@ class Climber:
         starts = [state for reading in dict.fromkeys(readings) if (state := self._state(reading))]
         starts = list({state.costs.tobytes(): state for state in reversed(starts)}.values())
         starts.sort(key=lambda state: (state.score, readings.index(state.reading)))
+        if not starts:
+            raise Untraceable(
+                getattr(self._evaluator.last_failure, "what", "a row cannot be traced")
+            )
         self._best, self._improved_at = starts[0], self._evaluator.effort
         self._expanded: set[bytes] = set()
         self._elite: list[State] = []
@@ -78,6 +84,17 @@ class Climber:
             if self._best is not before:
                 self._deepen()
         return self._best
+
+    def other_ways(self, answer: Reading) -> Iterator[Reading]:
+        """Climb again from plain styles, with the answer's shapes and values. Each may end simpler."""
+        styler = self._space.styler
+        readings = dict.fromkeys(styler.reading(answer, style) for style in styler.styles)
+        starts = sorted(filter(None, map(self._state, readings)), key=lambda state: state.score)
+        for start in starts[:_OTHER_WAYS]:
+            self._best, self._expanded = start, set()
+            self._explore(start, _FIRST_PATIENCE)
+            if self._best.is_exact:
+                yield self._best.reading
 
     def _is_over(self) -> bool:
         return self._best.is_exact or self._budget.is_spent

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samebits.bits import Array, f32
-from samebits.repair.known import convincing, decimals_near, digit_count, single_ulp
+from samebits.repair.known import alias_of, convincing, decimals_near, digit_count, single_ulp
 from samebits.repair.search.moves import Move, Neighbours
 from samebits.repair.search.space import Space
 from samebits.repair.search.styles import PROMOTED, Style, identity
@@ -28,7 +28,9 @@ from samebits.repair.sites.trees import (
     Node,
     Reading,
     is_reciprocal,
+    refs,
     shape,
+    transform,
     walk,
 )
 from samebits.repair.tape.machine import HOPELESS, UNTRACED
@@ -38,7 +40,7 @@ _MOST_RANKED, _MOST_PAIRED = 40, 20
 _NOISE_SHARE = 0.03
 _FUSION_COST, _FOLLOWING_COST, _RESPELLING_COST = 0.95, 0.3, 0.05
 _PROMOTION_COST, _CAST_COST = 0.05, 0.5
-_DIGIT_COST = 0.03
+_DIGIT_COST, _FITTED_COST = 0.03, 1.5
 _ALIAS_COST = 0.6
 """Less than that of a binary64 variable, which can hide the same fault."""
 
@@ -70,8 +72,14 @@ class Simplifier:
 
     def simplest(self, reading: Reading) -> Description:
         order = count()
-        starts = {self._swept(reading, style): None for style in self._space.styler.styles}
-        queue = [(each.cost, next(order), each) for each in map(self.describe, [reading, *starts])]
+        unfused = Reading(
+            tuple(transform(tree, _unfused) for tree in reading.trees), reading.values
+        )
+        bases = dict.fromkeys([reading, unfused] if self._holds(unfused) else [reading])
+        starts = bases | {
+            self._swept(base, style): None for base in bases for style in self._space.styler.styles
+        }
+        queue = [(each.cost, next(order), each) for each in map(self.describe, starts)]
         heapq.heapify(queue)
         best, seen, waited = queue[0][2], set(), 0
         while queue and waited < _PATIENCE:
@@ -157,6 +165,11 @@ class Simplifier:
             for index in changed
             for value in _shorter(reading.values[index])
         ]
+        extra += [
+            Move(_with_single_literal(reading, move), move.values)
+            for move in extra
+            if move.values.keys() <= set(changed)
+        ]
         plain = space.styler.reading(self._sites.written, current.style)
         # Two changes may only make up for each other.
         pairs = combinations(_undoings(reading, plain)[:_MOST_PAIRED], 2)
@@ -198,13 +211,19 @@ class Simplifier:
             index in self._space.periods
             and abs(value) < abs(written) - self._space.periods[index] / 2
         ):
-            return _ALIAS_COST + _DIGIT_COST * digit_count(value) + 1e-6 * abs(value / written)
+            period = self._space.periods[index]
+            is_refitted = digit_count(value) > digit_count(
+                alias_of(written, period, round((written - value) / period))
+            )
+            return (
+                _ALIAS_COST
+                + _FITTED_COST * is_refitted
+                + _DIGIT_COST * digit_count(value)
+                + 1e-6 * abs(value / written)
+            )
         is_known = any(each.value == value for each in convincing(value, single_ulp(value)))
-        return (
-            1
-            + _DIGIT_COST * (3 if is_known else digit_count(value))
-            + 0.01 * (abs(value) > 2 * abs(written))
-        )
+        is_fitted = not is_known and digit_count(value) > max(digit_count(written), 7)
+        return 1 + _FITTED_COST * is_fitted + _DIGIT_COST * (3 if is_known else digit_count(value))
 
     def _find_shape_cost(self, index: int, tree: Node) -> float:
         written = self._sites.formulas[index].tree
@@ -250,6 +269,23 @@ class Simplifier:
             ), True
 
         return visit(tree, self._space.styler.tree(index, tree, style))[0]
+
+
+def _unfused(node: Node) -> Node:
+    return node.at(DOUBLE) if node.width == FUSED else node
+
+
+def _with_single_literal(reading: Reading, move: Move) -> dict[int, Node]:
+    """A long value that was fitted is often just a short one rounded to binary32."""
+
+    def narrow(node: Node) -> Node:
+        return node.at(SINGLE) if node.op == LITERAL and node.ref in move.values else node
+
+    return {
+        index: transform(tree, narrow)
+        for index, tree in enumerate(reading.trees)
+        if move.values.keys() & refs(tree, LITERAL)
+    }
 
 
 def _undoings(reading: Reading, plain: Reading) -> list[Move]:

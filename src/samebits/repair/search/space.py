@@ -10,14 +10,11 @@ from samebits.repair.search.literals import Literals
 from samebits.repair.search.moves import Moves
 from samebits.repair.search.styles import BINARY32, BINARY64, Styler
 from samebits.repair.sites.formulas import Sites
+from samebits.repair.sites.rewriting import Untraceable
 from samebits.repair.sites.trees import Reading
 from samebits.repair.tape.evaluator import Evaluator
 
 _FAR_BEYOND_ROUNDING = 200
-
-
-class Untraceable(Exception):
-    """The port does something that the tracer cannot follow."""
 
 
 class Space:

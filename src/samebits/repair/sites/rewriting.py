@@ -5,8 +5,10 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+from samebits.ports.modules import describe_exception
 from samebits.ports.source import ModuleSource, PortSource
 from samebits.ports.source.rebuilding import rebuild
+from samebits.support.errors import BadInput
 
 HOOKS = "_samebits_"
 NOT_ARITHMETIC = (
@@ -19,6 +21,10 @@ NOT_ARITHMETIC = (
     ast.expr_context,
 )
 _ANNOTATIONS = ("annotation", "returns", "decorator_list", "bases")
+
+
+class Untraceable(BadInput):
+    """The port does something that stops working once its source is instrumented."""
 
 
 def children(node: ast.AST) -> list[ast.AST]:
@@ -78,4 +84,7 @@ def instrumented(
         module: ast.fix_missing_locations(each.descend(each.tree))
         for module, each in rewriters.items()
     }
-    return rebuild(source, trees, {HOOKS: hooks})
+    try:
+        return rebuild(source, trees, {HOOKS: hooks})
+    except (Exception, SystemExit) as error:
+        raise Untraceable(f"importing the port again raised {describe_exception(error)}") from error

@@ -18,7 +18,7 @@ from samebits.ports.source import ModuleSource, PortSource
 from samebits.repair.sites.rewriting import Rewriter, as_load, hook, instrumented
 
 _ENOUGH_OBSERVATIONS = 1_000_000
-_ROWS_AT_ONCE = 32
+_ROWS_AT_ONCE = 4
 _OBSERVED = (
     ast.BinOp,
     ast.UnaryOp,
@@ -46,6 +46,7 @@ class Survey:
     """By call. None where it is not always the same function."""
     import_counts: dict[ast.AST, int] = field(default_factory=lambda: defaultdict(int))
     at_run_time: set[ast.AST] = field(default_factory=set)
+    observations_a_row: int = 1
     rounding_calls: set[ast.AST] = field(default_factory=set)
     """Calls of a function of the user's own that turns out to be `f32`."""
 
@@ -58,6 +59,7 @@ def survey(source: PortSource, left_alone: frozenset[ast.AST], inputs: Columns) 
         with redirect_stderr(io.StringIO()):
             rows = take_rows(inputs, slice(start, start + _ROWS_AT_ONCE))
             PythonPort(port).call_each(rows, lambda result: None)
+        observer.found.observations_a_row = 1 + observer.count // (start + row_count(rows))
         if observer.count > _ENOUGH_OBSERVATIONS:
             break
     observer.listening = False

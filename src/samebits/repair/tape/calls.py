@@ -26,6 +26,7 @@ _PLUMBING = {
     "builtins", "collections", "copy", "dataclasses", "functools", "_functools", "itertools",
     "operator", "_operator", "types",
 }  # fmt: skip
+_EXACTLY_ROUNDED = ("sqrt", "abs", "min", "max")
 _REMEMBERED_CALLS = 64
 
 
@@ -41,7 +42,7 @@ class Calls:
         }
         self._special |= {id(each): partial(self._extreme, each) for each in (min, max)}
         self._special |= {id(each): partial(self._cast, each) for each in (int, float)}
-        self.black_boxes: set[str] = set()
+        self.library_functions: set[str] = set()
 
     def wrap(self, function: Any) -> Any:
         """What the port calls in place of `function`."""
@@ -82,6 +83,8 @@ class Calls:
         are_numbers = all(isinstance(argument, NUMBERS) for argument in arguments)
         if not (is_usual and are_numbers and Traced in map(type, arguments)):
             return self._black_box(function, *arguments, **options)
+        if name not in _EXACTLY_ROUNDED:
+            self.library_functions.add(name)
         return self._tape.current.primitive(name, function, arguments)
 
     def _cached(self, function: Any, *arguments: Any, **options: Any) -> Any:
@@ -112,7 +115,7 @@ class Calls:
             return function(*arguments, **options)
         result = call(map(unwrapped, operands))
         if not isinstance(result, bool | np.bool_):
-            self.black_boxes.add(getattr(function, "__name__", "a function"))
+            self.library_functions.add(getattr(function, "__name__", "a function"))
         parts = result if type(result) is tuple else (result,)
         if not all(map(is_exact, parts)):
             for operand in operands:

@@ -152,7 +152,7 @@ class Trace:
             PRIMITIVE, _TAGS[name], operands, float(value), bool if is_test else type(value)
         )
         if name in ("min", "max", "abs", "neg"):
-            chosen = operands[name in ("min", "max") and plain[0] != value]
+            chosen = operands[-1 if plain[0] != value else 0]
             made.origin = chosen.origin if type(chosen) is Traced else None
         elif made.kind is np.float32 and name != "sqrt":
             made = self.result(PRIMITIVE, _TAGS["f32"], (made,), f32(made.value), np.float32)

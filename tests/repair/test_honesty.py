@@ -1,0 +1,196 @@
+"""What `explain` says when the rows do not settle the matter, or nothing explains them."""
+
+import math
+import os
+import signal
+
+import numpy as np
+import pytest
+
+from samebits.bits import f32
+from samebits.captures.table import Samples
+from samebits.compare.sampling import as_probe
+from samebits.repair.explaining import explain
+from samebits.repair.search.climbing import Climber
+
+XY = {"x": (-50, 50), "y": (0.1, 9)}
+PLAIN = "def port(x, y):\n    return x * y + x * 0.3\n"
+
+
+def plain(x, y):
+    return f32(f32(x * y) + f32(x * f32(0.3)))
+
+
+def residual_of(bench, port, original):
+    explanation = explain(f"{bench.file(port)}:port", bench.capture(original, XY))
+    assert explanation.status == "unexplained"
+    assert not explanation
+    return explanation, {trend.kind: trend.text for trend in explanation.residual}
+
+
+def test_a_missing_term_is_named(bench):
+    explanation, trends = residual_of(
+        bench, PLAIN, lambda x, y: f32(plain(x, y) - 0.02 * x * y * y)
+    )
+    assert "about -0.02 * x * y * y" in trends["term"]
+    assert not explanation.findings
+
+
+def test_a_wrong_factor_scales_with_the_output(bench):
+    explanation, _ = residual_of(bench, PLAIN, lambda x, y: f32(plain(x, y) * 1.01))
+    assert "scales with the output" in explanation.residual[0].text
+
+
+def test_an_error_that_is_no_product_still_grows_with_its_input(bench):
+    _, trends = residual_of(
+        bench, PLAIN, lambda x, y: f32(plain(x, y) + math.exp(y) * math.sin(40 * x))
+    )
+    assert "grows with |y|" in trends["growth"]
+
+
+def test_a_fault_in_one_branch_names_the_port_s_own_test(bench):
+    port = "def port(x, y):\n    if x * y < 20:\n        return x * y + x * 0.3\n    return y / x\n"
+    explanation, trends = residual_of(
+        bench, port, lambda x, y: plain(x, y) if x * y < 20 else f32(y / x + 1)
+    )
+    assert "`x * y < 20` (line 2) fails" in trends["branch"]
+    assert [finding.text for finding in explanation.findings] == ["everything is binary32"]
+
+
+def test_a_missing_branch_is_located(bench):
+    _, trends = residual_of(bench, PLAIN, lambda x, y: plain(x, y) if y < 7 else 0.0)
+    assert "only where y >= 7.0" in trends["branch"]
+
+
+def test_an_edge_that_no_row_touches_is_listed_with_inputs_that_do(bench):
+    port = "def port(x, y):\n    return x * y + x * 0.3 if y * 2 < 5 else x\n"
+    explanation = bench.repair(port, lambda x, y: plain(x, y) if y * 2 < 5 else x, XY)
+    (edge,) = [each for each in explanation.ambiguities if "<=" in each.text]
+    assert edge.inputs["y"] == "2.5"
+
+
+def test_a_live_original_settles_such_an_edge_itself(bench):
+    port = bench.file("def port(x, y):\n    return x * y + x * 0.3 if y * 2 < 5 else x\n")
+
+    def original(x, y):
+        return plain(x, y) if y * 2 <= 5 else x
+
+    probe = as_probe(original, inputs=["x=-50..50", "y=0.1..9"], outputs=["result:f32"])
+    explanation = explain(f"{port}:port", probe, count=300)
+    assert explanation.repaired
+    assert "y * 2 <= 5" in explanation.source
+
+
+def test_the_suggested_inputs_really_tell_the_readings_apart(bench):
+    port = "def port(x, y):\n    return x * y * 0.3 + y\n"
+    whole = {"x": [1.0, 2.0, 4.0], "y": (0.1, 9)}
+    explanation = bench.repair(port, lambda x, y: f32(f32(x * y * f32(0.3)) + y), whole)
+    assert explanation.ambiguities
+    for each in explanation.ambiguities:
+        ours, theirs = each.text.split("`")[1::2]
+        assert ours in explanation.source
+        rival = {}
+        exec(explanation.source.replace(ours, f"({theirs})"), rival)
+        inputs = {name: f32(float(value)) for name, value in each.inputs.items()}
+        assert f32(rival["port"](**inputs)) != f32(explanation.port(**inputs))
+
+
+def test_rows_are_kept_out_of_the_search(bench):
+    explanation = bench.repair(PLAIN, plain, XY)
+    assert (explanation.held_out.exact, explanation.held_out.total) == (40, 40)
+
+
+def test_too_few_rows_confirm_nothing(bench):
+    explanation = explain(f"{bench.file(PLAIN)}:port", bench.capture(plain, XY, rows=8))
+    assert explanation.repaired
+    assert "Not confirmed" in str(explanation)
+
+
+def test_one_wrong_row_among_thousands_spoils_the_claim(bench, monkeypatch):
+    monkeypatch.setattr("samebits.repair.search.climbing._STALLED_EFFORT", 0)
+    x, y = np.random.default_rng(0).uniform(1, 9, (2, 3000)).astype(np.float32)
+    results = x * y + x * np.float32(0.3)
+    results[1234] = np.nextafter(results[1234], np.float32(0))
+    explanation = explain(
+        f"{bench.file(PLAIN)}:port", Samples({"x": x, "y": y}, {"result": results})
+    )
+    assert (explanation.status, explanation.after.exact) == ("unexplained", 2999)
+
+
+def test_a_line_that_no_row_reaches_is_flagged_and_follows_the_style(bench):
+    port = (
+        "def port(x, y):\n    if y > 100:\n        return x / y + 0.1\n    return x * y + x * 0.3\n"
+    )
+    explanation = bench.repair(port, plain, XY)
+    assert "f32(f32(x / y) + f32(0.1))" in explanation.source
+    assert any("reaches line 3" in note for note in explanation.notes)
+
+
+ZEROS = {"x": [0.0, -1.5, 2.7, 3.1, 8.9], "y": (-9, -1)}
+
+
+def test_a_capture_without_negative_zeros_is_assumed_not_to_record_them(bench):
+    port = bench.file("def port(x, y):\n    return x * y * 0.3\n")
+    explanation = explain(
+        f"{port}:port", bench.capture(lambda x, y: f32(f32(x * y) * f32(0.3)) + 0.0, ZEROS)
+    )
+    assert explanation.repaired
+    assert explanation.notes[0].startswith("Assumed: -0 equals +0")
+
+
+def test_a_capture_with_both_zeros_is_taken_at_its_word(bench):
+    port = bench.file("def port(x, y):\n    return x * y * 0.3\n")
+    capture = bench.capture(
+        lambda x, y: f32(f32(x * y) * f32(0.3)) or math.copysign(0, y + 5), ZEROS
+    )
+    assert "only the sign of zero differs" in str(explanation := explain(f"{port}:port", capture))
+    assert not explanation
+    assert explain(f"{port}:port", capture, ignore_zero_sign=True).repaired
+
+
+def noisy(x, y):
+    return f32(plain(x, y) * (1 + 2**-23 * (int(y * 1000) % 5 == 0)))
+
+
+def test_ctrl_c_keeps_the_best_so_far(bench, monkeypatch):
+    jolted = Climber._jolted
+
+    def interrupting(climber):
+        os.kill(os.getpid(), signal.SIGINT)
+        return jolted(climber)
+
+    monkeypatch.setattr(Climber, "_jolted", interrupting)
+    explanation = explain(f"{bench.file(PLAIN)}:port", bench.capture(noisy, XY))
+    assert (explanation.status, explanation.stopped) == ("unexplained", "interrupt")
+    assert explanation.after.exact > explanation.before.exact
+    explanation.write(bench.folder / "best.py")
+    assert (bench.folder / "best.py").read_text().startswith("# Not exact")
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_the_budget_ends_the_search(bench):
+    explanation = explain(f"{bench.file(PLAIN)}:port", bench.capture(noisy, XY), budget=0.01)
+    assert (explanation.status, explanation.stopped) == ("unexplained", "budget")
+
+
+@pytest.mark.parametrize(
+    "port",
+    [
+        "import numpy as np\ndef port(x, y):\n    return np.array([x * y, x * 0.3]) @ np.ones(2) + 1\n",
+        "import json\ndef port(x, y):\n    return float(json.dumps({'v': x * y})[6:-1]) + 1\n",
+        "import functools\nport = functools.partial(lambda x, y, k: x * y + k, k=1)\n",
+    ],
+)
+def test_what_cannot_be_searched_gets_a_residual_and_a_note(bench, port):
+    explanation, trends = residual_of(bench, port, plain)
+    assert trends
+    assert any("left alone" in note or "othing was searched" in note for note in explanation.notes)
+
+
+def test_the_answer_is_the_same_every_time(bench):
+    port, capture = (
+        bench.file(PLAIN),
+        bench.capture(lambda x, y: f32(x * y + f32(x * f32(0.3))), XY),
+    )
+    first, second = (explain(f"{port}:port", capture).to_json() for _ in range(2))
+    assert first == second
