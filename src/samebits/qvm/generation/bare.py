@@ -6,7 +6,7 @@ from samebits.qvm.cases import Case
 from samebits.qvm.faults import Fault
 from samebits.qvm.generation.drafting import BUDGET, EFFORT, Drafter
 from samebits.qvm.generation.generating import generate
-from samebits.qvm.image import STACK_RESERVE, Image
+from samebits.qvm.image import Image
 from samebits.qvm.interpreter import Interpreter
 from samebits.qvm.lookup import Lookup
 from samebits.qvm.memory import PAGE, bytes_of
@@ -16,9 +16,6 @@ from samebits.qvm.profiles import DEFAULT
 from samebits.qvm.rows import to_rows
 from samebits.qvm.runner import InterpreterEngine
 
-_STACK_BYTES = STACK_RESERVE // 2
-"""The lower half of the reserve may hold the drafted pointers' blocks."""
-
 
 class _StackGuard(Observer):
     """Faults on a read of stack bytes that their frame never wrote, since engines differ there."""
@@ -27,9 +24,11 @@ class _StackGuard(Observer):
         self.written: set[int] = set()
         self._run = interpreter
         self._top = interpreter.image.entry_stack_pointer() + FIRST_ARGUMENT
+        self.lowest = self._top
+        """The deepest that the stack has been."""
 
     def reading(self, address: int, length: int) -> None:
-        on_stack = self._run.memory.size - _STACK_BYTES <= address < self._top
+        on_stack = min(self.lowest, self._run.stack_pointer) <= address < self._top
         if on_stack and not self.written.issuperset(range(address, address + length)):
             raise Fault("a read of an uninitialised local")
 
@@ -38,6 +37,7 @@ class _StackGuard(Observer):
             self.written.update(range(address, address + len(content)))
 
     def leaving(self, stack_pointer: int, frame_size: int) -> None:
+        self.lowest = min(self.lowest, stack_pointer)
         self.written = {byte for byte in self.written if byte >= stack_pointer + frame_size}
 
 
@@ -81,7 +81,7 @@ def function_cases(image: Image, entry: int, count: int, *, seed: int = 0) -> li
             engine.run(case)
         except Fault:
             continue
-        stack = run.memory.size - _STACK_BYTES
+        stack = guard.lowest // PAGE * PAGE
         pages = (page * PAGE for page in sorted(run.memory.dirty))
         cases.append(replace(case, read=tuple((page, PAGE) for page in pages if page < stack)))
         if len(cases) == count:
