@@ -1,5 +1,6 @@
 """Running cases through lifted code and the interpreter alike."""
 
+import re
 from dataclasses import replace
 
 from samebits.qvm.lift.engines import ENGINES
@@ -8,6 +9,7 @@ from samebits.qvm.profiles import DEFAULT
 from samebits.qvm.runner import run_cases
 
 BUDGET = 200_000
+LANGUAGES = list(ENGINES)
 
 
 def expecting(image, cases):
@@ -31,3 +33,10 @@ def _agrees(result):
     if result.case.expect is None:
         return result.fault is not None
     return result.same or differs_only_in_nans(result)
+
+
+def header_command(path, *extra):
+    """The command that a lifted file's own header gives, completed for that file."""
+    line = re.search(r"^// {5}(.*)$", path.read_text(), re.MULTILINE)[1]
+    before, after = line.split("...")
+    return [*before.split(), *map(str, extra), path.name, *after.split()]

@@ -27,6 +27,7 @@ from samebits.qvm.lift.form.expressions import (
     effects,
     operation,
     size,
+    split_sum,
 )
 from samebits.qvm.lift.form.statements import Assign, Block, Evaluate, Return, Simple, Test
 from samebits.qvm.opcodes import (
@@ -75,12 +76,10 @@ _WITH_VALUE = (flow.Exit.BRANCH, flow.Exit.COMPUTED, flow.Exit.RETURN)
 def _make_switch(block: Block, source: flow.Block, blocks: dict[int, Block]) -> None:
     """Switch on the table's index if there is a table, and otherwise on the target itself."""
     targets = {start: start for start in source.successors}
-    match block.test, source.switch:
-        case Load(Operation(Op.ADD | Op.SUB, (Operation(Op.LSH, (index, _)), _))), flow.Switch(
-            _, low, table
-        ):
+    match split_sum(block.test.address)[0] if isinstance(block.test, Load) else []:
+        case [Operation(Op.LSH, (index, _))] if source.switch:
             block.statements[-1] = Test(index)
-            targets = dict(enumerate(table, low))
+            targets = dict(enumerate(source.switch.targets, source.switch.low))
     values: dict[int, list[int]] = {}
     for value, start in targets.items():
         values.setdefault(start, []).append(value)

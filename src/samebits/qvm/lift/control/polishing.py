@@ -169,6 +169,9 @@ def _shaped_loop(loop: Loop, before: list[Statement]) -> Loop:
         test, step = last_test, step[:-1]
     if not test and len(step) > 1 and not _continues(body):
         body, step = body + step[:-1], step[-1:]
+    is_started = bool(before and step) and assigned(before[-1]) is assigned(step[0])
+    if test and not is_started and not _continues(body) and falls_through(body):
+        body, step = body + step, ()
     return Loop(test, _guarded(body, Continue()), step)
 
 

@@ -61,14 +61,18 @@ def _nesting(body: Body) -> float:
 
 
 def _state_machine(blocks: list[Block]) -> Body:
-    state, numbers = Var("state"), {block: number for number, block in enumerate(blocks)}
+    """The state starts as 0, as every variable of such a function does."""
+    state, numbers = (
+        Var("state", preset=True),
+        {block: number for number, block in enumerate(blocks)},
+    )
 
     def jump(target: Block) -> Body:
         return (Assign(state, Const(numbers[target])),)
 
     arms = tuple(_code_of(block, jump, flat=False) for block in blocks)
     cases = tuple((number,) for number in range(len(blocks) - 1))
-    return (*jump(blocks[0]), Loop(None, (Switch(state, cases, arms),)))
+    return (Loop(None, (Switch(state, cases, arms),)),)
 
 
 def _code_of(block: Block, follow: Callable[[Block], Body], *, flat: bool) -> Body:

@@ -1,6 +1,7 @@
 """What the three languages share: operators and their parentheses, calls, views and blocks."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from enum import IntEnum
@@ -162,14 +163,7 @@ class Emitter(ABC):
         )
         for statement in descend(definition.body):
             if isinstance(statement, Count):
-                ends = [
-                    value_range(each, self.ranges) for each in (statement.start, statement.stop)
-                ]
-                first, last = ends if statement.stride > 0 else ends[::-1]
-                self.ranges[statement.counter] = (
-                    first[0] + (statement.stride < 0),
-                    last[1] - (statement.stride > 0),
-                )
+                self.ranges[statement.counter] = self._counted(statement)
         self.ranges.update(
             {n: _STACK_RANGE for n in nodes(definition.body) if isinstance(n, Var) and n.in_frame}
         )
@@ -180,6 +174,12 @@ class Emitter(ABC):
         return comments + [
             piece for line in lines for piece in wrapped(line, only_in_brackets=is_python)
         ]
+
+    def _counted(self, loop: Count) -> Range:
+        (low, high), stop = (value_range(each, self.ranges) for each in (loop.start, loop.stop))
+        if loop.stride > 0:
+            return low, max(low, stop[1] - 1)
+        return min(high, stop[0] + 1), high
 
     def views_among(self, bases: list[Var], definition: Definition) -> set[Var]:
         """`bases` has a variable once for each field or element of it that the function uses."""
@@ -314,8 +314,9 @@ class Emitter(ABC):
     def member_name(self, field: Field) -> str:
         names, member = self.members[field.struct], field.member
         if member not in names:
-            # Rust's setters take the names that start with set_.
-            wanted = f"m_{member.name}" if member.name.startswith("set_") else member.name
+            # C's macros start with a capital, and Rust's setters with set_.
+            wanted = re.sub("^[^a-z]+", lambda start: start[0].lower(), member.name)
+            wanted = re.sub("^[^a-z0-9]*(?=set[^a-zA-Z0-9])", "m_", wanted)
             names[member] = self._member_names[field.struct].claim(wanted)
             if isinstance(inner := viewed_as(stored_type(member.type)), Struct):
                 self.struct_name(inner)

@@ -85,7 +85,9 @@ def snake_case(name: str) -> str:
 
 
 def camel_case(name: str) -> str:
-    return "".join(word.capitalize() for word in snake_case(name).split("_"))
+    """It starts with a capital, which no variable does."""
+    joined = "".join(word.capitalize() for word in re.findall("[a-z0-9]+", snake_case(name)))
+    return joined if joined[:1].isupper() else f"Struct{joined}"
 
 
 def name_variables(definition: Definition, outer: Namespace) -> None:

@@ -1,0 +1,76 @@
+; One function for each habit of the compiler that the lifter undoes.
+.module game
+.space table 64
+.string format "%d and %f\n"
+
+short_circuit: ENTER 8
+    LOCAL @args LOAD4 CONST 0 EQ @no
+    LOCAL @args+4 LOAD4 CONST 0.1 LTF @yes
+    LOCAL @args LOAD4 CONST 0x100 BAND CONST 0 EQ @no
+@yes: CONST table LOCAL @args LOAD4 STORE4
+@no: PUSH LEAVE
+
+absolute: ENTER 12
+    LOCAL @args LOAD4 CONST 0.0 GEF @plain
+    LOCAL 8 LOCAL @args LOAD4 NEGF STORE4  CONST @done JUMP
+@plain: LOCAL 8 LOCAL @args LOAD4 STORE4
+@done: LOCAL 8 LOAD4 CONST 3.14159274 MULF LEAVE  PUSH LEAVE
+
+search: ENTER 12
+    LOCAL 8 CONST 0 STORE4  CONST @test JUMP
+@body:
+    LOCAL 8 LOAD4 CONST 2 LSH CONST table ADD LOAD4 LOCAL @args+4 LOAD4 NE @step
+    LOCAL 8 LOAD4 LEAVE
+@step: LOCAL 8 LOCAL 8 LOAD4 CONST 1 ADD STORE4
+@test: LOCAL 8 LOAD4 LOCAL @args LOAD4 LTI @body
+    CONST -1 LEAVE  PUSH LEAVE
+
+copy_text: ENTER 16
+    CONST @test JUMP
+@body:
+    LOCAL 8 LOCAL @args LOAD4 STORE4  LOCAL @args LOCAL 8 LOAD4 CONST 1 ADD STORE4
+    LOCAL 12 LOCAL @args+4 LOAD4 STORE4  LOCAL @args+4 LOCAL 12 LOAD4 CONST 1 ADD STORE4
+    LOCAL 8 LOAD4 LOCAL 12 LOAD4 LOAD1 STORE1
+@test: LOCAL @args+4 LOAD4 LOAD1 SEX8 CONST 0 NE @body
+    PUSH LEAVE
+
+; A table for 1 to 3 and a comparison for 100. Case 1 falls into case 2.
+sparse_switch: ENTER 8
+    .words @jumps @one @two @three
+    LOCAL @args LOAD4 CONST 100 EQ @three
+    LOCAL @args LOAD4 CONST 1 LTI @done  LOCAL @args LOAD4 CONST 3 GTI @done
+    LOCAL @args LOAD4 CONST 2 LSH CONST @jumps-4 ADD LOAD4 JUMP
+@one: CONST table CONST 1.5 STORE4
+@two: CONST table+4 CONST 2 STORE4  CONST @done JUMP
+@three: CONST table+8 CONST 3 STORE4
+@done: PUSH LEAVE
+
+scale: ENTER 12
+    LOCAL 8 CONST 0 STORE4
+@axis:
+    LOCAL 8 LOAD4 CONST 2 LSH LOCAL @args LOAD4 ADD
+    LOCAL 8 LOAD4 CONST 2 LSH LOCAL @args LOAD4 ADD LOAD4 LOCAL @args+4 LOAD4 MULF STORE4
+    LOCAL 8 LOCAL 8 LOAD4 CONST 1 ADD STORE4  LOCAL 8 LOAD4 CONST 3 LTI @axis
+    PUSH LEAVE
+
+; `scale` goes 12 bytes into the vector at 16, so the slot at 28 is a variable.
+local_vector: ENTER 32
+    LOCAL 28 LOCAL @args LOAD4 LOCAL @args LOAD4 MULF STORE4
+    LOCAL 16 CONST 1.0 STORE4  LOCAL 20 CONST 0.0 STORE4  LOCAL 24 LOCAL 28 LOAD4 STORE4
+    LOCAL 16 ARG 8  LOCAL 28 LOAD4 ARG 12  CONST scale CALL POP
+    LOCAL 24 LOAD4 LOCAL 28 LOAD4 ADDF LEAVE  PUSH LEAVE
+
+variadic: ENTER 16
+    LOCAL @args LOAD4 ARG 8  LOCAL @args+4 ARG 12  CONST trap_Cvar_Set CALL POP
+    PUSH LEAVE
+
+report: ENTER 20
+    CONST format ARG 8  LOCAL @args LOAD4 CONST 7 DIVI ARG 12  CONST 2.5 ARG 16
+    CONST variadic CALL POP  PUSH LEAVE
+
+two_entrances: ENTER 8
+    LOCAL @args LOAD4 CONST 0 LTI @second
+@first: LOCAL @args LOCAL @args LOAD4 CONST 3 MULI STORE4
+@second: LOCAL @args LOCAL @args LOAD4 CONST 1 ADD STORE4
+    LOCAL @args LOAD4 CONST 7 BAND CONST 4 LTI @first
+    LOCAL @args LOAD4 LEAVE  PUSH LEAVE

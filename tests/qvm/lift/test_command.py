@@ -1,0 +1,129 @@
+import runpy
+import subprocess
+
+import pytest
+
+from samebits.bits import f32
+from samebits.qvm import Machine, load_image
+from tests import resources
+from tests.qvm.lift.running import header_command
+
+EXAMPLES = resources.REPOSITORY / "examples" / "qvm"
+EXAMPLE = EXAMPLES / "example.qasm"
+
+# The callee reads 16 bytes through a pointer that it keeps, and the caller uses the last word
+# just as it would use an integer that follows a vector.
+MISLEADING = """
+.space kept 4
+last_word: ENTER 8
+    CONST kept LOCAL @args LOAD4 STORE4  CONST kept LOAD4 CONST 12 ADD LOAD4 LEAVE
+caller: ENTER 32
+    LOCAL 16 LOCAL @args LOAD4 CVIF STORE4  LOCAL 20 CONST 0 STORE4  LOCAL 24 CONST 0 STORE4
+    LOCAL 28 LOCAL @args LOAD4 CONST 1 BOR STORE4
+    LOCAL 16 ARG 8  CONST last_word CALL  LOCAL 28 LOAD4 ADD LEAVE
+always_faults: ENTER 8  CONST 1 CONST 0 DIVI LEAVE
+unbalanced: ENTER 8  CONST 1 CONST 2 LEAVE
+"""
+
+MAINS = {
+    "c": """
+int main(int count, char **arguments) {
+    static uint8_t file[4096];
+    if (count != 2 || !fread(file, 1, sizeof file, fopen(arguments[1], "rb"))) return 1;
+    qvm_load(file);
+    printf("%.9g", qvm_slow_down(300.0f, 12.0f, 0.1f));
+}
+""",
+    "rs": """
+fn main() {
+    let vm = Vm::new(&std::fs::read(std::env::args().nth(1).unwrap()).unwrap());
+    print!("{}", slow_down(&vm, 300.0, 12.0, 0.1));
+}
+""",
+}
+
+
+@pytest.fixture
+def misleading(tmp_path):
+    (path := tmp_path / "misleading.qasm").write_text(MISLEADING)
+    return path
+
+
+def slowed_down():
+    machine = Machine(EXAMPLE)
+    machine.write("ball", machine.call("slow_down", 300.0, 12.0, 0.1))
+    return machine.read("ball", "f32")
+
+
+def test_python_runs_as_it_stands(cli, tmp_path):
+    assert cli("qvm", "lift", EXAMPLE, "slow_down", "-o", tmp_path / "port.py").status == 0
+    port = runpy.run_path(tmp_path / "port.py")
+    port["load"](load_image(EXAMPLE).content)
+    assert port["slow_down"](300.0, 12.0, f32(0.1)) == slowed_down()
+
+
+@pytest.mark.parametrize(("suffix", "tool"), [("c", "cc"), ("rs", "rustc")])
+def test_compiled_code_runs_with_the_flags_of_its_header(cli, program, tmp_path, suffix, tool):
+    program(tool)
+    (tmp_path / "game.qvm").write_bytes(load_image(EXAMPLE).content)
+    assert (
+        cli("qvm", "lift", EXAMPLE, "slow_down", "-o", path := tmp_path / f"port.{suffix}").status
+        == 0
+    )
+    path.write_text(path.read_text() + MAINS[suffix])
+    command = [{"lib": "bin"}.get(word, word) for word in header_command(path, "-O", "-o", "port")]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    printed = subprocess.check_output([tmp_path / "port", tmp_path / "game.qvm"])
+    assert f32(float(printed)) == slowed_down()
+
+
+def test_callees_are_stubs_unless_asked_for(cli):
+    alone = cli("qvm", "lift", EXAMPLE, "roll", "--json").json
+    whole = cli("qvm", "lift", EXAMPLE, "roll", "--with-callees", "--json").json
+    assert [each["name"] for each in alone["functions"]] == ["roll"]
+    assert [each["name"] for each in whole["functions"]] == ["length", "grip", "slow_down", "roll"]
+    module = {}
+    exec(alone["source"], module)
+    with pytest.raises(module["Fault"], match="function 28 was not lifted"):
+        module["roll"](64, 0.5)
+
+
+def test_verify_reports_the_cases_that_matched(cli, runnable):
+    outcome = cli("qvm", "lift", EXAMPLE, "roll", "--to", runnable, "--verify", "--count", 40)
+    assert outcome.status == 0
+    assert "roll: matched 40 of 40 generated cases" in outcome.err
+
+
+def test_verify_finds_a_wrong_guess_and_whole_frames_mends_it(cli, misleading):
+    guessed = cli("qvm", "lift", misleading, "caller", "--verify", "--count", 9, "--json")
+    (verified,) = guessed.json["verified"]
+    assert (guessed.status, verified["exact"]) == (1, 0)
+    assert verified["first_failure"]["got"]["differences"][0].startswith("return: got")
+    assert cli("qvm", "lift", misleading, "caller", "--verify", "--whole-frames").status == 0
+
+
+def test_verify_without_a_case_is_undecided(cli, misleading):
+    outcome = cli("qvm", "lift", misleading, "always_faults", "--verify")
+    assert (outcome.status, "not verified" in outcome.err) == (3, True)
+
+
+def test_a_function_that_cannot_be_lifted_is_named(cli, misleading):
+    asked = cli("qvm", "lift", misleading, "unbalanced")
+    assert (asked.status, asked.out) == (2, "")
+    assert "does not restore the stacks" in asked.err
+    everything = cli("qvm", "lift", misleading)
+    assert (everything.status, "Left out unbalanced" in everything.err) == (0, True)
+
+
+def test_the_input_is_never_overwritten(cli, misleading):
+    assert cli("qvm", "lift", misleading, "caller", "-o", misleading).status == 2
+    assert misleading.read_text() == MISLEADING
+
+
+def test_run_takes_the_lifted_engines(cli, runnable):
+    arguments = ("qvm", "run", EXAMPLE, "--cases", EXAMPLES / "cases.jsonl")
+    lifted, reference = cli(*arguments, "--engine", f"lifted-{runnable}"), cli(*arguments)
+    assert lifted.status == 0
+    for got, expected in zip(lifted.json_lines, reference.json_lines, strict=True):
+        expected.pop("depends_on", None)
+        assert got == expected

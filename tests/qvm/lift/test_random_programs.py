@@ -1,0 +1,88 @@
+from contextlib import suppress
+from functools import cache
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from samebits.qvm.image import parse_image
+from samebits.qvm.lift.control import jumps
+from samebits.qvm.lift.control.structuring import FLAGS, STATE_MACHINE
+from samebits.qvm.lift.form import algebra
+from samebits.qvm.lift.lifting import lift_unit, source_of
+from samebits.qvm.lift.variables import folding
+from samebits.qvm.loading import load_image
+from samebits.qvm.opcodes import Op
+from samebits.qvm.reading.names import Names
+from samebits.support.errors import BadInput
+from tests.qvm.lift.random_programs import layouts, random_cases, random_image
+from tests.qvm.lift.running import LANGUAGES, disagreements, expecting
+from tests.qvm.lift.test_shapes import SHAPES
+
+
+@cache
+def sample(seed):
+    image = random_image(seed, 24)
+    return image, expecting(image, random_cases(image, seed, 8))
+
+
+def test_the_programs_use_every_opcode_and_may_not_nest():
+    image, cases = sample(1)
+    unit = lift_unit(image, image.entries, Names())
+    assert set(image.ops) == set(range(Op.ENTER, Op.CVFI + 1))
+    assert {each.fallback for each in unit.functions} == {None, STATE_MACHINE}
+    assert 0 < sum(case.expect is None for case in cases) < len(cases) / 10
+
+
+def test_lifted_code_agrees_with_the_interpreter(runnable):
+    assert disagreements(*sample(0), runnable) == []
+
+
+def test_layouts_change_no_result(runnable):
+    image, cases = sample(1)
+    assert disagreements(image, cases, runnable, names=layouts(image)) == []
+
+
+def test_flags_serve_where_nothing_may_be_repeated(runnable, monkeypatch):
+    monkeypatch.setattr(jumps, "_MOST_REPEATED", 0)
+    image, cases = sample(2)
+    assert FLAGS in {each.fallback for each in lift_unit(image, image.entries, Names()).functions}
+    assert disagreements(image, cases, runnable) == []
+
+
+def test_whole_frames_change_no_result():
+    assert disagreements(*sample(2), "python", whole_frames=True) == []
+
+
+def test_optimised_c_agrees_too(program, monkeypatch):
+    monkeypatch.setenv("CC", f"{program('cc')} -O2")
+    image, cases = sample(3)
+    assert disagreements(image, cases, "c", names=layouts(image)) == []
+
+
+@pytest.mark.parametrize(
+    "plant",
+    [
+        lambda patch: patch.setitem(algebra._OPPOSITES, Op.LEF, Op.GTF),
+        lambda patch: patch.setattr(folding, "_disturbs", lambda *_: False),
+    ],
+    ids=["not-less-is-greater", "folding-ignores-stores"],
+)
+def test_a_fault_in_the_lifter_would_be_seen(monkeypatch, plant):
+    plant(monkeypatch)
+    assert any(disagreements(*sample(seed), "python") for seed in range(4))
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(st.integers(32, 800), st.integers(0, 60)), min_size=1, max_size=6))
+def test_damaged_code_gives_source_or_a_clear_error(changes):
+    content = bytearray(load_image(SHAPES / "shapes.qasm").content)
+    for position, byte in changes:
+        content[position] = byte
+    with suppress(BadInput):
+        image = parse_image(bytes(content), "damaged")
+        for entry in image.entries:
+            with suppress(BadInput):
+                unit = lift_unit(image, [entry], Names())
+                python, *_ = [source_of(unit, each) for each in LANGUAGES]
+                compile(python, "lifted", "exec")
