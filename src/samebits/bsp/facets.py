@@ -120,7 +120,7 @@ def _facing_away(pool: PlanePool, borders: Halves, corners: Array) -> list[int] 
     """Turn each border away from the corners. None if one is missing, or has them all on it."""
     numbers = [number for number in borders if number is not None]
     above = heights(corners[:, None], pool.planes.take(numbers, axis=0))
-    in_front, behind = (above > ON_PLANE).any(axis=0), (above < -ON_PLANE).any(axis=0)
+    in_front, behind = above.max(axis=0) > ON_PLANE, above.min(axis=0) < -ON_PLANE
     if len(numbers) < len(borders) or not (in_front | behind).all():
         return None
     return [number + (not keep) for number, keep in zip(numbers, behind.tolist(), strict=True)]

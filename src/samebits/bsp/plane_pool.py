@@ -33,8 +33,8 @@ class PlanePool:
         if np.isnan(plane[0]):
             return None
         known = self.planes[::2]
-        close = (abs(heights(triangle[:, None], known)) <= ON_PLANE).all(axis=0)
-        for index in close.nonzero()[0].tolist():
+        farthest = abs(heights(triangle[:, None], known)).max(axis=0)
+        for index in (farthest <= ON_PLANE).nonzero()[0].tolist():
             if dot(plane[:3], known[index, :3]) >= 0:
                 return 2 * int(index)
         return self.add(plane)

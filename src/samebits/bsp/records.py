@@ -29,6 +29,10 @@ def _record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
+def offset_of(record: np.dtype[Any], name: str) -> int:
+    return (record.fields or {})[name][1]
+
+
 VECTOR = _record(x=_F32, y=_F32, z=_F32)
 PLANE = _record(normal=VECTOR, distance=_F32)
 BOX = _record(low=VECTOR, high=VECTOR)

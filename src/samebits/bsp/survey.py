@@ -30,8 +30,8 @@ _nearby = stack_table(BITS, SET_WORDS)
 class Survey(NamedTuple):
     touched: Any
     """Bit n is set if a touched solid's number is n modulo 64."""
-    first_leaf: int
-    last_leaf: int
+    first_leaf: Any
+    last_leaf: Any
     earliest: Any
     """The walk can stop at this fraction."""
 
@@ -47,7 +47,7 @@ def everything() -> Survey:
 
 
 @inlined
-def _slab_set(world: Any, family: int, offset: Any, scale: Any) -> Any:
+def _slab_set(world: Any, family: Any, offset: Any, scale: Any) -> Any:
     position = offset * scale
     slab = np.int64(position if position < _LAST_SLAB else _LAST_SLAB) if position > 0 else 0
     return world.slabs + (family * SLABS + slab) * world.slab_bytes

@@ -42,7 +42,7 @@ class Tables:
 
 def boxes(table: Array, name: str = "box") -> Array:
     """A writable view of each record's box: by record, low or high, and axis."""
-    first = table.dtype.fields[name][1] // 4
+    first = records.offset_of(table.dtype, name) // 4
     floats = table.view(np.float32).reshape(len(table), table.itemsize // 4)
     return floats[:, first : first + 6].reshape(-1, 2, 3)
 
@@ -53,7 +53,8 @@ def _grown_by_gap(bounds: Array) -> Array:
     exact = bounds + outwards * records.GAP
     rounded = exact.astype(np.float32)
     is_too_far = (rounded - exact) * outwards > 0
-    return np.where(is_too_far, np.nextafter(rounded, bounds), rounded)
+    grown: Array = np.where(is_too_far, np.nextafter(rounded, bounds), rounded)
+    return grown
 
 
 def _aligned(table: Array) -> Array:

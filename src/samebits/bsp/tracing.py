@@ -21,6 +21,7 @@ from samebits.bsp.records import (
     call_at,
     item,
     keep_branch,
+    offset_of,
 )
 from samebits.bsp.solids import Sweep, apart, xyz
 from samebits.bsp.survey import everything, survey
@@ -41,7 +42,7 @@ from samebits.bsp.walks import height_over, walk_at_rest, walk_moving
 from samebits.support.kernels import kernel
 
 WORLD_ENTITY, NO_ENTITY = 1022, 1023
-_MINS, _MAXS, _END = (QUERY.fields[name][1] for name in ("mins", "maxs", "end"))  # type: ignore[index]
+_MINS, _MAXS, _END = (offset_of(QUERY, name) for name in ("mins", "maxs", "end"))
 _QUERY_BYTES, _TRACE_BYTES = QUERY.itemsize, TRACE.itemsize
 
 

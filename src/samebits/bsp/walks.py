@@ -106,7 +106,7 @@ def _descend(world: Any, at: int, rows: int) -> int:
 
 
 @inlined
-def walk_moving(world: Any, at: int, sweep: Sweep, seen: Survey, trace: Any) -> None:
+def walk_moving(world: Any, at: Any, sweep: Sweep, seen: Survey, trace: Any) -> None:
     stack, waiting, rows = _piece_stack(), 0, _rows()
     start, end, reaches = item(rows, VECTOR, 0), item(rows, VECTOR, 1), (ZERO, ZERO, ZERO)
     if not sweep.is_point:
@@ -222,7 +222,7 @@ def _sides_reached(node: Any, low: Vector, high: Vector) -> tuple[Any, Any]:
 
 
 @inner
-def walk_at_rest(world: Any, at: int, sweep: Sweep, trace: Any) -> None:
+def walk_at_rest(world: Any, at: Any, sweep: Sweep, trace: Any) -> None:
     stack, waiting = _piece_stack(), 0
     low = sweep.lowest[0] - ONE, sweep.lowest[1] - ONE, sweep.lowest[2] - ONE
     high = sweep.highest[0] + ONE, sweep.highest[1] + ONE, sweep.highest[2] + ONE

@@ -82,7 +82,7 @@ class NativeMachine:
         block = np.zeros(target.context_bytes, np.uint8)
         self._region_marks = block[REGION_MARKS : target.page_marks]
         self._page_marks = block[target.page_marks :]
-        self.context = context = Context.from_buffer(block)
+        self.context = context = Context.from_buffer(block.data)
         context.host = Host(self._serve)
         context.entries = self.program.entries.ctypes.data
         context.lowest_stack_pointer = target.size

@@ -1,5 +1,6 @@
 """What a player does in one frame, and the usercmd that the game gets for it."""
 
+import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,12 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from samebits.bits import Array
+from samebits.qvm.opcodes import signed
 from samebits.support.errors import BadInput
 from samebits.urt.movement.layout import Layout
 
 FULL = 127
 """A held key's value of `forward`, `right` or `up`."""
 TURN = 65536
+_USERCMD = struct.Struct("<5iB3b")
+"""The engine fixes this structure, so every game has the same."""
+_LARGEST_ANGLE = 1e12
 LIMITS = {
     "milliseconds": (0, 1 << 20),
     "forward": (-128, 127),
@@ -53,23 +58,40 @@ def degrees(steps: Any) -> Any:
     return steps * (360 / TURN)
 
 
+def _numbers(command: Command, layout: Layout, held: Held) -> tuple[Any, Any, dict[str, Any]]:
+    """The pitch and yaw in the game's steps, and the other numbers in a usercmd's order."""
+    numbers = {
+        "milliseconds": command.milliseconds,
+        "buttons": _bits(command.buttons, layout),
+        "weapon": held.weapon if command.weapon is None else command.weapon,
+        "forward": command.forward,
+        "right": command.right,
+        "up": command.up,
+    }
+    pitch = held.pitch if command.pitch is None else _steps("pitch", command.pitch)
+    yaw = held.yaw if command.yaw is None else _steps("yaw", command.yaw)
+    return pitch, yaw, {name: _whole(name, value) for name, value in numbers.items()}
+
+
+def to_usercmd(command: Command, layout: Layout, time: int, held: Held) -> bytes:
+    """One frame's usercmd. Arrays would cost many times what the frame itself does."""
+    pitch, yaw, numbers = _numbers(command, layout, held)
+    if any(getattr(value, "ndim", 0) for value in (pitch, yaw, *numbers.values())):
+        raise BadInput("step takes one frame's command", hint="Use run or rollouts for arrays.")
+    milliseconds, *rest = map(int, numbers.values())
+    return _USERCMD.pack(signed(time + milliseconds), pitch, yaw, 0, *rest)
+
+
+def held_after(usercmd: bytes) -> Held:
+    _, pitch, yaw, _, _, weapon, *_ = _USERCMD.unpack(usercmd)
+    return Held(pitch, yaw, weapon)
+
+
 def to_usercmds(
     command: Command, layout: Layout, time: Any, held: Held, shape: tuple[int, ...] = ()
 ) -> Array:
     """Usercmds whose last axis is time, which starts after `time`. They are at least `shape`."""
-    numbers = {
-        name: _whole(name, value)
-        for name, value in (
-            ("milliseconds", command.milliseconds),
-            ("forward", command.forward),
-            ("right", command.right),
-            ("up", command.up),
-            ("buttons", _bits(command.buttons, layout)),
-            ("weapon", held.weapon if command.weapon is None else command.weapon),
-        )
-    }
-    pitch = held.pitch if command.pitch is None else _steps("pitch", command.pitch)
-    yaw = held.yaw if command.yaw is None else _steps("yaw", command.yaw)
+    pitch, yaw, numbers = _numbers(command, layout, held)
     try:
         full = np.broadcast(np.empty(shape, "V0"), pitch, yaw, *numbers.values()).shape or (1,)
     except ValueError as error:
@@ -105,7 +127,9 @@ def _whole(name: str, value: Any) -> Any:
 
 
 def _steps(name: str, angle: Any) -> Any:
+    if isinstance(angle, int | float) and abs(angle) < _LARGEST_ANGLE:
+        return round(angle * (TURN / 360)) % TURN
     values = np.asarray(angle)
-    if values.dtype.kind not in "iuf" or not (np.abs(values) < 1e12).all():
+    if values.dtype.kind not in "iuf" or not (np.abs(values) < _LARGEST_ANGLE).all():
         raise BadInput(f"{name} must be a finite number of degrees, not {angle!r:.60}")
     return np.rint(values * np.float64(TURN / 360)).astype(np.int64) & (TURN - 1)

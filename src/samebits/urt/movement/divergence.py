@@ -58,7 +58,7 @@ class Divergence:
     """Counted from 1."""
     differences: list[Difference]
     writers: list[Writer] = field(default_factory=list)
-    """Each store that changed the first field in this frame, in order."""
+    """Each store that changed the first field in this frame or, failing that, wrote it."""
     culprit: Writer | None = None
     """The last of them in bytecode, since SnapVector only rounds what that one wrote."""
     call_stack: tuple[str, ...] = ()
@@ -115,7 +115,7 @@ def _word(content: bytes) -> str:
 
 def _writer_lines(found: Divergence) -> list[str]:
     if not found.culprit:
-        return ["The game does not change that field in this frame."]
+        return ["The game does not write that field in this frame."]
     stores = [
         f"  {writer.value:<14} {writer.function} at {writer.instruction}"
         + (f", through {writer.trap}" if writer.trap else "")
@@ -174,12 +174,14 @@ def _with_writers(found: Divergence, finished: Pmove, layout: Layout) -> Diverge
     value = part.of(
         pmove.ps if part.root == "ps" else start.pm_with(start.commands[found.frame - 1])
     )
+    stores: list[tuple[Write, Writer]] = []
     changes: list[tuple[Write, Writer]] = []
     for write in watch_frame(pmove, start.commands[found.frame - 1]):
-        if (after := _overlaid(value, address, write)) != value:
-            value = after
-            changes.append((write, _writer(write, spell(value, part.type), pmove, layout)))
-    if not changes:
+        if -len(write.after) < write.address - address < len(value):
+            before, value = value, _overlaid(value, address, write)
+            stores.append((write, _writer(write, spell(value, part.type), pmove, layout)))
+            changes += stores[-1:] * (value != before)
+    if not (changes := changes or stores):
         return found
     write, culprit = ([change for change in changes if change[0].trap is None] or changes)[-1]
     name = f"{found.sequence}/frame {found.frame}/{culprit.function}"
@@ -196,7 +198,7 @@ def _with_writers(found: Divergence, finished: Pmove, layout: Layout) -> Diverge
 
 
 def _overlaid(value: bytes, address: int, write: Write) -> bytes:
-    """What the bytes at `address` are after a store, which may cover all, some or none of them."""
+    """What the bytes at `address` are after a store, which may cover only some of them."""
     offsets = range(address - write.address, address - write.address + len(value))
     return bytes(
         write.after[offset] if 0 <= offset < len(write.after) else old

@@ -29,12 +29,14 @@ _NEEDED: dict[str, Type] = {
     "pm.mins": VEC3,
     "pm.maxs": VEC3,
     "pm.trace_mask": _I32,
-    "pm.cmd.server_time": _I32,
-    "pm.cmd.angles": ArrayOf(_I32, 3),
-    "pm.cmd.buttons": _I32,
-    "pm.cmd.weapon": SCALARS["u8"],
-    **{f"pm.cmd.{axis}": SCALARS["i8"] for axis in ("forward", "right", "up")},
 }
+_USERCMD = [
+    ("pm.cmd.server_time", 4, "i32"),
+    *((f"pm.cmd.angles[{axis}]", 8 + 4 * axis, "i32") for axis in range(3)),
+    ("pm.cmd.buttons", 20, "i32"),
+    ("pm.cmd.weapon", 24, "u8"),
+    *((f"pm.cmd.{key}", 25 + at, "i8") for at, key in enumerate(("forward", "right", "up"))),
+]
 SHORT_NAMES = {
     **{axis: f"origin[{index}]" for index, axis in enumerate("xyz")},
     **{f"v{axis}": f"velocity[{index}]" for index, axis in enumerate("xyz")},
@@ -196,6 +198,9 @@ def _check(layout: Layout) -> None:
     for name, kind in _NEEDED.items():
         if layout.field(name).type != kind:
             raise BadInput(f"{name} must be {kind}")
+    usercmd = [(part.name, part.offset, str(part.type)) for part in layout.field("pm.cmd").parts()]
+    if usercmd != _USERCMD:
+        raise BadInput("pm.cmd must be the engine's usercmd_t, at 4, as in quake3.names.toml")
     for name in ("events[0]", "pm.ps", *layout.columns):
         layout.field(name)
     list(layout.encode({**layout.start, **dict(layout.cvars.values())}))

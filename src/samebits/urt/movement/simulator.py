@@ -17,7 +17,15 @@ from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.profiles import find_profile
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath, record_fields
-from samebits.urt.movement.commands import TURN, Command, Held, degrees, to_usercmds
+from samebits.urt.movement.commands import (
+    TURN,
+    Command,
+    Held,
+    degrees,
+    held_after,
+    to_usercmd,
+    to_usercmds,
+)
 from samebits.urt.movement.layout import Layout, find_layout
 from samebits.urt.movement.pmove import Pmove
 from samebits.urt.movement.sequences import COMMAND_OFFSET, Sequence
@@ -123,17 +131,13 @@ class Simulator:
 
     def step(self, command: Command) -> Frame:
         """Run one frame."""
-        usercmds = to_usercmds(command, self._layout, self.state["command_time"], self._held)
-        if usercmds.size != 1:
-            raise BadInput("step takes one frame's command", hint="Use run or rollouts for arrays.")
-        return self._frame(usercmds.ravel()[0])
+        state = self.state
+        usercmd = to_usercmd(command, self._layout, int(state["command_time"]), self._held)
+        return self._frame(usercmd, state)
 
     def run(self, commands: Command | Iterable[Command]) -> list[Frame]:
         """Run frames in turn. One Command may hold arrays with an item for each frame."""
-        usercmds = self._usercmds(commands)
-        if usercmds.ndim != 1:
-            raise BadInput("run takes one row of commands", hint="Use rollouts for several.")
-        return [self._frame(usercmd) for usercmd in usercmds]
+        return [self._frame(usercmd, self.state) for usercmd in self._usercmds(commands)]
 
     def snapshot(self) -> Checkpoint:
         pmove = self._pmove
@@ -200,32 +204,35 @@ class Simulator:
         offset = state["delta_angles"][..., 1] if has_offsets else 0
         return (yaw.astype(np.int64) - offset) % TURN
 
-    def _usercmds(self, commands: Command | Iterable[Command]) -> Array:
+    def _usercmds(self, commands: Command | Iterable[Command]) -> list[bytes]:
         time, held = self.state["command_time"], self._held
-        if isinstance(commands, Command):
-            return to_usercmds(commands, self._layout, time, held)
-        parts = []
-        for command in commands:
-            parts.append(to_usercmds(command, self._layout, time, held).ravel())
-            if len(parts[-1]):
-                time, held = parts[-1][-1]["server_time"], _held_after(parts[-1][-1])
-        content = b"".join(part.tobytes() for part in parts)
-        return np.frombuffer(content, self._layout.move_dtype["cmd"])
+        usercmds: list[bytes] = []
+        for command in [commands] if isinstance(commands, Command) else commands:
+            row = to_usercmds(command, self._layout, time, held)
+            if row.ndim != 1:
+                raise BadInput("run takes one row of commands", hint="Use rollouts for several.")
+            if len(row):
+                usercmds += [usercmd.tobytes() for usercmd in row]
+                time, held = row[-1]["server_time"], held_after(usercmds[-1])
+        return usercmds
 
-    def _frame(self, usercmd: Any) -> Frame:
-        layout, before = self._layout, int(self.state["event_sequence"])
-        ps, pm = self._pmove.frame(usercmd.tobytes())
-        self._held = _held_after(usercmd)
+    def _frame(self, usercmd: bytes, before: Any) -> Frame:
+        layout = self._layout
+        ps, pm = self._pmove.frame(usercmd)
+        self._held = held_after(usercmd)
         state = np.frombuffer(ps, layout.state_dtype)[0]
         return Frame(
-            usercmd, state, np.frombuffer(pm, layout.move_dtype)[0], _events(layout, state, before)
+            np.frombuffer(usercmd, layout.move_dtype["cmd"])[0],
+            state,
+            np.frombuffer(pm, layout.move_dtype)[0],
+            _events(layout, state, int(before["event_sequence"])),
         )
 
 
 def prepared(simulator: Simulator, commands: Iterable[Command], name: str) -> Pmove:
     """A simulator's state and these commands, ready to run as a sequence."""
     pmove = simulator._pmove
-    usercmds = tuple(usercmd.tobytes() for usercmd in simulator._usercmds(commands))
+    usercmds = tuple(simulator._usercmds(commands))
     start = replace(pmove.start, name=name, memory=pmove.pages(), ps=pmove.ps, commands=usercmds)
     return Pmove(pmove.image, pmove.profile, pmove.level, start)
 
@@ -236,11 +243,6 @@ def layout_of(simulator: Simulator) -> Layout:
 
 def _repeated(item: Any, shape: tuple[int, ...]) -> Array:
     return np.broadcast_to(np.array(item), shape)
-
-
-def _held_after(usercmd: Any) -> Held:
-    pitch, yaw, _ = usercmd["angles"].tolist()
-    return Held(pitch, yaw, int(usercmd["weapon"]))
 
 
 def _events(layout: Layout, state: Any, before: int) -> tuple[str, ...]:
