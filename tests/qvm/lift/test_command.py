@@ -25,19 +25,23 @@ always_faults: ENTER 8  CONST 1 CONST 0 DIVI LEAVE
 unbalanced: ENTER 8  CONST 1 CONST 2 LEAVE
 """
 
+# Each prints a result that needs only the named data, then a string's first byte once loaded.
 MAINS = {
     "c": """
 int main(int count, char **arguments) {
     static uint8_t file[4096];
+    printf("%.9g ", qvm_slow_down(300.0f, 12.0f, 0.1f));
     if (count != 2 || !fread(file, 1, sizeof file, fopen(arguments[1], "rb"))) return 1;
     qvm_load(file);
-    printf("%.9g", qvm_slow_down(300.0f, 12.0f, 0.1f));
+    printf("%c", qvm_memory[24]);
 }
 """,
     "rs": """
 fn main() {
-    let vm = Vm::new(&std::fs::read(std::env::args().nth(1).unwrap()).unwrap());
-    print!("{}", slow_down(&vm, 300.0, 12.0, 0.1));
+    let vm = Vm::new();
+    print!("{} ", slow_down(&vm, 300.0, 12.0, 0.1));
+    vm.load(&std::fs::read(std::env::args().nth(1).unwrap()).unwrap());
+    print!("{}", vm.u8(24) as u8 as char);
 }
 """,
 }
@@ -58,23 +62,23 @@ def slowed_down():
 def test_python_runs_as_it_stands(cli, tmp_path):
     assert cli("qvm", "lift", EXAMPLE, "slow_down", "-o", tmp_path / "port.py").status == 0
     port = runpy.run_path(tmp_path / "port.py")
-    port["load"](load_image(EXAMPLE).content)
     assert port["slow_down"](300.0, 12.0, f32(0.1)) == slowed_down()
+    port["load"](load_image(EXAMPLE).content)
+    assert port["memory"][24:31] == b"example"
 
 
 @pytest.mark.parametrize(("suffix", "tool"), [("c", "cc"), ("rs", "rustc")])
 def test_compiled_code_runs_with_the_flags_of_its_header(cli, program, tmp_path, suffix, tool):
     program(tool)
     (tmp_path / "game.qvm").write_bytes(load_image(EXAMPLE).content)
-    assert (
-        cli("qvm", "lift", EXAMPLE, "slow_down", "-o", path := tmp_path / f"port.{suffix}").status
-        == 0
-    )
+    path = tmp_path / f"port.{suffix}"
+    assert cli("qvm", "lift", EXAMPLE, "slow_down", "-o", path).status == 0
     path.write_text(path.read_text() + MAINS[suffix])
     command = [{"lib": "bin"}.get(word, word) for word in header_command(path, "-O", "-o", "port")]
     subprocess.run(command, cwd=tmp_path, check=True)
     printed = subprocess.check_output([tmp_path / "port", tmp_path / "game.qvm"])
-    assert f32(float(printed)) == slowed_down()
+    speed, letter = printed.split()
+    assert (f32(float(speed)), letter) == (slowed_down(), b"e")
 
 
 def test_callees_are_stubs_unless_asked_for(cli):

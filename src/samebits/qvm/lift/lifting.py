@@ -24,7 +24,18 @@ EMITTERS: dict[Language, type[Emitter]] = {
     "rust": RustEmitter,
 }
 _RECURSION_LIMIT = 50_000
-_EMITTERS_NAMES = ("g", "G", "Globals", "sp", "vm", "selector", "dispatch", "main")
+_EMITTERS_NAMES = "g G Globals sp vm selector dispatch initialise at_start main"
+    "g",
+    "G",
+    "Globals",
+    "sp",
+    "vm",
+    "selector",
+    "dispatch",
+    "initialise",
+    "at_start",
+    "main",
+)
 
 
 @contextmanager
@@ -56,7 +67,7 @@ def lift_unit(
             )
     suffixes = (emitter.suffix for emitter in EMITTERS.values())
     runtime = (name for each in suffixes for names, _ in runtime_sections(each) for name in names)
-    namespace = Namespace([*runtime, *_EMITTERS_NAMES, *PYTHON_BUILT_INS])
+    namespace = Namespace([*runtime, *_EMITTERS_NAMES.split(), *PYTHON_BUILT_INS])
     with deep_recursion():
         lifter = Lifter(image, names, namespace, whole_frames)
         return build_unit(lifter, entries, with_callees=with_callees, metered=metered)

@@ -38,6 +38,7 @@ from samebits.qvm.lift.form.statements import (
     map_bodies,
 )
 from samebits.qvm.lift.functions import Lifter
+from samebits.qvm.lift.initial_data import initialiser
 from samebits.qvm.lift.meaning.naming import Namespace, name_variables
 from samebits.qvm.lift.meaning.typed import converted, words
 from samebits.qvm.opcodes import FIRST_ARGUMENT
@@ -52,10 +53,14 @@ class Unit:
     functions: list[Definition]
     """The lifted ones, in the order of the image."""
     support: list[Definition]
-    """Traps, stubs for the functions that were left out, and the dispatcher."""
+    """Traps, stubs for the functions that were left out, the initialiser and the dispatcher."""
     globals: Struct
     namespace: Namespace
     is_metered: bool
+
+    @property
+    def has_initialiser(self) -> bool:
+        return any(each.routine.name == "initialise" for each in self.support)
 
 
 def nodes(body: Body) -> Iterator[Expr]:
@@ -81,6 +86,9 @@ def build_unit(
         if routine.entry is not None and routine not in own
         if (definition := _stand_in(routine, routine.entry, lifter.namespace, metered))
     ]
+    used = (node for each in functions for node in nodes(each.body))
+    if start := None if metered else initialiser(lifter.image, used):
+        support.append(start)
     _spread_needs([*lifter.definitions.values(), *functions, *support])
     if metered or helpers.CALL_POINTER in called:
         pointed_to = roots | _pointed_to(lifter, functions)

@@ -126,7 +126,7 @@ class Emitter(ABC):
             + (f"  {self.comment} {comment_text(each.note)}" if each.note else "")
             for each in sorted(self.constants, key=lambda each: each.word)
         ]
-        paragraphs = [*self.declarations(), constants, *functions]
+        paragraphs = [*self.declarations(), constants, *functions, self.epilogue()]
         code = "\n".join(line for each in paragraphs if each for line in (*each, *self.gap))
         image = self.unit.image
         runtime = runtime_for(
@@ -135,14 +135,16 @@ class Emitter(ABC):
             memory_size=hex(image.memory_size()),
             stack_top=hex(image.entry_stack_pointer()),
             stack_floor=hex(image.stack_floor()),
-            slack=self.slack,
+            **self.runtime_values(),
         )
         return f"{self._header()}\n{self.preamble}{runtime}{code}".rstrip() + "\n"
 
-    @property
-    def slack(self) -> int:
-        """Bytes after memory for a structure or a vector that starts just inside it."""
-        return max([64, *(each.size for each in self.members if each is not self.unit.globals)])
+    def runtime_values(self) -> dict[str, object]:
+        """For the placeholders that only this language's runtime has."""
+        return {}
+
+    def epilogue(self) -> list[str]:
+        return []
 
     def _header(self) -> str:
         image = self.unit.image

@@ -106,6 +106,15 @@ class CEmitter(Emitter):
         packed = ["#pragma pack(push, 1)", *layouts, "#pragma pack(pop)"] if layouts else []
         return [packed, macros, prototypes if len(prototypes) > 1 else []]
 
+    def runtime_values(self) -> dict[str, object]:
+        """After memory comes room for a structure or a vector that starts just inside it."""
+        sizes = (each.size for each in self.members if each is not self.unit.globals)
+        return {"slack": max([FLOATS.size, *sizes])}
+
+    def epilogue(self) -> list[str]:
+        call = "__attribute__((constructor)) static void at_start(void) { initialise(); }"
+        return [call] * self.unit.has_initialiser
+
     def _struct(self, struct: Struct, members: list[tuple[Member, str]]) -> list[str]:
         lines, end = [], 0
         for member, name in members:

@@ -71,6 +71,9 @@ class PythonEmitter(Emitter):
         ]
         return [*classes, ["g = Globals(0)"] * (self.unit.globals in self.members)]
 
+    def epilogue(self) -> list[str]:
+        return ["initialise()"] * self.unit.has_initialiser
+
     def _kind(self, stored: Type, *, in_array: bool = False) -> str:
         if isinstance(stored, Struct):
             return self.struct_name(stored)

@@ -71,6 +71,9 @@ class RustEmitter(Emitter):
     def declarations(self) -> list[list[str]]:
         return [self._struct(*each) for each in self.structs()]
 
+    def runtime_values(self) -> dict[str, object]:
+        return {"initialise": f"initialise(&vm);\n{2 * INDENT}" * self.unit.has_initialiser}
+
     def _struct(self, struct: Struct, members: list[tuple[Member, str]]) -> list[str]:
         name = self.struct_name(struct)
         methods = [INDENT + line for each in members for line in self._accessors(*each)]
