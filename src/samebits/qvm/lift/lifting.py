@@ -25,17 +25,6 @@ EMITTERS: dict[Language, type[Emitter]] = {
 }
 _RECURSION_LIMIT = 50_000
 _EMITTERS_NAMES = "g G Globals sp vm selector dispatch initialise at_start main"
-    "g",
-    "G",
-    "Globals",
-    "sp",
-    "vm",
-    "selector",
-    "dispatch",
-    "initialise",
-    "at_start",
-    "main",
-)
 
 
 @contextmanager
