@@ -14,6 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from samebits.captures.table import Samples
+from samebits.compare.checking import check
+from samebits.repair.explaining import explain
 
 ROWS = 300
 FIRST_UNFINISHED_SEED = 10_000
@@ -323,16 +325,16 @@ def compile_originals(cases, folder, gcc="gcc"):
     return ctypes.CDLL(str(library))
 
 
-def capture(case, library, seed):
+def capture(case, library, seed, rows=ROWS):
     """What the original returns for seeded inputs. A tested input lies on a grid, and so on edges."""
     generator = np.random.default_rng([case.seed, seed])
     inputs = {
         name: (
-            generator.integers(0, 8, ROWS) / 2 if span == "grid" else generator.uniform(*span, ROWS)
+            generator.integers(0, 8, rows) / 2 if span == "grid" else generator.uniform(*span, rows)
         ).astype(np.float32)
         for name, span in case.inputs.items()
     }
-    results = np.zeros((ROWS, case.outputs), np.float32)
+    results = np.zeros((rows, case.outputs), np.float32)
     for row, out in enumerate(results):
         arguments = (ctypes.c_float(values[row]) for values in inputs.values())
         library[f"case{case.seed}"](*arguments, ctypes.c_void_p(out.ctypes.data))
@@ -341,14 +343,11 @@ def capture(case, library, seed):
     )
 
 
-def attempt(case, library, folder, **options):
+def attempt(case, library, folder, rows=ROWS):
     """Explain the case's port, and check the file that this writes on inputs it has not seen."""
-    from samebits import check
-    from samebits.repair.explaining import explain
-
     port, fixed = Path(folder) / f"port{case.seed}.py", Path(folder) / f"fixed{case.seed}.py"
     port.write_text(case.python)
-    explanation = explain(f"{port}:port", capture(case, library, 0), **options)
+    explanation = explain(f"{port}:port", capture(case, library, 0, rows))
     if not explanation:
         return explanation, None
     explanation.write(fixed)

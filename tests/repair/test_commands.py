@@ -29,7 +29,8 @@ def test_the_json_keeps_its_first_version_s_keys(cli, example):
     assert [each["kind"] for each in outcome.json["findings"]] == ["precision", "alias"]
     written, rounded, unaliased, both = outcome.json["ablation"]
     assert rounded["worst_abs"] > 5 * written["worst_abs"]
-    assert (unaliased["exact"], both["exact"]) == (written["exact"], both["total"])
+    assert max(rounded["exact"], unaliased["exact"]) < 50
+    assert both["exact"] == both["total"]
 
 
 def test_the_emitted_test_passes_and_fails_once_the_repair_is_undone(cli, example):

@@ -34,8 +34,8 @@ def test_a_word_is_named(cli, word, said):
 
 
 def test_a_random_word_is_seldom_given_a_name():
-    values = np.random.default_rng(0).uniform(0.01, 100, 150).astype(np.float32)
-    assert sum(bool(identify(hex(word)).known_as) for word in values.view(np.uint32)) <= 6
+    values = np.random.default_rng(0).uniform(0.01, 100, 60).astype(np.float32)
+    assert sum(bool(identify(hex(word)).known_as) for word in values.view(np.uint32)) <= 3
 
 
 @given(

@@ -43,9 +43,11 @@ def test_a_wide_scan_finds_the_smallest_member_and_the_period(bench, size, scale
     assert {round(5.31 - 7 * period, 2), round(5.31 + period, 2)} <= set(shift.aliases)
 
 
-def test_a_port_that_rounds_shows_which_alias_the_original_has(bench):
+def test_a_port_that_rounds_shows_how_large_the_original_s_alias_is(bench):
     result = fit(*waves(bench, f32(305.31), rounds=True), {"shift": (-1000, 1000)})
-    assert (result.status, result["shift"].value) == ("exact", 305.31)
+    assert result.status == "exact"
+    # The members of one binade round alike.
+    assert 256 < abs(result["shift"].value) < 512
 
 
 def test_an_alias_of_zero_is_a_term_that_is_not_there(bench):

@@ -107,7 +107,7 @@ def test_too_few_rows_confirm_nothing(bench):
 
 
 def test_one_wrong_row_among_thousands_spoils_the_claim(bench, monkeypatch):
-    monkeypatch.setattr("samebits.repair.search.climbing._STALLED_EFFORT", 0)
+    monkeypatch.setattr("samebits.repair.search.climbing._STALLED_EFFORT", 5_000_000)
     x, y = np.random.default_rng(0).uniform(1, 9, (2, 3000)).astype(np.float32)
     results = x * y + x * np.float32(0.3)
     results[1234] = np.nextafter(results[1234], np.float32(0))

@@ -149,15 +149,14 @@ class _Residual:
                     terms[" * ".join(names)] = np.prod([factors[name] for name in names], 0)
             if degree == 1:
                 terms |= {
-                    f"the result * {name}": self._got[rows] * values
-                    for name, values in factors.items()
-                }
-                terms |= {
                     f"{top or 1} / {name}": terms[top] / values
                     for name, values in factors.items()
                     for top in ("", *factors)
                     if top != name
                 }
+        terms |= {
+            f"the result * {name}": self._got[rows] * values for name, values in factors.items()
+        }
         labels = [
             label for label, values in terms.items() if np.isfinite(values).all() and values.any()
         ]

@@ -185,10 +185,13 @@ def _read(wrapped: Callable[..., Any], modules: dict[str, ModuleSource]) -> Func
 
 def _definition(function: FunctionType, module: ModuleSource) -> ast.FunctionDef | ast.Lambda:
     code = function.__code__
-    found: list[ast.FunctionDef | ast.Lambda] = []
+    found: list[ast.Lambda] = []
     for node in ast.walk(module.tree):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if min(part.lineno for part in (node, *node.decorator_list)) == code.co_firstlineno:
+            if (
+                min([node.lineno, *(each.lineno for each in node.decorator_list)])
+                == code.co_firstlineno
+            ):
                 return node
         elif isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno:
             found.append(node)

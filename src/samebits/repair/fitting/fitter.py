@@ -96,8 +96,10 @@ def fit(
 def _fed_parameters(port: Port, against: Original, rename: Mapping[str, str]) -> set[str]:
     if isinstance(against, Capture):
         columns = [split_role(name)[1] for name in against.columns]
-    elif isinstance(against, Samples | Probe):
-        columns = [getattr(each, "name", each) for each in against.inputs]  # type: ignore[misc]
+    elif isinstance(against, Samples):
+        columns = list(against.inputs)
+    elif isinstance(against, Probe):
+        columns = [each.name for each in against.inputs]
     else:
         columns = [each.name for each in load_port(against).parameters or port.parameters or ()]  # type: ignore[arg-type]
     return {
@@ -126,10 +128,14 @@ class _Fitter:
             if not budget.interrupted and (period := find_period(problem, point, place)):
                 self._periods[place] = period
                 point[place] = math.remainder(point[place], period)
-        point = shortened(problem, problem.refined(point, free), free)
+        estimate = problem.refined(point, free)
+        point = shortened(problem, estimate, free)
         for place, period in self._periods.items():
             point = best_member(problem, point, place, period)
-        self.point = polished(problem, point, free) if free else point
+        point = polished(problem, point, free) if free else point
+        self.point = (
+            estimate if problem.exact_at(np.array([point, estimate])) == [False, True] else point
+        )
 
     def _held(self, point: Array, start: Array, free: list[int]) -> Array:
         """With the flat constants back at their starts, or failing that, at short values."""
@@ -166,10 +172,10 @@ class _Fitter:
             return "f32"
         is_single = f32(value) == value
         other = float(format_number(value)) if is_single else f32(value)
-        ours, theirs = self.problem.ulps(
+        is_needed = self.problem.exact_at(
             along(self.point, place, np.array([0, other - value]))
-        ).any(1)
-        return None if ours or not theirs else "f32" if is_single else "f64"
+        ) == [True, False]
+        return ("f32" if is_single else "f64") if is_needed else None
 
     def _remarks(self, place: int, value: float) -> Iterator[str]:
         start, period = self._wanted[place].start, self._periods.get(place)

@@ -20,7 +20,7 @@ _CLEAR_GAIN = 0.1
 
 def shortened(problem: Problem, point: Array, free: list[int]) -> Array:
     """Make each constant in turn the simplest number that fits as well, and refit the rest."""
-    limit = _AS_GOOD * problem.misfit(point) + 1e-15
+    limit = _AS_GOOD * problem.misfit(point) + problem.rounding_misfit
     pending = list(free)
     while pending:
         options = {place: _simple_values(problem, point, place, pending) for place in pending}
@@ -49,7 +49,9 @@ def _simple_values(problem: Problem, point: Array, place: int, free: list[int]) 
     if slopes is None:
         return [value]
     row = [each for each in free if steps[each]].index(place)
-    error = float(np.linalg.norm(np.linalg.pinv(slopes)[row])) * problem.misfit(point)
+    error = float(np.linalg.norm(np.linalg.pinv(slopes)[row])) * (
+        problem.misfit(point) + problem.rounding_misfit
+    )
     tolerance = _STANDARD_ERRORS * error + 4 * math.ulp(value)
     decimals = list(decimals_near(value, tolerance))
     known = (

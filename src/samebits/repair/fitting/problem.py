@@ -39,8 +39,14 @@ class Problem:
         other.expected = self.port.outputs(point[None], self.samples)[0]
         return other
 
+    @property
+    def rounding_misfit(self) -> float:
+        """About what one rounding of the outputs leaves. No estimate is better than that."""
+        is_single = any(each.dtype == np.float32 for each in self.samples.expected.values())
+        return 2.0**-26 if is_single else 2.0**-54
+
     def scaled_expectation(self) -> Array:
-        return np.nan_to_num(self.expected / self._scales, posinf=0, neginf=0)
+        return np.nan_to_num(self.expected / self._scales, posinf=0, neginf=0)  # type: ignore[no-any-return]
 
     def residuals(self, points: Array) -> Array:
         """By point, row and output, as a share of the expected value's size."""
@@ -63,6 +69,9 @@ class Problem:
             for place, expected in enumerate(self.samples.expected.values())
         ]
         return np.max(distances, 0).reshape(len(points), -1)  # type: ignore[no-any-return]
+
+    def exact_at(self, points: Array) -> list[bool]:
+        return [not distances.any() for distances in self.ulps(points)]
 
     def steps(self, point: Array) -> Array:
         """For each constant, a change that shows above rounding but is still small. 0 if none does."""

@@ -37,15 +37,14 @@ def scan(problem: Problem, start: Array, budget: Budget) -> Array:
     best = problem.refined(start, everything)
     best_misfit, random = problem.misfit(best), np.random.default_rng(0)
     ranking = problem.take(slice(_RANKING_ROWS))
+    # Least squares has already found the best value of a constant that the results are linear in.
+    bent = [place for place in everything if not _is_linear(ranking, start, place)]
     for number in range(_ROUNDS):
-        if best_misfit < GOOD_MISFIT or budget.is_spent:
+        if best_misfit < GOOD_MISFIT or not bent or budget.is_spent:
             break
         # Each constant in turn from the start and from the best so far, and then all at once.
-        place, base = (
-            number % (len(start) + (len(start) > 1)),
-            (start, best)[number // (len(start) + 1) % 2],
-        )
-        moved = everything if place == len(start) else [place]
+        lap, turn = divmod(number, len(bent) + 1)
+        base, moved = (start, best)[lap % 2], bent[turn : turn + 1] or bent
         points = np.tile(base, (_POINTS_A_ROUND, 1))
         for each in moved:
             points[:, each] = _draw(random, *spans[each])
@@ -57,6 +56,12 @@ def scan(problem: Problem, start: Array, budget: Budget) -> Array:
                 best = problem.refined(point, everything)
                 best_misfit = min(misfit, problem.misfit(best))
     return best
+
+
+def _is_linear(problem: Problem, point: Array, place: int) -> bool:
+    reach = 0.37 * np.ptp(problem.port.constants[place].span)
+    low, middle, high = problem.residuals(along(point, place, np.array([-reach, 0, reach])))
+    return bool(rms(low + high - 2 * middle) <= 1e-5 * rms(high - low))
 
 
 def _draw(random: np.random.Generator, low: float, high: float) -> Array:

@@ -1,11 +1,13 @@
 """Writing a repair, its diff and its guard test."""
 
 import ast
+import copy
 import difflib
 import io
 import os
 import tokenize
 from pathlib import Path
+from typing import Any
 
 from samebits.captures.files import write_capture
 from samebits.captures.table import INPUT_PREFIX, OUTPUT_PREFIX, Capture
@@ -106,18 +108,20 @@ def _importing_copies(text: str, module: ModuleSource, copies: dict[str, str]) -
             continue
         lines = []
         for alias, bound, imported in imports:
-            copy = copies.get(getattr(imported, "__file__", ""))
-            if copy is None:
-                lines.append(ast.unparse(type(statement)(**vars(statement) | {"names": [alias]})))
+            twin = copies.get(getattr(imported, "__file__", ""))
+            if twin is None:
+                alone: Any = copy.copy(statement)
+                alone.names = [alias]
+                lines.append(ast.unparse(alone))
             elif "." in bound:
                 raise BadInput(
                     f"{module.place(statement)}: cannot point `import {bound}` at a repaired copy",
                     hint=f"Write `import {bound} as NAME`.",
                 )
             elif isinstance(statement, ast.Import) or imported.__name__.endswith(f".{alias.name}"):
-                lines.append(f"import {copy} as {bound}")
+                lines.append(f"import {twin} as {bound}")
             else:
-                lines.append(f"from {copy} import {ast.unparse(alias)}")
+                lines.append(f"from {twin} import {ast.unparse(alias)}")
         start, end = current.span(statement)
         text = text[:start] + "\n".join(lines) + text[end:]
     return text

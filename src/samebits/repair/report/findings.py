@@ -9,7 +9,8 @@ from samebits.repair.explanation import Finding
 from samebits.repair.known import alias_words, convincing, digit_count, short, single_ulp
 from samebits.repair.report.expressions import Expression, Text, binary
 from samebits.repair.search.literals import FEW_ULPS
-from samebits.repair.search.simplifying import Description, deviates
+from samebits.repair.search.pricing import deviates
+from samebits.repair.search.simplifying import Description
 from samebits.repair.search.space import Space
 from samebits.repair.search.styles import WRITTEN, rounded_like
 from samebits.repair.sites.formulas import Formula, Role
@@ -256,30 +257,26 @@ class Findings:
         return argument.op == "+" and self._sites.constant(argument.args[1]) == 0.5
 
     def _fusions(self) -> Iterator[_Change]:
-        fused: dict[Formula, list[str]] = {}
-        unfused = []
+        fused: list[str] = []
+        unfused: list[str] = []
+        formulas = []
         for formula, tree in zip(self._sites.formulas, self._reading.trees, strict=True):
             for node, written in zip(
                 walk(tree), walk(rounded_like(formula.tree, tree)), strict=True
             ):
-                if node.width == FUSED != written.width:
-                    fused.setdefault(formula, []).append(self._quote(formula, node))
-                elif written.width == FUSED != node.width:
-                    unfused.append(formula)
-        products = [product for each in fused.values() for product in each]
-        if products or unfused:
-            added = (
-                f"{_listed(products)} {'is' if len(products) == 1 else 'are'} added without rounding: a fused multiply-add"
-                if products
-                else ""
+                if (node.width == FUSED) != (written.width == FUSED):
+                    (fused if node.width == FUSED else unfused).append(self._quote(formula, node))
+                    formulas.append(formula)
+        clauses = [
+            f"{_listed(products)} {'is' if len(products) == 1 else 'are'} {words}"
+            for products, words in (
+                (fused, "added without rounding: a fused multiply-add"),
+                (unfused, "not fused"),
             )
-            yield _Change(
-                "fusion",
-                "; ".join(
-                    filter(None, [added, unfused and "a multiply-add of the port's is not fused"])
-                ),
-                [*fused, *unfused],
-            )  # type: ignore[list-item]
+            if products
+        ]
+        if clauses:
+            yield _Change("fusion", "; ".join(clauses), formulas)
 
 
 class _Grouped(Expression):

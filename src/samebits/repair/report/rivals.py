@@ -8,7 +8,8 @@ import numpy as np
 from samebits.bits import Array
 from samebits.repair.report.inventing import add_ties
 from samebits.repair.search.moves import Move
-from samebits.repair.search.simplifying import Description, Simplifier, as_good
+from samebits.repair.search.pricing import Prices
+from samebits.repair.search.simplifying import Description, as_good
 from samebits.repair.search.space import Space
 from samebits.repair.sites.formulas import Role
 from samebits.repair.sites.trees import Reading
@@ -27,14 +28,14 @@ def find_rivals(
     space: Space, description: Description, costs: Array, invented: Array
 ) -> list[Rival]:
     """The simplest first, and one for each way of differing."""
-    reading, simplifier = description.reading, Simplifier(space, costs)
+    reading, prices = description.reading, Prices(space)
     written = space.sites.written.values
     in_doubt = {index for index, value in enumerate(reading.values) if value != written[index]}
     values = [move for move in space.literals.moves(reading) if move.values.keys() <= in_doubt]
     styled = {each.index for each in space.flow.styled}
     neighbours = space.moves.around(reading, space.rows, values, within=styled)
     moves = list(as_good(space, neighbours, reading, costs))
-    moves.sort(key=lambda move: simplifier.cost(move.applied_to(reading), description.style, None))
+    moves.sort(key=lambda move: prices.of(move.applied_to(reading), description.style))
     moves = [move for move in moves if move.trees.keys() <= styled]
     edges = [
         move

@@ -203,9 +203,8 @@ class Writer:
         text = self._text(start, spans[0][1])
         for op, before, after in zip(ops, spans, spans[1:], strict=False):
             between = module.text[before[1] : after[0]]
-            text += re.sub(
-                r"(#.*)|[<>]=?", lambda found, op=op: found[1] or op.removeprefix("not "), between
-            )  # type: ignore[misc]
+            # The operator is the first one outside a comment.
+            text += re.sub(r"^((?:#.*\n|[^#<>])*)[<>]=?", rf"\1{op.removeprefix('not ')}", between)
             text += self._text(*after)
         text += module.text[spans[-1][1] : end]
         if not ops[0].startswith("not "):

@@ -30,7 +30,9 @@ _FIRST_PATIENCE, _DEEP_PATIENCE, _JOLTED_PATIENCE = 2, 30, 3
 _STALLED_EFFORT = 500_000_000
 _SHARE_THAT_ROUNDING_CANNOT_MEND = 0.03
 _COST_OF_A_FEW_ULPS = 2.5
-_ELITE, _OTHER_WAYS = 6, 3
+_ELITE, _OTHER_WAYS = 6, 2
+_TRIAL_ROWS = 16
+_WORTHWHILE_GAIN = 0.97
 _LONG_TRACE, _HEAT_ROWS, _FINALISTS = 40, 24, 32
 
 
@@ -75,48 +77,59 @@ class Climber:
         self._best, self._improved_at = starts[0], self._evaluator.effort
         self._expanded: set[bytes] = set()
         self._elite: list[State] = []
-        for start in starts[:_MOST_STARTS]:
+        self._explore(starts[0], _FIRST_PATIENCE)
+        # No other start can mend an error far beyond rounding.
+        if self._is_far_off():
+            self._deepen(_FIRST_PATIENCE)
+            if self._is_far_off():
+                return self._best
+        for start in starts[1:_MOST_STARTS]:
             self._explore(start, _FIRST_PATIENCE)
-        self._deepen()
-        while not self._is_over() and not self._has_stalled():
+        self._deepen(_DEEP_PATIENCE)
+        while self._space.flow.movable and not (
+            self._is_over() or self._best.differs_in_zeros_only
+        ):
             before = self._best
             self._explore(self._jolted(), _JOLTED_PATIENCE)
             if self._best is not before:
-                self._deepen()
+                self._deepen(_DEEP_PATIENCE)
         return self._best
 
     def other_ways(self, answer: Reading) -> Iterator[Reading]:
-        """Climb again from plain styles, with the answer's shapes and values. Each may end simpler."""
+        """Climb again from plain styles, with the answer's values. Each way may end simpler."""
         styler = self._space.styler
-        readings = dict.fromkeys(styler.reading(answer, style) for style in styler.styles)
-        starts = sorted(filter(None, map(self._state, readings)), key=lambda state: state.score)
-        for start in starts[:_OTHER_WAYS]:
-            self._best, self._expanded = start, set()
+        starts: dict[Reading, State] = {}
+        for shaped in (answer, answer._replace(trees=self._space.sites.written.trees)):
+            readings = dict.fromkeys(styler.reading(shaped, style) for style in styler.styles)
+            states = sorted(filter(None, map(self._state, readings)), key=lambda state: state.score)
+            starts |= {state.reading: state for state in states[:_OTHER_WAYS]}
+        for start in starts.values():
+            self._best, self._expanded, self._improved_at = start, set(), self._evaluator.effort
             self._explore(start, _FIRST_PATIENCE)
             if self._best.is_exact:
                 yield self._best.reading
 
     def _is_over(self) -> bool:
-        return self._best.is_exact or self._budget.is_spent
+        has_stalled = self._evaluator.effort - self._improved_at > _STALLED_EFFORT
+        return (
+            self._best.is_exact
+            or self._budget.is_spent
+            or (has_stalled and not self._budget.is_stated)
+        )
 
-    def _has_stalled(self) -> bool:
-        stalled_for = self._evaluator.effort - self._improved_at
-        return self._is_hopeless or (stalled_for > _STALLED_EFFORT and not self._budget.is_stated)
+    def _is_far_off(self) -> bool:
+        return (
+            not self._best.is_exact
+            and self._space.share_beyond_rounding(self._best.reading)
+            > _SHARE_THAT_ROUNDING_CANNOT_MEND
+        )
 
-    def _deepen(self) -> None:
+    def _deepen(self, patience: int) -> None:
         """Try the widest neighbourhood of the best reading, until that brings nothing."""
         before = None
         while self._best is not before and not self._is_over():
             before = self._best
-            self._explore(before, _DEEP_PATIENCE, thorough=True)
-        self._is_hopeless = (
-            self._best.differs_in_zeros_only
-            or not self._space.flow.movable
-            or (
-                self._space.share_beyond_rounding(self._best.reading)
-                > _SHARE_THAT_ROUNDING_CANNOT_MEND
-            )
-        )
+            self._explore(before, patience, thorough=True)
 
     def _explore(self, start: State | None, patience: int, *, thorough: bool = False) -> None:
         """Best first, until `patience` readings in a row have led to nothing better."""
@@ -144,7 +157,9 @@ class Climber:
 
     def _note(self, state: State) -> None:
         if (not state.is_exact, state.score) < (not self._best.is_exact, self._best.score):
-            self._best, self._improved_at = state, self._evaluator.effort
+            if state.score < self._best.score * _WORTHWHILE_GAIN:
+                self._improved_at = self._evaluator.effort
+            self._best = state
 
     def _neighbours(self, state: State, thorough: bool) -> Neighbours:
         space, reading = self._space, state.reading
@@ -184,10 +199,8 @@ class Climber:
         for place in np.flatnonzero(run.states == UNTRACED):
             reading = neighbours.move(finalists[place]).applied_to(state.reading)
             if (
-                not self._budget.is_spent
-                and (costs := self._evaluator.costs(reading, rows, state.costs, self._margin))
-                is not None
-            ):
+                costs := self._retraced(reading, state, rows_run=run.summary[place, 1])
+            ) is not None:
                 run.costs[place], run.states[place] = costs, FINISHED
         places = np.flatnonzero((run.states == FINISHED) & (run.costs != state.costs).any(1))
         scores = self._scores(run.costs[places], batch.values[places])
@@ -200,6 +213,17 @@ class Climber:
                 if len(children) == _CHILDREN:
                     break
         return list(children.values())
+
+    def _retraced(self, reading: Reading, parent: State, rows_run: int) -> Array | None:
+        """Tracing is slow, so a reading that needs it on most rows must first shine on a few."""
+        rows, costs, few = self._space.rows, parent.costs, slice(_TRIAL_ROWS)
+        if self._budget.is_spent:
+            return None
+        if rows_run <= _TRIAL_ROWS < len(rows) and costs[few].any():
+            trial = self._evaluator.costs(reading, rows[few], costs[few], self._margin)
+            if trial is None or trial.sum() > costs[few].sum() - 1:
+                return None
+        return self._evaluator.costs(reading, rows, costs, self._margin)
 
     def _scores(self, costs: Array, values: Array) -> Array:
         changed = self._space.literals.strangeness(values)

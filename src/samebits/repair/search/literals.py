@@ -233,20 +233,31 @@ def _meanings(written: float) -> list[tuple[float, bool]]:
 
     Each comes with whether it is so much simpler than the literal that it is probably meant.
     """
-    digits, few_ulps = digit_count(written), FEW_ULPS * single_ulp(written)
-    known = known_near(written, max(last_place(written), few_ulps)) if digits > 1 else []
-    own_cost = _BITS_A_DIGIT * min(digits, 7)
-    costs = {each.value: each.cost for each in known[:_MOST_KNOWN] if each.cost <= own_cost + 3}
+    digits, ulp = digit_count(written), single_ulp(written)
+    own_cost, last_digit = _BITS_A_DIGIT * min(digits, 7), 0.999 * last_place(written)
+
+    def distance_cost(value: float) -> float:
+        return math.log2(1 + abs(value - written) / ulp)
+
+    options = [
+        (
+            each.cost + distance_cost(each.value) * (abs(each.value - written) > last_digit),
+            each.value,
+        )
+        for each in (known_near(written, max(last_digit, FEW_ULPS * ulp)) if digits > 1 else [])
+        if each.cost <= own_cost
+    ][:_MOST_KNOWN]
     for shorter in range(1, min(digits, 11)):
         for context in (Context(shorter), Context(shorter, ROUND_DOWN)):
             value = float(context.create_decimal(repr(written)))
-            if abs(value - written) <= few_ulps:
-                costs.setdefault(value, _BITS_A_DIGIT * shorter)
+            if abs(value - written) <= FEW_ULPS * ulp:
+                options.append((_BITS_A_DIGIT * shorter + distance_cost(value), value))
             elif digits > 9 and shorter >= _FEWEST_DIGITS_TO_EXTEND:
-                costs.setdefault(value, own_cost + shorter)
+                options.append((own_cost + shorter, value))
+    costs = {value: cost for cost, value in sorted(options, reverse=True)}
     ranked = sorted(costs, key=costs.__getitem__)
     return [
-        (value, costs[value] <= own_cost - 5 and ranked[0] != written)
+        (value, costs[value] <= own_cost - 4 and ranked[0] != written)
         for value in ranked
         if value != written
     ]

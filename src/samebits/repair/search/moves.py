@@ -75,7 +75,7 @@ class Neighbours:
 
     def move(self, place: int) -> Move:
         if place >= self._ends[-1]:
-            return self._wider[place - self._ends[-1]]
+            return self._wider[place - int(self._ends[-1])]
         group = int(np.searchsorted(self._ends, place, side="right")) - 1
         local = self._local[group]
         return Move({local.formula: local.trees[place - self._ends[group]]}, {})
@@ -89,7 +89,7 @@ class Moves:
         self._shapes = Shapes(flow.sites, meets_nan=meets_nan)
         self._alternatives = lru_cache(_REMEMBERED_NEIGHBOURHOODS)(self._find_alternatives)
         self._promoted = lru_cache(_REMEMBERED_NEIGHBOURHOODS)(promoted_from)
-        self._variables = self._find_variables()
+        self.variables = self._find_variables()
         by_function: dict[object, list[Formula]] = defaultdict(list)
         for formula in flow.movable:
             by_function[formula.function].append(formula)
@@ -203,7 +203,7 @@ class Moves:
     def _variable_moves(self, reading: Reading) -> Iterator[dict[int, Node]]:
         """Declare one variable a double, or a float."""
         trees = reading.trees
-        for writers, readers in self._variables:
+        for writers, readers in self.variables:
             yield {index: trees[index].at(DOUBLE) for index in writers}
             yield {index: trees[index].at(SINGLE) for index in writers}
             promoted = {

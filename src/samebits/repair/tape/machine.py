@@ -36,12 +36,12 @@ _WORST_COST = 64.0
 _ROWS_TRACED_AT_ONCE = 6
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _fused(_context: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, b, c), lambda _context, builder, _signature, values: builder.fma(*values)
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _call_back(_context: Any, address: Any, tag: Any, arguments: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(signature.args[2])(context, builder, values[2]).data
@@ -52,7 +52,7 @@ def _call_back(_context: Any, address: Any, tag: Any, arguments: Any) -> Any:
 
 
 @kernel(_nrt=False, forceinline=True)
-def run_formula(steps: Any, start: int, leaves: Any, values: Any, work: Any, inexact: Any) -> Any:
+def run_formula(steps: Any, start: Any, leaves: Any, values: Any, work: Any, inexact: Any) -> Any:
     """If `inexact` is not empty, mark in it each step whose exact value is not a binary32.
 
     The last step's mark counts the runs.
@@ -157,7 +157,7 @@ def _primitive(tag: int, a: float, b: float) -> Any:
 
 @kernel(_nrt=False)
 def _run_trace(
-    code: Any, at: int, register: int, constants: Any, steps: Any, starts: Any, values: Any,
+    code: Any, at: Any, register: Any, constants: Any, steps: Any, starts: Any, values: Any,
     registers: Any, operands: Any, work: Any, inexact: Any, callback: int,
 ) -> Any:  # fmt: skip
     """Give RESULT, with the results in `operands`, or GUARD; and the registers used."""

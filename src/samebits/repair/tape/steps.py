@@ -1,5 +1,6 @@
 """Trees compiled to the machine's steps, each once."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Growing:
         self.data: Array = np.zeros((256, *row_shape), dtype)
         self.size = 0
 
-    def extend(self, items: list[object] | list[int] | list[float]) -> int:
+    def extend(self, items: Sequence[object]) -> int:
         start, self.size = self.size, self.size + len(items)
         if self.size > len(self.data):
             self.data = np.resize(self.data, (2 * self.size, *self.data.shape[1:]))
@@ -90,7 +91,8 @@ class _Compiler:
         elif op in _MIRRORED:
             place = self._compile(Node(_MIRRORED[op], node.args[::-1]))
         else:
-            place = self._emit(op, *map(self._compile, node.args), rounds=rounds)
+            operands = [self._compile(arg) for arg in node.args]
+            place = self._emit(op, operands[0], operands[-1], rounds=rounds)
         self.places.append((node, place))
         return place
 

@@ -21,7 +21,7 @@ class Traced:
         """The formula that gave it, if one did."""
 
     @property  # type: ignore[misc]
-    def __class__(self) -> type:  # type: ignore[override]
+    def __class__(self) -> type:
         """So that `isinstance(x, float)` holds."""
         return self.kind
 
@@ -37,7 +37,7 @@ class Traced:
         return self
 
     def __bool__(self) -> bool:
-        return bool(self != 0)
+        return not self.trace.tape.current.operate("eq", self, 0)
 
     def __ne__(self, other: object) -> bool:
         return not self == other
