@@ -156,7 +156,8 @@ class Author:
             x, y, rest = self.name(), self.name(), self.chain(parts[1:], "+")
             python = f"{rest.python} + {x.python} * {y.python}"
             return Pair(
-                f"_Generic({rest.c} + {x.c} + {y.c}, float: fmaf, double: fma)({x.c}, {y.c}, {rest.c})",
+                f"_Generic({rest.c} + {x.c} + {y.c}, float: fmaf, double: fma)"
+                f"({x.c}, {y.c}, {rest.c})",
                 python,
             )
         if len(parts) == 2 and self.random.random() < 0.4:
@@ -184,8 +185,10 @@ class Author:
         count, term, fade = self.random.randint(2, 5), self.product(0), self.literal()
         self.names.append(total), self.unused.append(total)
         self.line(
-            f"for (int k = 0; k < {count}; k++) {{ {total} += {gain} * {term.c}; {gain} *= {fade.c}; }}",
-            f"for k in range({count}):\n    {total} += {gain} * ({term.python})\n    {gain} *= {fade.python}",
+            f"for (int k = 0; k < {count}; k++) "
+            f"{{ {total} += {gain} * {term.c}; {gain} *= {fade.c}; }}",
+            f"for k in range({count}):\n"
+            f"    {total} += {gain} * ({term.python})\n    {gain} *= {fade.python}",
         )
 
     def helper(self):
@@ -301,7 +304,8 @@ class Author:
         c = [*self.c_top, f"void case{self.seed}({signature}, float *out) {{", *self.c, stores, "}"]
         casts = [f"    {name} = np.float32({name})" for name in self.inputs if self.in_numpy]
         python = [
-            "import math" + "\n\nimport numpy as np" * self.in_numpy, *self.python_top, f"def port({', '.join(self.inputs)}):",
+            "import math" + "\n\nimport numpy as np" * self.in_numpy, *self.python_top,
+            f"def port({', '.join(self.inputs)}):",
             *casts, *self.python, f"    return {', '.join(value.python for value in results)}",
         ]  # fmt: skip
         return Case(
@@ -326,7 +330,7 @@ def compile_originals(cases, folder, gcc="gcc"):
 
 
 def capture(case, library, seed, rows=ROWS):
-    """What the original returns for seeded inputs. A tested input lies on a grid, and so on edges."""
+    """What the original returns for seeded inputs. A tested input is on a grid, to meet edges."""
     generator = np.random.default_rng([case.seed, seed])
     inputs = {
         name: (

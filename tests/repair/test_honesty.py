@@ -176,7 +176,7 @@ def test_the_budget_ends_the_search(bench):
 @pytest.mark.parametrize(
     "port",
     [
-        "import numpy as np\ndef port(x, y):\n    return np.array([x * y, x * 0.3]) @ np.ones(2) + 1\n",
+        "import numpy as np\ndef port(x, y):\n    return np.array([x * y, x * 0.3]).sum() + 1\n",
         "import json\ndef port(x, y):\n    return float(json.dumps({'v': x * y})[6:-1]) + 1\n",
         "import functools\nport = functools.partial(lambda x, y, k: x * y + k, k=1)\n",
     ],

@@ -173,7 +173,12 @@ def test_a_wrong_constant_is_not_passed_off_as_a_truncation(bench):
 
 
 def test_an_alias_of_a_sine_s_phase_is_found(bench):
-    port = "import math\nPHASE = 63.581853\ndef port(x, y):\n    return y * math.sin(x * 0.1 + PHASE)\n"
+    port = """
+        import math
+        PHASE = 63.581853
+        def port(x, y):
+            return y * math.sin(x * 0.1 + PHASE)
+    """
 
     def original(x, y):
         return f32(y * f32(math.sin(f32(f32(x * f32(0.1)) + 0.75))))

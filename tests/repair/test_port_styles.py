@@ -119,7 +119,7 @@ PORTS = {
             return min(size, SETTINGS["limit"]) * SETTINGS["gain"]
 
         def port(x, y, z):
-            f32 = "a name of the port's own, with \\N{DEGREE SIGN} and é"; size = math.sqrt(x*x + y*y + z*z)
+            f32 = "a name of the port's own: é"; size = math.sqrt(x*x + y*y + z*z)
             print(f"{size:.3f}", f32)
             return tuple(map(lambda part: part / size * scale_for(size), (x, y, z)))
 

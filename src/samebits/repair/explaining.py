@@ -104,7 +104,7 @@ def _search(
             is_spent = budget.is_spent
             explanation = Assembler(repairer, description, before).explanation()
     except Untraceable as reason:
-        note = f"The port could not be followed, so nothing was searched: {reason}. Try --exclude on that function."
+        note = f"Nothing was searched, since the port could not be followed: {reason}."
         return _with_source(_as_it_is(before, equality, note), source, port)
     except PortFailure as failure:
         note = f"The best reading found cannot be used: {failure.what}."

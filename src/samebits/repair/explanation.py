@@ -73,7 +73,7 @@ class Explanation:
     status: Status
     before: Verdict
     after: Verdict
-    """Of the repair's own source, run by Python. If nothing explains the rows, of the best found."""
+    """Of the rewritten source as Python runs it: the repair, or else the best reading found."""
     findings: tuple[Finding, ...] = ()
     ablation: tuple[Trial, ...] = ()
     held_out: HeldOut = HeldOut()

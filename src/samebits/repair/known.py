@@ -20,7 +20,8 @@ _ALONE = {
     "(sqrt(5) - 1)/4": (math.sqrt(5) - 1) / 4, "(5 - sqrt(5))/20": (5 - math.sqrt(5)) / 20,
     "sqrt(2) - 1": math.sqrt(2) - 1, "1/sqrt(2*pi)": 1 / math.sqrt(math.tau),
     "sqrt(2*pi)": math.sqrt(math.tau), "sqrt(2/pi)": math.sqrt(2 / math.pi),
-    "log10(2)": math.log10(2), "log2(10)": math.log2(10), "pi*(3 - sqrt(5))": math.pi * (3 - math.sqrt(5)),
+    "log10(2)": math.log10(2), "log2(10)": math.log2(10),
+    "pi*(3 - sqrt(5))": math.pi * (3 - math.sqrt(5)),
 }  # fmt: skip
 _ALONE_COST = 8
 _ROUND_NUMBERS = {
@@ -138,5 +139,6 @@ def number_words(value: float) -> str:
 
 
 def alias_words(spelling: str, value: float, turns: int, period: float) -> str:
-    words = f"{spelling} is {short(value)} {'-' if turns < 0 else '+'} {abs(turns)} x {number_words(period)}"
+    periods = f"{'-' if turns < 0 else '+'} {abs(turns)} x {number_words(period)}"
+    words = f"{spelling} is {short(value)} {periods}"
     return f"{words}: this term is not there" if value == 0 else f"{words}, an alias"

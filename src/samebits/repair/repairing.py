@@ -71,7 +71,8 @@ class Repairer:
         )
         self.space = Space(
             find_sites(source, left_alone, seen), self.samples.take(self.split.working),
-            ignore_zero_sign=equality.ignore_zero_sign, meets_nan=not all(np.isfinite(each).all() for each in columns),
+            ignore_zero_sign=equality.ignore_zero_sign,
+            meets_nan=not all(np.isfinite(each).all() for each in columns),
         )  # fmt: skip
         self._invented: Array | None = None
         self.rivals: list[Rival] = []
@@ -93,7 +94,7 @@ class Repairer:
         )
 
     def confirm(self, draft: Draft) -> Verdict:
-        """The verdict on the samples. Rows asked for later are counted in only if they refute it."""
+        """The verdict on the samples. Rows asked for later count only if they refute it."""
         if all(self.check(draft, each) for each in self.asked):
             return self.check(draft)
         parts = [self.samples, *self.asked]
@@ -146,7 +147,7 @@ class Repairer:
         return self._ask_original()
 
     def _mendable(self, verdict: Verdict, *, counting_zeros: bool) -> Array:
-        """The failing rows, but for those that no reading could mend: a NaN's payload is not a site."""
+        """The failing rows, less those that differ only in a NaN's payload, which is no site."""
         lenient, evidence = (
             Equality(self.equality.ignore_zero_sign or not counting_zeros, True),
             verdict.evidence,
@@ -158,7 +159,7 @@ class Repairer:
         return np.any(distances, 0)  # type: ignore[no-any-return]
 
     def _ask_original(self) -> bool:
-        """A live original can settle a rivalry itself, where the inputs are within the rows' range."""
+        """A live original settles a rivalry itself, on inputs within the rows' range."""
         rows = np.array([rival.row for rival in self.rivals if rival.row is not None], np.int64)
         if self._oracle is None or not len(rows):
             return False

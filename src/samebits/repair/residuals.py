@@ -81,18 +81,20 @@ class _Residual:
         if is_rounding:
             yield (
                 "rounding",
-                "it is the size of rounding errors: a width, an order of operations, a last digit or a library function differs",
+                "it is the size of rounding errors: a width, an order of operations, a last digit "
+                "or a library function differs",
             )
-        side = self._side(faulty, branches)
+        side, beyond = self._side(faulty, branches), "" if is_rounding else "beyond rounding, "
         if side:
             yield (
                 "branch",
-                f"it is on one side of a branch: {'' if is_rounding else 'beyond rounding, '}it appears only where {side}",
+                f"it is on one side of a branch: {beyond}it appears only where {side}",
             )
         elif faulty.mean() < _UNEXPLAINED_SHARE:
             yield (
                 "rare",
-                f"only {int(faulty.sum()):,} of {len(faulty):,} rows examined are off{'' if is_rounding else ' by more than rounding'}, as at an edge or a tie",
+                f"{beyond}only {faulty.sum():,} of {len(faulty):,} rows examined are off, "
+                "as at an edge or a tie",
             )
         rows = faulty if side or faulty.mean() < 0.5 else self._finite
         if rows.sum() >= _FEWEST_ROWS:
@@ -101,7 +103,8 @@ class _Residual:
             if not (found or side or is_rounding):
                 yield (
                     "growth",
-                    f"it follows no input; its median size is {np.median(np.abs(self._error[rows])):.3g}",
+                    "it follows no input; its median size is "
+                    f"{np.median(np.abs(self._error[rows])):.3g}",
                 )
 
     def _side(self, faulty: Array, branches: Mapping[str, Array]) -> str | None:
@@ -211,7 +214,8 @@ class _Residual:
         )[:3]:
             yield (
                 "growth",
-                f"it {'grows' if links[name] > 0 else 'shrinks'} with |{name}| (rank correlation {links[name]:.2f})",
+                f"it {'grows' if links[name] > 0 else 'shrinks'} with |{name}| "
+                f"(rank correlation {links[name]:.2f})",
             )
         if (
             link := np.corrcoef(sizes, _ranks(np.abs(self._got[rows])))[0, 1]

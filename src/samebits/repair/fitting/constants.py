@@ -35,7 +35,7 @@ class Constant:
 
 
 def parse_constants(wanted: Wanted) -> list[Constant]:
-    """From `{"shift": (-8000, 8000)}`, or from texts of the form `NAME[:TYPE][=START|=LOW..HIGH]`."""
+    """From `{"shift": (-8000, 8000)}`, or from texts: `NAME[:TYPE][=START|=LOW..HIGH]`."""
     if isinstance(wanted, Mapping):
         constants = [_constant(str(name), start) for name, start in wanted.items()]
     else:

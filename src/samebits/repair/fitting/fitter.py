@@ -187,7 +187,7 @@ class _Fitter:
                 else "flat: it makes no difference to these rows"
             )
         if period:
-            yield f"periodic: adding {number_words(period)} gives the same results, but for rounding"
+            yield f"periodic: adding {number_words(period)} changes nothing but the rounding"
         turns = round((start - value) / period) if period and start is not None else 0
         if (
             period

@@ -63,7 +63,7 @@ def _simple_values(problem: Problem, point: Array, place: int, free: list[int]) 
 
 
 def family(value: float, period: float, span: tuple[float, float]) -> list[int]:
-    """The numbers of periods by which the aliases within a range lie from a value, nearest first."""
+    """How many periods from a value each alias within a range lies, the smallest alias first."""
     low, high = (math.ceil((span[0] - value) / period), math.floor((span[1] - value) / period))
     first = max(low, min(-_MOST_MEMBERS // 2, high - _MOST_MEMBERS))
     return sorted(

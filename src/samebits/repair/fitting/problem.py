@@ -74,7 +74,7 @@ class Problem:
         return [not distances.any() for distances in self.ulps(points)]
 
     def steps(self, point: Array) -> Array:
-        """For each constant, a change that shows above rounding but is still small. 0 if none does."""
+        """For each constant, a small change that still shows above rounding, or 0 if none does."""
         few = self.take(
             np.linspace(0, len(self) - 1, min(len(self), _ROWS_TO_SIZE_STEPS)).astype(int)
         )

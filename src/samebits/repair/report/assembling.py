@@ -146,7 +146,7 @@ class Assembler:
         return code.spell(node).text
 
     def _branches(self, after: Verdict) -> dict[str, Array]:
-        """For each of the port's comparisons, the rows on which it held and those on which it failed."""
+        """For each of the port's comparisons, the rows on which it held and those it failed on."""
         space, rows = self._space, sampled_rows(after.evidence)
         comparisons = [each for each in space.flow.movable if each.tree.op[0] in "<>"]
         if not comparisons or len(rows) * space.evaluator.trace_length > _STEPS_TO_FOLLOW_BRANCHES:
@@ -171,18 +171,21 @@ class Assembler:
     def _notes(self, after: Verdict) -> Iterator[str]:
         repairer, flow = self._repairer, self._space.flow
         if unreached := [each for each in flow.unreached if each.tree.args]:
-            yield f"No row examined reaches {self._findings.place(unreached)[0]}, so the rounding there is a guess."
+            place = self._findings.place(unreached)[0]
+            yield f"No row examined reaches {place}, so the rounding there is a guess."
         if after.same and repairer.split.spent_reserved:
-            yield f"{repairer.split.spent_reserved} of the rows set aside refuted an earlier answer, and joined the search."
+            count = repairer.split.spent_reserved
+            yield f"{count} of the rows set aside refuted an earlier answer, and joined the search."
         if repairer.asked:
-            yield f"To set rival readings apart, the original was also run on inputs chosen for that ({sum(map(len, repairer.asked))} in all)."
+            count = sum(map(len, repairer.asked))
+            yield f"The original was also run on inputs that set rival readings apart ({count})."
         if len(self._trial_samples) < after.total:
             yield f"The table and the rival readings use {len(self._trial_samples):,} of the rows."
         calls = self._space.evaluator.recorder.calls.library_functions
         if not after.same and calls:
             yield (
-                f"What happens inside {', '.join(sorted(calls))} was left alone, and the original's "
-                "version may round differently. Spell it out in scalar arithmetic to have it searched."
+                f"What happens inside {', '.join(sorted(calls))} was left alone, and the "
+                "original's may round differently. Only scalar arithmetic in the port is searched."
             )
 
 

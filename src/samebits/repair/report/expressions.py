@@ -110,7 +110,8 @@ class Code(Expression):
     """Spells a formula in Python floats, with `f32` wherever it rounds."""
 
     def __init__(
-        self, sites: Sites, formula: Formula, reading: Reading, inexact: frozenset[Node], names: Names,
+        self, sites: Sites, formula: Formula, reading: Reading, inexact: frozenset[Node],
+        names: Names,
         leaf_text: Callable[[Leaf], str], is_python_float: Callable[[int], bool],
     ) -> None:  # fmt: skip
         super().__init__(sites, formula, reading)

@@ -128,7 +128,7 @@ def _importing_copies(text: str, module: ModuleSource, copies: dict[str, str]) -
 
 
 def write_guard_test(explanation: Explanation, path: StrPath, port_path: StrPath | None) -> None:
-    """The rows and the wrong models go in a folder beside the test. So does a port without a path."""
+    """The rows, the wrong models and a repair without a path go in a folder beside the test."""
     name, test = explanation.function_name, Path(path)
     if not explanation or name is None:
         raise BadInput("there is no exact Python port at the top of a file to guard")

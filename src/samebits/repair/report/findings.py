@@ -148,7 +148,8 @@ class Findings:
         pairs = zip(walk(self._reading.trees[formula.index]), walk(usual), strict=True)
         return [
             node for node, other in pairs
-            if deviates(node, other, self._inexact[formula.index]) and node.width != FUSED and (other.width != FUSED or node.width == DOUBLE)
+            if deviates(node, other, self._inexact[formula.index])
+            if node.width != FUSED and (other.width != FUSED or node.width == DOUBLE)
         ]  # fmt: skip
 
     def _exception(self, formula: Formula, usual: Node) -> str:
@@ -247,9 +248,10 @@ class Findings:
             else "reciprocal"
         )
         ours_node, their_node = smallest_difference(shape(tree), shape(written))
+        grouped = _Grouped(self._sites, formula, self._reading).spell(ours_node)
         return (
             kind,
-            f"{self._quote(formula, their_node)} is computed as `{_Grouped(self._sites, formula, self._reading).spell(ours_node).text}`",
+            f"{self._quote(formula, their_node)} is computed as `{grouped.text}`",
         )
 
     def _adds_half(self, conversion: Node) -> bool:
@@ -293,7 +295,8 @@ def _constant_words(spelling: str, written: float, value: float) -> str:
     if known:
         return f"{spelling} is short for {known[0].name}, which is {value:.9g}"
     if abs(ulps) <= FEW_ULPS and ulps:
-        return f"{spelling} is {abs(ulps)} ULP off: the original has {format_number(value) if f32(value) == value else short(value)}"
+        spelled = format_number(value) if f32(value) == value else short(value)
+        return f"{spelling} is {abs(ulps)} ULP off: the original has {spelled}"
     if digit_count(value) > digit_count(written):
         return f"{spelling} is short for {short(value)}"
     return f"{spelling} is more precise than the original, which has {short(value)}"

@@ -1,5 +1,7 @@
 """Inputs that the capture does not hold: like its own, further out, round, and on each edge."""
 
+from itertools import islice, product
+
 import numpy as np
 
 from samebits.bits import Array
@@ -65,22 +67,13 @@ def add_ties(space: Space, reading: Reading, comparison: int) -> Array:
     evaluator = space.evaluator
     evaluator.trace(reading, [])
     attempts = _STEPS_TO_FIND_TIES // (evaluator.trace_length * _SECANT_STEPS) + 1
-    starts = (
-        take_rows(evaluator.inputs, slice(row, row + 1)) for row in space.rows[: 4 * attempts]
+    rows = (take_rows(evaluator.inputs, slice(row, row + 1)) for row in space.rows[: 4 * attempts])
+    reaching = islice(
+        (row for row in rows if comparison in gaps_on(space, row)), _ROWS_TO_START_FROM
     )
-    reaching = [
-        row
-        for row, _ in zip(
-            (row for row in starts if comparison in gaps_on(space, row)),
-            range(_ROWS_TO_START_FROM),
-            strict=False,
-        )
-    ]
-    ties: list[int] = []
-    for row, name in [(row, name) for row in reaching for name in row][:attempts]:
-        if len(ties) < _ENOUGH_TIES and (tie := _tie(space, comparison, row, name)):
-            ties += evaluator.add_rows(tie).tolist()
-    return np.array(ties, np.int64)
+    starts = islice(product(reaching, evaluator.inputs), attempts)
+    ties = filter(None, (_tie(space, comparison, row, name) for row, name in starts))
+    return np.array([evaluator.add_rows(tie)[0] for tie in islice(ties, _ENOUGH_TIES)], np.int64)
 
 
 def _tie(space: Space, comparison: int, row: Columns, name: str) -> Columns | None:

@@ -1,6 +1,7 @@
 """Break the lines that a repair has made too long, inside their brackets."""
 
 import re
+from itertools import pairwise
 
 _WIDTH = 100
 _INDENT = "    "
@@ -60,9 +61,7 @@ def _at_operators(indent: str, body: str, depths: list[int]) -> list[str]:
 
 def _in_brackets(indent: str, body: str, depths: list[int]) -> list[str]:
     outer = [place for place, depth in enumerate(depths) if depth == 0 and body[place] in "()[]"]
-    pairs = [
-        (one, other) for one, other in zip(outer, outer[1:], strict=False) if body[one] in "(["
-    ]
+    pairs = [(one, other) for one, other in pairwise(outer) if body[one] in "(["]
     if not pairs or min(depths) < 0:
         return []
     opening, closing = max(pairs, key=lambda pair: pair[1] - pair[0])

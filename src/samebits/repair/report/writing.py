@@ -97,7 +97,7 @@ class Writer:
         return is_judged and np.float32 in formula.types and (rounds or bool(formula.tree.args))
 
     def _is_python_float(self, leaf: int, seen: frozenset[int] = frozenset()) -> bool:
-        """Whether a leaf that was a NumPy binary32 now always comes from a formula in `f32` style."""
+        """Whether a leaf that was a NumPy binary32 now always holds a Python float."""
         sources = self._flow.sources.get(leaf)
         if self._keeps_numpy or not sources or leaf in self._flow.foreign:
             return False

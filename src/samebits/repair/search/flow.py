@@ -37,7 +37,7 @@ class Flow:
             {index for each in self.movable for index in refs(each.tree, LITERAL)}
         )
         self.readers: dict[int, list[tuple[Formula, int]]] = defaultdict(list)
-        """By formula, the formulas that compute with its result, each with the leaf that holds it."""
+        """By formula, those that compute with its result, each with the leaf that holds it."""
         for formula in self.movable:
             for leaf in refs(formula.tree, LEAF):
                 for source in sorted(self.producers(leaf)) if formula.tree.op != LEAF else ():

@@ -233,7 +233,7 @@ class Moves:
                 yield {index: with_literals(tree, width) for index, tree in trees.items()}
 
     def _shared_divisors(self, reading: Reading) -> Iterator[dict[int, Node]]:
-        """Multiply by the reciprocal wherever one value is divided by, as in normalising a vector."""
+        """Multiply by the reciprocal wherever one value divides, as in normalising a vector."""
         users: dict[object, dict[int, set[Node]]] = defaultdict(lambda: defaultdict(set))
         for formula in self._flow.movable:
             for node in walk(reading.trees[formula.index]):

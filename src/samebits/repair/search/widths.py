@@ -62,7 +62,7 @@ class Widths:
                 yield wide.over(*node.args[:place], other, *node.args[place + 1 :])
 
     def _demotions(self, node: Node) -> Iterator[Node]:
-        """The reverse: the operations above narrow again, unless another operand keeps them wide."""
+        """The reverse: the operations above narrow, unless another operand keeps them wide."""
         if self.is_wide(node) and can_round(node):
             yield node.at(SINGLE)
         for place, arg in enumerate(node.args):

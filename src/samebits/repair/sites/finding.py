@@ -20,8 +20,9 @@ from samebits.support.errors import BadInput, suggest
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"}
 _ORDERINGS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _CONVERSIONS = (
-    (int, "trunc"), (math.trunc, "trunc"), (math.floor, "floor"), (math.ceil, "ceil"), (round, "nearest"),
-    (np.trunc, "trunc"), (np.floor, "floor"), (np.ceil, "ceil"), (np.rint, "nearest"), (np.round, "nearest"),
+    (int, "trunc"), (math.trunc, "trunc"), (np.trunc, "trunc"),
+    (math.floor, "floor"), (np.floor, "floor"), (math.ceil, "ceil"), (np.ceil, "ceil"),
+    (round, "nearest"), (np.rint, "nearest"), (np.round, "nearest"),
 )  # fmt: skip
 _NAMED_CONSTANTS = ("pi", "tau", "e")
 _VALUES = (

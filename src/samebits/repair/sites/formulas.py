@@ -67,7 +67,7 @@ class Formula:
     operator: int = 0
     """Which operator of a chained comparison."""
     temporaries: dict[int, int] = field(default_factory=dict)
-    """Leaves that name an earlier formula's result, with that formula. `leaves` ends with its leaves."""
+    """Leaves that name an earlier formula's result, with it. `leaves` ends with its leaves."""
 
     @property
     def line(self) -> int:

@@ -136,7 +136,8 @@ class Evaluator:
             np.full((kept, len(rows), len(self.bits)), np.nan), np.zeros(tape.registers),
         )  # fmt: skip
         run_readings(
-            tape.code.data, tape.constants.data, tape.traces.data, tape.oldest.data, self.pool.steps.data,
+            tape.code.data, tape.constants.data, tape.traces.data, tape.oldest.data,
+            self.pool.steps.data,
             ctypes.cast(tape.callback, ctypes.c_void_p).value or 0,
             self.expected, self.bits, self.zero_sign_cost, np.ascontiguousarray(rows, np.int64),
             batch.starts, batch.values, np.ascontiguousarray(baseline), float(margin),

@@ -22,7 +22,8 @@ STEPS = (
     "trunc", "floor", "ceil", "nearest", "away", "<", "<=", "not",
 )  # fmt: skip
 (
-    _LEAF, _LITERAL, _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE, _END, _NUMBER, _NEGATE, _FMA, _FMAF, _POWER,
+    _LEAF, _LITERAL, _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE, _END, _NUMBER, _NEGATE, _FMA, _FMAF,
+    _POWER,
     _TRUNC, _FLOOR, _CEIL, _NEAREST, _AWAY, _LESS, _LESS_OR_EQUAL, _NOT,
 ) = range(len(STEPS))  # fmt: skip
 
@@ -211,7 +212,8 @@ def run_readings(
     for reading in range(len(starts)):
         own_starts, own_values = starts[reading], values[reading]
         outcome, first = _run_trace(
-            code, np.int64(0), np.int64(0), constants, steps, own_starts, own_values, registers, operands, work, inexact, callback
+            code, np.int64(0), np.int64(0), constants, steps, own_starts, own_values,
+            registers, operands, work, inexact, callback,
         )  # fmt: skip
         state = FINISHED if outcome == RESULT else HOPELESS
         done, effort, untraced, loss, changed = 0, first, 0, 0.0, 0
@@ -220,7 +222,8 @@ def run_readings(
             trace, outcome = oldest[row], GUARD
             while trace >= 0 and outcome == GUARD:
                 outcome, last = _run_trace(
-                    code, traces[trace, 0], first, constants, steps, own_starts, own_values, registers, operands, work, inexact, callback
+                    code, traces[trace, 0], first, constants, steps, own_starts, own_values,
+                    registers, operands, work, inexact, callback,
                 )  # fmt: skip
                 effort += last - first + 1
                 trace = traces[trace, 1]

@@ -72,7 +72,7 @@ class Recorder:
                 )
             if not all(isinstance(result, NUMBERS) for result in results):
                 raise PortFailure(0, "the port returned something that is not a number")
-            # An integer column keeps the low 32 bits, which a register could not hold of a huge one.
+            # An integer column keeps the low 32 bits, which a register would lose of a huge one.
             return self.tape.finish(
                 trace, [each % 2**32 if type(each) is int else each for each in results]
             )

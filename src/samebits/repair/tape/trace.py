@@ -26,7 +26,7 @@ class TooLong(Exception):
 
 
 class Tape:
-    """Every row's traces. The first trace, that of importing the port, comes before each of them."""
+    """Every row's traces. The trace of importing the port runs before each of them."""
 
     def __init__(self) -> None:
         self.code = Growing(np.int32)
