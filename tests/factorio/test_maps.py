@@ -144,3 +144,11 @@ def test_a_bad_option_is_named_and_nothing_is_written(draw, tmp_path, options, m
     outcome = draw("--seed", 1, *options)
     assert (outcome.status, list(tmp_path.iterdir())) == (2, [])
     assert message in outcome.err
+
+
+def test_a_preset_and_its_exchange_string_draw_the_same_map(cli):
+    string = cli("factorio", "exchange", "encode", "--seed", 9, "--preset", "lakes").out
+    pasted, named = open_surface(exchange=string), open_surface(seed=9, preset="lakes")
+    options = {"size": 128, "center": (400, 0), "layers": "all"}
+    assert np.array_equal(draw_map(pasted, **options), draw_map(named, **options))
+    assert not np.array_equal(draw_map(open_surface(seed=9), **options), draw_map(named, **options))

@@ -9,6 +9,8 @@ from samebits.factorio.data import loading
 from samebits.factorio.data.loading import load_data
 from samebits.factorio.data.mod_settings import read_choices
 from samebits.factorio.data.mods import enabled_mods
+from samebits.factorio.data.prototypes import game_data
+from samebits.factorio.settings import resolve_settings
 from tests.factorio.modding import mod_settings_dat, write_mod, write_tiny_game
 from tests.factorio.mutations import with_one_value_replaced
 from tests.mutation import mutations
@@ -288,3 +290,20 @@ def test_a_damaged_zip_gives_a_result_or_a_clear_error(scratch):
         path.write_bytes(content)
         with suppress(BadInput):
             assert order(scratch / "game", scratch / "zips") == ["core", "base", "m"]
+
+
+RULE = {"probability_expression": 1, "local_functions": {"f": {"expression": 1}}, "order": "a"}
+DUMP = {
+    "noise-expression": {"e": {"expression": "y", "local_expressions": {"a": 1}}},
+    "tile": {"t": {"autoplace": RULE, "map_color": [1, 2, 3], "collision_mask": {"layers": {}}}},
+    "resource": {"r": {"autoplace": RULE, "collision_box": [[0, 0], [1, 1]], "flags": []}},
+    "cliff": {"c": {"grid_size": [4, 4], "grid_offset": [0, 0], "orientations": {}}},
+    "planet": {"nauvis": {"map_gen_settings": {"seed": 1}, "map_seed_offset": 3}},
+    "map-gen-presets": {"default": {"p": {"basic_settings": {}, "advanced_settings": {}}}},
+}
+
+
+@given(raw=with_one_value_replaced(DUMP).filter(lambda value: isinstance(value, dict)))
+def test_damaged_prototypes_give_a_result_or_a_clear_error(raw):
+    with suppress(BadInput):
+        assert resolve_settings(game_data(raw, {}, {}), preset="p").planet == "nauvis"

@@ -93,3 +93,10 @@ FULL = DEFAULTS | {
 def test_damaged_settings_give_a_result_or_a_clear_error(data, settings):
     with suppress(BadInput):
         assert resolve_settings(data, settings=settings).fingerprint
+
+
+def test_controls_that_are_not_listed_can_be_switched_off(data):
+    chosen = {"default_enable_all_autoplace_controls": False, "autoplace_controls": {"coal": {}}}
+    settings = resolve_settings(data, settings=chosen)
+    assert [settings.constants[f"control:{name}:size"] for name in ("coal", "trees")] == [1, 0]
+    assert "tree-01" not in settings.placed["entity"]

@@ -86,8 +86,6 @@ def _of_type(expected: str, *types: type) -> Rule:
 def _position(value: Any, place: str) -> dict[str, float]:
     with record_fields(place):
         x, y = pair(value)
-    if not (abs(x) <= WORLD_SIZE and abs(y) <= WORLD_SIZE):
-        raise _refuse(place, "a position in the world", value)
     return {"x": x, "y": y}
 
 

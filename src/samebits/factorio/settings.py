@@ -85,14 +85,20 @@ def resolve_settings(
     chosen = new_game.get("map_gen_settings", {})
     if planet != HOME_PLANET:
         chosen = {key: value for key, value in chosen.items() if key in _GAME_WIDE}
-    merged = laid_over(laid_over(DEFAULTS, own), laid_over(chosen, user))
+    chosen = laid_over(chosen, user)
+    merged = laid_over(laid_over(DEFAULTS, own), chosen)
+    if chosen.get("default_enable_all_autoplace_controls") is False:
+        unlisted = data.controls.keys() - chosen.get("autoplace_controls", {}).keys()
+        merged["autoplace_controls"] = merged["autoplace_controls"] | {
+            name: {"size": 0.0} for name in sorted(unlisted)
+        }
     cliff_name = merged["cliff_settings"]["name"]
     if cliff_name and cliff_name not in data.cliffs:
         raise BadInput(f"no cliff {cliff_name!r}", suggest(cliff_name, data.cliffs))
     return MapSettings(
         planet=planet,
         seed_offset=data.planets[planet].seed_offset,
-        seed=(chosen | user).get("seed"),
+        seed=chosen.get("seed"),
         property_expression_names=merged["property_expression_names"],
         constants=_constants(data, merged),
         starting_positions=tuple((point["x"], point["y"]) for point in merged["starting_points"]),

@@ -14,6 +14,7 @@ from samebits.support import cache
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath, read_json
 from samebits.support.fingerprint import source_fingerprint
+from samebits.support.terminal import progress
 
 _SHELF = "factorio-data"
 _DATA_FOLDERS = (".", "data", "Contents/data", "factorio.app/Contents/data")
@@ -58,7 +59,8 @@ def load_data(
         saved = folder / "mod-settings.dat" if folder else None
         choices = read_choices(saved) if saved and saved.is_file() else {}
         chosen = enabled_mods(source, folder, expansion=expansion)
-        loaded = run_stages(Job(chosen, choices, time_limit, memory_limit))
+        with progress("Loading Factorio's data"):
+            loaded = run_stages(Job(chosen, choices, time_limit, memory_limit))
     cache.store(_SHELF, key, pickle.dumps(loaded))
     return loaded
 

@@ -55,8 +55,6 @@ class Placeable:
     off_grid: bool
     attempts: int
     """How many times map generation tries to place it on each tile."""
-    draw_layer: int
-    """A tile's rank at a border with another tile."""
     chequered: bool
     removes_cliffs: bool
 

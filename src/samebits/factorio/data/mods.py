@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -34,6 +34,13 @@ class ModFiles:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._zip: zipfile.ZipFile | None = None
+
+    def close(self) -> None:
+        """A pack can hold more zips than a process may keep open. The next read opens it again."""
+        if self._zip:
+            self._zip.close()
+        self._zip = None
 
     def read(self, name: str) -> bytes | None:
         if self.path.is_dir():
@@ -49,10 +56,9 @@ class ModFiles:
 
     @contextmanager
     def _archive(self) -> Iterator[zipfile.ZipFile]:
-        # Opened for each read, since a pack can hold more zips than a process may keep open.
         try:
-            with zipfile.ZipFile(self.path) as archive:
-                yield archive
+            self._zip = self._zip or zipfile.ZipFile(self.path)
+            yield self._zip
         except (*_ZIP_ERRORS, ValueError) as error:
             raise BadInput(f"{self.path}: not a readable zip ({error})") from None
 
@@ -133,7 +139,8 @@ def _mods_in(folder: Path, *, built_in: bool) -> list[Mod]:
 
 def _read_mod(path: Path, built_in: bool) -> Mod:
     place = f"{path}/info.json"
-    content = ModFiles(path).read("info.json")
+    with closing(ModFiles(path)) as files:
+        content = files.read("info.json")
     if content is None:
         raise BadInput(f"{path}: not a mod, as it has no info.json")
     # Authors' names come in any encoding, and nothing that is read here needs them.

@@ -24,7 +24,7 @@ _NOISE_FIELDS = ("expression", "parameters", "local_expressions", "local_functio
 PLACEABLE_FIELDS = (
     *("autoplace", "map_color", "enemy_map_color", "friendly_map_color", "map_grid"),
     *("collision_mask", "collision_box", "map_generator_bounding_box"),
-    *("flags", "layer", "layer_group", "cliff_removal_probability"),
+    *("flags", "cliff_removal_probability"),
 )
 # What is read of each type, besides the placeables. None stands for every field.
 FIELDS_BY_TYPE: dict[str, tuple[str, ...] | None] = {
@@ -39,15 +39,8 @@ FIELDS_BY_TYPE: dict[str, tuple[str, ...] | None] = {
 }
 ENEMY_TYPES = frozenset({"unit-spawner", "turret", "unit"})
 _BOX_LIMIT = 256
+_FARTHEST = 2_000_000
 _CATEGORIES = {"tile": "tile", "optimized-decorative": "decorative"}
-_LAYER_GROUPS = {
-    "zero": 0,
-    "water": 64,
-    "water-overlay": 80,
-    "ground-natural": 144,
-    "ground-artificial": 400,
-    "top": 528,
-}
 
 
 def table(value: Any) -> dict[str, Any]:
@@ -61,6 +54,8 @@ def table(value: Any) -> dict[str, Any]:
 
 def pair(value: Any) -> tuple[float, float]:
     x, y = (value["x"], value["y"]) if isinstance(value, Mapping) else value
+    if not (abs(x) <= _FARTHEST and abs(y) <= _FARTHEST):
+        raise ValueError(f"({x}, {y}) is not a position in the world")
     return float(x), float(y)
 
 
@@ -152,7 +147,6 @@ class _Reader:
 
     def _placeable(self, kind: str, name: str, prototype: Raw) -> Placeable:
         rule = prototype["autoplace"]
-        group = _LAYER_GROUPS[prototype.get("layer_group", "ground-natural")]
         allowed = rule.get("tile_restriction") or ()
         return Placeable(
             name=name,
@@ -169,7 +163,6 @@ class _Reader:
             tile_restriction=frozenset(tile for tile in allowed if isinstance(tile, str)),
             off_grid="placeable-off-grid" in (prototype.get("flags") or ()),
             attempts=int(rule.get("placement_density", 1)),
-            draw_layer=group + int(prototype.get("layer", 0)) if kind == "tile" else 0,
             chequered=kind == "resource" and bool(prototype.get("map_grid", True)),
             removes_cliffs=kind == "resource" and prototype.get("cliff_removal_probability", 1) > 0,
         )

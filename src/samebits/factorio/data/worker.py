@@ -67,6 +67,11 @@ class _Stages:
             return None, str(error).encode(errors="replace")
         return content and content.removeprefix(b"\xef\xbb\xbf"), None
 
+    def _announce(self, mod: bytes, path: bytes) -> None:
+        for files in self._files.values():
+            files.close()
+        _send(running=[_text(mod), _text(path)])
+
     def run(self, stage: str, fields: Mapping[str, Any], startup: Any) -> dict[str, Any]:
         """Run one stage in a new Lua state, as the game does."""
         lua = lua52.LuaRuntime(
@@ -79,10 +84,7 @@ class _Stages:
         )
         mods = self._job.mods
         features = {feature for mod in mods for feature in mod.features}
-        host = {
-            "read_file": self._read_file,
-            "announce": lambda mod, path: _send(running=[_text(mod), _text(path)]),
-        }
+        host = {"read_file": self._read_file, "announce": self._announce}
         job = {
             "stage": stage,
             "order": [mod.name for mod in mods],

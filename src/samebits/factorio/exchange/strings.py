@@ -2,6 +2,7 @@
 
 import base64
 import html
+import os
 import re
 import struct
 import zlib
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from samebits.factorio.binary import Malformed, Reader
+from samebits.factorio.data.loading import load_data
 from samebits.factorio.data.model import GameData
 from samebits.factorio.exchange.layout import (
     DISPATCH_COOLDOWN,
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from samebits.factorio.settings import MapSettings
 
 SIZE_LIMIT = 4 * MIB
+_SHORTEST_STRING = 200
 _PLACE = "the exchange string"
 _HEADER = struct.Struct("<4Hx")
 _WORD = struct.Struct("<I")
@@ -42,8 +45,9 @@ _COPY_AGAIN = "Copy it again, whole, from >>> to <<<."
 
 def read_exchange_text(source: StrPath) -> str:
     """`source` is a string as it was pasted, or the path of a file that holds one."""
-    if isinstance(source, str) and re.search(r">|&gt;|\\u003|%3E|^\W*e[NJ][\w+/\s]{80}", source):
-        return source
+    could_be_pasted = isinstance(source, str) and (">" in source or len(source) > _SHORTEST_STRING)
+    if could_be_pasted and not os.path.exists(source):  # noqa: PTH110 (pathlib fails on long names)
+        return str(source)
     return read_text(source, limit=SIZE_LIMIT)
 
 
@@ -136,13 +140,14 @@ def encode_exchange(
 ) -> str:
     """The string for what `decode_exchange` returns, or for bare map-gen settings.
 
-    If a group of map settings is left out, `data` supplies the defaults.
+    If a group of map settings is left out, `data` or else the stock data supplies the defaults.
     """
     with record_fields("the settings"):
         if "map_gen_settings" not in settings:
             settings = {"map_gen_settings": settings}
         map_settings = settings.get("map_settings") or {}
-        if data is not None and not map_settings.keys() >= data.map_settings.keys() - _LABELS:
+        data = data or load_data()
+        if not map_settings.keys() >= data.map_settings.keys() - _LABELS:
             map_settings = _with_defaults(map_settings, data)
         with_cooldown = DISPATCH_COOLDOWN in map_settings["enemy_expansion"]
         usual = _VERSION_WITH_COOLDOWN if with_cooldown else _VERSION_WITHOUT_COOLDOWN

@@ -119,7 +119,9 @@ class CliffMaker:
             alike = np.array([cell for cell, its in cells.items() if its == ends], int).reshape(
                 -1, 2
             )
-            under = np.clip(alike[:, None] * self._size + np.array(list(footprint)), 0, last)
+            under = np.clip(
+                alike[:, None] * self._size + np.array([*footprint], int).reshape(-1, 2), 0, last
+            )
             yield from map(tuple, alike[blocked[under[..., 1], under[..., 0]].any(1)].tolist())
 
     def _clear_for_resources(self, cells: dict[Cell, Ends], entities: Entities, area: Area) -> None:

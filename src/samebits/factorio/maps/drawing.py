@@ -47,7 +47,11 @@ def draw_map(
 ) -> Pixels:
     """The map as RGB `[row, column, 3]`. `size` is in pixels, and `scale` in tiles a pixel."""
     window = Window.around(center, size, scale)
-    return np.array(render(Painter(surface, window, checked_layers(layers)), window, threads))
+    painter = Painter(surface, window, checked_layers(layers))
+    picture = np.empty((window.height, window.width, 3), np.uint8)
+    for piece, pixels in in_parallel(painter.paint, window.pieces(PIECE), "Map", threads):
+        picture[piece.top : piece.bottom, piece.left : piece.right] = pixels
+    return picture
 
 
 def write_map(

@@ -29,7 +29,10 @@ debug = {
 
 -- Compiled chunks are refused, since crafted bytecode escapes any sandbox.
 function load(chunk, name, _, environment) return raw_load(chunk, name, "t", environment or globals) end
-loadstring = load
+
+-- Names from Lua 5.1 that mods still use.
+loadstring, unpack = load, table.unpack
+function math.log10(value) return math.log(value, 10) end
 
 local serials, serial_count = setmetatable({}, {__mode = "k"}), 0
 
