@@ -42,7 +42,6 @@ from samebits.factorio.kernels.instructions import (
     SPACING,
     SPOT_HEIGHT,
     SPOT_QUANTITY,
-    SPOT_RADIUS,
     SPOT_SIZE,
     SPOT_SLOPE,
     SPOT_X,
@@ -193,7 +192,7 @@ def place_spots(instruction: Pointer, memory: Pointer) -> None:
         spot[SPOT_Y] = memory[field[KEPT_Y] + i]
         spot[SPOT_HEIGHT] = 3.0 * quantity / (_ROUGH_PI * radius * radius)
         spot[SPOT_SLOPE] = spot[SPOT_HEIGHT] / radius
-        spot[SPOT_QUANTITY], spot[SPOT_RADIUS] = quantity, radius
+        spot[SPOT_QUANTITY] = quantity
 
 
 @inlined_kernel
