@@ -74,8 +74,7 @@ class Model:
         """The values of all terms, or None where the model says that it does not know."""
         values = evaluate(self.ordered, row)
         for term, value in values.items():
-            low, high, may_be_nan = term.range
-            assert low <= value <= high or (may_be_nan and value != value), (row, term, value)
+            assert term.range.holds(value), (row, term, value)
         if values[self.unknown]:
             return None
         (real,) = self.side.run([row])
@@ -149,6 +148,7 @@ f32(x + y); f32(x - y); f32(x * y); f32(x / y); f32(-x * -3); f32(x / 8); f32(x 
 f32(x / 2.0 ** -140); f32(x + 0.0); f32(x - 0.0); f32(-(x * y)); f32(abs(x * 0.1)); f32(x * i)
 i + j; i - j; i * j % 1000; i // j; i % j; i / j; i // 8; i % 8; i % -8; i // -3; -i; ~i; abs(i)
 i & j; i | j; i ^ j; i >> j; (i << j) % 251; i >> 3; i & 0xFF; (i * j * 40503 >> 7) & 0xFFFFFFFF
+((i * j + 2**31) & 0xFFFFFFFF) - 2**31; f32(x * y if i else x + 0.1); x * (1, -2, 0.5)[i & 1 + (j > 0)]
 i ** 3 % 1009; 2 ** j % 1021; (i & 255) - (j | 4); f32(i); f32(i * j); divmod(i, j)[1]; i and x
 x < y; x <= y; x == y; x != y; x > 0.1; x >= 0.1; 0.3 < x; x <= 0.3; x == 0.1; x < 1e300; x > -1e-60
 i < x; i == j; 0 <= i < j; not x; x or i; i in (1, 3, 7); i in range(2, 9); (x > 0) + (i > 0)

@@ -91,11 +91,8 @@ class Domain:
         return {field.name: values(field) for field in self.fields}
 
     def admits(self, row: Row) -> bool:
-        for name, variable in self.variables.items():
-            low, high, may_be_nan = variable.range
-            if not (low <= row[name] <= high or (may_be_nan and row[name] != row[name])):
-                return False
-        return bool(evaluate(self._ordered, row)[self.assumption])
+        in_range = all(variable.range.holds(row[name]) for name, variable in self.variables.items())
+        return in_range and bool(evaluate(self._ordered, row)[self.assumption])
 
     def ordinary_rows(self, count: int, seed: int) -> list[Row]:
         """Within the ranges that the fields suggest, where the assumptions allow."""

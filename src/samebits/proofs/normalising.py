@@ -12,6 +12,8 @@ from samebits.ports.symbolic.build import all_of, apply, choose, compare_with, c
 from samebits.ports.symbolic.numbers import remainder
 from samebits.ports.symbolic.terms import FLOAT_BITS, LARGEST_SHIFT, Term, signed_width, subterms
 
+_MOST_ARMS = 8
+_ROUNDED = ("add", "sub", "mul", "div", "convert")
 _COMMUTATIVE = ("add", "mul", "and", "or", "xor", "eq", "same", "all", "any")
 
 
@@ -29,10 +31,32 @@ class Normaliser:
         if not term.args:
             return term
         args = [self._normal[arg] for arg in term.args]
-        rebuilt = build.make(term.op, term.sort, args, term.detail)
-        rules = _FLOAT_RULES if rebuilt.sort in FLOAT_BITS else _INTEGER_RULES
-        rule = rules.get(rebuilt.op)
-        return _ordered(rule(*rebuilt.args) or rebuilt if rule else _general(rebuilt))
+        return _normal(term, args)
+
+
+def _normal(term: Term, args: list[Term]) -> Term:
+    """The term over operands that are normal already."""
+    for at, arg in enumerate(args):
+        if _goes_inside(term, arg):
+            arms = (_normal(term, [*args[:at], arm, *args[at + 1 :]]) for arm in arg.args[1:])
+            return _choice(arg.args[0], *arms)
+    rebuilt = build.make(term.op, term.sort, args, term.detail)
+    rules = _FLOAT_RULES if rebuilt.sort in FLOAT_BITS else _INTEGER_RULES
+    rule = rules.get(rebuilt.op)
+    return _ordered(rule(*rebuilt.args) or rebuilt if rule else _general(rebuilt))
+
+
+def _goes_inside(term: Term, operand: Term) -> bool:
+    """Rounding a choice, or computing with one of a few constants, is done in each arm."""
+    if operand.op != "ite" or term.sort not in FLOAT_BITS or term.op not in _ROUNDED:
+        return False
+    is_narrowing = (term.op, term.sort, operand.sort) == ("convert", "f32", "f64")
+    arms = [operand]
+    for arm in arms:
+        if len(arms) > 2 * _MOST_ARMS or not (arm.op == "ite" or arm.is_constant or is_narrowing):
+            return False
+        arms += arm.args[1:] if arm.op == "ite" else ()
+    return True
 
 
 def _general(term: Term) -> Term:
@@ -144,6 +168,15 @@ def _mask(a: Term, b: Term) -> Term | None:
     return None
 
 
+def _signed_wrap(a: Term, half: Term) -> Term | None:
+    """`((n + 2**31) & 0xFFFFFFFF) - 2**31`, the usual way to write a signed word in Python."""
+    bits = _power_of_two(half)
+    if bits and a.op == "wrap" and a.detail == (bits + 1, False) and a.args[0].op == "add":
+        others = [arg for arg in a.args[0].args if arg is not half]
+        return build.wrap(others[0], bits + 1) if len(others) == 1 else None
+    return None
+
+
 def _shift(op: str) -> Callable[[Term, Term], Term]:
     def rule(value: Term, count: Term) -> Term:
         most = LARGEST_SHIFT if op == "shl" else signed_width(value.range)
@@ -169,6 +202,7 @@ _INTEGER_RULES: dict[str, Callable[..., Term | None]] = {
     "mod": _integer_modulo,
     "floordiv": _floor_division,
     "and": _mask,
+    "sub": _signed_wrap,
     "shl": _shift("shl"),
     "shr": _shift("shr"),
 }

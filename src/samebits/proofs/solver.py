@@ -5,6 +5,7 @@ all. An answer is checked by computing it for real; if it was an artefact of the
 operations that it misjudged are made exact, those most likely to matter first, and z3 goes on.
 """
 
+import operator
 import random
 import time
 from collections import defaultdict
@@ -16,15 +17,15 @@ import z3
 
 from samebits.ports.symbolic.build import FALSE, all_of
 from samebits.ports.symbolic.meaning import compute, evaluate, same
-from samebits.ports.symbolic.terms import Term, subterms
+from samebits.ports.symbolic.terms import FLOAT_BITS, Term, subterms
+from samebits.proofs.boundaries import blends, near_thresholds
 from samebits.proofs.encoding import Encoding, has_no_circuit, is_abstracted
 from samebits.proofs.normalising import Normaliser
 from samebits.proofs.symbolic import Row
 
 NAN_REASON = "the result may depend on the sign or payload of a NaN (try --finite)"
 _SIGNATURE_ROWS = 8
-_BLENDS = 12
-_MOST_LIBRARY_POINTS = 24
+_MOST_POINTS = 24
 _LARGEST_EAGER_GROUP = 12
 
 
@@ -48,6 +49,7 @@ class Solver:
         self._z3.add(self._encoding.build(self._assumption, *self._variables)[0])
         self._related: set[frozenset[Term]] = set()
         self._random = random.Random(0)
+        self._points = 0
 
     def possible(self, condition: Term) -> bool:
         condition = self.normalise(condition)
@@ -74,33 +76,31 @@ class Solver:
         self.asked = True
         ordered = subterms([goal])
         switch = self._switch(*self._encoding.build(goal))
-        unpaired = self._pair_by_behaviour(ordered)
-        library_points = 0
+        suspects = self._pair_by_behaviour(ordered)
+        self._points = 0
+
+        def first_real(rows: Iterable[Row]) -> Row | None:
+            admitted = (
+                row for row in rows if all(v.range.holds(row[v.detail]) for v in self._variables)
+            )
+            return next((row for row in admitted if evaluate(ordered, row)[goal]), None)
+
         while (model := self._model(switch)) is not None:
             seen = _Model(self._encoding, model)
-            inputs = {
-                v.detail: self._encoding.read(model, self._encoding.variables[v], v.sort)
-                for v in self._variables
-            }
-            for row in self._blends(inputs):
-                if evaluate(ordered, row)[goal]:
-                    return row
+            answer = {variable.detail: seen.input(variable) for variable in self._variables}
+            if row := first_real(blends(answer, self.examples, self._random)):
+                return row
             if not refine:
                 raise GaveUp("it takes more than abstraction to tell")
             relevant = _relevant(goal, seen)
             if self._relate(relevant, seen):
                 continue
-            wrong = [term for term in relevant if not same(seen[term], seen.true_value(term))]
-            if not wrong:
-                raise GaveUp(NAN_REASON)
-            library_points += self._refine(wrong, unpaired, seen)
-            if library_points > _MOST_LIBRARY_POINTS:
-                names = sorted(
-                    {getattr(t.detail, "__name__", "a very wide division") for t in wrong}
-                )
-                raise GaveUp(
-                    f"it depends on the values of {', '.join(names)}, which a proof does not know"
-                )
+            near = near_thresholds(seen.thresholds(), answer, self.examples, self._random)
+            if row := first_real(near):
+                return row
+            self._refine(
+                [t for t in relevant if not same(seen[t], seen.true_value(t))], suspects, seen
+            )
         return None
 
     def _switch(self, formula: Any) -> Any:
@@ -117,14 +117,6 @@ class Solver:
         if answer == z3.unknown:
             raise GaveUp("the solver ran out of time (--budget)")
         return self._z3.model() if answer == z3.sat else None
-
-    def _blends(self, inputs: Row) -> Iterable[Row]:
-        """An abstract answer is often right about a few inputs, and degenerate in the others."""
-        yield inputs
-        for example in self._random.sample(self.examples, min(_BLENDS, len(self.examples))):
-            yield {
-                name: self._random.choice((value, example[name])) for name, value in inputs.items()
-            }
 
     def _pair_by_behaviour(self, ordered: Sequence[Term]) -> set[Term]:
         """Relate operations that act alike on the examples, and return those that have no match."""
@@ -154,33 +146,39 @@ class Solver:
         first_use: dict[Any, Term] = {}
         stated = len(self._related)
         for term in terms:
-            operands = [repr(value) for value in seen.operands(term)]
-            if term.op in ("add", "mul", "fma"):
-                operands[:2] = sorted(operands[:2])
-            earlier = first_use.setdefault((_function(term), *operands), term)
+            earlier = first_use.setdefault(seen.use(term), term)
             if not same(seen[earlier], seen[term]):
                 self._state_congruence(earlier, term)
         return len(self._related) > stated
 
-    def _refine(self, wrong: Sequence[Term], suspects: set[Term], seen: "_Model") -> bool:
-        """Returns whether library functions were all that was left to learn about."""
+    def _refine(self, wrong: Sequence[Term], suspects: set[Term], seen: "_Model") -> None:
+        if not wrong:
+            raise GaveUp(NAN_REASON)
+        for term in filter(has_no_circuit, wrong):
+            self._z3.add(self._encoding.at_point(term, seen.operands(term), seen.true_value(term)))
         arithmetic = [term for term in wrong if not has_no_circuit(term)]
-        for term in wrong:
-            if has_no_circuit(term):
-                self._z3.add(
-                    self._encoding.at_point(term, seen.operands(term), seen.true_value(term))
-                )
+        self._points += not arithmetic
+        if self._points > _MOST_POINTS:
+            names = sorted({getattr(term.detail, "__name__", "a huge division") for term in wrong})
+            raise GaveUp(f"it depends on values of {', '.join(names)}, which a proof does not know")
         deciding = set(subterms(seen.comparisons))
-        for term in (
-            [term for term in arithmetic if term in suspects]
-            or [term for term in arithmetic if term in deciding]
-            or arithmetic
-        ):
+        ranks = {
+            term: (term not in suspects, term not in deciding, _cost(term)) for term in arithmetic
+        }
+        first = min(ranks.values(), default=None)
+        # Of two uses with the same operands, one will do: congruence carries it to the other.
+        for term in {seen.use(term): term for term in ranks if ranks[term] == first}.values():
             if term in self.exact:
                 raise GaveUp(f"z3 and IEEE 754 disagree about {term.op} of {seen.operands(term)}")
             self.exact.add(term)
             self._z3.add(self._encoding.definition(term))
-        return not arithmetic
+
+
+def _cost(term: Term) -> int:
+    """Roughly, the order of an operation's size as a circuit."""
+    if term.op in ("div", "sqrt", "fma"):
+        return 2
+    return int(term.op in ("add", "mul") and not any(arg.is_constant for arg in term.args))
 
 
 def _function(term: Term) -> Any:
@@ -203,6 +201,28 @@ class _Model:
 
     def operands(self, term: Term) -> list[Any]:
         return [self[arg] for arg in term.args]
+
+    def input(self, variable: Term) -> Any:
+        return self._encoding.read(self._model, self._encoding.variables[variable], variable.sort)
+
+    def use(self, term: Term) -> Any:
+        """Equal for two terms that apply one operation to the same values."""
+        operands = [repr(value) for value in self.operands(term)]
+        if term.op in ("add", "mul", "fma"):
+            operands[:2] = sorted(operands[:2])
+        return _function(term), *operands
+
+    def thresholds(self) -> list[Term]:
+        """The comparisons of computed floats that matter. One that ties is listed many times."""
+        computed = [
+            term
+            for term in self.comparisons
+            if term.args[0] is not term.args[1]
+            and any(arg.args and arg.sort in FLOAT_BITS for arg in term.args)
+        ]
+        return [term for term in computed if operator.eq(*self.operands(term))] * len(
+            computed
+        ) + computed
 
     def true_value(self, term: Term) -> Any:
         return compute(term.op, term.sort, self.operands(term), term.detail)

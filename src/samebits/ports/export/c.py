@@ -8,6 +8,9 @@ from samebits.ports.export.writing import Lines, Writer, comment
 from samebits.ports.symbolic.terms import Term
 
 FLAGS = ("-std=c11", "-O2", "-ffp-contract=off", "-fwrapv")
+_BUILT_IN = (
+    "y0 y1 yn j0 j1 jn index drem finite significand scalb scalbn logb fdim nearbyint lround"
+)
 
 
 class C(Writer):
@@ -20,8 +23,11 @@ class C(Writer):
         yield "// Never add -ffast-math. On 32-bit x86, add -msse2 -mfpmath=sse."
         yield from (f"#include <{name}.h>" for name in ("math", "stdbool", "stdint", "stdlib"))
 
+    def function_clashes(self) -> Iterable[str]:
+        return (*super().function_clashes(), *_BUILT_IN.split())
+
     def local_clashes(self) -> Iterable[str]:
-        return self.function_clashes()
+        return super().function_clashes()
 
     def number(self, digits: str, term: Term) -> Code:
         require_64_bits(term)

@@ -351,11 +351,13 @@ class Storage(Statements):
         return chosen
 
     def as_array(self, items: Any) -> View | None:
-        """For a loop: the sequence as an array, if it is one or is a long table."""
+        """For a loop: the sequence as an array, if it is one or is a constant table."""
         if isinstance(items, View):
             return items
-        is_long = isinstance(items, list | tuple | np.ndarray) and len(items) > 1
-        return self._table(items) if is_long else None
+        if not isinstance(items, list | tuple | np.ndarray) or len(items) < 2:
+            return None
+        rows_may_change = any(isinstance(row, list) and id(row) in self._births for row in items)
+        return None if rows_may_change else self._table(items)
 
     def _table(self, items: Any) -> View | None:
         flat, shape = [items], []

@@ -128,7 +128,7 @@ class Writer(Spelling):
 
     def _claim(self, wanted: str, also_taken: Iterable[str] = ()) -> str:
         base = re.sub(r"\W", "_", wanted, flags=re.ASCII)
-        base = base.strip("_") if re.match(r"_*[A-Za-z]", base) else f"v{base}"
+        base = base.strip("_") if re.match(r"_*[A-Za-z]", base) else f"v{base.strip('_')}"
         taken, name, attempt = self._taken.union(also_taken), base, 1
         while name in taken:
             attempt += 1
@@ -246,7 +246,7 @@ class Writer(Spelling):
             case While(condition, body):
                 yield from (f"{self.while_head(condition)} {{", *self._block(body), "}")
             case For(counter):
-                self.names[counter] = self._claim(counter.name)
+                self.names[counter] = self._claim(counter.name.strip("_") or "i")
                 yield from (f"{self.loop_head(statement)} {{", *self._block(statement.body), "}")
                 self._taken.discard(self.names[counter])
             case Return(values):

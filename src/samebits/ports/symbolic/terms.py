@@ -51,6 +51,9 @@ class Range(NamedTuple):
     def within(self, low: Any, high: Any) -> bool:
         return bool(low <= self.low and self.high <= high and not self.nan)
 
+    def holds(self, value: Any) -> bool:
+        return bool(self.low <= value <= self.high or (self.nan and value != value))
+
     def join(self, other: "Range") -> "Range":
         return Range(min(self.low, other.low), max(self.high, other.high), self.nan or other.nan)
 
