@@ -42,7 +42,7 @@ def figures() -> Iterator[Figure]:
     for layers in ("terrain,ore,cliffs", "all"):
         seconds = best_seconds(partial(draw_map, nauvis, layers=layers, threads=1), 2)
         yield Figure(f"pixel of {layers}, nauvis", seconds / PIXELS / unit, "Perlin samples")
-    draw = partial(draw_map, nauvis, size=2048, layers="terrain")
-    one, two = (best_seconds(partial(draw, threads=threads), 4) for threads in (1, 2))
+    draw = partial(draw_map, nauvis, size=3072, layers="terrain")
+    one, two = (best_seconds(partial(draw, threads=threads), 3) for threads in (1, 2))
     yield Figure("terrain, two threads against one", one / two, "times", at_least=1.7)
     yield peak_memory("terrain")

@@ -32,6 +32,12 @@ Threads = Annotated[
     int | None,
     typer.Option("--threads", min=1, max=1024, metavar="N", help="By default, one a core."),
 ]
+At = Annotated[
+    list[str] | None, typer.Option("--at", metavar="X,Y", help="A point. May be repeated.")
+]
+Points = Annotated[
+    Path | None, typer.Option("--points", metavar="FILE", help="A table with the columns x and y.")
+]
 Data = Annotated[
     Path | None,
     typer.Option(

@@ -44,9 +44,10 @@ def roll(
             for kind in range(first, end):
                 if suits[kind, tiles[row, column]]:
                     chance, plane = planes[kind, row, column], rules[kind, RICHNESS_PLANE]
+                    chance = -math.inf if math.isnan(chance) else chance
                     richness = planes[plane, row, column] if plane >= 0 else 1.0
                     if best < 0 or chance > highest or (chance == highest and richness > richest):
-                        best, highest, richest = kind, max(-math.inf, chance), richness
+                        best, highest, richest = kind, chance, richness
             for _ in range(rules[best, ATTEMPTS] if best >= 0 else 0):
                 state, word = draw(state)
                 if word / _DRAW_RANGE < highest:

@@ -4,7 +4,14 @@ from typing import Annotated
 
 import typer
 
-from samebits.cli.factorio_options import GameOptions, MapSeed, PlanetOption, with_game_options
+from samebits.cli.factorio_options import (
+    At,
+    GameOptions,
+    MapSeed,
+    PlanetOption,
+    Points,
+    with_game_options,
+)
 from samebits.cli.output import JsonFlag, show, show_json
 from samebits.support.errors import BadInput
 
@@ -17,12 +24,8 @@ def command(
     ],
     planet: PlanetOption = "nauvis",
     seed: MapSeed = None,
-    at: Annotated[
-        list[str] | None, typer.Option(metavar="X,Y", help="A point. May be repeated.")
-    ] = None,
-    points: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A table with the columns x and y.")
-    ] = None,
+    at: At = None,
+    points: Points = None,
     count: Annotated[
         int,
         typer.Option(min=1, max=1_000_000, metavar="N", help="Scattered points, if none is given."),
