@@ -175,10 +175,8 @@ def _vectors(values: Any) -> Array:
     return np.ascontiguousarray(vectors)
 
 
-def load_map(source: StrPath | Map, *, name: str | None = None, surface_or: int = 0) -> Map:
+def load_map(source: StrPath, *, name: str | None = None, surface_or: int = 0) -> Map:
     """Load a `.bsp` file, or the map `name` of a pk3 or game folder, also written `SOURCE:NAME`."""
-    if isinstance(source, Map):
-        return source
     file = _locate(os.fspath(source), name)
     label = PurePosixPath((file.member or file.path.name).replace("\\", "/")).name
     return _parsed(file.read(limit=MAX_MAP_BYTES), label, surface_or)

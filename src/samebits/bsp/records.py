@@ -30,7 +30,8 @@ def _record(**fields: Any) -> np.dtype[np.void]:
 
 
 def offset_of(record: np.dtype[Any], name: str) -> int:
-    return (record.fields or {})[name][1]
+    fields: Any = record.fields
+    return int(fields[name][1])
 
 
 VECTOR = _record(x=_F32, y=_F32, z=_F32)

@@ -149,6 +149,10 @@ class Code:
     def wide(self, word: Operand) -> str:
         return self.value(f"zext i32 {word} to i64")
 
+    def settled(self, value: str) -> str:
+        """The same i64. LLVM will test this value, and not redo the test on what it came from."""
+        return self.value(f"freeze i64 {value}")
+
     def masked(self, word: Operand) -> str:
         return self.value(f"and i64 {self.wide(word)}, {self.target.size - 1}")
 

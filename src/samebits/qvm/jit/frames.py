@@ -88,9 +88,10 @@ class Frame:
         if not (self._in_loop and self.mirrors.are_at_risk(writes=writes)):
             yield from self._anywhere(word, writes, may_fault)
             return
-        is_global = code.value(f"icmp ult i32 {word}, {max(self._target.stack_floor - 3, 0)}")
+        address = code.settled(code.wide(word))
+        is_global = code.value(f"icmp ult i64 {address}, {max(self._target.stack_floor - 3, 0)}")
         with code.either(is_global) as otherwise:
-            yield code.wide(word), Area.GLOBAL
+            yield address, Area.GLOBAL
             otherwise()
             yield from self._anywhere(word, writes, may_fault)
 

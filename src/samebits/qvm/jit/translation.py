@@ -28,6 +28,8 @@ from samebits.qvm.trap_tables import trap_number
 from samebits.qvm.traps import MOST_ARGUMENTS
 
 RESULT = "{i32, i1, i64}"
+# LLVM's time grows faster than a function's length. The longest real ones are under a tenth of this.
+_LONGEST_FUNCTION = 100_000
 _OPS = tuple(Op)
 _ENDING_LENGTH = {Exit.FALL: 0, Exit.GOTO: 2, Exit.BRANCH: 1, Exit.COMPUTED: 1, Exit.RETURN: 1}
 
@@ -48,7 +50,8 @@ def translate(
     code.instruction = function.entry
     # A call must use up some of the stack, since that is what bounds the depth of calls.
     smallest_frame = FIRST_ARGUMENT if function.calls else 0
-    if function.irregularity or function.frame_size < smallest_frame:
+    is_too_long = function.end - function.entry > _LONGEST_FUNCTION
+    if function.irregularity or function.frame_size < smallest_frame or is_too_long:
         code.stop(Stop.UNSUPPORTED)
     else:
         _Translator(code, function, linked, thorough).write(recurs)
@@ -96,11 +99,11 @@ class _Translator:
         code = self.code
         code.begin(f"i{block.start}")
         self.frame.begin_block(block.start)
-        left = code.value(f"add nsw i64 {self._left()}, {block.start - block.end}")
+        left = code.value(f"add i64 {self._left()}, {block.start - block.end}")
         code.emit(f"store i64 {left}, ptr {self.budget}")
         if any(source >= block.start for source in self.function.predecessors[block.start]):
             code.instruction = block.start
-            code.stop_if(code.value(f"icmp slt i64 {left}, 0"), Stop.BUDGET)
+            code.stop_if(code.value(f"icmp slt i64 {code.settled(left)}, 0"), Stop.BUDGET)
         self.stack = [code.value(f"load i32, ptr {slot}") for slot in self.carried[: block.depth]]
         for index in range(block.start, block.end - _ENDING_LENGTH[block.exit]):
             code.instruction = index

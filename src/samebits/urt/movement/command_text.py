@@ -36,7 +36,7 @@ def read_number(name: str, text: str) -> Any:
         raise BadInput(f"{name}: {error}") from None
     if name not in LIMITS:
         if not abs(value) < 1e9:
-            raise BadInput(f"{name} is {text}, which is too large")
+            raise BadInput(f"{name} is {text}, but must be finite and not too large")
         return value
     low, high = LIMITS[name]
     if not low <= value <= high or value != int(value):

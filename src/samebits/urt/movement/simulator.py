@@ -78,7 +78,7 @@ class Simulator:
     ) -> None:
         image = load_image(qvm, module="game")
         self._layout = find_layout(image, layout, names)
-        self.map = load_map(map)
+        self.map = map if isinstance(map, Map) else load_map(map)
         self._pmove = Pmove(image, find_profile(profile), self.map, _blank(image, self._layout))
         self._held = Held(0, 0, 0)
         given = {"ps": state} if isinstance(state, np.void) else dict(state or {})
