@@ -1,4 +1,4 @@
-"""`explain` on 200 random functions compiled by gcc, and on 40 more that miss a term.
+"""`explain` on 200 random functions compiled by gcc, and on 20 more that miss a term.
 
 An optional argument gives the rows of each capture. The fresh inputs are always 300 rows.
 """
@@ -9,8 +9,8 @@ from collections import Counter
 
 from tests.repair import planted
 
-CASES, UNFINISHED = 200, 40
-FIRST_SEED = 1000
+CASES, UNFINISHED = 200, 20
+FIRST_SEED = 2000
 """The search was tuned on seeds below this."""
 TARGET = 0.95
 

@@ -231,3 +231,22 @@ def test_a_port_that_rounds_too_much_is_widened(bench):
     """
     explanation = bench.repair(port, lambda x, y: f32(x * 0.1 + f32(y * y)), XY)
     assert "return f32(x * 0.1 + f32(y * y))" in explanation.source
+
+
+def test_a_sum_is_reordered_across_augmented_assignments(bench):
+    port = """
+        def port(a, b, c, d):
+            parts = [a, b]
+            total = parts[0] * 0.3
+            total += parts[1]  # the bias
+            total += c * d
+            total -= d
+            return total
+    """
+
+    def original(a, b, c, d):
+        return f32(f32(f32(a * f32(0.3)) + f32(c * d)) + f32(b - d))
+
+    explanation = bench.repair(port, original, dict.fromkeys("abcd", (-9, 9)))
+    assert "`(total + c * d) + (parts[1] - d)`" in said(explanation)
+    assert "# the bias" in explanation.source

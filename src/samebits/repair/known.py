@@ -24,6 +24,8 @@ _ALONE = {
     "pi*(3 - sqrt(5))": math.pi * (3 - math.sqrt(5)),
 }  # fmt: skip
 _ALONE_COST = 8
+SHORT_DECIMAL = 9
+"""With no more digits than this, a number reads better as a decimal than by any name."""
 _ROUND_NUMBERS = {
     **{2**power - 1: 6.0 for power in (7, 8, 10, 12, 15, 16, 24, 31, 32)},
     **{2**power: 4 + math.log2(power) / 2 for power in range(6, 33)},

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samebits.bits import f32, format_number
-from samebits.repair.known import convincing, single_ulp
+from samebits.repair.known import SHORT_DECIMAL, convincing, digit_count, single_ulp
 from samebits.repair.report.names import Names
 from samebits.repair.report.needs import is_power_of_two
 from samebits.repair.sites.formulas import Formula, Leaf, Role, Sites
@@ -180,7 +180,8 @@ class Code(Expression):
         value = self.reading.values[index]
         if value == self.sites.literals[index].value:
             return super().literal(index)
-        for known in convincing(value, single_ulp(value)):
+        is_long = digit_count(value) > SHORT_DECIMAL
+        for known in convincing(value, single_ulp(value)) if is_long else ():
             needs_math = re.search("[a-z]", known.name)
             if known.value == value and (self.names.math or not needs_math):
                 text = re.sub(

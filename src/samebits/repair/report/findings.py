@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 
 from samebits.bits import f32, format_number, to_word
 from samebits.repair.explanation import Finding
-from samebits.repair.known import alias_words, convincing, digit_count, short, single_ulp
+from samebits.repair.known import (
+    SHORT_DECIMAL,
+    alias_words,
+    convincing,
+    digit_count,
+    short,
+    single_ulp,
+)
 from samebits.repair.report.expressions import Expression, Text, binary
 from samebits.repair.search.literals import FEW_ULPS
 from samebits.repair.search.pricing import deviates
@@ -19,6 +26,7 @@ from samebits.repair.sites.trees import (
     CONVERSIONS,
     DOUBLE,
     FUSED,
+    LEAF,
     LITERAL,
     NUMBER,
     SINGLE,
@@ -242,11 +250,10 @@ class Findings:
                 "reciprocal",
                 f"dividing by {_listed(list(divisors))} is multiplying by the reciprocal",
             )
-        kind = (
-            "order"
-            if _divisions(tree) == _divisions(written) or formula.temporaries
-            else "reciprocal"
-        )
+        kind = "order" if _divisions(tree) == _divisions(written) else "reciprocal"
+        if set(refs(tree, LEAF)) - set(refs(written, LEAF)):
+            grouped = _Grouped(self._sites, formula, self._reading).spell(tree)
+            return "order", f"with the lines before it, this is computed as `{grouped.text}`"
         ours_node, their_node = smallest_difference(shape(tree), shape(written))
         grouped = _Grouped(self._sites, formula, self._reading).spell(ours_node)
         return (
@@ -292,7 +299,7 @@ class _Grouped(Expression):
 def _constant_words(spelling: str, written: float, value: float) -> str:
     known = [each for each in convincing(value, single_ulp(value)) if each.value == value]
     ulps = to_word(abs(value)) - to_word(abs(written))
-    if known:
+    if known and digit_count(value) > SHORT_DECIMAL:
         return f"{spelling} is short for {known[0].name}, which is {value:.9g}"
     if abs(ulps) <= FEW_ULPS and ulps:
         spelled = format_number(value) if f32(value) == value else short(value)

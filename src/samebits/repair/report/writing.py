@@ -122,8 +122,9 @@ class Writer:
             else:
                 spell = self._comparison if formula.role is Role.COMPARISON else self._formula
                 self._edits[module.span(formula.node)] = partial(spell, formula)
-        for statement in self._unused_temporaries(formulas):
-            self._edits[module.span(statement)] = lambda: _REMOVED
+        for formula in self._unused_temporaries():
+            if formula.module is module:
+                self._edits[module.span(formula.statement)] = lambda: _REMOVED
         text = self._text(0, len(module.text))
         text = re.sub(f"{_REMOVED}[ \t;]*", "", re.sub(f"(?m)^[ \t]*{_REMOVED}[ \t]*\n", "", text))
         return self._names.added_to(wrapped(text, module.lines)) if formulas else module.text
@@ -215,34 +216,20 @@ class Writer:
             else f"(not {text})"
         )
 
-    def _unused_temporaries(self, formulas: list[Formula]) -> list[ast.stmt]:
+    def _unused_temporaries(self) -> list[Formula]:
         """The assignments whose every use has been replaced by their own formula."""
-        replaced = {
-            self._sites.leaves[leaf].node: self._sites.formulas[earlier]
-            for formula in formulas
-            for leaf, earlier in formula.temporaries.items()
-            if leaf not in refs(self._reading.trees[formula.index], LEAF)
-        }
-        brought_in = {
-            getattr(self._sites.leaves[leaf].node, "id", None)
-            for formula in formulas
-            for leaf in set(refs(self._reading.trees[formula.index], LEAF))
-            - set(refs(formula.tree, LEAF))
-        }
-        return [
-            earlier.statement
-            for earlier in dict.fromkeys(replaced.values())
-            if earlier.target not in brought_in
-            and all(node in replaced for node in _reads(earlier))
-        ]
-
-
-def _reads(assignment: Formula) -> list[ast.Name]:
-    assert assignment.function is not None
-    names = (node for node in ast.walk(assignment.function) if isinstance(node, ast.Name))
-    return [
-        node for node in names if node.id == assignment.target and isinstance(node.ctx, ast.Load)
-    ]
+        formulas, leaves = self._sites.formulas, self._sites.leaves
+        linked = {leaves[leaf].node for each in formulas for leaf in each.temporaries}
+        unused: list[Formula] = []
+        still_read: set[ast.AST] = set()
+        for formula in reversed(formulas):
+            if formula.readers and formula.readers <= linked - still_read:
+                unused.append(formula)
+            else:
+                still_read |= {
+                    leaves[leaf].node for leaf in refs(self._reading.trees[formula.index], LEAF)
+                }
+        return unused
 
 
 def _comments(expression: str) -> list[str]:

@@ -85,6 +85,10 @@ class Climber:
                 return self._best
         for start in starts[1:_MOST_STARTS]:
             self._explore(start, _FIRST_PATIENCE)
+        # The best so far may owe its lead to roundings that hide a far regrouping.
+        for style in styles[1:3] if not self._is_over() else ():
+            plain = self._space.styler.reading(self._best.reading, style)
+            self._explore(self._state(plain), _FIRST_PATIENCE, thorough=True)
         self._deepen(_DEEP_PATIENCE)
         while self._space.flow.movable and not (
             self._is_over() or self._best.differs_in_zeros_only

@@ -111,7 +111,7 @@ class Moves:
         local = [
             self._alternatives(
                 formula.index, reading.trees[formula.index], inexact[formula.index], thorough,
-                tuple(reading.trees[earlier] for earlier in formula.temporaries.values()),
+                tuple(reading.trees[each] for each in formula.temporaries.values() if thorough),
             )
             for formula in self._flow.movable
             if within is None or formula.index in within
@@ -177,12 +177,21 @@ class Moves:
             yield fuse_all(tree)
         if (expanded := self._shapes.without_powers(tree)) != tree:
             yield from self._shapes.beyond(expanded, widths)
-        for (leaf, source), definition in zip(formula.temporaries.items(), earlier, strict=True):
-            is_flat = set(refs(definition, LEAF)) <= set(
-                refs(self._sites.formulas[source].tree, LEAF)
-            )
-            if is_flat and leaf in refs(tree, LEAF):
-                yield from self._shapes.beyond(_substituted(tree, leaf, definition), widths)
+        for opened in self._opened(formula, tree, earlier):
+            yield from self._shapes.beyond(opened, widths)
+
+    def _opened(self, formula: Formula, tree: Node, earlier: tuple[Node, ...]) -> Iterator[Node]:
+        """The tree with one temporary replaced by its formula, and with more and more of them."""
+        lenders = [
+            formula,
+            *(self._sites.formulas[index] for index in formula.temporaries.values()),
+        ]
+        at_hand = {leaf for each in lenders for leaf in refs(each.tree, LEAF)}
+        whole = tree
+        for leaf, definition in zip(formula.temporaries, earlier, strict=False):
+            if leaf in refs(whole, LEAF) and at_hand.issuperset(refs(definition, LEAF)):
+                whole = _substituted(whole, leaf, definition)
+                yield from dict.fromkeys((_substituted(tree, leaf, definition), whole))
 
     def _find_variables(self) -> list[tuple[list[int], dict[int, frozenset[int]]]]:
         """The formulas that assign one variable, with the leaves that read it in each formula."""

@@ -28,7 +28,7 @@ from samebits.repair.sites.trees import (
 )
 
 _CHANGE = 1.0
-_FUSION, _CAST, _PROMOTION = 0.95, 0.5, 0.05
+_DOUBLE_LITERAL, _FUSION, _CAST, _PROMOTION = 0.9, 0.95, 0.5, 0.05
 _FURTHER_GROUP, _RESPELLING = 0.3, 0.05
 _DIGIT, _FITTED_VALUE = 0.03, 1.5
 _ALIAS = 0.6
@@ -148,6 +148,8 @@ class Prices:
                 # Above a literal that is a float after all, the operations narrow by themselves.
                 follows = style.operations == PROMOTED and price and node.args
                 return price + (_PROMOTION if follows else _CHANGE), False
+            if node.op == LITERAL:
+                return price + _DOUBLE_LITERAL, True
             if (node is tree and not is_declared) or not node.args:
                 return price + _CHANGE, True
             if has_double or (

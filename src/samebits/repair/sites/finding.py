@@ -259,6 +259,12 @@ class _Finder:
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant() as operand):
                 size = self._literal_value(operand)
                 return None if size is None else -size
+            case ast.Name(id=name) if name in _NAMED_CONSTANTS[:2] and not self._types.is_assigned(
+                name
+            ):
+                return (
+                    getattr(math, name) if self._types.value(node) == getattr(math, name) else None
+                )
             case ast.Attribute(value=owner, attr=name) if name in _NAMED_CONSTANTS:
                 if _is_one_of(self._types.value(owner), math, np):
                     return float(getattr(math, name))

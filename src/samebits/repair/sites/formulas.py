@@ -67,7 +67,11 @@ class Formula:
     operator: int = 0
     """Which operator of a chained comparison."""
     temporaries: dict[int, int] = field(default_factory=dict)
-    """Leaves that name an earlier formula's result, with it. `leaves` ends with its leaves."""
+    """Leaves that name an earlier formula's result, with that formula, which may replace them."""
+    borrows: list[int] = field(default_factory=list)
+    """The earlier formulas whose leaves follow its own in `leaves`."""
+    readers: set[ast.AST] = field(default_factory=set)
+    """For a formula that is borrowed from, the names that may read its result."""
 
     @property
     def line(self) -> int:
@@ -90,7 +94,12 @@ class Formula:
     def is_named_constant(self) -> bool:
         """Computed once on import, and not one entry of a table."""
         is_default = isinstance(self.parent, ast.arguments)
-        return is_default or (self.function is None and self.target is not None)
+        is_unpacked = (
+            isinstance(self.statement, ast.Assign)
+            and isinstance(self.statement.targets[0], ast.Tuple)
+            and self.parent is self.statement.value
+        )
+        return is_default or (self.function is None and (is_unpacked or self.target is not None))
 
 
 @dataclass(eq=False)

@@ -44,6 +44,16 @@ class Types:
     def is_small_int(self, node: ast.AST) -> bool:
         return self.of(node) == _INT
 
+    def is_assigned(self, name: str) -> bool:
+        return any(
+            getattr(node, "arg", None) == name
+            or (
+                isinstance(getattr(node, "ctx", None), ast.Store)
+                and getattr(node, "id", None) == name
+            )
+            for node in ast.walk(self._module.tree)
+        )
+
     def callee(self, call: ast.Call) -> Any:
         return self._survey.callees[call] if call in self._survey.callees else self.value(call.func)
 

@@ -27,6 +27,7 @@ _PLUMBING = {
     "operator", "_operator", "types",
 }  # fmt: skip
 _EXACTLY_ROUNDED = ("sqrt", "abs", "min", "max")
+_INEXACT_MATH = ("radians", "degrees", "hypot", "dist", "sin", "cos", "tan", "exp", "log", "pow")
 _REMEMBERED_CALLS = 64
 
 
@@ -111,6 +112,8 @@ class Calls:
             finally:
                 self._tape.current.is_open = was_open
 
+        if getattr(function, "__module__", None) == "math" and function.__name__ in _INEXACT_MATH:
+            self.library_functions.add(function.__name__)
         if not operands or not trace.is_open or any(map(callable, arguments[:1])):
             return function(*arguments, **options)
         result = call(map(unwrapped, operands))

@@ -15,7 +15,7 @@ from samebits.ports.python import PythonPort, outputs_of
 from samebits.ports.source import ModuleSource
 from samebits.repair.sites.formulas import Formula, Role, Sites
 from samebits.repair.sites.rewriting import Rewriter, as_load, hook, instrumented
-from samebits.repair.sites.trees import LEAF, LITERAL, Reading, walk
+from samebits.repair.sites.trees import LEAF, LITERAL, Reading, refs, walk
 from samebits.repair.tape.calls import Calls
 from samebits.repair.tape.machine import FORMULA, INT_FORMULA, run_formula
 from samebits.repair.tape.steps import StepPool
@@ -40,6 +40,7 @@ class Recorder:
         self.gaps: dict[int, list[float]] = defaultdict(list)
         """By comparison, how far its sides were apart each time in the last trace."""
         self._sites, self._outputs = sites, outputs
+        self._last_operands: dict[int, tuple[Any, ...]] = {}
         self._kinds = [_kind_of(formula) for formula in sites.formulas]
         self._may_be_int = [_may_be_int(formula, sites) for formula in sites.formulas]
         self._leaves = np.zeros(max((len(each.leaves) for each in sites.formulas), default=0) + 1)
@@ -83,6 +84,11 @@ class Recorder:
         formula, kind = self._sites.formulas[index], self._kinds[index]
         if formula.tree.op == LEAF and _is_settled(operands[0], self._may_be_int[index]):
             return operands[0]
+        own = operands
+        for earlier in formula.borrows:
+            operands += self._last_operands[earlier]
+        if formula.readers:
+            self._last_operands[index] = operands
         for place, (leaf, operand) in enumerate(zip(formula.leaves, operands, strict=True)):
             is_traced = type(operand) is Traced
             value = self._leaves[place] = operand.value if is_traced else operand
@@ -98,7 +104,7 @@ class Recorder:
             self._work,
             NO_MARKS,
         )
-        if self._may_be_int[index] and all(isinstance(operand, int) for operand in operands):
+        if self._may_be_int[index] and all(isinstance(operand, int) for operand in own):
             kind = int
         if kind is int:
             value = float(int(value))
@@ -162,7 +168,9 @@ class _Tracing(Rewriter):
             return hook("compare", formula.index, *map(self.visit, [node.left, *node.comparators]))
         target = as_load(node.target) if isinstance(node, ast.AugAssign) else None
         call = hook(
-            "formula", formula.index, *(self._leaf(leaf, formula) for leaf in formula.leaves)
+            "formula",
+            formula.index,
+            *(self._leaf(leaf, formula) for leaf in sorted(refs(formula.tree, LEAF))),
         )
         if target is None:
             return call
@@ -171,8 +179,6 @@ class _Tracing(Rewriter):
 
     def _leaf(self, index: int, formula: Formula) -> ast.expr:
         original = self._sites.leaves[index].node
-        if isinstance(original, ast.Name):
-            return ast.Name(original.id, ast.Load())
         copy: Any = self._copies[original]
         if hasattr(copy, "ctx"):
             copy.ctx = ast.Load()
