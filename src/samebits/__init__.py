@@ -14,17 +14,32 @@ if TYPE_CHECKING:
     from samebits.compare.recording import capture
     from samebits.compare.verdict import Verdict
     from samebits.ports.loading import load_port
+    from samebits.proofs.proving import prove
+    from samebits.proofs.verdicts import Proof, Proved, Refuted, Undecided
+    from samebits.repair.explaining import explain
+    from samebits.repair.explanation import Explanation
+    from samebits.repair.fitting.fitter import fit
+    from samebits.repair.fitting.result import Fit
 
 __all__ = [
     "BadInput",
     "Capture",
+    "Explanation",
+    "Fit",
+    "Proof",
+    "Proved",
+    "Refuted",
+    "Undecided",
     "Verdict",
     "ablate",
     "capture",
     "check",
+    "explain",
     "f32",
+    "fit",
     "fma",
     "load_port",
+    "prove",
     "read_capture",
     "write_capture",
 ]
@@ -33,13 +48,22 @@ __getattr__ = lazy_exports(
     __name__,
     {
         "Capture": "samebits.captures.table",
+        "Explanation": "samebits.repair.explanation",
+        "Fit": "samebits.repair.fitting.result",
+        "Proof": "samebits.proofs.verdicts",
+        "Proved": "samebits.proofs.verdicts",
+        "Refuted": "samebits.proofs.verdicts",
+        "Undecided": "samebits.proofs.verdicts",
         "Verdict": "samebits.compare.verdict",
         "ablate": "samebits.compare.ablation",
         "capture": "samebits.compare.recording",
         "check": "samebits.compare.checking",
+        "explain": "samebits.repair.explaining",
         "f32": "samebits.bits",
+        "fit": "samebits.repair.fitting.fitter",
         "fma": "samebits.bits",
         "load_port": "samebits.ports.loading",
+        "prove": "samebits.proofs.proving",
         "read_capture": "samebits.captures.files",
         "write_capture": "samebits.captures.files",
     },

@@ -170,6 +170,13 @@ def test_an_empty_capture_never_passes():
         check(right, Capture({"x": X[:0], "result": X[:0]}))
 
 
+def test_a_hand_made_capture_is_checked_on_entry():
+    with pytest.raises(BadInput, match="x has 200, result has 1"):
+        Capture({"x": X, "result": X[:1]})
+    with pytest.raises(BadInput, match="'x' is not a 1-D array"):
+        Capture({"x": [1.0]})
+
+
 def test_ablation_shows_two_faults_that_hide_each_other():
     def port(x, narrow_constant=False, divide=True):
         tenth = f32(0.1) if narrow_constant else 0.1

@@ -32,9 +32,6 @@ def read_npz(path: StrPath) -> tuple[Columns, str | None]:
                 columns[f"{name}_{index}"] = _typed(part, word_type, place)
         else:
             raise BadInput(f"{place}: has shape {values.shape}, not one value or vector a row")
-    if len({len(values) for values in columns.values()}) > 1:
-        lengths = ", ".join(f"{name} has {len(values)}" for name, values in columns.items())
-        raise BadInput(f"{path}: the arrays differ in length ({lengths})")
     return columns, None if header is None else str(header)
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from samebits.bits import Array
+from samebits.bits import DTYPES, Array
 from samebits.captures.precision import Printing
+from samebits.support.errors import BadInput
 
 Columns = dict[str, Array]
 """Arrays of one length, each float32, float64, int32 or uint32. The dtype is the column's type."""
@@ -31,6 +32,16 @@ class Capture:
     """Columns that hold only text, and so are not among `columns`."""
     hex_words: frozenset[str] = frozenset()
     """Untyped columns of hex words, which may be floats or integers."""
+
+    def __post_init__(self) -> None:
+        for name, values in self.columns.items():
+            if getattr(values, "ndim", 0) != 1 or values.dtype not in DTYPES.values():
+                raise BadInput(
+                    f"column {name!r} is not a 1-D array of float32, float64, int32 or uint32"
+                )
+        if len({len(values) for values in self.columns.values()}) > 1:
+            lengths = (f"{name} has {len(values)}" for name, values in self.columns.items())
+            raise BadInput(f"the columns differ in length: {', '.join(lengths)}")
 
     def __len__(self) -> int:
         return row_count(self.columns)
