@@ -8,7 +8,7 @@
 
 static float height(int cell) {
     int i = cell & 127;
-    return (i * i * 11 + i * 5) % 64 / 32.0f - 1;
+    return (i * i * 11 + i * 5) % 127 / 64.0f - 1;
 }
 
 float swell(float x) {

@@ -1,6 +1,6 @@
 import math
 
-HEIGHTS = [(i * i * 11 + i * 5) % 64 / 32 - 1 for i in range(128)]
+HEIGHTS = [(i * i * 11 + i * 5) % 127 / 64 - 1 for i in range(128)]
 
 
 def swell(x):
