@@ -148,32 +148,51 @@ f32(x + y); f32(x - y); f32(x * y); f32(x / y); f32(-x * -3); f32(x / 8); f32(x 
 f32(x / 2.0 ** -140); f32(x + 0.0); f32(x - 0.0); f32(-(x * y)); f32(abs(x * 0.1)); f32(x * i)
 i + j; i - j; i * j % 1000; i // j; i % j; i / j; i // 8; i % 8; i % -8; i // -3; -i; ~i; abs(i)
 i & j; i | j; i ^ j; i >> j; (i << j) % 251; i >> 3; i & 0xFF; (i * j * 40503 >> 7) & 0xFFFFFFFF
-((i * j + 2**31) & 0xFFFFFFFF) - 2**31; f32(x * y if i else x + 0.1); x * (1, -2, 0.5)[i & 1 + (j > 0)]
+((i * j + 2**31) & 0xFFFFFFFF) - 2**31; f32(x * y if i else x + 0.1)
+x * (1, -2, 0.5)[i & 1 + (j > 0)]
 i ** 3 % 1009; 2 ** j % 1021; (i & 255) - (j | 4); f32(i); f32(i * j); divmod(i, j)[1]; i and x
 x < y; x <= y; x == y; x != y; x > 0.1; x >= 0.1; 0.3 < x; x <= 0.3; x == 0.1; x < 1e300; x > -1e-60
 i < x; i == j; 0 <= i < j; not x; x or i; i in (1, 3, 7); i in range(2, 9); (x > 0) + (i > 0)
 min(x, y); max(x, y); max(0, x); min(i, j, 3); max(abs(i), abs(j)); min(1.0, max(x, -1.0))
 x if x < y else y; y if x < y else x; (x > 0) ^ (y > 0); all(v > 0 for v in (x, y, i)); x * (y > 0)
-int(x) % 1000; int(x) & 0xFFFF; round(x); math.floor(x); math.ceil(x); x - math.floor(x); int(x * y) >> 40
+int(x) % 1000; int(x) & 0xFFFF; round(x); math.floor(x); math.ceil(x); x - math.floor(x)
+int(x * y) >> 40
+int(x // 1); int(x * 0.1 // 1)
 float(int(x)); math.trunc(x * 0.1) % 7; math.sqrt(x); f32(math.sqrt(x)); math.sqrt(i); math.fabs(x)
 math.copysign(x, y); math.fmod(x, y); math.sin(x); math.cos(i); math.atan2(x, y); math.acos(x)
-math.exp(x); math.log(x); math.pow(x, y); math.sinh(x); math.hypot(x, y); math.radians(x); math.degrees(x)
-math.isnan(x); math.isinf(x); math.isfinite(x * y); fma(x, y, 0.1); fma(x, y, x, bits=32); fma(x, 0.1, y, bits=32)
-x.is_integer(); sum([i, j, 3]); math.prod((x, y, 2)); (1.5, 2, -0.0)[i]; {1: 2.5, 3: 4.0}[i]; {1: 2.5}.get(i, x)
-np.float32(x) * y; np.float32(x) * 0.1; np.float32(x) / np.float32(y); np.float32(x) + i; np.float32(x) < 0.1
-np.float64(x) / y; np.float32(x) * np.float64(0.1); np.float32(x) % y; np.float32(x) // y; np.float32(x) ** 2
-np.float32(i * j); np.float32(np.int32(i)); np.int32(i) * np.float32(x); np.int32(i) * np.int32(j); np.int32(i) + 1
-np.int32(i) // np.int32(j); np.int32(i) % np.int32(j); np.int32(i) / j; np.uint8(i); np.int32(x); -np.int32(i)
-np.int32(i) >> np.int32(j); np.int32(i) << np.int32(j); np.uint32(i & 0xFFFF) - 70000; abs(np.int32(i))
-np.int32(np.float32(x)); np.int32(i).astype(np.uint8); np.float32(x).view(np.uint32); np.int32(i).view(np.float32)
-np.sqrt(np.float32(x)); np.sqrt(x); np.floor(np.float32(x)); np.rint(x); np.round(np.float32(x)); np.abs(np.float32(x))
-np.sin(np.float32(x)); np.minimum(np.float32(x), y); np.maximum(i, j); np.square(np.float32(x)); np.isnan(x)
-round(np.float32(x)); math.floor(np.float32(x)); np.float32(x).item() * 0.1; ~(np.float32(x) > 0); np.divide(x, y)
-np.clip(np.float32(x), -1, 1); np.sign(x); np.fmod(np.float32(x), y); np.float32(x) == i; np.radians(np.float32(x))
+math.exp(x); math.log(x); math.pow(x, y); math.sinh(x); math.hypot(x, y); math.radians(x)
+math.degrees(x)
+math.isnan(x); math.isinf(x); math.isfinite(x * y); fma(x, y, 0.1); fma(x, y, x, bits=32)
+fma(x, 0.1, y, bits=32)
+x.is_integer(); sum([i, j, 3]); math.prod((x, y, 2)); (1.5, 2, -0.0)[i]; {1: 2.5, 3: 4.0}[i]
+{1: 2.5}.get(i, x)
+np.float32(x) * y; np.float32(x) * 0.1; np.float32(x) / np.float32(y); np.float32(x) + i
+np.float32(x) < 0.1
+np.float64(x) / y; np.float32(x) * np.float64(0.1); np.float32(x) % y; np.float32(x) // y
+np.float32(x) ** 2
+np.float32(i * j); np.float32(np.int32(i)); np.int32(i) * np.float32(x); np.int32(i) * np.int32(j)
+np.int32(i) + 1
+np.int32(i) // np.int32(j); np.int32(i) % np.int32(j); np.int32(i) / j; np.uint8(i); np.int32(x)
+-np.int32(i)
+np.int32(i) >> np.int32(j); np.int32(i) << np.int32(j); np.uint32(i & 0xFFFF) - 70000
+abs(np.int32(i))
+np.int32(np.float32(x)); np.int32(i).astype(np.uint8); np.float32(x).view(np.uint32)
+np.int32(i).view(np.float32)
+np.sqrt(np.float32(x)); np.sqrt(x); np.floor(np.float32(x)); np.rint(x); np.round(np.float32(x))
+np.abs(np.float32(x))
+np.sin(np.float32(x)); np.minimum(np.float32(x), y); np.maximum(i, j); np.square(np.float32(x))
+np.isnan(x)
+round(np.float32(x)); math.floor(np.float32(x)); np.float32(x).item() * 0.1; ~(np.float32(x) > 0)
+np.divide(x, y)
+np.clip(np.float32(x), -1, 1); np.sign(x); np.fmod(np.float32(x), y); np.float32(x) == i
+np.radians(np.float32(x))
 struct.unpack("f", struct.pack("f", x * y))[0]; struct.unpack("<f", struct.pack("<f", x * y))[0]
 struct.unpack("<i", struct.pack("<f", x))[0]; struct.unpack("<f", struct.pack("<I", i))[0]
-struct.unpack(">hh", struct.pack("<i", i))[1]; struct.unpack("<q", struct.pack("<d", x * 0.1))[0] >> 20
-int.from_bytes(struct.pack(">f", x), "little"); struct.unpack("<f", i.to_bytes(4, "little", signed=True))[0]
-ctypes.c_float(x * y).value; ctypes.c_int32(i * j).value; ctypes.c_uint8(i).value; to_word(x); from_word(i)
+struct.unpack(">hh", struct.pack("<i", i))[1]
+struct.unpack("<q", struct.pack("<d", x * 0.1))[0] >> 20
+int.from_bytes(struct.pack(">f", x), "little")
+struct.unpack("<f", i.to_bytes(4, "little", signed=True))[0]
+ctypes.c_float(x * y).value; ctypes.c_int32(i * j).value; ctypes.c_uint8(i).value; to_word(x)
+from_word(i)
 """
 CATALOGUE = [each.strip() for line in EXPRESSIONS.strip().splitlines() for each in line.split(";")]

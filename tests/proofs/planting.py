@@ -1,6 +1,6 @@
 """Seeded random ports, each with a twin that is spelled differently and one with a planted fault.
 
-A fault counts only if it has a witness: an input on which real runs differ, found without the prover.
+A fault counts only with a witness: an input on which real runs differ, found without the prover.
 """
 
 import random
@@ -81,7 +81,7 @@ def _source(name, lines, last_lines=()):
 
 
 def _plant(kind, lines, row, generator, first_value):
-    """The changed lines and the lines to add, with the row adjusted so that it may show the fault."""
+    """The changed lines and the lines to add. The row is adjusted so that it may show the fault."""
     lines, nudge = list(lines), "    {0} = from_word(to_word({0}) ^ 1) if {0} == {0} else 0.0"
 
     def replace(old, new):

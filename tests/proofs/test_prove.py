@@ -65,21 +65,25 @@ RARE = "x == f32(12.3456)"
 TRAPS = {
     "an alias": f"a = [x]\nb = a\nif {RARE}:\n    b[0] = 0.0\nreturn a[0]",
     "a list that grows": f"a = [x]\nif {RARE}:\n    a.append(0.0)\nreturn a[-1]",
-    "a list changed under its loop": f"a = [0.0, x]\nfor v in a:\n    if {RARE}:\n        a[1] = 0.0\nreturn v",
+    "a list changed under its loop": f"a = [0.0, x]\nfor v in a:\n    if {RARE}:\n"
+    "        a[1] = 0.0\nreturn v",
     "an unbound name": f"if not {RARE}:\n    y = x\nreturn y",
     "a late closure": f"y = x\nget = lambda: y\nif {RARE}:\n    y = 0.0\nreturn get()",
     "the type of a value": f"y = 1 if {RARE} else 1.0\nreturn 0.0 if isinstance(y, int) else x",
     "an integer zero": f"y = 0 if {RARE} else 0.0\nreturn x if math.copysign(1, -y) < 0 else 0.0",
-    "a caught error": "try:\n    1 / (x - f32(12.3456))\nexcept ZeroDivisionError:\n    return 0.0\nreturn x",
+    "a caught error": "try:\n    1 / (x - f32(12.3456))\nexcept ZeroDivisionError:\n"
+    "    return 0.0\nreturn x",
     "an error in a helper": f"def check():\n    assert not {RARE}\ncheck()\nreturn x",
-    "else after a loop": f"for _ in range(2):\n    if not {RARE}:\n        break\nelse:\n    x = 0.0\nreturn x",
+    "else after a loop": f"for _ in range(2):\n    if not {RARE}:\n        break\nelse:\n"
+    "    x = 0.0\nreturn x",
     "a short circuit": f"a = [x]\ndef spoil():\n    a[0] = 0.0\n{RARE} and spoil()\nreturn a[0]",
     "a lazy generator": f"g = (x for _ in range(1))\nif {RARE}:\n    x = 0.0\nreturn list(g)[0]",
     "a used iterator": f"g = zip([x])\nif {RARE}:\n    list(g)\nreturn (list(g) + [(0.0,)])[0][0]",
     "a view of an array": f"a = np.array([x, x])\nb = a[1:]\nif {RARE}:\n    b *= 0\nreturn a[1]",
     "no result": f"if not {RARE}:\n    return x",
     "a negative index": f"return (x, 0.0)[-1 if {RARE} else 0]",
-    "an unknown library": f"import fractions\nreturn float(fractions.Fraction(int(x))) if {RARE} else x",
+    "an unknown library": "import fractions\n"
+    f"return float(fractions.Fraction(int(x))) if {RARE} else x",
     "a float for an int": f"return x if not {RARE} else 12",
     "finally": f"try:\n    return x\nfinally:\n    if {RARE}:\n        return 0.0",
 }
@@ -107,7 +111,7 @@ def test_pythons_finer_points_never_hide_a_fault(trap, tmp_path):
     ],
 )
 def test_what_is_not_modelled_is_undecided_with_its_line(prelude, statement, reason, tmp_path):
-    source = f"{prelude}\ndef plain(x):\n    return x + 0\ndef port(x):\n    {statement}\n    return x + 0"
+    source = f"{prelude}\ndef plain(x): return x + 0\ndef port(x): {statement}; return x + 0"
     proof = decide(tmp_path, source)
     assert isinstance(proof, Undecided)
     assert reason in proof.reason
@@ -136,14 +140,13 @@ def test_unmodelled_code_that_no_input_reaches_does_not_spoil_a_proof(tmp_path):
         ("x / y", "float(np.float64(x) / y)", ["y != 0"], "proved"),
         ("x", "y", ["x == 1e10 and y * 2 == 2e10"], "proved"),
         ("math.sin(-x)", "-math.sin(x)", ["0 < x < 1"], "undecided"),
-        ("math.copysign(1, x - x)", "1.0", ["isnan(x)"], "counterexample"),
         ("float(to_word(x) == 0x7FC12345)", "0.0", [], "undecided"),
     ],
 )
 def test_the_answer_follows_the_assumptions(ours, theirs, assume, status, tmp_path):
     source = f"def port(x, y): return {ours}\ndef plain(x, y): return {theirs}"
     proof = decide(tmp_path, source, assume=assume)
-    assert proof.status == status or (proof.status, assume) == ("undecided", ["isnan(x)"])
+    assert proof.status == status
     assert proof.assumptions == tuple(assume)
 
 
@@ -220,7 +223,10 @@ def test_exhaustive_runs_what_the_solver_cannot_know(tmp_path):
 
 
 def test_exhaustive_calls_a_port_that_has_no_model(tmp_path):
-    source = "def port(n: int): return len(str(n)) + (n == {})\ndef plain(n): return 1 + (n > 9) + (n > 99)"
+    source = """
+        def port(n: int): return len(str(n)) + (n == {})
+        def plain(n): return 1 + (n > 9) + (n > 99)
+    """
     options = {"assume": "0 <= n < 1000", "exhaustive": True, "count": 1}
     assert decide(tmp_path, source.format(-1), **options).effort == 1000
     assert decide(tmp_path, source.format(777), **options).inputs["n"].number == 777

@@ -28,8 +28,9 @@ def refutation(claim: Claim, found: Differs, header: dict[str, Any]) -> Refuted:
             notes.append(f"They agree here in binary32. To compare so, add --outputs {narrowed}.")
     if not all(math.isfinite(value) for value in trial.row.values()):
         notes.append("To leave out NaNs and infinities, add --finite.")
+    header["notes"] = tuple(notes)
     return Refuted(
-        **header | {"notes": tuple(notes)},
+        **header,
         found_by=found.finder,
         inputs={each.name: Value(trial.row[each.name], each.type) for each in claim.domain.fields},
         call=claim.call_text(trial.row),

@@ -111,11 +111,11 @@ class Encoding(Circuit):
             case "same":
                 return args[0] == args[1]
             case "eq" | "lt" | "le":
-                return self._compare(term.op, *args, sort)
+                return self._compare(term.op, args[0], args[1], sort)
             case "min" | "max":
                 a, b = args
-                beyond = self._compare("lt", *((b, a) if term.op == "min" else (a, b)), sort)
-                return self.select(beyond, b, a)
+                lower, upper = (b, a) if term.op == "min" else (a, b)
+                return self.select(self._compare("lt", lower, upper, sort), b, a)
             case "neg":
                 flipped = args[0] ^ self.literal(-0.0, sort)
                 return self.select(self._is_nan(args[0], sort), args[0], flipped)

@@ -82,15 +82,20 @@ PROGRAMS = {
     "unaligned": f"CONST area {A} STORE4 CONST area+4 {B} STORE4 CONST area+3 LOAD2 SEX16",
     "overlapping stores": f"CONST area {INDEX} ADD {A} STORE4 CONST area+4 LOAD4",
     "an indexed load": f"CONST area {A} STORE4 CONST area {INDEX} ADD LOAD1",
-    "a merge of unequal widths": f"CONST area {A} STORE4 {A} {B} LTI @on CONST area+2 {B} STORE2\n@on: CONST area LOAD4",
-    "a float or an int": f"CONST area {A} STORE4 {A} {B} LTI @on CONST area {B} CVIF STORE4\n@on: CONST area LOAD4",
+    "a merge of unequal widths": f"CONST area {A} STORE4 {A} {B} LTI @on CONST area+2 {B} "
+    "STORE2\n@on: CONST area LOAD4",
+    "a float or an int": f"CONST area {A} STORE4 {A} {B} LTI @on CONST area {B} CVIF "
+    "STORE4\n@on: CONST area LOAD4",
     "an operand across a branch": f"{A} {A} {B} GTU @on CONST 3 MULI\n@on: CONST 1 ADD",
     "a block copy": "CONST area LOCAL @args BLOCK_COPY 8 CONST area+2 LOAD4",
-    "memory traps": f"CONST area ARG 8 {A} ARG 12 CONST 6 ARG 16 CONST trap_memset CALL POP CONST area+1 ARG 8 "
+    "memory traps": f"CONST area ARG 8 {A} ARG 12 CONST 6 ARG 16 CONST trap_memset CALL POP "
+    "CONST area+1 ARG 8 "
     "LOCAL @args+4 ARG 12 CONST 2 ARG 16 CONST trap_memcpy CALL CONST area LOAD4 ADD",
-    "a counted loop": f"LOCAL 8 {INDEX} STORE4 CONST @test JUMP\n@body: LOCAL @args {A} CONST 3 MULI STORE4 "
+    "a counted loop": f"LOCAL 8 {INDEX} STORE4 CONST @test JUMP\n@body: LOCAL @args {A} CONST "
+    "3 MULI STORE4 "
     f"LOCAL 8 LOCAL 8 LOAD4 CONST 1 SUB STORE4\n@test: LOCAL 8 LOAD4 CONST 0 GTI @body {A}",
-    "recursion": f"{INDEX} CONST 0 NE @more {A} LEAVE\n@more: {A} CONST 5 ADD ARG 8 {INDEX} CONST 1 SUB ARG 12 CONST f CALL",
+    "recursion": f"{INDEX} CONST 0 NE @more {A} LEAVE\n@more: {A} CONST 5 ADD ARG 8 {INDEX} "
+    "CONST 1 SUB ARG 12 CONST f CALL",
 }
 
 

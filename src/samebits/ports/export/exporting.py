@@ -64,7 +64,8 @@ class Export:
         head = f"not rechecked: {tool} is not installed"
         if self.same is not None:
             verdict = "same bits" if self.same else "DIFFERENT"
-            head = f"{verdict}: in {tool}, {self.exact:,} of {self.total:,} rows match {self.reference}"
+            rows = f"{self.exact:,} of {self.total:,} rows"
+            head = f"{verdict}: in {tool}, {rows} match {self.reference}"
         details = [f"  {self.difference}"] if self.difference else []
         return "\n".join([head, *details, *(f"note: {note}" for note in self.notes)])
 
@@ -99,9 +100,8 @@ def export_port(
         raise BadInput(f"{port.name} cannot be exported: it is nested too deeply") from None
     notes = list(program.notes)
     if writer.library_calls:
-        notes.append(
-            f"The last bit of {', '.join(sorted(writer.library_calls))} depends on the math library."
-        )
+        called = ", ".join(sorted(writer.library_calls))
+        notes.append(f"The last bit of {called} depends on the math library.")
     reference = "the Python port" if samples is None else "the original"
     export = Export(
         with_types(source), language, writer.names[program.entry], reference, notes=tuple(notes)
@@ -126,7 +126,7 @@ def _generated(port: PythonPort, count: int, seed: int) -> tuple[Columns, dict[s
     if not (fields := declared_inputs(port)):
         raise BadInput(f"{port.name} has no inputs")
     inputs = random_inputs(fields, count, seed=seed)
-    kept, names, failure = [], {}, None
+    kept, names, failure = [], dict[str, Any](), None
     for row, values in enumerate(iterate_rows(inputs)):
         result = call_safely(port, dict(zip(inputs, values, strict=True)))
         if not isinstance(result, Failure):
@@ -138,7 +138,7 @@ def _generated(port: PythonPort, count: int, seed: int) -> tuple[Columns, dict[s
     if not kept and failure:
         raise BadInput(
             f"{port.call_text(arguments_at(inputs, row))} {failure.text}",
-            hint="Give the inputs' types and ranges with --against CAPTURE, or as --inputs n:i32=1..8.",
+            hint="Give types and ranges with --against CAPTURE, or as --inputs n:i32=1..8.",
         )
     return take_rows(inputs, np.array(kept)), dict.fromkeys(names)
 

@@ -21,7 +21,7 @@ from samebits.ports.export.writing import Writer
 from samebits.support.errors import BadInput
 from samebits.support.terminal import progress
 
-_SECONDS_ALLOWED = 300
+_SECONDS_ALLOWED = 120
 _LINES_OF_COMPLAINT = 12
 
 
@@ -86,12 +86,13 @@ def _rust_main(writer: Writer) -> str:
     )
     return f"""
         mod port;
+        use port::{writer.names[program.entry]} as exported;
         fn main() {{
             let mut results = Vec::new();
             for row in std::fs::read("inputs").unwrap().chunks({8 * len(program.inputs)}) {{
                 let read = |at: usize| f64::from_ne_bytes(row[8 * at..][..8].try_into().unwrap());
                 {" ".join(f"let mut out{at} = 0 as {kind};" for at, kind in enumerate(kinds))}
-                {"" if len(kinds) > 1 else "out0 = "}port::{writer.names[program.entry]}({", ".join(args)});
+                {"" if len(kinds) > 1 else "out0 = "}exported({", ".join(args)});
                 {" ".join(writes)}
             }}
             std::fs::write("outputs", results).unwrap();

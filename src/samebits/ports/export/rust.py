@@ -18,7 +18,7 @@ class Rust(Writer):
     def preamble(self) -> Lines:
         yield from comment(f"{self.program.entry.name}, exported from Python by samebits.")
         yield "// It needs no flags: Rust never fuses or reorders float operations."
-        yield "#![allow(non_snake_case, non_upper_case_globals, unused_assignments, unused_variables)]"
+        yield "#![allow(nonstandard_style, unused_assignments, unused_variables)]"
 
     def number(self, digits: str, term: Term) -> Code:
         require_64_bits(term)
@@ -68,7 +68,8 @@ class Rust(Writer):
     def declaration(self, variable: Variable, value: Code | None, *, mutable: bool) -> str:
         blank = self.expression(build.constant(0, variable.sort))
         start = value or (f"[{blank}; {variable.length}]" if variable.length else blank)
-        return f"let {'mut ' if mutable else ''}{self.names[variable]}: {self._type(variable)} = {start};"
+        keyword = "let mut" if mutable else "let"
+        return f"{keyword} {self.names[variable]}: {self._type(variable)} = {start};"
 
     def call(self, call: Call) -> Lines:
         names = [

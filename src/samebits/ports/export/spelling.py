@@ -136,7 +136,7 @@ class Spelling(ABC):
                 return self.spell(["ne"], *map(self.expression, term.args[0].args))
             case "all" | "any":
                 return reduce(lambda a, b: self.spell([op], a, b), args)
-            case "lt" | "le" if term.args[0].is_constant:
+            case "lt" | "le" if _is_constant(term.args[0]):
                 return self.spell([_MIRRORED[op]], *reversed(args))
             case "floordiv" | "mod" if sort == "int" and _divides_plainly(*term.args):
                 op = "quot" if op == "floordiv" else "rem"
@@ -191,6 +191,11 @@ class Spelling(ABC):
 
 def _filled(template: str, fields: dict[str, str]) -> str:
     return re.sub(r"\{(\w+)\}", lambda found: fields[found[1]], template)
+
+
+def _is_constant(term: Term) -> bool:
+    named = (term.args[0] if term.op == "convert" else term).detail
+    return term.is_constant or (isinstance(named, Variable) and named.values is not None)
 
 
 def _divides_plainly(a: Term, b: Term) -> bool:

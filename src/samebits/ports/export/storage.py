@@ -360,7 +360,7 @@ class Storage(Statements):
         return None if rows_may_change else self._table(items)
 
     def _table(self, items: Any) -> View | None:
-        flat, shape = [items], []
+        flat, shape = [items], list[int]()
         while all(isinstance(row, list | tuple | np.ndarray | bytes | range) for row in flat):
             if len(lengths := {len(row) for row in flat}) != 1:
                 return None

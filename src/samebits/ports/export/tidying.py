@@ -1,4 +1,4 @@
-"""Dropping what nothing reads, and declaring each variable in the smallest block that can hold it."""
+"""Dropping what nothing reads, and declaring each variable in the smallest block that will do."""
 
 from collections import Counter
 from functools import cache

@@ -102,14 +102,16 @@ class TypeScript(Writer):
     def declaration(self, variable: Variable, value: Code | None, *, mutable: bool) -> str:
         name, blank = self.names[variable], self.expression(build.constant(0, variable.sort))
         if variable.length:
-            return f"const {name}«: {self._type(variable)}» = new Array({variable.length}).fill({blank});"
+            array = f"new Array({variable.length}).fill({blank})"
+            return f"const {name}«: {self._type(variable)}» = {array};"
         annotation = f"«: {self._type(variable)}»" if mutable else ""
         return f"{'let' if mutable else 'const'} {name}{annotation} = {value or blank};"
 
     def call(self, call: Call) -> Lines:
         keyword = {None: "", "constant": "const ", "mutable": "let "}[call.declares]
         names = [self.names[target] for target in call.targets]
-        yield f"{f'{keyword}{_tuple(names)} = ' if names else ''}{self.invocation(call.invocation)};"
+        head = f"{keyword}{_tuple(names)} = " if names else ""
+        yield f"{head}{self.invocation(call.invocation)};"
 
     def loop_head(self, loop: For) -> str:
         return self.three_part_head(loop, "let")

@@ -263,6 +263,11 @@ def _exact(op: str, sort: Sort, args: Args, detail: Any) -> Term | None:
 
 def _to_int(op: str, sort: Sort, args: Args, detail: Any) -> Term | None:
     (value,) = args
+    if value.op == "ite" and value.args[1] is constant(math.nan, value.sort):
+        # `int(x // 1)`: the NaN that stands for an infinite x gives 0, as its floor would.
+        condition, _, floor = value.args
+        if floor.op == "floor" and condition is is_infinite(floor.args[0]):
+            return to_int(floor)
     return to_int(value.args[0]) if _is_widened(value) or value.op == "trunc" else None
 
 

@@ -9,7 +9,7 @@ import inspect
 import math
 import numbers as tower
 import struct
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cache, lru_cache, partial
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
@@ -68,7 +68,7 @@ def call(run: "Operations", function: Any, args: list[Any], options: dict[str, A
         return _call_cached(run, function, args, options)
     if method := own_method(function, "__call__"):
         return call(run, method, args, options)
-    if not (callable(function) and type(function).__hash__):
+    if not (callable(function) and isinstance(function, Hashable)):
         raise Unmodelled(f"{describe(function)} is called")
     if function in containers.MODELS:
         return _apply(containers.MODELS[function], function, run, *args, **options)
@@ -210,7 +210,7 @@ def _call_on_vectors(
     run: "Operations", function: Any, args: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
     if function in (bits.f32, np.float32, np.float64):
-        return vectors.converted(run, *args, np.float64 if function is np.float64 else np.float32)
+        return vectors.converted(run, args[0], np.float64 if function is np.float64 else np.float32)
     is_by_item = isinstance(function, np.ufunc) and len(args) == function.nin
     if (
         options

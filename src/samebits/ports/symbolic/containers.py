@@ -121,7 +121,7 @@ def _reversed(run: "Operations", values: Any) -> Any:
 
 def _kind(value: Any) -> type:
     if isinstance(value, Number | Record):
-        return value.kind  # type: ignore[no-any-return]
+        return value.kind
     if isinstance(value, Vector):
         return np.ndarray
     if isinstance(value, Opaque):

@@ -246,7 +246,7 @@ class Expressions(Operations):
     def _call(self, node: ast.Call, scope: Scope) -> Any:
         function = self.evaluate(node.func, scope)
         args = self._elements(node.args, scope)
-        options = {}
+        options: dict[str, Any] = {}
         for keyword in node.keywords:
             value = self.evaluate(keyword.value, scope)
             options.update({keyword.arg: value} if keyword.arg else self.settle(value))

@@ -173,7 +173,9 @@ def _numpy_clip(effects: Effects, value: Number, low: Number, high: Number) -> N
 
 
 def _numpy_remainder(x: Term, y: Term) -> Term:
-    return apply("rem", x, y) if x.sort == "int" else numbers.remainder(x, y)
+    if x.sort == "int":
+        raise Unmodelled("numpy.fmod of integers is not modelled")
+    return numbers.remainder(x, y)
 
 
 def _word_sort(word_type: Any) -> Sort:

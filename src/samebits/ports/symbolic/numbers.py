@@ -72,7 +72,7 @@ def whole(effects: Effects, value: Number, rounding: str = "trunc") -> Term:
         return integer(value)
     effects.fail(build.is_nan(value.term), ValueError)
     effects.fail(build.is_infinite(value.term), OverflowError)
-    return build.to_int(apply(rounding, value.term))
+    return build.to_int(value.term if rounding == "trunc" else apply(rounding, value.term))
 
 
 def promote(effects: Effects, value: Number, kind: type) -> Term:
@@ -125,7 +125,11 @@ def binary(effects: Effects, op: str, a: Number, b: Number) -> Number:
         _check_shift(effects, op, y, kind)
     if op == "floordiv" and x.sort != "int":
         return Number(float_floor_division(x, y), kind)
-    return narrowed(apply(op, x, y), kind)
+    result = apply(op, x, y)
+    if op in ("floordiv", "mod") and kind in NUMPY_INTEGERS:
+        # The term means this already, but exported code has to spell it out.
+        result = choose(compare_with("eq", y, 0), constant(0), result)
+    return narrowed(result, kind)
 
 
 def _check_shift(effects: Effects, op: str, count: Term, kind: type) -> None:
@@ -142,13 +146,7 @@ def float_floor_division(x: Term, y: Term) -> Term:
     """Python derives it from the exact remainder, so it is not always `floor(x / y)`."""
     one, zero = constant(1, x.sort), constant(0, x.sort)
     if y is one:
-        # Adding `x * 0` changes nothing but an infinity, whose quotient is NaN.
-        floor = apply("floor", x)
-        return (
-            floor
-            if build.is_finite(x) is build.TRUE
-            else apply("add", floor, apply("mul", x, zero))
-        )
+        return choose(build.is_infinite(x), constant(math.nan, x.sort), apply("floor", x))
     rest = remainder(x, y)
     quotient = apply("div", apply("sub", x, rest), y)
     signs_differ = _LOGIC["xor"](compare_with("lt", y, 0), compare_with("lt", rest, 0))

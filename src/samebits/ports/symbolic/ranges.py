@@ -86,7 +86,8 @@ def _integer_range(op: str, args: Sequence[Term], detail: Any) -> Range:
         case "bits":
             return word_range(FLOAT_BITS[args[0].sort], signed=False)
     largest = LARGEST[args[0].sort]
-    bounds = Range(*(int(min(max(end, -largest), largest)) for end in a[:2]))
+    low, high = (int(min(max(end, -largest), largest)) for end in a[:2])
+    bounds = Range(low, high)
     return bounds.join(Range(0, 0)) if a.nan or _has_infinity(a) else bounds
 
 
@@ -106,7 +107,7 @@ def _float_range(op: str, sort: Sort, args: Sequence[Term], detail: Any) -> Rang
         case "convert" | "floor" | "ceil" | "trunc" | "rint":
             return _corners(op, sort, [a])
         case "abs":
-            return Range(*map(float, _magnitude(a)[:2]), a.nan)
+            return _magnitude(a)._replace(low=float(_magnitude(a).low))
         case "sqrt":
             root = _corners(op, sort, [Range(max(a.low, 0.0), max(a.high, 0.0))])
             return root._replace(nan=a.nan or a.low < 0)
