@@ -128,7 +128,7 @@ def test_a_batch_reports_each_kind_of_difference(cli, tmp_path):
         ({"area": [0, 0, 10**6, 10**6]}, "over the limit"),
         ({"cliffs": [[1]]}, "wrong form"),
         ({"seed": "one"}, "seed"),
-        ({"planet": 3}, "wrong form"),
+        ({"planet": 3}, "no planet '3'"),
         ({"probe": {"cliffiness": "1 +"}}, "1 +"),
     ],
 )

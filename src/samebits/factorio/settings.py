@@ -76,7 +76,7 @@ def resolve_settings(
     `settings` is the game's map-gen-settings JSON or its path, and `exchange` a map exchange
     string or the path of a file that holds one.
     """
-    planet = planet if planet in data.planets else planet.lower()
+    planet = str(planet) if str(planet) in data.planets else str(planet).strip().lower()
     if planet not in data.planets:
         raise BadInput(f"no planet {planet!r}", suggest(planet, data.planets))
     own = checked_layer(data.planets[planet].map_gen_settings, f"planet {planet}", strict=False)

@@ -142,6 +142,8 @@ def encode_exchange(
 
     If a group of map settings is left out, `data` or else the stock data supplies the defaults.
     """
+    if not isinstance(settings, Mapping):
+        raise BadInput(f"the settings must be a JSON object, not {settings!r:.60}")
     with record_fields("the settings"):
         if "map_gen_settings" not in settings:
             settings = {"map_gen_settings": settings}
