@@ -50,7 +50,7 @@ def command(
         typer.Option(metavar="IMAGE", help="The game's preview. Differences go to NAME.diff.png."),
     ] = None,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="The picture to write.")
+        Path, typer.Option("-o", "--output", metavar="FILE", help="The picture to write.")
     ] = Path("map.png"),
     threads: Threads = None,
     as_json: JsonFlag = False,

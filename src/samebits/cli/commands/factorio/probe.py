@@ -31,7 +31,7 @@ def command(
         typer.Option(min=1, max=1_000_000, metavar="N", help="Scattered points, if none is given."),
     ] = 1000,
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write the mod.")
+        Path, typer.Option("-o", "--output", metavar="FOLDER", help="Where to write the mod.")
     ] = Path("probe"),
     as_json: JsonFlag = False,
 ) -> None:

@@ -33,7 +33,7 @@ def command(
             min=1, max=10_000_000, metavar="N", help="Estimate each hit rate from N random seeds."
         ),
     ] = None,
-    output: Annotated[Path | None, _file("Write the results here.", "--output", "-o")] = None,
+    output: Annotated[Path | None, _file("Write the results here.", "-o", "--output")] = None,
     checkpoint: Annotated[Path | None, _file("Keep progress here, and resume from it.")] = None,
     gallery: Annotated[Path | None, _file("Write an HTML page of the best maps.")] = None,
     threads: Threads = None,

@@ -8,7 +8,7 @@ from samebits.cli.output import JsonFlag, show, show_json
 
 def command(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="Assembly text.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The .qvm file.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The .qvm file.")],
     map_file: Annotated[
         Path | None, typer.Option("--map", metavar="FILE", help="Also write a q3asm .map file.")
     ] = None,

@@ -21,7 +21,7 @@ def command(
     ] = 20,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write the cases as a capture."),
+        typer.Option("-o", "--output", metavar="FILE", help="Write the cases as a capture."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:

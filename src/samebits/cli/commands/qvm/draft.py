@@ -13,7 +13,7 @@ def command(
     file: QvmFile,
     function: Annotated[str, typer.Argument(metavar="FUNCTION", help=FUNCTION_HELP)],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the probe here.")
+        Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write the probe here.")
     ] = None,
     module: Module = None,
     names: NamesOption = None,

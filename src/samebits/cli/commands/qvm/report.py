@@ -22,7 +22,7 @@ from samebits.support.errors import BadInput
 
 def command(
     file: QvmFile,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The report.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The report.")],
     cases: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Function cases, as JSON Lines.")
     ] = None,
