@@ -3,6 +3,7 @@
 Native code trusts these arrays, so whatever it follows is validated here.
 """
 
+import struct
 from dataclasses import dataclass
 
 import numpy as np
@@ -118,20 +119,28 @@ def _check_header(content: bytes) -> None:
         raise BadInput(f"the header needs {_HEADER_BYTES} bytes, but the file has {len(content)}")
     if (version := int.from_bytes(content[4:8], "little")) != _VERSION:
         raise BadInput(f"IBSP version {version}; only Quake 3's version {_VERSION} is read")
+    # Lumps that collision does not use are checked too: if one is cut short, so is the download.
+    names = {number: f"the {name} lump" for name, (number, _) in _RECORDS.items()}
+    for number, (offset, length) in enumerate(_directory(content)):
+        if length and not 0 <= offset <= offset + length <= len(content):
+            raise BadInput(
+                f"{names.get(number, f'lump {number}')} spans bytes {offset} to {offset + length}, "
+                f"but the file has {len(content)} bytes",
+                hint="It looks truncated or damaged. Extract or download it again.",
+            )
+
+
+def _directory(content: bytes) -> list[tuple[int, int]]:
+    """Each lump's offset and length."""
+    return list(struct.iter_unpack("<ii", content[8:_HEADER_BYTES]))
 
 
 def _lump(content: bytes, name: str) -> Array:
     number, record = _RECORDS[name]
-    offset, length = np.frombuffer(content, _INT, 2, 8 + 8 * number).tolist()
-    if offset < 0 or length < 0 or offset + length > len(content):
-        raise BadInput(
-            f"the {name} lump spans bytes {offset} to {offset + length}, "
-            f"but the file has {len(content)} bytes",
-            hint="It looks truncated or damaged. Extract or download it again.",
-        )
+    offset, length = _directory(content)[number]
     if length % record.itemsize:
         raise BadInput(f"the {name} lump has {length} bytes, not a multiple of {record.itemsize}")
-    return np.frombuffer(content, record, length // record.itemsize, offset)
+    return np.frombuffer(memoryview(content)[offset : offset + length], record)
 
 
 def _check_references(lumps: Lumps) -> None:

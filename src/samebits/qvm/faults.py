@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from samebits.support.errors import BadInput
 
 DEFAULT_BUDGET = 20_000_000
+BYTES_PER_INSTRUCTION = 64
+"""How many bytes a run may fill or copy for each instruction of its budget."""
 CALL_DEPTH_LIMIT = 16_384
 _FRAMES_SHOWN = 8
 

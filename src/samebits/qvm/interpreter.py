@@ -10,7 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from samebits.qvm.arithmetic import Arithmetic
-from samebits.qvm.faults import CALL_DEPTH_LIMIT, DEFAULT_BUDGET, Fault
+from samebits.qvm.faults import BYTES_PER_INSTRUCTION, CALL_DEPTH_LIMIT, DEFAULT_BUDGET, Fault
 from samebits.qvm.image import STACK_RESERVE, Image
 from samebits.qvm.memory import Memory
 from samebits.qvm.observer import Handling
@@ -27,8 +27,6 @@ _OPERAND_STACK_LIMIT = 65_536
 _STEPS_BETWEEN_CHECKS = 4096
 _RAISE_BUDGET = "If the loop is meant to be this long, raise --budget."
 _MEMORY_TRAPS = frozenset(map(trap_number, (100, 101, 102)))
-_BYTES_PER_INSTRUCTION = 64
-"""How many bytes a run may fill or copy for each instruction of its budget."""
 
 
 class Frame(NamedTuple):
@@ -261,7 +259,7 @@ class Interpreter:
     def _charge(self, length: int) -> None:
         """One instruction can fill all of memory, so counting instructions would not end a loop."""
         self._bytes_moved += length
-        if self._bytes_moved > _BYTES_PER_INSTRUCTION * self.budget + 4 * self.memory.size:
+        if self._bytes_moved > BYTES_PER_INSTRUCTION * self.budget + 4 * self.memory.size:
             raise Fault("the budget is spent on filling and copying memory", hint=_RAISE_BUDGET)
 
     def _enter(self, size: int) -> None:

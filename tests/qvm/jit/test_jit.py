@@ -202,8 +202,10 @@ def test_a_c_function_serves_a_trap_through_checked_pointers():
     for pointer in (0, machine.memory.size - 3):
         with pytest.raises(Fault, match="unusable pointer"):
             machine.call(0, [pointer], 100)
+    # The same word again is answered from memory, in the new place.
+    assert (machine.call(0, [700], 100), machine.memory.read(700, 1)) == (9, bytes([105]))
     machine.note_changes().reset()
-    assert machine.memory.read(512, 1) == b"\0"
+    assert machine.memory.read(512, 1) == machine.memory.read(700, 1) == b"\0"
 
 
 def test_object_code_is_cached_by_binary_and_profile_and_survives_damage(tmp_path, monkeypatch):

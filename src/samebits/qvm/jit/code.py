@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from enum import Enum
 
 from samebits.qvm.jit.target import PAGE_BITS, REGION_BITS, REGION_MARKS, Context, Stop, Target
+from samebits.qvm.opcodes import FIRST_ARGUMENT
 
 PARAMETERS = "ptr %context, ptr %memory, i64 %sp"
 METADATA = """
@@ -155,6 +156,16 @@ class Code:
 
     def masked(self, word: Operand) -> str:
         return self.value(f"and i64 {self.wide(word)}, {self.target.size - 1}")
+
+    def trap_argument(self, index: int) -> str:
+        place = self.offset(self.offset("%memory", "%sp"), FIRST_ARGUMENT + 4 * index)
+        return self.load("i32", place, Area.STACK)
+
+    def is_unusable(self, word: str, length: Operand) -> str:
+        """Whether a trap's pointer is null, or has fewer than `length` bytes above it."""
+        end = self.value(f"add i64 {self.masked(word)}, {length}")
+        too_long = self.value(f"icmp ugt i64 {end}, {self.target.size}")
+        return self.value(f"or i1 {too_long}, {self.value(f'icmp eq i32 {word}, 0')}")
 
     def mark(self, address: Operand) -> None:
         """Note a store that starts at `address`. It may run three bytes into the next page."""

@@ -76,8 +76,6 @@ class NativeMachine:
         self.supplied = dict(supplied or {})
         """The values may be changed between calls."""
         self.traps = TrapHost(image.module, profile, self.memory, self.supplied)
-        self.executed = 0
-        """How many instructions the last call took."""
 
         block = np.zeros(target.context_bytes, np.uint8)
         self._region_marks = block[REGION_MARKS : target.page_marks]
@@ -88,7 +86,7 @@ class NativeMachine:
         context.lowest_stack_pointer = target.size
         context.stop_instruction = -1
         for slot, trap in zip(context.native_traps, native.values(), strict=False):
-            slot[:] = trap.address, trap.context
+            slot.address, slot.context = trap.address, trap.context
         self.addresses = block.ctypes.data, address_of(self.memory)
         """The first two arguments of compiled code."""
         self._raised: BaseException | None = None
@@ -107,7 +105,6 @@ class NativeMachine:
         self._take_trap_list()
         if left < 0:
             raise self.failure(budget)
-        self.executed = allowed - left
         result: int = self.context.result
         return None if result > WORD_MASK else result
 

@@ -14,8 +14,6 @@ PAGE_BITS = PAGE.bit_length() - 1
 REGION_BITS = 16
 REGION_GROUP = 64
 """The regions' marks are scanned this many at a time."""
-BYTES_PER_INSTRUCTION = 64
-"""How much a run may fill or copy for each instruction of its budget."""
 LISTED_TRAPS = 1024
 REMEMBERED_ANGLES = 1024
 MOST_NATIVE_TRAPS = 8
@@ -27,13 +25,16 @@ class Parameter(NamedTuple):
 
     argument: int
     """Which of the trap's arguments, from 0 to 6."""
-    use: Literal["word", "read", "read or null", "write"] = "word"
+    use: Literal["word", "read", "read or zeros", "write"] = "word"
     length: int = 0
-    """How many bytes the function may touch through a pointer. At most a page is written."""
+    """How many bytes the function may touch through a pointer. A multiple of 4."""
 
 
 class NativeTrap(NamedTuple):
-    """A C function of 64-bit integers: `context`, then `parameters`. It returns a word."""
+    """A C function of 64-bit integers: `context`, then `parameters`. It returns a word.
+
+    That word and all the bytes that it may write must depend on nothing but what it is given.
+    """
 
     address: int
     context: int
@@ -116,6 +117,23 @@ Host = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c
 """(request, subject, stack pointer) gives a word, or -1 after an exception."""
 
 
+class Remembered(ctypes.Structure):
+    _fields_ = (
+        ("key", ctypes.c_uint32 * 16),
+        ("output", ctypes.c_uint32 * 16),
+        ("result", ctypes.c_int64),
+    )
+
+
+class NativeSlot(ctypes.Structure):
+    _fields_ = (
+        ("address", ctypes.c_void_p),
+        ("context", ctypes.c_int64),
+        ("older", ctypes.c_int64),  # The offset in `recent` of the entry to replace next.
+        ("recent", Remembered * 2),
+    )
+
+
 class Context(ctypes.Structure):
     _fields_ = (
         ("host", Host),
@@ -129,7 +147,8 @@ class Context(ctypes.Structure):
         ("unwound", ctypes.c_int64),
         ("movable", ctypes.c_int64),  # Bytes that this run may still fill or copy.
         ("listed", ctypes.c_int64),
-        ("native_traps", ctypes.c_int64 * 2 * MOST_NATIVE_TRAPS),
+        ("native_traps", NativeSlot * MOST_NATIVE_TRAPS),
+        ("zeros", ctypes.c_uint32 * 16),  # What a null pointer stands for, where that is allowed.
         ("sines", ctypes.c_int64 * REMEMBERED_ANGLES),
         ("cosines", ctypes.c_int64 * REMEMBERED_ANGLES),
         ("trap_list", ctypes.c_uint32 * (4 * LISTED_TRAPS)),

@@ -28,7 +28,7 @@ from samebits.qvm.trap_tables import trap_number
 from samebits.qvm.traps import MOST_ARGUMENTS
 
 RESULT = "{i32, i1, i64}"
-# LLVM's time grows faster than a function's length. The longest real ones are under a tenth of this.
+# LLVM's time grows faster than a function's length. Real ones are under a tenth of this.
 _LONGEST_FUNCTION = 100_000
 _OPS = tuple(Op)
 _ENDING_LENGTH = {Exit.FALL: 0, Exit.GOTO: 2, Exit.BRANCH: 1, Exit.COMPUTED: 1, Exit.RETURN: 1}

@@ -8,16 +8,15 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from samebits.qvm.arithmetic import INVALID, QUIET, SIGN
+from samebits.qvm.jit.c_calls import call_c
 from samebits.qvm.jit.code import PARAMETERS, Area, Code
 from samebits.qvm.jit.target import (
     LISTED_TRAPS,
     REMEMBERED_ANGLES,
-    Parameter,
     Request,
-    Stop,
     Target,
 )
-from samebits.qvm.opcodes import FIRST_ARGUMENT, signed
+from samebits.qvm.opcodes import signed
 from samebits.qvm.trap_tables import MATH_TRAPS, trap_names
 
 # `nobuiltin` keeps LLVM from calling sinf, or from working a result out with another library.
@@ -60,7 +59,7 @@ def _trap(target: Target, number: int) -> str:
     supplied = dict(target.native_traps)
     if number in supplied:
         _list_call(code, number)
-        result = _call_c(code, list(supplied).index(number), supplied[number])
+        result = call_c(code, list(supplied).index(number), supplied[number])
     elif name in MATH_TRAPS:
         _list_call(code, number)
         result = _math(code, name)
@@ -70,11 +69,6 @@ def _trap(target: Target, number: int) -> str:
     return code.text()
 
 
-def _argument(code: Code, index: int) -> str:
-    place = code.offset(code.offset("%memory", "%sp"), FIRST_ARGUMENT + 4 * index)
-    return code.load("i32", place, Area.STACK)
-
-
 def _list_call(code: Code, number: int) -> None:
     if not code.target.lists_traps:
         return
@@ -82,13 +76,13 @@ def _list_call(code: Code, number: int) -> None:
         code.fail_if_negative(ask_python(code, Request.TAKE_TRAP_LIST, 0))
     count = code.get("listed")
     record = code.offset(code.field("trap_list"), code.value(f"mul i64 {count}, 16"))
-    for slot, word in enumerate([str(number), *(_argument(code, index) for index in range(3))]):
+    for slot, word in enumerate([str(number), *(code.trap_argument(index) for index in range(3))]):
         code.store("i32", word, code.offset(record, 4 * slot), Area.CONTEXT)
     code.set("listed", code.value(f"add i64 {count}, 1"))
 
 
 def _math(code: Code, name: str) -> str:
-    words = [_argument(code, index) for index in range(MATH_TRAPS[name])]
+    words = [code.trap_argument(index) for index in range(MATH_TRAPS[name])]
     if name not in _MEMORIES:
         return _evaluate(code, name, words)
     # Movement asks for the same few angles again and again. An entry is the argument's word,
@@ -122,17 +116,11 @@ def _evaluate(code: Code, name: str, words: list[str]) -> str:
     return code.value(f"bitcast float {exact} to i32")
 
 
-def _is_unusable(code: Code, word: str, length: str | int) -> str:
-    end = code.value(f"add i64 {code.masked(word)}, {length}")
-    too_long = code.value(f"icmp ugt i64 {end}, {code.target.size}")
-    return code.value(f"or i1 {too_long}, {code.value(f'icmp eq i32 {word}, 0')}")
-
-
 def _pointers(code: Code, number: int, count: int, length: str | int) -> list[str]:
     """The first arguments as real pointers. The trap will write `length` bytes at the first."""
-    words = [_argument(code, index) for index in range(count)]
+    words = [code.trap_argument(index) for index in range(count)]
     for word in words:
-        with code.when(_is_unusable(code, word, length), rare=True):
+        with code.when(code.is_unusable(word, length), rare=True):
             result = code.value(f"call fastcc i64 @python_trap({PARAMETERS}, i64 {number})")
             code.leave(f"ret i64 {result}")
     _list_call(code, number)
@@ -141,19 +129,19 @@ def _pointers(code: Code, number: int, count: int, length: str | int) -> list[st
 
 
 def _result_of_filling(code: Code) -> str:
-    return _argument(code, 0) if code.target.profile.memset_returns == "destination" else "0"
+    return code.trap_argument(0) if code.target.profile.memset_returns == "destination" else "0"
 
 
 def _memset(code: Code, number: int) -> str:
-    length, result = code.wide(_argument(code, 2)), _result_of_filling(code)
-    byte = code.value(f"trunc i32 {_argument(code, 1)} to i8")
+    length, result = code.wide(code.trap_argument(2)), _result_of_filling(code)
+    byte = code.value(f"trunc i32 {code.trap_argument(1)} to i8")
     (place,) = _pointers(code, number, 1, length)
     code.emit(f"call void @llvm.memset.p0.i64(ptr {place}, i8 {byte}, i64 {length}, i1 false)")
     return result
 
 
 def _memcpy(code: Code, number: int) -> str:
-    length, result = code.wide(_argument(code, 2)), _result_of_filling(code)
+    length, result = code.wide(code.trap_argument(2)), _result_of_filling(code)
     destination, source = _pointers(code, number, 2, length)
     code.move(destination, source, length)
     return result
@@ -182,29 +170,3 @@ _WRITERS: dict[str, Callable[[Code, int], str]] = {
     "memcpy": _memcpy,
     "SnapVector": _snap_vector,
 }
-
-
-def _call_c(code: Code, slot: int, parameters: tuple[Parameter, ...]) -> str:
-    record = code.offset(code.field("native_traps"), 16 * slot)
-    values = [code.load("i64", code.offset(record, 8), Area.CONTEXT)]
-    values += [_c_argument(code, parameter) for parameter in parameters]
-    arguments = ", ".join(f"i64 {value}" for value in values)
-    result = code.value(f"call i64 {code.load('ptr', record, Area.CONTEXT)}({arguments})")
-    return code.value(f"trunc i64 {result} to i32")
-
-
-def _c_argument(code: Code, parameter: Parameter) -> str:
-    word = _argument(code, parameter.argument)
-    if parameter.use == "word":
-        return code.wide(word)
-    unusable, address = _is_unusable(code, word, parameter.length), code.masked(word)
-    pointer = code.value(f"ptrtoint ptr {code.offset('%memory', address)} to i64")
-    if parameter.use == "read or null":
-        is_given = code.value(f"icmp ne i32 {word}, 0")
-        unusable = code.value(f"and i1 {unusable}, {is_given}")
-        pointer = code.value(f"select i1 {is_given}, i64 {pointer}, i64 0")
-    code.stop_if(unusable, Stop.BAD_POINTER, word)
-    if parameter.use == "write":
-        code.mark(address)
-        code.mark(code.value(f"add i64 {address}, {parameter.length - 1}"))
-    return pointer

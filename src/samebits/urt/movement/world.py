@@ -11,8 +11,8 @@ from samebits.support.errors import BadInput
 _TRACE = (
     Parameter(0, "write", TRACE.itemsize),
     Parameter(1, "read", VECTOR.itemsize),
-    Parameter(2, "read or null", VECTOR.itemsize),
-    Parameter(3, "read or null", VECTOR.itemsize),
+    Parameter(2, "read or zeros", VECTOR.itemsize),
+    Parameter(3, "read or zeros", VECTOR.itemsize),
     Parameter(4, "read", VECTOR.itemsize),
     # Argument 5 is an entity to skip, and there are none.
     Parameter(6),
