@@ -14,6 +14,7 @@ EXAMPLE = EXAMPLES / "example.qasm"
 # The callee reads 16 bytes through a pointer that it keeps, and the caller uses the last word
 # just as it would use an integer that follows a vector.
 MISLEADING = """
+.module game
 .space kept 4
 last_word: ENTER 8
     CONST kept LOCAL @args LOAD4 STORE4  CONST kept LOAD4 CONST 12 ADD LOAD4 LEAVE
@@ -21,6 +22,10 @@ caller: ENTER 32
     LOCAL 16 LOCAL @args LOAD4 CVIF STORE4  LOCAL 20 CONST 0 STORE4  LOCAL 24 CONST 0 STORE4
     LOCAL 28 LOCAL @args LOAD4 CONST 1 BOR STORE4
     LOCAL 16 ARG 8  CONST last_word CALL  LOCAL 28 LOAD4 ADD LEAVE
+asks_the_time: ENTER 12
+    CONST 2.0 ARG 8  CONST trap_sqrt CALL POP  CONST trap_Milliseconds CALL LEAVE
+deep_frame: ENTER 40000
+    LOCAL 12 CONST 7 STORE4  CONST kept LOCAL 12 LOAD4 STORE4  PUSH LEAVE
 always_faults: ENTER 8  CONST 1 CONST 0 DIVI LEAVE
 unbalanced: ENTER 8  CONST 1 CONST 2 LEAVE
 """
@@ -104,6 +109,11 @@ def test_verify_finds_a_wrong_guess_and_whole_frames_mends_it(cli, misleading):
     assert (guessed.status, verified["exact"]) == (1, 0)
     assert verified["first_failure"]["got"]["differences"][0].startswith("return: got")
     assert cli("qvm", "lift", misleading, "caller", "--verify", "--whole-frames").status == 0
+
+
+@pytest.mark.parametrize("function", ["asks_the_time", "deep_frame"])
+def test_verify_ignores_what_merely_lay_on_the_stack(cli, misleading, function):
+    assert cli("qvm", "lift", misleading, function, "--verify").status == 0
 
 
 def test_verify_without_a_case_is_undecided(cli, misleading):

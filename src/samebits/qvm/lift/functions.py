@@ -1,7 +1,6 @@
 """Lifting each function of an image, callees first, so that a caller knows their signatures."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from samebits.qvm import flow
 from samebits.qvm.image import Image
@@ -66,6 +65,7 @@ class Lifter:
         self._routines: dict[int, Routine] = {}
         self._traps: dict[tuple[int, int], Routine] = {}
         self._fixed: set[Var] = set()
+        self._most_passed = most_passed(image)
 
     def callees_first(self, entries: Iterable[int]) -> list[int]:
         """The functions that these need and that have not been lifted yet."""
@@ -97,15 +97,6 @@ class Lifter:
         routine.needs_stack = bool(prologue)
         body = (*prologue, *polished(body, is_void=routine.result is None))
         self.definitions[entry] = Definition(routine, body, fallback=fallback)
-
-    @cached_property
-    def _most_passed(self) -> dict[int, int]:
-        counts: dict[int, int] = {}
-        for call in self.image.find(Op.CALL):
-            if self.image.ops[call - 1] == Op.CONST:
-                target = self.image.operands[call - 1]
-                counts[target] = max(counts.get(target, 0), self.image.argument_count(call))
-        return counts
 
     def _arguments_read(self, entry: int) -> int:
         function, ops = flow.function_at(self.image, entry), self.image.ops
@@ -178,6 +169,16 @@ class Lifter:
         typer = Typer(self.places, self.constants, floats)
         for statement in statements:
             typer.rewrite(statement, routine)
+
+
+def most_passed(image: Image) -> dict[int, int]:
+    """By call target, the most arguments that any call gives it."""
+    counts: dict[int, int] = {}
+    for call in image.find(Op.CALL):
+        if image.ops[call - 1] == Op.CONST:
+            target = image.operands[call - 1]
+            counts[target] = max(counts.get(target, 0), image.argument_count(call))
+    return counts
 
 
 def obstacle(image: Image, entry: int) -> str | None:

@@ -12,10 +12,12 @@ from samebits.qvm.faults import DEFAULT_BUDGET
 from samebits.qvm.generation import function_cases
 from samebits.qvm.image import Image
 from samebits.qvm.lift.engines import ENGINES
+from samebits.qvm.lift.functions import most_passed
 from samebits.qvm.lift.lifting import Language
 from samebits.qvm.profiles import DEFAULT
 from samebits.qvm.reading.names import Names
 from samebits.qvm.runner import Result, run_cases
+from samebits.qvm.trap_tables import trap_number
 from samebits.qvm.traps import TrapCall
 from samebits.support.terminal import progress
 
@@ -57,11 +59,12 @@ def verify(
     seed: int = 0,
     whole_frames: bool = False,
 ) -> list[Verification]:
-    entries, cases = list(entries), list[Case]()
+    entries, generated = list(entries), list[Case]()
     with progress("Generating cases", len(entries)) as advance:
         for entry in entries:
-            cases += with_expectations(image, function_cases(image, entry, count, seed=seed))
+            generated += function_cases(image, entry, count, seed=seed)
             advance(1)
+    cases = _with_expectations(image, generated)
     engine = ENGINES[language](
         image, DEFAULT, DEFAULT_BUDGET, names=names, whole_frames=whole_frames
     )
@@ -71,11 +74,22 @@ def verify(
     return [_summary(entry, each) for entry, each in results.items()]
 
 
-def with_expectations(image: Image, cases: Iterable[Case]) -> Iterator[Case]:
-    """The cases that the interpreter finishes, expecting what it gave."""
+def _with_expectations(image: Image, cases: Iterable[Case]) -> Iterator[Case]:
+    """The cases that the interpreter finishes, expecting what it gave.
+
+    A case lists one word even for a trap that takes none. That word is whatever lay on the stack,
+    and lifted code gives 0.
+    """
+    bare = _traps_without_arguments(image)
     for result in run_cases(image, cases):
-        if result.outcome:
-            yield replace(result.case, expect=result.outcome.to_json())
+        if outcome := result.outcome:
+            traps = (TrapCall(n, (0,) if n in bare else args) for n, args in outcome.traps)
+            yield replace(result.case, expect=replace(outcome, traps=tuple(traps)).to_json())
+
+
+def _traps_without_arguments(image: Image) -> set[int]:
+    given = most_passed(image)
+    return {trap_number(target) for target, count in given.items() if target < 0 and not count}
 
 
 def _summary(entry: int, results: list[Result]) -> Verification:

@@ -70,6 +70,10 @@ def simplified(expr: Expr) -> Expr:
             return Frame(signed(offset + word if expr.op is Op.ADD else offset - word))
         case Op.ADD | Op.SUB, (_, Const()):
             return join_sum(*split_sum(expr))
+        case Op.ADD, (Const() as constant, other):
+            return simplified(operation(Op.ADD, other, constant))
+        case Op.LSH, (Const(word), Const(count)):
+            return Const(signed(word << (count & 31)))
         case Op.SEX8 | Op.SEX16, (inner,):
             return narrowed(inner, _EXTENSIONS[expr.op])
         case Op.NE | Op.EQ, (Operation(Form.SELECT, (test, Const(1), Const(0))), Const(0)):
