@@ -1,5 +1,6 @@
 import json
 import math
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -259,3 +260,17 @@ def test_the_json_report_keeps_its_first_version(cli):
     arguments = example("drag_cached"), "--against", example("drag"), "--assume", "0 <= dt <= 0.2"
     sample = json.loads(Path(__file__).with_name("proof-v1.json").read_text())
     assert cli("prove", *arguments, "--json").json == sample
+
+
+def test_a_shared_library_can_be_refuted_or_exhausted_but_has_no_model(program, tmp_path):
+    (tmp_path / "f.c").write_text("int f(int n) { return n == 77777 ? 0 : n / 4; }")
+    subprocess.run(
+        [program("cc"), "-shared", "-fPIC", "f.c", "-o", "f.so"], cwd=tmp_path, check=True
+    )
+    (port,) = functions(tmp_path, "def f(n: int): return n >> 2", "f")
+    library = f"{tmp_path}/f.so:f"
+    assert prove(port, library, count=20).status == "counterexample"
+    assert "neither Python nor bytecode" in prove(port, library, assume="n >= 0", count=20).reason
+    assert prove(port, library, assume="0 <= n < 500", exhaustive=True, count=20).effort == 500
+    found = prove(port, library, assume="77000 <= n < 78000", exhaustive=True, count=1)
+    assert found.inputs["n"].number == 77777

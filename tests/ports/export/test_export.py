@@ -93,9 +93,7 @@ def test_each_operation_keeps_its_bits_at_the_edges(language, wide, tmp_path):
     inputs = {name: column.astype(types[name]) for name, column in zip(types, columns, strict=True)}
     export = export_port(port, language, Samples(inputs, {"result": expected}))
     assert export.same, str(export)
-    assert ("bigint" in export.source.partition("export function")[2]) == (
-        wide and language == "typescript"
-    )
+    assert ("BigInt(i_in)" in export.source) == (wide and language == "typescript")
 
 
 def test_fused_multiply_add_rounds_once(language, tmp_path):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from samebits.ports.export import layouts
+from samebits.ports.export.constants import Constants
 from samebits.ports.export.layouts import Maybe, View, is_array, map_leaves, paired
 from samebits.ports.export.program import Assign, Block, For, Item, Store, Variable, parts_of
 from samebits.ports.export.widening import Knowledge, common_kind, in_sort, read, storage
@@ -34,7 +35,6 @@ from samebits.ports.symbolic.values import (
 )
 
 LONGEST_UNROLLED = 8
-LONGEST_TABLE = 1 << 16
 
 
 class Ended(Exception):
@@ -65,9 +65,7 @@ class Storage(Statements):
         self.statement: ast.AST | None = None
         self.bindings: dict[tuple[Scope, str], Binding] = {}
         self._uses: Counter[Hashable] = Counter()
-        self._labels: dict[int, tuple[str, Any]] = {}
-        self._tables: dict[Hashable, View] = {}
-        self._constants: dict[Hashable, Variable] = {}
+        self._constants = Constants()
         self._births: dict[int, tuple[Any, Block]] = {}
         self._holders: dict[int, tuple[Any, Hashable]] = {}
         self._shared: set[Variable] = set()
@@ -94,16 +92,7 @@ class Storage(Statements):
             raise Unmodelled(f"{variable.name} is changed while it has a second name")
 
     def outer(self, name: str, value: Any) -> Any:
-        self._labels.setdefault(id(value), (name, value))
-        given = lift(value)
-        if given is None or given.term.sort == "bool" or not 0 < abs(value) < 1 << 63:
-            return value
-        if (name, given.term) not in self._constants:
-            term = in_sort(given, storage(given, given.kind))
-            self._constants[name, given.term] = Variable(
-                name, given.kind, term.sort, term.range, values=(term,)
-            )
-        return read(self._constants[name, given.term])
+        return self._constants.named(name, value)
 
     def layout(self, key: Hashable, name: str, value: Any, *, copy_arrays: bool = False) -> Any:
         def place(path: str, leaf: Any) -> Any:
@@ -261,7 +250,7 @@ class Storage(Statements):
         for part in (value, *layouts.leaves(value)):
             if isinstance(part, list | dict | Record):
                 self._holders.setdefault(id(part), (part, key))
-        self._labels.setdefault(id(value), (name, value))
+        self._constants.label(name, value)
         self.bindings[scope, name] = Binding(key, self.block, layout)
         scope.names[name] = value
 
@@ -343,7 +332,7 @@ class Storage(Statements):
         )
 
     def select(self, items: Sequence[Any], index: Term) -> Any:
-        if (table := self._table(items)) is not None:
+        if (table := self._constants.table(items)) is not None:
             return self._element(table, index)
         chosen = items[-1]
         for at in reversed(range(len(items) - 1)):
@@ -357,32 +346,7 @@ class Storage(Statements):
         if not isinstance(items, list | tuple | np.ndarray) or len(items) < 2:
             return None
         rows_may_change = any(isinstance(row, list) and id(row) in self._births for row in items)
-        return None if rows_may_change else self._table(items)
-
-    def _table(self, items: Any) -> View | None:
-        flat, shape = [items], list[int]()
-        while all(isinstance(row, list | tuple | np.ndarray | bytes | range) for row in flat):
-            if len(lengths := {len(row) for row in flat}) != 1:
-                return None
-            shape += lengths
-            flat = [item for row in flat for item in row]
-        if not is_plain(flat) or any(lift(item) is None for item in flat):
-            return None
-        if len(flat) > LONGEST_TABLE:
-            raise Unmodelled(f"a table of more than {LONGEST_TABLE:,} numbers")
-        cells = list(map(number, flat))
-        key = tuple(shape), *((cell.term, cell.kind) for cell in cells)
-        if key not in self._tables:
-            types = Knowledge()
-            table = types.variable(
-                None, self._labels.get(id(items), ("table",))[0].upper(), cells[0], len(cells)
-            )
-            for cell in cells:
-                table.growths = 0
-                types.absorb(table, cell)
-            table.values = tuple(in_sort(cell, table.sort) for cell in cells)
-            self._tables[key] = View(table, constant(0), tuple(shape))
-        return self._tables[key]
+        return None if rows_may_change else self._constants.table(items)
 
     def merge(self, condition: Term, a: Any, b: Any) -> Any:
         """A conditional expression, or one for each part."""
