@@ -274,3 +274,11 @@ def test_a_shared_library_can_be_refuted_or_exhausted_but_has_no_model(program, 
     assert prove(port, library, assume="0 <= n < 500", exhaustive=True, count=20).effort == 500
     found = prove(port, library, assume="77000 <= n < 78000", exhaustive=True, count=1)
     assert found.inputs["n"].number == 77777
+
+
+def test_a_file_that_changed_after_loading_is_not_taken_for_the_port(tmp_path):
+    source = "def plain(x): return x\ndef port(x): return 0.0 if x == 77.5 else x"
+    port, plain = functions(tmp_path, source, "port", "plain")
+    path = Path(port.__code__.co_filename)
+    path.write_text(path.read_text().replace("0.0 if x == 77.5 else ", ""))
+    assert "has changed" in prove(port, plain, count=20).reason

@@ -59,7 +59,19 @@ ONLY_SMALL = [
     each
     for each in EXACT
     if any(
-        part in each for part in ("* j", "^", "|", ">>", "<<", "struct", "view", "word", "ctypes")
+        part in each
+        for part in (
+            "* j",
+            "* np.int32(j)",
+            "^",
+            "|",
+            ">>",
+            "<<",
+            "struct",
+            "view",
+            "word",
+            "ctypes",
+        )
     )
 ]
 

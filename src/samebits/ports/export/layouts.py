@@ -135,6 +135,4 @@ def paired(layout: Any, value: Any) -> Iterator[tuple[Any, Any]]:
 
 def changes_shape(old: Any, new: Any) -> Unmodelled:
     first = "a number" if isinstance(old, Variable) and not old.length else describe(old)
-    return Unmodelled(
-        f"a value is {first} on one path and {describe(new)} of another shape on another"
-    )
+    return Unmodelled(f"{first} from one path and {describe(new)} from another cannot be merged")

@@ -4,6 +4,7 @@ Library code really runs only where it is known to be pure and no argument depen
 """
 
 import dataclasses
+import dis
 import enum
 import inspect
 import math
@@ -11,7 +12,7 @@ import numbers as tower
 import struct
 from collections.abc import Hashable, Mapping
 from functools import cache, lru_cache, partial
-from types import FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -122,9 +123,33 @@ def _source_of(function: FunctionType) -> FunctionSource:
     # A copy has no `__wrapped__`, so a decorator's wrapper is followed and not skipped.
     bare = FunctionType(function.__code__, function.__globals__, None, None, function.__closure__)
     try:
-        return read_function(bare)
+        source = read_function(bare)
     except BadInput as error:
         raise Unmodelled(error.message) from None
+    loaded = function.__code__
+    on_disk = compile(source.module.text, source.module.filename, "exec", dont_inherit=True)
+    namesakes = (code for code in _within(on_disk) if code.co_name == loaded.co_name)
+    # pytest rewrites the asserts of a port that is written in a test file.
+    is_rewritten = "@pytest_ar" in function.__globals__
+    if not is_rewritten and _arithmetic(loaded) not in map(_arithmetic, namesakes):
+        raise Unmodelled(f"{source.module.label} has changed since {source.name} was loaded")
+    return source
+
+
+def _within(code: CodeType) -> list[CodeType]:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return [code, *(nested for each in inner for nested in _within(each))]
+
+
+def _arithmetic(code: CodeType) -> list[Any]:
+    """A function's operators, numbers and names, which are the same however it was compiled."""
+    return [
+        (step.opname if step.opname.endswith("_OP") else "", step.argrepr)
+        for each in _within(code)
+        for step in dis.get_instructions(each)
+        if step.opname.endswith(("_OP", "_FAST"))
+        or (step.opname == "LOAD_CONST" and lift(step.argval) is not None)
+    ] + list(code.co_names)
 
 
 def _arguments(
@@ -217,7 +242,7 @@ def _call_on_vectors(
         or function not in _MODELS
         or not (is_by_item or function in (abs, np.clip, np.round))
     ):
-        raise Unmodelled(f"{describe(function)} of an array is not modelled")
+        raise Unmodelled(f"{describe(function)} of a sequence is not modelled")
     return vectors.each(run, partial(run.call, function), *args)
 
 
