@@ -27,6 +27,7 @@ from samebits.qvm.lift.form.expressions import (
     Routine,
     Var,
 )
+from samebits.qvm.lift.form.helpers import STACK_POINTER
 from samebits.qvm.lift.form.statements import (
     Assign,
     Body,
@@ -67,6 +68,9 @@ class RustEmitter(Emitter):
     )
     _suffixed = False
     """Whether literals state their type, since nothing around them does."""
+    _changed: frozenset[Var | None] = frozenset()
+    """The variables of this function that are assigned after they are declared."""
+    _last: Statement | None = None
 
     def declarations(self) -> list[list[str]]:
         return [self._struct(*each) for each in self.structs()]
@@ -105,11 +109,10 @@ class RustEmitter(Emitter):
 
     def function(self, definition: Definition) -> list[str]:
         routine, body = definition.routine, definition.body
-        self._changed = {assigned(each) for each in descend(body) if isinstance(each, Assign)}
+        self._changed = frozenset(assigned(s) for s in descend(body) if isinstance(s, Assign))
         self._last = body[-1] if body else None
-        is_moved = any(each and each.name == "sp" for each in self._changed)
         parameters = ["vm: &Vm"] * routine.needs_memory
-        parameters += [f"{'mut ' * is_moved}sp: i32"] * routine.needs_stack
+        parameters += [f"{self._mut(STACK_POINTER)}sp: i32"] * routine.needs_stack
         parameters += [
             f"{'' if each in self.viewed else self._mut(each)}{each.name}: {_type(each)}"
             for each in routine.parameters
