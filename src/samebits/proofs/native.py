@@ -2,7 +2,6 @@
 
 import ctypes
 import math
-import os
 from bisect import bisect_left
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from samebits.ports.symbolic.meaning import float_word, word_float, wrapped
 from samebits.ports.symbolic.terms import FLOAT_BITS, Term, Unmodelled, signed_width
 from samebits.proofs.circuits import Circuit, Wire
 from samebits.proofs.symbolic import Row
+from samebits.support.cores import thread_count
 from samebits.support.terminal import progress
 
 _BLOCK = 1 << 22
@@ -225,7 +225,7 @@ def search(condition: Term, axes: Sequence[Axis]) -> Row | None:
     count = signature(engine.get_function_address("count"))
     total = math.prod(axis.size for axis in axes)
     blocks = [range(start, min(start + _BLOCK, total)) for start in range(0, total, _BLOCK)]
-    pool = ThreadPoolExecutor(os.cpu_count())
+    pool = ThreadPoolExecutor(thread_count())
     try:
         with progress("Running every input", total) as advance:
             for block, hits in zip(

@@ -13,7 +13,7 @@ from samebits.factorio.maps.cliffs import Cliff, CliffMaker, has_cliffs
 from samebits.factorio.maps.entities import Entities, Placer, Rows
 from samebits.factorio.maps.tiles import Terrain, Tiles
 from samebits.factorio.surface import Surface
-from samebits.factorio.tape.runner import thread_count
+from samebits.support.cores import thread_count
 from samebits.support.terminal import progress
 
 Result = TypeVar("Result")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from samebits.factorio.search.plan import Found, Plan, Seeds
-from samebits.factorio.tape.runner import thread_count
+from samebits.support.cores import thread_count
 from samebits.support.errors import BadInput
 from samebits.support.terminal import note
 

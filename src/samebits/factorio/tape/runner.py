@@ -1,6 +1,5 @@
 """Runs a graph's tapes on any number of threads. Each thread borrows a copy of its own."""
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ from samebits.factorio.kernels.driving import sweep
 from samebits.factorio.kernels.instructions import BLOCK, MOST_INPUTS, Op, Sweep
 from samebits.factorio.tape.assembler import Tape, assemble, whole_vectors
 from samebits.factorio.tape.graph import Node, in_order
+from samebits.support.cores import thread_count
 from samebits.support.errors import BadInput
 
 Floats = NDArray[np.float32]
@@ -22,17 +22,6 @@ _POINTS_A_BATCH = 512
 _FEWEST_BATCHES_A_TASK = 16
 _MOST_BATCHES_A_TASK = 2048
 _TASKS_A_THREAD = 16
-
-
-def thread_count(threads: int | None) -> int:
-    """`None` stands for all the cores that this process may use."""
-    if threads is None:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
-    if threads < 1:
-        raise BadInput(f"threads must be at least 1, not {threads}")
-    return threads
 
 
 def checked_seed(seed: int) -> int:
