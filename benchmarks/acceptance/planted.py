@@ -10,12 +10,14 @@ from collections import Counter
 from tests.repair import planted
 
 CASES, UNFINISHED = 200, 20
-FIRST_SEED = 2000
+FIRST_SEED = 3000
 """The search was tuned on seeds below this."""
+CAPTURE_ROWS = 1000
+"""What `samebits capture` records by default."""
 TARGET = 0.95
 
 
-def main(rows: int = planted.ROWS) -> int:
+def main(rows: int = CAPTURE_ROWS) -> int:
     cases = [planted.make_case(FIRST_SEED + number) for number in range(CASES)]
     cases += [
         planted.make_case(planted.FIRST_UNFINISHED_SEED + number, missing_term=True)

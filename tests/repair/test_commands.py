@@ -100,3 +100,11 @@ def test_a_port_is_read_however_it_was_saved(cli, example, encode):
 def test_bad_options_are_refused_before_the_search(cli, example, option):
     outcome = cli("explain", *example, *option)
     assert (outcome.status, outcome.out) == (2, "")
+
+
+@pytest.mark.parametrize("command", ["fit", "constant"])
+def test_the_other_commands_keep_their_first_version_s_keys(cli, example, command):
+    sample = json.loads((Path(__file__).parent / f"{command}-v1.json").read_text())
+    answer = cli(command, *(example if command == "fit" else [1014763457]), "--json").json
+    assert answer.keys() >= sample.keys()
+    assert (answer["format"], answer["version"]) == (sample["format"], 1)

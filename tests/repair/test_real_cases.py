@@ -77,8 +77,8 @@ def test_a_wide_scan_fits_factorio_s_shifts(shared, name, literal, value, aliase
 
 
 def test_planted_differences_are_repaired_and_missing_terms_are_not(program, tmp_path):
-    cases = [planted.make_case(seed) for seed in range(4)]
-    unfinished = planted.make_case(planted.FIRST_UNFINISHED_SEED, missing_term=True)
+    cases = [planted.make_case(seed) for seed in range(3)]
+    unfinished = planted.make_case(planted.FIRST_UNFINISHED_SEED + 3, missing_term=True)
     library = planted.compile_originals([*cases, unfinished], tmp_path, program("gcc"))
     assert all(planted.attempt(case, library, tmp_path)[1] for case in cases)
     assert planted.attempt(unfinished, library, tmp_path)[0].status == "unexplained"

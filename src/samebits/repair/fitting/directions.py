@@ -65,7 +65,7 @@ class _Shifting:
     def _recurrences(self, shifts: Array, tolerance: float) -> Array:
         shifts = shifts[shifts > self._width]
         passed = shifts[self._changes(shifts, self._sieve) < 2 * tolerance * self.swing]
-        return passed[self._changes(passed) < tolerance * self.swing]  # type: ignore[no-any-return]
+        return passed[self._changes(passed) < tolerance * self.swing]
 
     def _scanned(self, longest: float) -> float | None:
         """Walk out in steps finer than the port's features, and refine each near recurrence."""

@@ -119,4 +119,4 @@ def _best(problem: Problem, point: Array, others: Array) -> Array:
     is_clear = (
         misses[1:].min() < misses[0] * (1 - _CLEAR_GAIN) - 2 or misses[1:].min() == 0 < misses[0]
     )
-    return others[misses[1:].argmin()] if is_clear else point  # type: ignore[no-any-return]
+    return others[misses[1:].argmin()] if is_clear else point

@@ -49,7 +49,7 @@ def _varied(values: Array, sources: Array, random: np.random.Generator) -> Array
         exponents = random.uniform(-10, 2, len(far)) * (random.random(len(far)) < 0.6)
         varied[far] = varied[far] * 2.0**exponents
         varied[near[::4]] = picked[near[::4]]
-        return varied.astype(values.dtype)  # type: ignore[no-any-return]
+        return varied.astype(values.dtype)
 
 
 def gaps_on(space: Space, row: Columns) -> dict[int, list[float]]:

@@ -60,7 +60,7 @@ def _narrowed(space: Space, outputs: Array) -> Array:
 
 def _differing_rows(space: Space, one: Reading, other: Reading, rows: Array) -> Array:
     ours, theirs = (_narrowed(space, space.evaluator.outputs(each, rows)) for each in (one, other))
-    return rows[((ours < theirs) | (ours > theirs)).any(1)]  # type: ignore[no-any-return]
+    return rows[((ours < theirs) | (ours > theirs)).any(1)]
 
 
 def _told_apart(space: Space, reading: Reading, moves: list[Move], rows: Array) -> Iterator[Rival]:

@@ -18,6 +18,7 @@ from samebits.bits import Array
 from samebits.repair.budget import Budget
 from samebits.repair.search.moves import Move, Neighbours
 from samebits.repair.search.space import Space
+from samebits.repair.search.styles import BINARY32
 from samebits.repair.sites.rewriting import Untraceable
 from samebits.repair.sites.trees import Reading
 from samebits.repair.tape.machine import FINISHED, UNTRACED
@@ -55,49 +56,73 @@ class Climber:
         self._space, self._evaluator, self._budget = space, space.evaluator, budget
         self._random = random.Random(0)
         self._margin = _MARGIN * len(self._evaluator.bits) ** 0.25
-        self.readings_tried = 0
+        self._holds_literals = False
 
     def search(self, hints: list[Reading]) -> State:
         """Start from `hints`, and from each of them and the port as written in every style."""
-        written = self._space.sites.written
-        plain = self._space.literals.without_aliases(written)
-        bases = (*hints, written, plain, self._space.literals.as_meant(plain))
-        styles = self._space.styler.styles
-        readings = [
-            *hints,
-            *(self._space.styler.reading(each, style) for each in bases for style in styles),
-        ]
-        starts = [state for reading in dict.fromkeys(readings) if (state := self._state(reading))]
-        starts = list({state.costs.tobytes(): state for state in reversed(starts)}.values())
-        starts.sort(key=lambda state: (state.score, readings.index(state.reading)))
-        if not starts:
-            raise Untraceable(
-                getattr(self._evaluator.last_failure, "what", "a row cannot be traced")
-            )
+        space = self._space
+        plain = space.literals.without_aliases(space.sites.written)
+        self._meant = self._as_meant(plain)
+        starts = self._starts(hints, (*hints, space.sites.written, plain, self._meant))
         self._best, self._improved_at = starts[0], self._evaluator.effort
         self._expanded: set[bytes] = set()
         self._elite: list[State] = []
         self._explore(starts[0], _FIRST_PATIENCE)
-        # No other start can mend an error far beyond rounding.
+        # Other roundings cannot mend an error that is far beyond rounding.
         if self._is_far_off():
+            self._explore_shapes_first(space.styler.reading(plain, BINARY32))
             self._deepen(_FIRST_PATIENCE)
             if self._is_far_off():
                 return self._best
         for start in starts[1:_MOST_STARTS]:
             self._explore(start, _FIRST_PATIENCE)
-        # The best so far may owe its lead to roundings that hide a far regrouping.
-        for style in styles[1:3] if not self._is_over() else ():
-            plain = self._space.styler.reading(self._best.reading, style)
-            self._explore(self._state(plain), _FIRST_PATIENCE, thorough=True)
+        # The best so far may owe its lead to roundings and nudges that hide a far regrouping.
+        for base in (self._best.reading, self._meant):
+            for style in space.styler.styles[1:3]:
+                self._explore_shapes_first(space.styler.reading(base, style))
         self._deepen(_DEEP_PATIENCE)
-        while self._space.flow.movable and not (
-            self._is_over() or self._best.differs_in_zeros_only
-        ):
+        while space.flow.movable and not (self._is_over() or self._best.differs_in_zeros_only):
             before = self._best
             self._explore(self._jolted(), _JOLTED_PATIENCE)
             if self._best is not before:
                 self._deepen(_DEEP_PATIENCE)
         return self._best
+
+    def _starts(self, hints: list[Reading], bases: tuple[Reading, ...]) -> list[State]:
+        """The best first, and one of each behaviour."""
+        styler = self._space.styler
+        readings = [
+            *hints,
+            *(styler.reading(each, style) for each in bases for style in styler.styles),
+        ]
+        distinct: dict[bytes, State] = {}
+        for state in filter(None, map(self._state, dict.fromkeys(readings))):
+            distinct.setdefault(state.costs.tobytes(), state)
+        if not distinct:
+            raise Untraceable(
+                getattr(self._evaluator.last_failure, "what", "a row cannot be traced")
+            )
+        return sorted(distinct.values(), key=lambda state: state.score)
+
+    def _as_meant(self, reading: Reading) -> Reading:
+        """With the literals that look like spoilt simple numbers mended, unless the rows object."""
+        state = self._state(reading)
+        for index, value in self._space.literals.meant.items() if state else ():
+            assert state is not None
+            other = self._state(state.reading.with_values({index: value}))
+            is_untouched = reading.values[index] == self._space.sites.written.values[index]
+            if is_untouched and other and (other.costs - state.costs).mean() < _COST_OF_A_FEW_ULPS:
+                state = other
+        return state.reading if state else reading
+
+    def _explore_shapes_first(self, reading: Reading) -> None:
+        """Hold the literals at first, since changing one can mimic a conversion or a grouping."""
+        if self._is_over() or (start := self._state(reading)) is None:
+            return
+        expanded, self._expanded, self._holds_literals = self._expanded, set(), True
+        reached = self._explore(start, _FIRST_PATIENCE, thorough=True)
+        self._expanded, self._holds_literals = expanded, False
+        self._explore(reached, _FIRST_PATIENCE)
 
     def other_ways(self, answer: Reading) -> Iterator[Reading]:
         """Climb again from plain styles, with the answer's values. Each way may end simpler."""
@@ -135,10 +160,12 @@ class Climber:
             before = self._best
             self._explore(before, patience, thorough=True)
 
-    def _explore(self, start: State | None, patience: int, *, thorough: bool = False) -> None:
+    def _explore(
+        self, start: State | None, patience: int, *, thorough: bool = False
+    ) -> State | None:
         """Best first, until `patience` readings in a row have led to nothing better."""
         if start is None:
-            return
+            return None
         order = count()
         queue, best, waited = [(start.score, next(order), start)], start, 0
         self._note(start)
@@ -158,6 +185,7 @@ class Climber:
             thorough = False
         if all(best.score != each.score for each in self._elite):
             self._elite = sorted([*self._elite, best], key=lambda each: each.score)[:_ELITE]
+        return best
 
     def _note(self, state: State) -> None:
         if (not state.is_exact, state.score) < (not self._best.is_exact, self._best.score):
@@ -167,6 +195,8 @@ class Climber:
 
     def _neighbours(self, state: State, thorough: bool) -> Neighbours:
         space, reading = self._space, state.reading
+        if self._holds_literals:
+            return space.moves.around(reading, space.rows, [], thorough=thorough)
         extra = space.literals.moves(reading, thorough=thorough)
         if thorough or np.median(state.costs) > _COST_OF_A_FEW_ULPS * len(self._evaluator.bits):
             extra += space.literals.estimates(reading, space.smooth(reading), space.rows)
@@ -199,7 +229,6 @@ class Climber:
         finalists = self._finalists(neighbours, state, thorough)
         batch = neighbours.batch.take(finalists)
         run = self._evaluator.run(batch, rows, state.costs, self._margin)
-        self.readings_tried += len(neighbours)
         for place in np.flatnonzero(run.states == UNTRACED):
             reading = neighbours.move(finalists[place]).applied_to(state.reading)
             if (
@@ -236,7 +265,6 @@ class Climber:
 
     def _state(self, reading: Reading) -> State | None:
         costs = self._evaluator.costs(reading, self._space.rows)
-        self.readings_tried += 1
         if costs is None:
             return None
         return State(
@@ -262,9 +290,7 @@ class Climber:
             )
             reading = reset.applied_to(reading)
         if choose.random() < 0.5:
-            model = choose.choice(
-                [space.sites.written, space.literals.as_meant(space.sites.written)]
-            )
+            model = choose.choice([space.sites.written, self._meant])
             free = [index for index in space.flow.literals if index not in space.periods]
             reading = reading.with_values(
                 {index: model.values[index] for index in free if choose.random() < 0.5}

@@ -48,7 +48,7 @@ class Literals:
         ]
         meanings = {index: _meanings(self._written[index]) for index in self._floats}
         self._meanings = {index: [value for value, _ in found] for index, found in meanings.items()}
-        self._meant = {
+        self.meant = {
             index: found[0][0] for index, found in meanings.items() if found and found[0][1]
         }
         twins: dict[float, list[int]] = defaultdict(list)
@@ -82,19 +82,9 @@ class Literals:
             if any(reading.values[index] != value for index, value in change)
         ]
 
-    def as_meant(self, reading: Reading) -> Reading:
-        """With each literal that looks like a spoilt simple number replaced by that number."""
-        return reading.with_values(
-            {
-                index: value
-                for index, value in self._meant.items()
-                if reading.values[index] == self._written[index]
-            }
-        )
-
     def strangeness(self, values: Array) -> Array:
         """By reading, how many literals have changed. Becoming what was probably meant is free."""
-        meant = [self._meant.get(index, value) for index, value in enumerate(self._written)]
+        meant = [self.meant.get(index, value) for index, value in enumerate(self._written)]
         return ((values != np.array(self._written)) & (values != np.array(meant))).sum(1)  # type: ignore[no-any-return]
 
     def without_aliases(self, reading: Reading) -> Reading:
@@ -246,6 +236,7 @@ def _meanings(written: float) -> list[tuple[float, bool]]:
         )
         for each in (known_near(written, max(last_digit, FEW_ULPS * ulp)) if digits > 1 else [])
         if each.cost <= own_cost
+        and abs(written) - abs(each.value) <= max(0.51 * last_digit, FEW_ULPS * ulp)
     ][:_MOST_KNOWN]
     for shorter in range(1, min(digits, 11)):
         for context in (Context(shorter), Context(shorter, ROUND_DOWN)):
