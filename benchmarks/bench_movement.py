@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from tempfile import TemporaryDirectory
 
@@ -38,8 +39,10 @@ def frame_seconds(qvm: os.PathLike[str], level: str, threads: int | None) -> flo
     """Over rollouts from every spawn point."""
     spawns = len(Simulator(qvm, level).map.spawn_points)
     runs = [(Simulator(qvm, level, spawn=spawn), _roaming(spawn)) for spawn in range(spawns)]
+    clock = time.process_time if threads == 1 else time.perf_counter
     total = sum(
-        best_seconds(lambda run=run: run[0].rollouts(run[1], threads=threads)) for run in runs
+        best_seconds(lambda run=run: run[0].rollouts(run[1], threads=threads), clock=clock)
+        for run in runs
     )
     return total / (spawns * ROLLOUTS * FRAMES)
 

@@ -21,12 +21,17 @@ METADATA = """
 !5 = !{!"context", !1, i64 0}
 !6 = !{!"marks", !1, i64 0}
 !7 = !{!"branch_weights", i32 8, i32 1}
+!8 = distinct !{!8, !9}
+!9 = !{!"llvm.loop.align", i32 64}
 !12 = !{!2, !2, i64 0}
 !13 = !{!3, !3, i64 0}
 !14 = !{!4, !4, i64 0}
 !15 = !{!5, !5, i64 0}
 !16 = !{!6, !6, i64 0}
 """
+
+ALIGNED_LOOP = ", !llvm.loop !8"
+"""For a jump backwards. A short loop that lies across two cache lines is slower."""
 
 Operand = str | int
 

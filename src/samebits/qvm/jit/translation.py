@@ -9,7 +9,7 @@ from collections.abc import Container
 
 from samebits.qvm.flow import Block, Exit, Function
 from samebits.qvm.jit import operations
-from samebits.qvm.jit.code import Code
+from samebits.qvm.jit.code import ALIGNED_LOOP, Code
 from samebits.qvm.jit.frames import Frame
 from samebits.qvm.jit.loops import Loops, find_loops
 from samebits.qvm.jit.operations import Local, Word, bits
@@ -182,7 +182,8 @@ class _Translator:
         elif block.exit is Exit.BRANCH:
             taken = operations.comparison(code, _OPS[self.image.ops[last]], pop(-2), pop())
             self._carry()
-            code.emit("br i1 {}, label %i{}, label %i{}".format(taken, *block.successors))
+            branch = "br i1 {}, label %i{}, label %i{}".format(taken, *block.successors)
+            code.emit(branch + ALIGNED_LOOP * (block.successors[0] <= block.start))
         elif block.exit is Exit.COMPUTED:
             self._jump(block, pop())
         else:
