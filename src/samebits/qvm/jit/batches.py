@@ -1,6 +1,5 @@
 """Many runs of one function over NumPy arrays, in native code and on every core."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -21,7 +20,7 @@ from samebits.qvm.plans import Plan
 from samebits.qvm.profiles import Profile
 from samebits.qvm.rows import RowRunner, to_columns, to_rows
 from samebits.qvm.storage import STORAGES
-from samebits.support.errors import BadInput
+from samebits.support.cores import thread_count
 from samebits.support.terminal import progress
 
 # Between tasks a thread hears of Ctrl-C and of another's fault.
@@ -124,10 +123,7 @@ def _strides(transfer: Transfer) -> tuple[int, int, int]:
 
 
 def _in_parallel(work: Callable[[range], int], tasks: list[range], threads: int | None) -> None:
-    if threads is not None and threads < 1:
-        raise BadInput(f"threads is {threads}, but must be at least 1")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = max(min(threads or cores or 1, len(tasks)), 1)
+    workers = max(min(thread_count(threads), len(tasks)), 1)
     with ThreadPoolExecutor(workers) as pool, progress("Running", sum(map(len, tasks))) as advance:
         try:
             for done in map(work, tasks) if workers == 1 else pool.map(work, tasks):
