@@ -11,7 +11,7 @@ from tests.repair import planted
 
 CASES, UNFINISHED = 200, 20
 FIRST_SEED = 3000
-"""The search was tuned on seeds below this."""
+"""The search was developed on seeds below this."""
 CAPTURE_ROWS = 1000
 """What `samebits capture` records by default."""
 TARGET = 0.95

@@ -138,6 +138,11 @@ def test_a_capture_without_negative_zeros_is_assumed_not_to_record_them(bench):
     assert explanation.notes[0].startswith("Assumed: -0 equals +0")
 
 
+def test_a_capture_of_nothing_but_zeros_gets_no_such_allowance(bench):
+    port = bench.file("def port(x, y):\n    return x * 0.0\n")
+    assert not explain(f"{port}:port", bench.capture(lambda x, y: 0.0, XY))
+
+
 def test_a_capture_with_both_zeros_is_taken_at_its_word(bench):
     port = bench.file("def port(x, y):\n    return x * y * 0.3\n")
     capture = bench.capture(

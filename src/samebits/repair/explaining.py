@@ -136,15 +136,17 @@ def _with_source(explanation: Explanation, source: PortSource, port: PythonPort)
 
 
 def _unrecorded_zero_signs(verdict: Verdict) -> int:
-    """How many rows fail, if all do by the sign of a zero and the capture never shows that sign."""
+    """How many rows fail, if all do by the sign of a zero and the capture never shows that sign.
+
+    Where most results are zero, their signs are most of the evidence, and cannot be waived.
+    """
     evidence, lenient = verdict.evidence, Equality(ignore_zero_sign=True)
     for name, expected in evidence.samples.expected.items():
-        if (
-            np.signbit(expected[expected == 0]).any()
-            or lenient.distance(evidence.got[name], expected).any()
-        ):
+        shows_sign = np.signbit(expected[expected == 0]).any()
+        if shows_sign or lenient.distance(evidence.got[name], expected).any():
             return 0
-    return verdict.total - verdict.exact
+    zero_share = np.mean([each == 0 for each in evidence.samples.expected.values()])
+    return verdict.total - verdict.exact if zero_share < 0.5 else 0
 
 
 def _can_be_asked(against: Original, samples: Samples) -> bool:

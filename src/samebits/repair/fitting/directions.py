@@ -9,8 +9,8 @@ from samebits.repair.fitting.problem import Problem, along
 from samebits.repair.fitting.scanning import smoothest_rows
 from samebits.repair.known import convincing, decimals_near
 
-_SIEVE_ROWS, _TESTING_ROWS = 2, 32
-_SCAN_POINTS, _SCAN_BLOCK = 8192, 1024
+_SIEVE_ROWS, _TESTING_ROWS = (1, 4), 32
+_SCAN_POINTS, _SCAN_BLOCK = 4096, 512
 _MOST_REFINED = 6
 _RECURS, _NEARLY_RECURS = 0.02, 0.4
 """As shares of how much the results usually change with the constant."""
@@ -19,6 +19,7 @@ _USUAL_PERIODS = sorted(
 )
 _PRIMES = (2, 3, 5, 7, 11, 13)
 _WEAK_DIRECTION = 0.02
+_LARGEST_SWING = 100
 
 
 def find_period(problem: Problem, point: Array, place: int) -> float | None:
@@ -41,11 +42,11 @@ def find_period(problem: Problem, point: Array, place: int) -> float | None:
 class _Shifting:
     def __init__(self, problem: Problem, point: Array, place: int, step: float) -> None:
         self._problem, self._point, self._place = problem, point, place
-        self._sieve = problem.take(slice(_SIEVE_ROWS)).aiming_at(point)
+        self._sieves = [problem.take(slice(rows)).aiming_at(point) for rows in _SIEVE_ROWS]
         ladder = step * 1.6180339887 ** np.arange(36)
         changes = self._changes(ladder)
         self.swing = float(np.median(changes[-12:]))
-        self._is_bounded = 0 < changes.max() < 10 * self.swing
+        self._is_bounded = 0 < changes.max() < 10 * min(self.swing, _LARGEST_SWING)
         self._width = float(ladder[np.argmax(changes > 0.5 * self.swing)])
 
     def _changes(self, shifts: Array, problem: Problem | None = None) -> Array:
@@ -64,8 +65,9 @@ class _Shifting:
 
     def _recurrences(self, shifts: Array, tolerance: float) -> Array:
         shifts = shifts[shifts > self._width]
-        passed = shifts[self._changes(shifts, self._sieve) < 2 * tolerance * self.swing]
-        return passed[self._changes(passed) < tolerance * self.swing]
+        for problem in (*self._sieves, self._problem):
+            shifts = shifts[self._changes(shifts, problem) < tolerance * self.swing]
+        return shifts
 
     def _scanned(self, longest: float) -> float | None:
         """Walk out in steps finer than the port's features, and refine each near recurrence."""

@@ -31,7 +31,15 @@ from samebits.repair.fitting.problem import Problem, along
 from samebits.repair.fitting.result import Fit, FittedConstant
 from samebits.repair.fitting.scanning import GOOD_MISFIT, scan
 from samebits.repair.fitting.tunable import parameters_among, tunable
-from samebits.repair.known import alias_of, alias_words, convincing, number_words, short, single_ulp
+from samebits.repair.known import (
+    alias_of,
+    alias_words,
+    convincing,
+    digit_count,
+    number_words,
+    short,
+    single_ulp,
+)
 from samebits.repair.residuals import find_trends
 from samebits.support.errors import BadInput
 
@@ -153,7 +161,11 @@ class _Fitter:
         for place, wanted in enumerate(self._wanted):
             width, period = self._width(place), self._periods.get(place)
             value = float(self.point[place])
-            known = convincing(value, single_ulp(value) / 2) if value else []
+            known = (
+                convincing(value, single_ulp(value) / 2)
+                if digit_count(float(format_number(value))) > 5
+                else []
+            )
             if width == "f32" or (width is None and f32(value) == value):
                 value = float(format_number(value))
             turns = sorted(family(value, period, wanted.span)) if period else []

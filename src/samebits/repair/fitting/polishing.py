@@ -30,7 +30,8 @@ def shortened(problem: Problem, point: Array, free: list[int]) -> Array:
             for spelled in dict.fromkeys((value, f32(value))):
                 other = point.copy()
                 other[place] = spelled
-                other = problem.refined(other, pending, rounds=8) if pending else other
+                if pending and problem.misfit(other) > limit:
+                    other = problem.refined(other, pending, rounds=8)
                 if is_good := problem.misfit(other) <= limit:
                     break
             if is_good:

@@ -20,6 +20,7 @@ class Problem:
         self, port: Tunable, samples: Samples, equality: Equality, scales: Array | None = None
     ) -> None:
         self.port, self.samples, self._equality = port, samples, equality
+        self._steps: dict[tuple[str, ...], Array] = {}
         self.expected = np.stack([widen(values) for values in samples.expected.values()], 1)
         sizes = np.abs(np.nan_to_num(self.expected, posinf=0, neginf=0))
         typical = np.array(
@@ -75,12 +76,14 @@ class Problem:
 
     def steps(self, point: Array) -> Array:
         """For each constant, a small change that still shows above rounding, or 0 if none does."""
-        few = self.take(
-            np.linspace(0, len(self) - 1, min(len(self), _ROWS_TO_SIZE_STEPS)).astype(int)
-        )
-        return np.array(
-            [few._step(point, place) or self._step(point, place) for place in range(len(point))]
-        )
+        region = tuple(f"{value:.3g}" for value in point)
+        if region not in self._steps:
+            rows = np.linspace(0, len(self) - 1, min(len(self), _ROWS_TO_SIZE_STEPS)).astype(int)
+            few = self.take(rows)
+            self._steps[region] = np.array(
+                [few._step(point, place) or self._step(point, place) for place in range(len(point))]
+            )
+        return self._steps[region]
 
     def _step(self, point: Array, place: int) -> float:
         ladder = _LADDER * (min(abs(point[place]), 1) or 1) if abs(point[place]) > 1e-4 else _LADDER

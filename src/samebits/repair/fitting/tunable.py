@@ -21,6 +21,7 @@ from samebits.repair.sites.rewriting import HOOKS, Rewriter, Untraceable, instru
 from samebits.support.errors import BadInput, suggest
 
 _ROWS_TO_COMPARE = 16
+_LARGEST_COUNTING_INT = 8
 
 
 class Tunable(ABC):
@@ -147,7 +148,9 @@ class _Python(Tunable):
     def _build(self) -> PythonPort:
         return PythonPort(
             instrumented(
-                self._source, lambda module: _Tuning(module, self._in_source), self._values
+                self._source,
+                lambda module: _Tuning(module, self._in_source, self._source.entry.node),
+                self._values,
             )
         )
 
@@ -193,7 +196,7 @@ def _as_number(name: str) -> float | None:
 class _Tuning(Rewriter):
     """Makes the port read the constants from a list."""
 
-    def __init__(self, module: ModuleSource, places: dict[str, int]) -> None:
+    def __init__(self, module: ModuleSource, places: dict[str, int], entry: ast.AST) -> None:
         super().__init__(module, frozenset())
         self._names = {name: place for name, place in places.items() if name in module.namespace}
         self._literals = {
@@ -202,6 +205,8 @@ class _Tuning(Rewriter):
             if _as_number(name) is not None
         }
         self._locals: list[set[str]] = []
+        self._in_entry = set(ast.walk(entry))
+        self._entry_values = set(map(number_of, self._in_entry))
 
     def rewrite(self, node: Any, original: Any) -> Any:
         if isinstance(node, ast.FunctionDef | ast.Lambda):
@@ -215,11 +220,10 @@ class _Tuning(Rewriter):
             self._locals.pop()
             return node
         if (value := number_of(node)) is not None:
-            is_meant = (
-                value in self._literals
-                and self._locals
-                and (isinstance(value, float) or abs(value) > 8)
-            )
+            # A helper's equal literal is another constant, if the entry function has its own.
+            is_near = original in self._in_entry or value not in self._entry_values
+            is_tunable = isinstance(value, float) or abs(value) > _LARGEST_COUNTING_INT
+            is_meant = value in self._literals and self._locals and is_near and is_tunable
             return _reading(self._literals[value]) if is_meant else node
         is_global = (
             isinstance(node, ast.Name)

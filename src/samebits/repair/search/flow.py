@@ -38,7 +38,13 @@ class Flow:
         )
         self.readers: dict[int, list[tuple[Formula, int]]] = defaultdict(list)
         """By formula, those that compute with its result, each with the leaf that holds it."""
+        self.passers: dict[int, list[int]] = defaultdict(list)
+        """By formula, those that take its result as it is."""
         for formula in self.movable:
+            for source in (
+                self.sources.get(int(formula.tree.ref), ()) if formula.tree.op == LEAF else ()
+            ):
+                self.passers[source].append(formula.index)
             for leaf in refs(formula.tree, LEAF):
                 for source in sorted(self.producers(leaf)) if formula.tree.op != LEAF else ():
                     self.readers[source].append((formula, leaf))

@@ -207,7 +207,28 @@ class Moves:
             for reader, leaf in (pair for writer in writers for pair in self._flow.readers[writer]):
                 readers[reader.index] |= {leaf}
             variables.append((writers, dict(readers)))
-        return variables
+        return variables + [each for each in self._named_variables() if each not in variables]
+
+    def _named_variables(self) -> Iterator[tuple[list[int], dict[int, frozenset[int]]]]:
+        """By name, since a parameter or a copy may be a double while its source is not."""
+        uses: dict[tuple[object, str], dict[int, frozenset[int]]] = defaultdict(dict)
+        for formula in (
+            each for each in self._flow.movable if each.tree.args and can_round(each.tree)
+        ):
+            for leaf in refs(formula.tree, LEAF):
+                if name := getattr(self._sites.leaves[leaf].node, "id", None):
+                    readers = uses[formula.function, name]
+                    readers[formula.index] = readers.get(formula.index, frozenset()) | {leaf}
+        for key, readers in uses.items():
+            if len(readers) > 1:
+                yield (
+                    [
+                        each.index
+                        for each in self._flow.movable
+                        if (each.function, each.target) == key and can_round(each.tree)
+                    ],
+                    readers,
+                )
 
     def _variable_moves(self, reading: Reading) -> Iterator[dict[int, Node]]:
         """Declare one variable a double, or a float."""
@@ -219,12 +240,22 @@ class Moves:
                 index: self._promoted(trees[index], leaves) for index, leaves in readers.items()
             }
             yield promoted
-            for style in (None, BINARY64):
+            # A double that is passed on whole may be narrowed again, by a float parameter.
+            passed = {
+                index: trees[index].at(SINGLE)
+                for writer in writers
+                for index in self._flow.passers[writer]
+            }
+            for is_restyled in (False, True):
                 own = {index: promoted.get(index, trees[index]) for index in writers}
-                yield promoted | {
-                    index: (self._styler.tree(index, tree, style) if style else tree).at(DOUBLE)
+                wide = {
+                    index: (self._styler.tree(index, tree, BINARY64) if is_restyled else tree).at(
+                        DOUBLE
+                    )
                     for index, tree in own.items()
                 }
+                yield promoted | wide
+                yield passed | promoted | wide
             yield {
                 index: self._styler.tree(index, trees[index], BINARY32)
                 for index in (*writers, *readers)

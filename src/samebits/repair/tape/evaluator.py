@@ -1,7 +1,6 @@
 """Scoring readings on rows, in batches, on every core."""
 
 import ctypes
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -19,6 +18,7 @@ from samebits.repair.sites.trees import Node, Reading
 from samebits.repair.tape.machine import FINISHED, HOPELESS, UNTRACED, run_readings
 from samebits.repair.tape.recorder import NO_MARKS, Recorder
 from samebits.repair.tape.steps import Marks
+from samebits.support.cores import thread_count
 
 _SIGNIFICANT_BITS = {"float32": 24, "float64": 53}
 _ZERO_SIGN_COST = 2**-10
@@ -104,7 +104,7 @@ class Evaluator:
         threads = (
             1
             if self.tape.calls or keep_outputs
-            else min(os.cpu_count() or 1, count, 1 + steps // _STEPS_WORTH_A_THREAD)
+            else min(thread_count(None), count, 1 + steps // _STEPS_WORTH_A_THREAD)
         )
         if threads <= 1:
             run = self._run_part(batch, rows, baseline, margin, marks, count if keep_outputs else 1)
