@@ -79,7 +79,9 @@ def run_console(body, cli):
         assert "Traceback" not in err and ("error:" not in err or "error:" in shown), problem
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+)
 def test_the_examples_print_what_the_page_shows(page, tmp_path, monkeypatch, cli):
     shutil.copytree(resources.REPOSITORY / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
