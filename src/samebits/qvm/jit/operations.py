@@ -57,17 +57,18 @@ def bits(code: Code, word: Word) -> Operand:
         return word
     usual = code.label
     with code.when(code.value(f"fcmp uno float {word.name}, 0.0"), rare=True):
-        careful = code.value(f"bitcast i32 {_redo(code, word)} to float")
+        careful = _redo(code, word)
         rare = code.label
     exact = code.value(f"phi float [{word.name}, %{usual}], [{careful}, %{rare}]")
     return code.value(f"bitcast float {exact} to i32")
 
 
-def _redo(code: Code, word: Word) -> Operand:
+def _redo(code: Code, word: Word) -> str:
+    """In floats: were an operand wanted as an i32, the usual path would carry it as one too."""
     if not isinstance(word, Float):
-        return bits(code, word)
-    arguments = ", ".join(f"i32 {_redo(code, operand)}" for operand in word.operands)
-    return code.value(f"call coldcc i32 @{word.op.name}({arguments})")
+        return _real(code, word)
+    arguments = ", ".join(f"float {_redo(code, operand)}" for operand in word.operands)
+    return code.value(f"call fastcc float @{word.op.name}({arguments})")
 
 
 def _real(code: Code, word: Word) -> str:

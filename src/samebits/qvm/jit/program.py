@@ -12,13 +12,16 @@ from samebits.qvm.jit.backend import LOCK, Library, Source
 from samebits.qvm.jit.code import METADATA, PARAMETERS, Code
 from samebits.qvm.jit.runtime import runtime
 from samebits.qvm.jit.target import Target
-from samebits.qvm.jit.translation import RESULT, translate
+from samebits.qvm.jit.translation import RESULT, Plan, translate
 from samebits.support.fingerprint import source_fingerprint
 
 # Callees past this many instructions wait until they are called, so vmMain is not all compiled.
 _LARGEST_MODULE = 40_000
 # A larger tree is game logic, which gains nothing from work on loops and takes long to give it.
 _LARGEST_THOROUGH = 6000
+# Once a vector helper is inlined, its pointers are known places and its floats stay in registers.
+_LARGEST_INLINED = 250
+_DEEPEST_INLINED = 4
 # Past this depth of calls, functions check the native stack even without recursion.
 _DEEPEST_UNCHECKED = 32
 _NATIVE_STACK_BYTES = 1 << 20
@@ -51,9 +54,10 @@ def _source(target: Target, roots: list[int]) -> Source:
     tree = _call_tree(target, roots)
     bounded = _bounded(tree)
     thorough = sum(function.end - function.entry for function in tree.values()) <= _LARGEST_THOROUGH
+    inlined = _inlined(tree) if thorough else set()
     functions = [
-        translate(target, tree[entry], tree, recurs=entry not in bounded, thorough=thorough)
-        for entry in tree
+        translate(target, function, tree, Plan(entry not in bounded, entry in inlined, thorough))
+        for entry, function in tree.items()
     ]
     doors = [_door(target, root) for root in roots]
     return Source("\n".join([*runtime(target), *functions, *doors, METADATA]), thorough)
@@ -84,6 +88,21 @@ def _bounded(tree: Mapping[int, Function]) -> set[int]:
     return bounded
 
 
+def _inlined(tree: Mapping[int, Function]) -> set[int]:
+    """Functions that are short even with their callees, unless there are too many calls to them."""
+    sizes: dict[int | None, int] = {}
+    for _ in range(_DEEPEST_INLINED):
+        for entry, function in tree.items():
+            callees = [call.target for call in function.calls if call.target in tree]
+            size = function.end - function.entry
+            size += sum(sizes.get(callee, _LARGEST_INLINED) for callee in callees)
+            if size <= _LARGEST_INLINED:
+                sizes[entry] = size
+    calls = [call.target for function in tree.values() for call in function.calls]
+    growth = sum(sizes[callee] for callee in calls if callee in sizes)
+    return {entry for entry in tree if entry in sizes} if growth <= _LARGEST_THOROUGH else set()
+
+
 def _door(target: Target, root: int) -> str:
     """The way in from C. The outermost call sets the limits on the stack and on copying."""
     code = Code(target, f"i64 @enter{root}({PARAMETERS}, i64 %budget) nounwind")
@@ -95,7 +114,8 @@ def _door(target: Target, root: int) -> str:
         movable = code.value(f"mul i64 %budget, {BYTES_PER_INSTRUCTION}")
         code.set("movable", code.value(f"add i64 {movable}, {4 * target.size}"))
     code.check_native_stack()
-    result = code.value(f"call fastcc {RESULT} @f{root}({PARAMETERS}, i64 %budget)")
+    arguments = f"{PARAMETERS}, i64 %budget, ptr {code.offset('%memory', '%sp')}"
+    result = code.value(f"call fastcc {RESULT} @f{root}({arguments})")
     word, is_void, left = (code.value(f"extractvalue {RESULT} {result}, {n}") for n in range(3))
     void_bit = code.value(f"select i1 {is_void}, i64 {1 << 32}, i64 0")
     code.set("result", code.value(f"or i64 {code.wide(word)}, {void_bit}"))

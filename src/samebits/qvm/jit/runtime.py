@@ -13,15 +13,16 @@ _COLD = "nounwind cold noinline"
 _PURE = "nounwind willreturn memory(none)"
 
 _NAN = f"""
-define internal coldcc i32 @nan(i32 %first, i32 %second, i32 %invalid) {_PURE} cold noinline {{
-  %x = bitcast i32 %first to float
-  %y = bitcast i32 %second to float
+define internal fastcc float @nan(float %x, float %y, i32 %invalid) {_PURE} cold noinline {{
+  %first = bitcast float %x to i32
+  %second = bitcast float %y to i32
   %is_first = fcmp uno float %x, 0.0
   %is_second = fcmp uno float %y, 0.0
   %other = select i1 %is_second, i32 %second, i32 %invalid
   %chosen = select i1 %is_first, i32 %first, i32 %other
   %quiet = or i32 %chosen, {QUIET}
-  ret i32 %quiet
+  %exact = bitcast i32 %quiet to float
+  ret float %exact
 }}"""
 
 
@@ -41,35 +42,31 @@ def runtime(target: Target) -> list[str]:
 
 
 def _careful_floats(profile: Profile) -> list[str]:
-    """Float operations on words, with the profile's NaNs."""
-    preferred = "i32 %a, i32 %b" if profile.nan_payload == "first" else "i32 %b, i32 %a"
+    """Float operations with the profile's NaNs."""
+    preferred = "float %x, float %y" if profile.nan_payload == "first" else "float %y, float %x"
     functions = [
         f"""
-define internal coldcc i32 @{op.name}(i32 %a, i32 %b) {_PURE} cold noinline {{
-  %x = bitcast i32 %a to float
-  %y = bitcast i32 %b to float
+define internal fastcc float @{op.name}(float %x, float %y) {_PURE} cold noinline {{
   %result = {instruction} float %x, %y
   %is_nan = fcmp uno float %result, 0.0
-  %word = bitcast float %result to i32
-  %nan = call coldcc i32 @nan({preferred}, i32 {signed(INVALID)})
-  %exact = select i1 %is_nan, i32 %nan, i32 %word
-  ret i32 %exact
+  %nan = call fastcc float @nan({preferred}, i32 {signed(INVALID)})
+  %exact = select i1 %is_nan, float %nan, float %result
+  ret float %exact
 }}"""
         for op, instruction in FLOAT_INSTRUCTIONS.items()
     ]
     negate = (
-        "%exact = call coldcc i32 @SUBF(i32 0, i32 %a)"
+        "%exact = call fastcc float @SUBF(float 0.0, float %x)"
         if profile.negate == "subtract"
-        else f"""%x = bitcast i32 %a to float
+        else f"""%a = bitcast float %x to i32
   %is_nan = fcmp uno float %x, 0.0
   %bit = select i1 %is_nan, i32 {QUIET if profile.negate == "flip-and-quiet" else 0}, i32 0
   %quiet = or i32 %a, %bit
-  %exact = xor i32 %quiet, {signed(SIGN)}"""
+  %flipped = xor i32 %quiet, {signed(SIGN)}
+  %exact = bitcast i32 %flipped to float"""
     )
-    return [
-        *functions,
-        f"define internal coldcc i32 @NEGF(i32 %a) {_PURE} {{\n{negate}\nret i32 %exact\n}}",
-    ]
+    header = f"define internal fastcc float @NEGF(float %x) {_PURE} cold noinline"
+    return [*functions, f"{header} {{\n{negate}\nret float %exact\n}}"]
 
 
 def _conversions(profile: Profile) -> list[str]:

@@ -1,11 +1,13 @@
 """One bytecode function as one LLVM function.
 
-It takes the caller's stack pointer and the instructions left in the budget. It returns its word,
-whether it left by PUSH, LEAVE, and what is left of the budget, which is negative after any stop.
+It takes the caller's stack pointer, the instructions left in the budget, and the caller's frame,
+from which LLVM can tell the locals of inlined functions apart. It returns its word, whether it left
+by PUSH, LEAVE, and what is left of the budget, which is negative after any stop.
 The budget is charged block by block, and looked at on entering a loop's head and after a call.
 """
 
 from collections.abc import Container
+from typing import NamedTuple
 
 from samebits.qvm.flow import Block, Exit, Function
 from samebits.qvm.jit import operations
@@ -27,26 +29,38 @@ from samebits.qvm.opcodes import (
 from samebits.qvm.trap_tables import trap_number
 from samebits.qvm.traps import MOST_ARGUMENTS
 
-RESULT = "{i32, i1, i64}"
+_RESULT_KINDS = ("i32", "i1", "i64")
+RESULT = f"{{{', '.join(_RESULT_KINDS)}}}"
 # LLVM's time grows faster than a function's length. Real ones are under a tenth of this.
 _LONGEST_FUNCTION = 100_000
 _OPS = tuple(Op)
 _ENDING_LENGTH = {Exit.FALL: 0, Exit.GOTO: 2, Exit.BRANCH: 1, Exit.COMPUTED: 1, Exit.RETURN: 1}
 
 
-def translate(
-    target: Target, function: Function, linked: Container[int], *, recurs: bool, thorough: bool
-) -> str:
-    """`linked` are the functions of the same module. It `recurs` if its calls may nest deeply."""
+class _Result(NamedTuple):
+    """The variables that a function returns."""
+
+    word: str
+    is_void: str
+    budget: str
+
+
+class Plan(NamedTuple):
+    recurs: bool
+    """Whether its calls may nest deeply."""
+    inlined: bool
+    thorough: bool
+
+
+def translate(target: Target, function: Function, linked: Container[int], plan: Plan) -> str:
+    """`linked` are the functions of the same module."""
     header = (
         f"internal fastcc {RESULT} @f{function.entry}"
-        "(ptr %context, ptr %memory, i64 %above, i64 %given) nounwind"
+        "(ptr %context, ptr %memory, i64 %above, i64 %given, ptr %callers_frame) nounwind"
+        f"{' alwaysinline' * plan.inlined}"
     )
-    failure = (
-        f"call fastcc void @unwind(ptr %context, i32 {function.entry})\n"
-        f"ret {RESULT} {{i32 0, i1 0, i64 -1}}"
-    )
-    code = Code(target, header, failure)
+    code = Code(target, header, "br label %unwind")
+    result = _Result(*(code.variable(kind) for kind in _RESULT_KINDS))
     code.instruction = function.entry
     # A call must use up some of the stack, since that is what bounds the depth of calls.
     smallest_frame = FIRST_ARGUMENT if function.calls else 0
@@ -54,19 +68,39 @@ def translate(
     if function.irregularity or function.frame_size < smallest_frame or is_too_long:
         code.stop(Stop.UNSUPPORTED)
     else:
-        _Translator(code, function, linked, thorough).write(recurs)
+        _Translator(code, function, linked, result, plan.thorough).write(plan.recurs)
     code.emit("unreachable")
+    _write_exit(code, function, result)
     return code.text()
+
+
+def _write_exit(code: Code, function: Function, result: _Result) -> None:
+    """There is one return, so that a caller that inlines it can tell a stop from a result."""
+    code.begin("unwind")
+    code.emit(f"call fastcc void @unwind(ptr %context, i32 {function.entry})")
+    code.emit(f"store i64 -1, ptr {result.budget}")
+    code.emit("br label %exit")
+    code.begin("exit")
+    whole = "undef"
+    for index, (kind, variable) in enumerate(zip(_RESULT_KINDS, result, strict=True)):
+        part = code.value(f"load {kind}, ptr {variable}")
+        whole = code.value(f"insertvalue {RESULT} {whole}, {kind} {part}, {index}")
+    code.emit(f"ret {RESULT} {whole}")
 
 
 class _Translator:
     def __init__(
-        self, code: Code, function: Function, linked: Container[int], thorough: bool
+        self,
+        code: Code,
+        function: Function,
+        linked: Container[int],
+        result: _Result,
+        thorough: bool,
     ) -> None:
         self.code, self.function, self.linked = code, function, linked
         self.target, self.image = code.target, code.target.image
         self.stack: list[Word] = []
-        self.budget = code.variable("i64")
+        self.result, self.budget = result, result.budget
         deepest = max(block.depth or 0 for block in function.reachable)
         self.carried = [code.variable("i32") for _ in range(deepest)]
         """The operands that stay on the stack from one block to the next."""
@@ -85,15 +119,16 @@ class _Translator:
         code.begin("end")
 
     def _enter(self) -> None:
-        code = self.code
+        code, size = self.code, self.function.frame_size
         code.emit(f"store i64 %given, ptr {self.budget}")
-        code.emit(f"%sp = sub nsw i64 %above, {self.function.frame_size}")
-        overflows = code.value(f"icmp slt i64 %sp, {self.target.stack_floor}")
-        code.stop_if(overflows, Stop.STACK_OVERFLOW)
-        lowest = f"call i64 @llvm.smin.i64(i64 %sp, i64 {code.get('lowest_stack_pointer')})"
-        code.set("lowest_stack_pointer", code.value(lowest))
-        code.emit("%sp32 = trunc i64 %sp to i32")
-        code.emit("%frame = getelementptr inbounds i8, ptr %memory, i64 %sp")
+        code.emit(f"%sp = sub nsw i64 %above, {size}")
+        is_lowest = code.value(f"icmp slt i64 %sp, {code.get('lowest_stack_pointer')}")
+        with code.when(is_lowest, rare=True):
+            overflows = code.value(f"icmp slt i64 %sp, {self.target.stack_floor}")
+            code.stop_if(overflows, Stop.STACK_OVERFLOW)
+            code.set("lowest_stack_pointer", "%sp")
+        code.emit("%sp32 = trunc nuw nsw i64 %sp to i32")
+        code.emit(f"%frame = getelementptr inbounds i8, ptr %callers_frame, i64 {-size}")
 
     def _block(self, block: Block) -> None:
         code = self.code
@@ -147,7 +182,7 @@ class _Translator:
             return self._trap(trap_number(callee))
         arguments += f", i64 {self._left()}"
         if isinstance(callee, int) and callee in self.linked:
-            result = code.value(f"call fastcc {RESULT} @f{callee}({arguments})")
+            result = code.value(f"call fastcc {RESULT} @f{callee}({arguments}, ptr %frame)")
         else:
             arguments += f", i32 {bits(code, callee)}"
             result = code.value(f"call fastcc {RESULT} @call_pointer({arguments})")
@@ -175,10 +210,9 @@ class _Translator:
         if block.exit is Exit.RETURN:
             self.frame.mirrors.flush()
             is_void = int(self.image.ops[last - 1] == Op.PUSH)
-            start = f"{RESULT} {{i32 0, i1 {is_void}, i64 0}}"
-            result = code.value(f"insertvalue {start}, i32 {bits(code, pop())}, 0")
-            result = code.value(f"insertvalue {RESULT} {result}, i64 {self._left()}, 2")
-            code.emit(f"ret {RESULT} {result}")
+            code.emit(f"store i1 {is_void}, ptr {self.result.is_void}")
+            code.emit(f"store i32 {bits(code, pop())}, ptr {self.result.word}")
+            code.emit("br label %exit")
         elif block.exit is Exit.BRANCH:
             taken = operations.comparison(code, _OPS[self.image.ops[last]], pop(-2), pop())
             self._carry()

@@ -109,8 +109,8 @@ def _evaluate(code: Code, name: str, words: list[str]) -> str:
     invalid = signed(INVALID ^ SIGN if name == "acos" else INVALID)
     usual = code.label
     with code.when(code.value(f"fcmp uno float {result}, 0.0"), rare=True):
-        arguments = f"i32 {words[-1]}, i32 {words[0]}, i32 {invalid}"
-        nan = code.value(f"bitcast i32 {code.value(f'call coldcc i32 @nan({arguments})')} to float")
+        arguments = f"float {reals[-1]}, float {reals[0]}, i32 {invalid}"
+        nan = code.value(f"call fastcc float @nan({arguments})")
         rare = code.label
     exact = code.value(f"phi float [{result}, %{usual}], [{nan}, %{rare}]")
     return code.value(f"bitcast float {exact} to i32")
