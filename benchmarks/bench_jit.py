@@ -23,7 +23,7 @@ WORKLOADS = {
     "compute-heavy loop": ("compute", 2000),
     "float movement math": ("movement", 1_000_000),
 }
-REPEATS = 5
+REPEATS = 15
 ROWS = 1_000_000
 
 
@@ -60,7 +60,10 @@ def _speedup(function: str, rounds: int) -> float:
     def theirs() -> None:
         checksums.add(int.from_bytes(run_game(resources.ioq3ded(), image, level).saved, "little"))
 
-    start = best_seconds(lambda: run_game(resources.ioq3ded(), idle, level), 5, _children_seconds)
+    def starting() -> None:
+        run_game(resources.ioq3ded(), idle, level)
+
+    start = best_seconds(starting, REPEATS, _children_seconds)
     ours()
     pairs = [
         (best_seconds(theirs, 1, _children_seconds), best_seconds(ours, 1, time.process_time))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import Figure, best_seconds, perlin_seconds
+from benchmarks.harness import Figure, best_in_turn, best_seconds, perlin_seconds
 from samebits.factorio import draw_map, open_surface
 from tests.resources import Missing
 
@@ -43,6 +43,6 @@ def figures() -> Iterator[Figure]:
         seconds = best_seconds(partial(draw_map, nauvis, layers=layers, threads=1), 2)
         yield Figure(f"pixel of {layers}, nauvis", seconds / PIXELS / unit, "Perlin samples")
     draw = partial(draw_map, nauvis, size=3072, layers="terrain")
-    one, two = (best_seconds(partial(draw, threads=threads), 3) for threads in (1, 2))
+    one, two = best_in_turn(*(partial(draw, threads=threads) for threads in (1, 2)), repeats=15)
     yield Figure("terrain, two threads against one", one / two, "times", at_least=1.7)
     yield peak_memory("terrain")

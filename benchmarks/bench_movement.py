@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 
@@ -62,13 +62,14 @@ def _start_seconds(qvm: os.PathLike[str], level: str) -> tuple[float, float]:
         "--map",
         level,
     ]
-    with TemporaryDirectory() as cache:
+
+    def run(cache: str) -> None:
         environment = {**os.environ, "SAMEBITS_CACHE": cache}
+        subprocess.run(command, env=environment, check=True, capture_output=True)
 
-        def run() -> None:
-            subprocess.run(command, env=environment, check=True, capture_output=True)
-
-        return best_seconds(run, 1), best_seconds(run, 3)
+    with TemporaryDirectory() as caches:
+        cold = best_seconds(lambda: run(mkdtemp(dir=caches)), 3)
+        return cold, best_seconds(lambda: run(caches), 4)
 
 
 def figures() -> Iterator[Figure]:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.harness import Figure, best_seconds, perlin_seconds
+from benchmarks.harness import Figure, best_in_turn, perlin_seconds
 from samebits.factorio import load_data, search_seeds
 from tests.resources import REPOSITORY
 
@@ -20,7 +20,7 @@ def figures():
     for name, (count, target) in EXAMPLES.items():
         seeds = range(1_000_000, 1_000_000 + count)
         hits = len(_search(name, seeds, None, data))
-        one, two = (best_seconds(partial(_search, name, seeds, n, data), 3) for n in (1, 2))
+        one, two = best_in_turn(*(partial(_search, name, seeds, n, data) for n in (1, 2)))
         yield Figure(f"{name}: a seed", one / count / perlin, "Perlin samples", at_most=target)
         yield Figure(f"{name}: one thread", count / one, "seeds/s")
         yield Figure(f"{name}: two threads", one / two, "x one thread", at_least=1.7)

@@ -34,6 +34,12 @@ def best_seconds(
     return min(times)
 
 
+def best_in_turn(*works: Callable[[], object], repeats: int = 7) -> list[float]:
+    """The fastest run of each. They take turns, so that a busy spell slows them all."""
+    rounds = [[best_seconds(work, 1) for work in works] for _ in range(repeats)]
+    return np.min(rounds, axis=0).tolist()
+
+
 def perlin_seconds() -> float:
     """The time of one 2D Perlin sample in pyfastnoiselite: the unit of most targets."""
     from pyfastnoiselite.pyfastnoiselite import FastNoiseLite, NoiseType
@@ -42,4 +48,4 @@ def perlin_seconds() -> float:
     noise.noise_type = NoiseType.NoiseType_Perlin
     noise.frequency = 1 / 32
     points = np.mgrid[:512, :512].reshape(2, -1).astype(np.float32)
-    return best_seconds(lambda: noise.gen_from_coords(points), 15) / points.shape[1]
+    return best_seconds(lambda: noise.gen_from_coords(points), 400) / points.shape[1]

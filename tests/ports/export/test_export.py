@@ -76,11 +76,16 @@ ONLY_SMALL = [
 ]
 
 
-@pytest.mark.parametrize("wide", [True, False], ids=["bigint", "number"])
+@pytest.mark.parametrize(
+    ("language", "wide"),
+    [*((language, True) for language in TOOLS), ("typescript", False)],
+    indirect=["language"],
+)
 def test_each_operation_keeps_its_bits_at_the_edges(language, wide, tmp_path):
-    """One port selects among all the expressions, so that it is compiled only once."""
-    if not wide and language != "typescript":
-        pytest.skip("only TypeScript has two kinds of integer")
+    """One port selects among all the expressions, so that it is compiled only once.
+
+    TypeScript has two kinds of integer: bigint for wide ones, and number.
+    """
     chosen = (
         EXACT
         if wide
