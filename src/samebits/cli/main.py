@@ -17,7 +17,8 @@ from samebits.support.errors import BadInput
 from samebits.support.terminal import note
 
 
-def _group(package_name: str, arguments: Sequence[str]) -> typer.Typer:
+def _group(package_name: str, words: Sequence[str] | None) -> typer.Typer:
+    """`words` are the arguments that follow its name, or None for a group that is only listed."""
     package = import_module(package_name)
     app = typer.Typer(
         help=package.__doc__,
@@ -29,12 +30,14 @@ def _group(package_name: str, arguments: Sequence[str]) -> typer.Typer:
     )
     # Without a callback, Typer would fold a group of one command into that command.
     app.callback()(lambda: None)
+    if words is None:
+        return app
     members = list(pkgutil.iter_modules(package.__path__))
-    named = [member for member in members if [member.name] == list(arguments[:1])]
+    named = [member for member in members if [member.name] == list(words[:1])]
     for member in named or members:
         module_name = f"{package_name}.{member.name}"
         if member.ispkg:
-            app.add_typer(_group(module_name, arguments[1:]), name=member.name)
+            app.add_typer(_group(module_name, words[1:] if named else None), name=member.name)
         else:
             app.command(member.name)(import_module(module_name).command)
     return app
@@ -48,7 +51,8 @@ def run(arguments: Sequence[str]) -> int:
 
             print(f"samebits {version('samebits')}")
             return Exit.SAME
-        _group("samebits.cli.commands", arguments)(list(arguments), prog_name="samebits")
+        words = [argument for argument in arguments if argument != "--"]
+        _group("samebits.cli.commands", words)(list(arguments), prog_name="samebits")
     except SystemExit as stop:
         return int(stop.code or 0)
     except BadInput as error:
