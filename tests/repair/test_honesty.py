@@ -199,3 +199,26 @@ def test_the_answer_is_the_same_every_time(bench):
     )
     first, second = (explain(f"{port}:port", capture).to_json() for _ in range(2))
     assert first == second
+
+
+def test_a_term_of_a_few_ulps_is_not_called_rounding(bench):
+    capture = bench.capture(
+        lambda v, dt: f32(f32(v - f32(v * 4 * dt)) + f32(0.0003 * dt)),
+        {"v": (-50, 50), "dt": (0.001, 0.1)},
+    )
+    port = bench.file("def port(v, dt):\n    return v - v * 4 * dt")
+    trends = {each.kind: each.text for each in explain(f"{port}:port", capture, budget=1).residual}
+    assert "rounding" not in trends
+    assert float(trends["term"].split()[3]) == pytest.approx(0.0003, rel=0.05)
+    assert " * dt, as if" in trends["term"]
+
+
+def test_the_advice_to_spell_out_a_call_leads_to_a_repair(bench):
+    def original(x, y):
+        return f32(math.sqrt(f32(f32(x * x) + f32(y * y))))
+
+    source, ranges = "import math\ndef port(x, y):\n    return {}", {"x": (1, 9), "y": (1, 9)}
+    port = bench.file(source.format("math.hypot(x, y)"))
+    explanation = explain(f"{port}:port", bench.capture(original, ranges), budget=1)
+    assert not explanation.repaired
+    bench.repair(source.format(explanation.notes[-1].split("`")[3]), original, ranges)

@@ -16,6 +16,8 @@ MOST_ROWS = 2000
 _ROUNDING_ULPS = 32
 _STRONG_RANK_CORRELATION = 0.5
 _UNEXPLAINED_SHARE = 0.03
+# A term of a few ULPs is seen through the noise of rounding, so more of the error is left over.
+_SHARE_LEFT_TO_ROUNDING, _FEWEST_ULPS_OF_A_TERM = 0.2, 3
 _FEWEST_ROWS = 8
 _MOST_TERMS = 3000
 _MOST_OUTPUTS = 4
@@ -65,6 +67,7 @@ class _Residual:
         typical = np.median(size[self._finite]) if self._finite.any() else 0
         # A port in binary64 of an original in binary32 is off by binary32's steps in any column.
         step = 2.0**-23 * np.maximum(size, typical) * (expected.dtype.kind == "f")
+        self._step = step
         self._large = wrong & self._finite & (np.abs(self._error) > _ROUNDING_ULPS * step)
 
     def trends(self, branches: Mapping[str, Array]) -> Iterator[tuple[str, str]]:
@@ -78,13 +81,15 @@ class _Residual:
             return
         is_rounding = large.sum() <= _UNEXPLAINED_SHARE * numeric.sum()
         faulty = numeric if is_rounding else large
-        if is_rounding:
+        side, beyond = self._side(faulty, branches), "" if is_rounding else "beyond rounding, "
+        rows = faulty if side or faulty.mean() < 0.5 else self._finite
+        terms = list(self._terms(rows)) if rows.sum() >= _FEWEST_ROWS else []
+        if is_rounding and not (terms and self._stands_out(rows)):
             yield (
                 "rounding",
                 "it is the size of rounding errors: a width, an order of operations, a last digit "
                 "or a library function differs",
             )
-        side, beyond = self._side(faulty, branches), "" if is_rounding else "beyond rounding, "
         if side:
             yield (
                 "branch",
@@ -96,9 +101,8 @@ class _Residual:
                 f"{beyond}only {faulty.sum():,} of {len(faulty):,} rows examined are off, "
                 "as at an edge or a tie",
             )
-        rows = faulty if side or faulty.mean() < 0.5 else self._finite
         if rows.sum() >= _FEWEST_ROWS:
-            found = [*self._terms(rows), *self._growth(rows)]
+            found = [*terms, *self._growth(rows)]
             yield from found
             if not (found or side or is_rounding):
                 yield (
@@ -106,6 +110,21 @@ class _Residual:
                     "it follows no input; its median size is "
                     f"{np.median(np.abs(self._error[rows])):.3g}",
                 )
+
+    def _stands_out(self, rows: Array) -> bool:
+        is_beyond = np.abs(self._error[rows]) > _FEWEST_ULPS_OF_A_TERM * self._step[rows]
+        return bool(is_beyond.mean() > 0.5)
+
+    def _accounts_for(self, rows: Array, left: Array) -> bool:
+        """Whether little enough of the error is `left`."""
+        error = self._error[rows]
+        only_rounding_is_left = (np.abs(left) <= 2 * self._step[rows]).all()
+        is_small_term = only_rounding_is_left and self._stands_out(rows)
+        share = _SHARE_LEFT_TO_ROUNDING if is_small_term else _UNEXPLAINED_SHARE
+        return bool(
+            np.linalg.norm(left) < share * np.linalg.norm(error)
+            and np.median(np.abs(left)) < 0.2 * np.median(np.abs(error))
+        )
 
     def _side(self, faulty: Array, branches: Mapping[str, Array]) -> str | None:
         """The simplest test that holds on every faulty row and on few others."""
@@ -168,20 +187,11 @@ class _Residual:
         basis, left = table / np.abs(table).max(0), error
         for _ in range(1 + (len(error) > 4 * _FEWEST_ROWS)):
             lengths = np.linalg.norm(basis, axis=0)
-            chosen.append(
-                int(
-                    np.argmax(
-                        np.where(lengths > 1e-9, np.abs(left @ basis) / lengths, 0).astype(
-                            np.float32
-                        )
-                    )
-                )
-            )
+            likeness = np.where(lengths > 1e-9, np.abs(left @ basis) / lengths, 0)
+            chosen.append(int(np.argmax(likeness.astype(np.float32))))
             weights = np.linalg.lstsq(table[:, chosen], error)[0]
             left = error - table[:, chosen] @ weights
-            if np.linalg.norm(left) < _UNEXPLAINED_SHARE * np.linalg.norm(error) and np.median(
-                np.abs(left)
-            ) < 0.2 * np.median(np.abs(error)):
+            if self._accounts_for(rows, left):
                 parts = [
                     f"{weight:.4g} * {labels[term]}".removesuffix(" * ")
                     for term, weight in zip(chosen, weights, strict=True)

@@ -25,6 +25,13 @@ from samebits.repair.sites.trees import LITERAL, SINGLE, Node, Reading, refs
 _MOST_ROWS_A_TRIAL = 20_000
 _MOST_AMBIGUITIES, _MOST_QUOTES = 5, 3
 _STEPS_TO_FOLLOW_BRANCHES = 300_000
+_SPELLED_OUT = {
+    "radians": "`radians(x)` as `x * (math.pi / 180)`",
+    "degrees": "`degrees(x)` as `x * (180 / math.pi)`",
+    "hypot": "`hypot(x, y)` as `math.sqrt(x * x + y * y)`",
+    "dist": "`dist` as the `math.sqrt` of a sum of squares",
+    "sum": "a short `sum` as `a + b + c`",
+}
 
 
 class Assembler:
@@ -187,6 +194,10 @@ class Assembler:
                 f"What happens inside {', '.join(sorted(calls))} was left alone, and the "
                 "original's may round differently. Only scalar arithmetic in the port is searched."
             )
+        sums = {"sum" for formula in self._space.sites.formulas if formula.role is Role.SUM}
+        spellings = [text for name, text in _SPELLED_OUT.items() if name in calls | sums]
+        if not after.same and spellings:
+            yield f"To have its order and roundings searched, write {'; '.join(spellings)}."
 
 
 _HOLDS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
