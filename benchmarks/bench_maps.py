@@ -7,13 +7,19 @@ from collections.abc import Iterator
 from functools import partial
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import Figure, best_in_turn, best_seconds, perlin_seconds
+from benchmarks.harness import Figure, best_seconds, perlin_seconds, scaling
 from samebits.factorio import draw_map, open_surface
 from tests.resources import Missing
 
 SEED = 123456
 PIXELS = 1024 * 1024
 TERRAIN_TARGETS = {"nauvis": 40, "fulgora": 40, "vulcanus": 80}
+# A child's peak starts at its parent's size, so the command needs a small parent.
+_REPORT_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def peak_memory(layers: str) -> Figure:
@@ -23,12 +29,8 @@ def peak_memory(layers: str) -> Figure:
     with TemporaryDirectory() as folder:
         options = ["--seed", str(SEED), "--size", "8192", "--layers", layers, "--threads", "2"]
         command = [sys.executable, "-m", "samebits", "factorio", "map", *options]
-        quiet = subprocess.DEVNULL
-        with subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        peak = subprocess.check_output([sys.executable, "-c", _REPORT_PEAK, *command], cwd=folder)
+    megabytes = int(peak) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     return Figure(f"peak memory of an 8192x8192 map, {layers}", megabytes, "MB", at_most=1000)
 
 
@@ -43,6 +45,5 @@ def figures() -> Iterator[Figure]:
         seconds = best_seconds(partial(draw_map, nauvis, layers=layers, threads=1), 2)
         yield Figure(f"pixel of {layers}, nauvis", seconds / PIXELS / unit, "Perlin samples")
     draw = partial(draw_map, nauvis, size=3072, layers="terrain")
-    one, two = best_in_turn(*(partial(draw, threads=threads) for threads in (1, 2)), repeats=15)
-    yield Figure("terrain, two threads against one", one / two, "times", at_least=1.7)
+    yield from scaling(lambda threads: draw(threads=threads)).figures("terrain")
     yield peak_memory("terrain")

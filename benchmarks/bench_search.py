@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks.harness import Figure, best_in_turn, perlin_seconds
+from benchmarks.harness import Figure, perlin_seconds, scaling
 from samebits.factorio import load_data, search_seeds
 from tests.resources import REPOSITORY
 
@@ -20,8 +20,9 @@ def figures():
     for name, (count, target) in EXAMPLES.items():
         seeds = range(1_000_000, 1_000_000 + count)
         hits = len(_search(name, seeds, None, data))
-        one, two = best_in_turn(*(partial(_search, name, seeds, n, data) for n in (1, 2)))
+        threads = scaling(partial(_search, name, seeds, data=data))
+        one = threads.one_thread_seconds
         yield Figure(f"{name}: a seed", one / count / perlin, "Perlin samples", at_most=target)
         yield Figure(f"{name}: one thread", count / one, "seeds/s")
-        yield Figure(f"{name}: two threads", one / two, "x one thread", at_least=1.7)
+        yield from threads.figures(name)
         yield Figure(f"{name}: seeds that pass", 100 * hits / count, "%", at_least=0.1, at_most=5)

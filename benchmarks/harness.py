@@ -1,8 +1,9 @@
 """What every benchmark shares: timing, the Perlin unit, and a figure beside its target."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,10 +35,26 @@ def best_seconds(
     return min(times)
 
 
-def best_in_turn(*works: Callable[[], object], repeats: int = 7) -> list[float]:
-    """The fastest run of each. They take turns, so that a busy spell slows them all."""
-    rounds = [[best_seconds(work, 1) for work in works] for _ in range(repeats)]
-    return np.min(rounds, axis=0).tolist()
+class Scaling(NamedTuple):
+    one_thread_seconds: float
+    speed_up: float
+    busy_cores: float
+    """Processor time over wall time on two threads. Below 2, the threads wait for each other."""
+
+    def figures(self, name: str) -> Iterator[Figure]:
+        yield Figure(f"{name}: two threads", self.speed_up, "x one thread", at_least=1.7)
+        yield Figure(f"{name}: cores that two threads keep busy", self.busy_cores, "cores")
+
+
+def scaling(work: Callable[[int], object], repeats: int = 9) -> Scaling:
+    """`work` takes a count of threads. Ratios are medians over pairs of runs, made back to back."""
+    rounds = []
+    for _ in range(repeats):
+        one = best_seconds(lambda: work(1), 1)
+        started = time.process_time()
+        two = best_seconds(lambda: work(2), 1)
+        rounds.append((one, one / two, (time.process_time() - started) / two))
+    return Scaling(min(rounds)[0], *np.median(rounds, axis=0)[1:])
 
 
 def perlin_seconds() -> float:
