@@ -139,6 +139,23 @@ def test_an_access_anywhere_stays_in_the_qvms_memory(address):
     assert agreed(f"LOCAL {address} CONST 7 STORE4 LOCAL {address} LOAD4 LEAVE").returned == 7
 
 
+@pytest.mark.parametrize("profile", PROFILES)
+def test_a_vector_copy_between_known_places_may_overlap_or_end_at_the_top(profile):
+    top = 32 + PROFILES[profile].entry_frame - 12
+    places = [f"CONST table+{n}" for n in (0, 4, 12)] + [f"LOCAL {n}" for n in (8, 10, 20, top)]
+    fill = "LOCAL 8 CONST table+4 BLOCK_COPY 24"
+    save = "CONST saved LOCAL 8 BLOCK_COPY 24"
+    functions = (
+        f"f{n}: ENTER 32 {fill} {to} {source} BLOCK_COPY 12 {save} PUSH LEAVE"
+        for n, (to, source) in enumerate(itertools.product(places, repeat=2))
+    )
+    image = assemble("\n".join([".words table 1 2 3 4 5 6 7", ".space saved 24", *functions]))
+    table = next(symbol.value for symbol in image.symbols if symbol.name == "table")
+    cases = [Case("copy", entry, read=((table, 28 + 24),)) for entry in image.entries]
+    ours, theirs = both(image, cases, profile)
+    assert ours == theirs
+
+
 def test_a_pointer_reaches_a_local_that_a_loop_keeps_in_a_register():
     body = f"""
         LOCAL 16 LOCAL 12 {arg(0)} ADD STORE4

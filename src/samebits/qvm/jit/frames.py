@@ -6,14 +6,17 @@ from samebits.qvm.flow import Function
 from samebits.qvm.jit.code import Area, Code, Operand
 from samebits.qvm.jit.loops import Loops
 from samebits.qvm.jit.mirrors import Mirrors
-from samebits.qvm.jit.operations import Local, Word, bits
+from samebits.qvm.jit.operations import Local, Word, binary, bits
 from samebits.qvm.jit.target import PAGE_BITS, Stop
-from samebits.qvm.opcodes import WORD_MASK
+from samebits.qvm.opcodes import WORD_MASK, Op
+
+_VECTOR_LENGTHS = (4, 8, 12, 16)
 
 
 class Frame:
-    def __init__(self, code: Code, function: Function, loops: Loops) -> None:
+    def __init__(self, code: Code, function: Function, loops: Loops, inlined: bool) -> None:
         self._code, self._target, self._function = code, code.target, function
+        self._inlined = inlined
         # The engine's own frame lies above the outermost function's, so this much is in memory.
         self._reach = function.frame_size + code.target.profile.entry_frame
         self._loops = loops
@@ -82,10 +85,11 @@ class Frame:
         """Each path that a computed access may take, for the caller to write the access into.
 
         Where mirrors need watching, one comparison shows that an address needs no mask and misses
-        the stack, and most do.
+        the stack, and most do. In an inlined helper, it shows that a store leaves the arguments be.
         """
         code = self._code
-        if not (self._in_loop and self.mirrors.are_at_risk(writes=writes)):
+        watches_mirrors = self._in_loop and self.mirrors.are_at_risk(writes=writes)
+        if not (watches_mirrors or (self._inlined and writes)):
             yield from self._anywhere(word, writes, may_fault)
             return
         address = code.settled(code.wide(word))
@@ -106,6 +110,12 @@ class Frame:
 
     def copy(self, destination: Word, source: Word, length: int) -> None:
         code, length = self._code, length & WORD_MASK
+        if length in _VECTOR_LENGTHS and self._are_apart(destination, source, length):
+            # One wide load of a vector that was just stored by words would stall the processor.
+            for offset in range(0, length, 4):
+                word = self.load(binary(code, Op.ADD, source, offset), 4)
+                self.store(binary(code, Op.ADD, destination, offset), word, 4)
+            return
         to, origin = bits(code, destination), bits(code, source)
         arguments = f"ptr %context, ptr %memory, i32 {to}, i32 {origin}, i64 {length}"
         self.mirrors.flush()
@@ -114,6 +124,19 @@ class Frame:
         else:
             self._copy_small(to, origin, length, arguments)
         self.mirrors.refresh()
+
+    def _are_apart(self, one: Word, other: Word, length: int) -> bool:
+        """Whether both ranges are known, short of the top of memory, and share no byte."""
+        if isinstance(one, Local) and isinstance(other, Local):
+            distance = abs(one.offset - other.offset)
+        elif isinstance(one, int) and isinstance(other, int):
+            distance = abs(one - other)
+        else:
+            distance = length
+        return distance >= length and all(
+            self._in_frame(end, length + 1) is not None or self._global(end, length) is not None
+            for end in (one, other)
+        )
 
     def _copy_carefully(self, arguments: str) -> None:
         self._code.fail_if_negative(self._code.value(f"call fastcc i64 @BLOCK_COPY({arguments})"))

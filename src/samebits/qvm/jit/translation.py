@@ -20,6 +20,7 @@ from samebits.qvm.jit.traps import is_pure, native_numbers
 from samebits.qvm.opcodes import (
     BINARY,
     FIRST_ARGUMENT,
+    FLOAT_BRANCHES,
     LOAD_BYTES,
     STORE_BYTES,
     UNARY,
@@ -68,7 +69,7 @@ def translate(target: Target, function: Function, linked: Container[int], plan: 
     if function.irregularity or function.frame_size < smallest_frame or is_too_long:
         code.stop(Stop.UNSUPPORTED)
     else:
-        _Translator(code, function, linked, result, plan.thorough).write(plan.recurs)
+        _Translator(code, function, linked, result, plan).write()
     code.emit("unreachable")
     _write_exit(code, function, result)
     return code.text()
@@ -90,14 +91,9 @@ def _write_exit(code: Code, function: Function, result: _Result) -> None:
 
 class _Translator:
     def __init__(
-        self,
-        code: Code,
-        function: Function,
-        linked: Container[int],
-        result: _Result,
-        thorough: bool,
+        self, code: Code, function: Function, linked: Container[int], result: _Result, plan: Plan
     ) -> None:
-        self.code, self.function, self.linked = code, function, linked
+        self.code, self.function, self.linked, self.plan = code, function, linked, plan
         self.target, self.image = code.target, code.target.image
         self.stack: list[Word] = []
         self.result, self.budget = result, result.budget
@@ -105,13 +101,12 @@ class _Translator:
         self.carried = [code.variable("i32") for _ in range(deepest)]
         """The operands that stay on the stack from one block to the next."""
         self._enter()
-        self.frame = Frame(
-            code, function, find_loops(self.target, function) if thorough else Loops()
-        )
+        loops = find_loops(self.target, function) if plan.thorough else Loops()
+        self.frame = Frame(code, function, loops, plan.inlined)
 
-    def write(self, recurs: bool) -> None:
+    def write(self) -> None:
         code = self.code
-        if recurs:
+        if self.plan.recurs:
             code.check_native_stack()
         code.emit(f"br label %i{self.function.entry}")
         for block in self.function.reachable:
@@ -214,15 +209,24 @@ class _Translator:
             code.emit(f"store i32 {bits(code, pop())}, ptr {self.result.word}")
             code.emit("br label %exit")
         elif block.exit is Exit.BRANCH:
-            taken = operations.comparison(code, _OPS[self.image.ops[last]], pop(-2), pop())
-            self._carry()
-            branch = "br i1 {}, label %i{}, label %i{}".format(taken, *block.successors)
-            code.emit(branch + ALIGNED_LOOP * (block.successors[0] <= block.start))
+            self._branch(block, _OPS[self.image.ops[last]], pop(-2), pop())
         elif block.exit is Exit.COMPUTED:
             self._jump(block, pop())
         else:
             self._carry()
             code.emit(f"br label %i{block.successors[0]}")
+
+    def _branch(self, block: Block, op: Op, left: Word, right: Word) -> None:
+        code, (target, following) = self.code, block.successors
+        taken = operations.comparison(code, op, left, right)
+        self._carry()
+        branch = f"br i1 {taken}, label %i{target}, label %untaken{block.start}"
+        code.emit(branch + ALIGNED_LOOP * (target <= block.start))
+        code.begin(f"untaken{block.start}")
+        if op in FLOAT_BRANCHES and self.plan.thorough:
+            # Keeps a clamp a branch. As a select, it would hold up the arithmetic that follows.
+            code.emit("call void @llvm.sideeffect()")
+        code.emit(f"br label %i{following}")
 
     def _carry(self) -> None:
         for word, slot in zip(self.stack, self.carried, strict=False):
