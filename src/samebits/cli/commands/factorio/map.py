@@ -163,7 +163,7 @@ def _describe(report: Report) -> None:
     for layer, caveat in report.get("layers", {}).items():
         note(f"note: {layer}: {caveat}")
     if rules := [rule["name"] for rule in report["unconfirmed"] if rule["name"] != "grid kernel"]:
-        note(f"note: rests on rules that no captured series confirms: {', '.join(rules)}")
+        note(f"note: no captured series confirms our rule for: {', '.join(rules)} (see --json)")
     subject = "{file}: {planet}, map seed {save_seed}".format(**report)
     show(subject + ", {width}x{height} from ({left:.12g}, {top:.12g})".format(**report))
     if report.get("lowest") is not None:
