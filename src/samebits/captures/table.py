@@ -1,8 +1,10 @@
 """The capture: named, typed columns and where they came from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from samebits.bits import DTYPES, Array
 from samebits.captures.precision import Printing
@@ -77,6 +79,10 @@ def row_count(columns: Columns) -> int:
 
 def take_rows(columns: Columns, rows: Array | slice) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
+
+
+def join_rows(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def iterate_rows(columns: Columns, block: int = 65_536) -> Iterator[tuple[Any, ...]]:

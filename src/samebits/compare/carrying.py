@@ -9,7 +9,7 @@ import numpy as np
 from samebits.bits import Array, to_words, type_of
 from samebits.bits.narrowing import narrow
 from samebits.captures.names import find_name
-from samebits.captures.table import Columns, Samples, take_rows
+from samebits.captures.table import Columns, Samples, join_rows, take_rows
 from samebits.ports.port import Port, PortFailure
 from samebits.support.errors import BadInput
 
@@ -36,7 +36,7 @@ def run_carried(
             results.append(port.run(take_rows(fed, slice(row, row + 1)), types, constants))
         except PortFailure as failure:
             raise PortFailure(row, failure.what, failure.hint) from failure
-    got = {name: np.concatenate([result[name] for result in results]) for name in types}
+    got = join_rows(results)
     note = f"Carried {', '.join(state)} from row to row"
     if restarts := int(np.count_nonzero(~continues)) - 1:
         note += f", starting again at {restarts:,} rows where the capture's own state jumps"

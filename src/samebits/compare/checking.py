@@ -3,10 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from samebits.bits import type_of
-from samebits.captures.table import Columns, Samples, take_rows
+from samebits.captures.table import Columns, Samples, join_rows, take_rows
 from samebits.compare.carrying import run_carried
 from samebits.compare.equality import Equality
 from samebits.compare.sampling import DEFAULT_COUNT, Original, samples_for
@@ -70,4 +68,4 @@ def _run(port: Port, samples: Samples, constants: Mapping[str, Any] | None) -> C
             except PortFailure as failure:
                 raise PortFailure(start + failure.row, failure.what, failure.hint) from failure
             advance(min(_ROWS_PER_STEP, len(samples) - start))
-    return {name: np.concatenate([part[name] for part in parts]) for name in types}
+    return join_rows(parts)

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from samebits.factorio.data.model import WORLD_SIZE
 from samebits.factorio.data.prototypes import pair, table
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import record_fields
@@ -11,7 +12,6 @@ from samebits.support.files import record_fields
 Layer = dict[str, Any]
 Rule = Callable[[Any, str], Any]
 
-WORLD_SIZE = 2_000_000
 CATEGORIES = ("tile", "entity", "decorative")
 DEFAULT_SLIDERS = {"frequency": 1.0, "size": 1.0, "richness": 1.0}
 DEFAULT_CLIFFS = {

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
 
-from samebits.factorio.data.model import Expression, GameData
+from samebits.factorio.data.model import WORLD_SIZE, Expression, GameData
 from samebits.factorio.exchange.strings import decode_exchange, read_exchange_text
 from samebits.factorio.map_gen import (
     CATEGORIES,
     DEFAULT_CLIFFS,
     DEFAULT_SLIDERS,
     DEFAULTS,
-    WORLD_SIZE,
     Layer,
     checked_layer,
     laid_over,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from samebits.bits import Array
-from samebits.captures.table import Columns, Samples, take_rows
+from samebits.captures.table import Columns, Samples, join_rows, take_rows
 from samebits.compare.checking import check
 from samebits.compare.equality import Equality
 from samebits.compare.verdict import Verdict
@@ -102,8 +102,8 @@ class Repairer:
             draft,
             replace(
                 self.samples,
-                inputs=_joined([each.inputs for each in parts]),
-                expected=_joined([each.expected for each in parts]),
+                inputs=join_rows([each.inputs for each in parts]),
+                expected=join_rows([each.expected for each in parts]),
             ),
         )
 
@@ -177,7 +177,3 @@ class Repairer:
         self.asked.append(self._oracle(take_rows(inputs, inside)))
         self.space.add_rows(self.asked[-1])
         return True
-
-
-def _joined(parts: list[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

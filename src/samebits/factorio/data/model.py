@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+WORLD_SIZE = 2_000_000
+
 Expression = str | float | bool
 Color = tuple[int, int, int, int]
 

@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from samebits.factorio.data.model import (
+    WORLD_SIZE,
     Box,
     CliffPrototype,
     Color,
@@ -39,7 +40,6 @@ FIELDS_BY_TYPE: dict[str, tuple[str, ...] | None] = {
 }
 ENEMY_TYPES = frozenset({"unit-spawner", "turret", "unit"})
 _BOX_LIMIT = 256
-_FARTHEST = 2_000_000
 _CATEGORIES = {"tile": "tile", "optimized-decorative": "decorative"}
 
 
@@ -54,7 +54,7 @@ def table(value: Any) -> dict[str, Any]:
 
 def pair(value: Any) -> tuple[float, float]:
     x, y = (value["x"], value["y"]) if isinstance(value, Mapping) else value
-    if not (abs(x) <= _FARTHEST and abs(y) <= _FARTHEST):
+    if not (abs(x) <= WORLD_SIZE and abs(y) <= WORLD_SIZE):
         raise ValueError(f"({x}, {y}) is not a position in the world")
     return float(x), float(y)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from samebits.factorio.map_gen import WORLD_SIZE
+from samebits.factorio.data.model import WORLD_SIZE
 from samebits.support.errors import BadInput
 
 CHUNK = 32

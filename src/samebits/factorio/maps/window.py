@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from samebits.factorio.map_gen import WORLD_SIZE
+from samebits.factorio.data.model import WORLD_SIZE
 from samebits.factorio.maps.area import Area
 from samebits.support.errors import BadInput
 

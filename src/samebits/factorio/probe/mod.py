@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from samebits.captures.files import FORMAT, VERSION
-from samebits.factorio.map_gen import WORLD_SIZE
+from samebits.factorio.data.model import WORLD_SIZE
 from samebits.factorio.surface import Surface
 from samebits.factorio.tape.program import as_positions
 from samebits.support.errors import BadInput

@@ -107,7 +107,8 @@ def _float_range(op: str, sort: Sort, args: Sequence[Term], detail: Any) -> Rang
         case "convert" | "floor" | "ceil" | "trunc" | "rint":
             return _corners(op, sort, [a])
         case "abs":
-            return _magnitude(a)._replace(low=float(_magnitude(a).low))
+            size = _magnitude(a)
+            return size._replace(low=float(size.low))
         case "sqrt":
             root = _corners(op, sort, [Range(max(a.low, 0.0), max(a.high, 0.0))])
             return root._replace(nan=a.nan or a.low < 0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.bits.narrowing import widen
-from samebits.captures.table import Columns, Samples, take_rows
+from samebits.captures.table import Columns, Samples, join_rows, take_rows
 from samebits.ports.port import PortFailure
 from samebits.repair.sites.formulas import Sites
 from samebits.repair.sites.trees import Node, Reading
@@ -73,9 +73,7 @@ class Evaluator:
     def add_rows(self, inputs: Columns, expected: Columns | None = None) -> Array:
         """Give the new rows' numbers. They are traced when first needed."""
         first = len(self.expected)
-        self.inputs = {
-            name: np.concatenate([old, inputs[name]]) for name, old in self.inputs.items()
-        }
+        self.inputs = join_rows([self.inputs, inputs])
         count = len(next(iter((expected or inputs).values())))
         columns = [widen(each) for each in (expected or {}).values()]
         added = np.stack(columns, 1) if columns else np.zeros((count, len(self.bits)))

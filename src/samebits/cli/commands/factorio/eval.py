@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from samebits.cli.factorio_options import (
+    At,
     GameOptions,
     MapSeed,
     PlanetOption,
+    Points,
     Threads,
     map_seed_of,
     with_game_options,
@@ -37,12 +39,8 @@ def command(
     ] = None,
     planet: PlanetOption = "nauvis",
     seed: MapSeed = None,
-    at: Annotated[
-        list[str] | None, typer.Option(metavar="X,Y", help="A point. May be repeated.")
-    ] = None,
-    points: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A table with the columns x and y.")
-    ] = None,
+    at: At = None,
+    points: Points = None,
     batch: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Series records as JSON Lines, to evaluate and compare."),
