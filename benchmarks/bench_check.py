@@ -1,7 +1,5 @@
 """`check` must cost the same a row at any size, and `--help` must be instant."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import samebits
-from benchmarks.harness import Figure, best_seconds
+from benchmarks.harness import Figure, best_seconds, command_seconds
 
 
 def drag(speed: float, dt: float) -> float:
@@ -33,6 +31,4 @@ def figures() -> Iterator[Figure]:
     yield Figure("check, 100,000 rows of CSV", small, "s")
     yield Figure("check, 1,000,000 rows of CSV", large, "s")
     yield Figure("cost a row, 1,000,000 against 100,000", large / small / 10, "x", at_most=1.5)
-    command = [sys.executable, "-m", "samebits", "--help"]
-    seconds = best_seconds(lambda: subprocess.run(command, capture_output=True, check=True))
-    yield Figure("samebits --help", seconds, "s", at_most=0.3)
+    yield Figure("samebits --help", command_seconds("--help", repeats=5), "s", at_most=0.3)

@@ -1,10 +1,8 @@
 """How long `explain` and `fit` take on the reference puzzles, as whole commands."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 
-from benchmarks.harness import Figure, best_seconds
+from benchmarks.harness import Figure, command_seconds
 from tests import resources
 
 LIMITS = dict.fromkeys(("drag", "blend", "fade", "turn", "ripple", "unfinished"), 30) | {
@@ -16,23 +14,8 @@ SCANS = {"octaves": "-1774.83", "persistence": "-7936"}
 
 def _seconds(command: str, name: str, *options: str) -> float:
     folder = resources.shared() / "puzzles" / name
-    line = [
-        sys.executable,
-        "-m",
-        "samebits",
-        command,
-        f"{folder}/port.py:{name}",
-        "--against",
-        str(folder / "capture.csv"),
-        *options,
-    ]
-
-    def run() -> None:
-        status = subprocess.run(line, capture_output=True).returncode
-        if status != (name == "unfinished"):
-            raise RuntimeError(f"{command} on {name} exited {status}")
-
-    return best_seconds(run, 1)
+    puzzle = f"{folder}/port.py:{name}", "--against", folder / "capture.csv"
+    return command_seconds(command, *puzzle, *options, status=int(name == "unfinished"))
 
 
 def figures() -> Iterator[Figure]:

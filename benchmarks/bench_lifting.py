@@ -1,30 +1,17 @@
 """Lifting Urban Terror's qagame, as a whole process."""
 
 import json
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 
-from benchmarks.harness import Figure
+from benchmarks.harness import Figure, run_command
 from tests import resources
 
 
 def _lifted(*functions: str) -> tuple[float, list[dict[str, object]]]:
-    game = str(resources.game_file("urt434-qagame"))
-    command = [
-        sys.executable,
-        "-m",
-        "samebits",
-        "qvm",
-        "lift",
-        game,
-        *functions,
-        "--to=c",
-        "--json",
-    ]
+    game = resources.game_file("urt434-qagame")
     started = time.perf_counter()
-    printed = subprocess.run(command, capture_output=True, check=True).stdout
+    printed = run_command("qvm", "lift", game, *functions, "--to=c", "--json")
     return time.perf_counter() - started, json.loads(printed)["functions"]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import Figure, best_seconds, perlin_seconds, scaling
+from benchmarks.harness import Figure, best_seconds, command_line, perlin_seconds, scaling
 from samebits.factorio import draw_map, open_surface
 from tests.resources import Missing
 
@@ -28,7 +28,7 @@ def peak_memory(layers: str) -> Figure:
         raise Missing("this system does not report a process's peak memory")
     with TemporaryDirectory() as folder:
         options = ["--seed", str(SEED), "--size", "8192", "--layers", layers, "--threads", "2"]
-        command = [sys.executable, "-m", "samebits", "factorio", "map", *options]
+        command = command_line("factorio", "map", *options)
         peak = subprocess.check_output([sys.executable, "-c", _REPORT_PEAK, *command], cwd=folder)
     megabytes = int(peak) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
     return Figure(f"peak memory of an 8192x8192 map, {layers}", megabytes, "MB", at_most=1000)

@@ -1,15 +1,14 @@
 """A frame of Urban Terror's movement with collision, and the time to start."""
 
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 
-from benchmarks.harness import Figure, best_seconds, perlin_seconds
+from benchmarks.harness import Figure, best_seconds, perlin_seconds, run_command
 from samebits.urt import Command, Simulator
 from tests import resources
 
@@ -50,26 +49,10 @@ def frame_seconds(qvm: os.PathLike[str], level: str, threads: int | None) -> flo
 def _start_seconds(qvm: os.PathLike[str], level: str) -> tuple[float, float]:
     """A whole `urt move` process, with an empty cache and then with a full one."""
     script = resources.REPOSITORY / "examples" / "urt" / "strafe.txt"
-    command = [
-        sys.executable,
-        "-m",
-        "samebits",
-        "urt",
-        "move",
-        script,
-        "--qvm",
-        qvm,
-        "--map",
-        level,
-    ]
-
-    def run(cache: str) -> None:
-        environment = {**os.environ, "SAMEBITS_CACHE": cache}
-        subprocess.run(command, env=environment, check=True, capture_output=True)
-
+    run = partial(run_command, "urt", "move", script, "--qvm", qvm, "--map", level)
     with TemporaryDirectory() as caches:
-        cold = best_seconds(lambda: run(mkdtemp(dir=caches)), 3)
-        return cold, best_seconds(lambda: run(caches), 4)
+        cold = best_seconds(lambda: run(cache=mkdtemp(dir=caches)), 3)
+        return cold, best_seconds(lambda: run(cache=caches), 4)
 
 
 def figures() -> Iterator[Figure]:

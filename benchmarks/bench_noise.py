@@ -1,12 +1,10 @@
 """Factorio's noise beside pyfastnoiselite's Perlin, on one thread, and the start-up of `eval`."""
 
-import subprocess
-import sys
 from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import Figure, best_seconds, perlin_seconds
+from benchmarks.harness import Figure, best_seconds, command_seconds, perlin_seconds
 from samebits import factorio
 
 SIDE = 512
@@ -36,6 +34,5 @@ def figures():
         work = partial(function, x, y, octaves=OCTAVES, persistence=0.6, **options)
         yield Figure(f"{function.__name__}, an octave", speed_up(work, OCTAVES), unit)
 
-    command = [sys.executable, "-m", "samebits", *EVAL.split()]
-    seconds = best_seconds(partial(subprocess.run, command, check=True, capture_output=True), 4)
+    seconds = command_seconds(*EVAL.split(), repeats=4)
     yield Figure("warm eval of one point, from process start", seconds, "s", at_most=1.5)

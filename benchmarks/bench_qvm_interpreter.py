@@ -1,10 +1,8 @@
 """The QVM interpreter on the captured function cases, and case generation from a cold cache."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 
-from benchmarks.harness import Figure, best_seconds
+from benchmarks.harness import Figure, best_seconds, run_command
 from samebits.qvm import load_image
 from samebits.qvm.cases import read_cases
 from samebits.qvm.generation.search import search
@@ -17,10 +15,7 @@ def _run_every_case() -> None:
     captures = resources.shared() / "captures" / "qvm"
     for name in resources.GAME_FILE_HASHES:
         for cases in (*captures.glob(f"{name}/*.gz"), *captures.glob(f"library/{name}.*.gz")):
-            command = ["qvm", "run", resources.game_file(name), "--cases", cases]
-            subprocess.run(
-                [sys.executable, "-m", "samebits", *command], capture_output=True, check=True
-            )
+            run_command("qvm", "run", resources.game_file(name), "--cases", cases)
 
 
 def figures() -> Iterator[Figure]:

@@ -1,5 +1,8 @@
 """What every benchmark shares: timing, the Perlin unit, and a figure beside its target."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -33,6 +36,23 @@ def best_seconds(
         work()
         times.append(clock() - started)
     return min(times)
+
+
+def command_line(*arguments: object) -> list[str]:
+    return [sys.executable, "-m", "samebits", *map(str, arguments)]
+
+
+def run_command(*arguments: object, status: int = 0, cache: str | None = None) -> bytes:
+    """What samebits prints, as a process of its own. It must exit with `status`."""
+    environment = {**os.environ, "SAMEBITS_CACHE": cache} if cache else None
+    finished = subprocess.run(command_line(*arguments), env=environment, capture_output=True)
+    if finished.returncode != status:
+        raise RuntimeError(f"{finished.args} exited {finished.returncode}")
+    return finished.stdout
+
+
+def command_seconds(*arguments: object, repeats: int = 1, status: int = 0) -> float:
+    return best_seconds(lambda: run_command(*arguments, status=status), repeats)
 
 
 class Scaling(NamedTuple):
