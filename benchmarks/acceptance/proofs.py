@@ -18,7 +18,7 @@ def main() -> int:
         folder, known = Path(scratch), 0
         for expression in CATALOGUE:
             (function,) = functions(folder, f"def f(x, y, i, j):\n    return {expression}", "f")
-            known += check_layers(function, terms=1000, ranged=15, solver=5, compiled=3, seed=1)
+            known += check_layers(function, terms=2000, ranged=40, solver=25, compiled=8, seed=1)
         print(f"{len(CATALOGUE)} expressions agree with Python on {known:,} rows", flush=True)
         twins, faults = Counter[str](), Counter[str]()
         for seed in range(FAULTS):

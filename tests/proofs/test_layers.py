@@ -7,8 +7,8 @@ from tests.proofs.writing import functions
 @pytest.mark.parametrize("expression", CATALOGUE)
 def test_every_layer_computes_what_python_does(expression, tmp_path):
     (function,) = functions(tmp_path, f"def f(x, y, i, j):\n    return {expression}", "f")
-    known = check_layers(function, terms=100, ranged=2, solver=0, compiled=1)
-    assert known >= 10
+    known = check_layers(function, terms=150, ranged=3, solver=0, compiled=1)
+    assert known >= 20
 
 
 @pytest.mark.parametrize(
