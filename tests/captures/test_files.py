@@ -92,6 +92,7 @@ def test_a_table_as_people_save_it_gives_the_same_words(read, saved):
         ("a.csv", "x,y\n1,2\n#N/A,4\n", "line 3, column x: '#N/A' is not a number"),
         ("a.csv", "x,y\n1,2\n1,5,2,5\n", "line 3: 4 values"),
         ("a.csv", "x;y\n1,234;2\n", "may be a fraction or a grouped"),
+        ("a.csv", "x;y;z\n1;2;3\n\n4;5;1,234\n6;7;8\n", "line 4: '1,234' may be a fraction"),
         ("a.csv", "x:f16,y\n1,2\n", "unknown type 'f16'"),
         ("a.csv", "x:f32,y:f32\nm,s\n1,2\n", "line 2, column x: 'm' is not a number"),
         ("a.csv", "x,x\n1,2\n", "two columns are named 'x'"),

@@ -14,31 +14,36 @@ _GROUPED_BY = {
 _OTHER = {".": ",", ",": "."}
 
 
-def use_decimal_points(rows: list[list[str]], lines: list[int], path: str) -> None:
-    """Rewrite each number, in place, with a decimal point and without grouping."""
+def with_decimal_points(
+    rows: list[tuple[str, ...]], lines: list[int], path: str
+) -> list[tuple[str, ...]]:
+    """The rows, each number rewritten with a decimal point and without grouping."""
     if not any(_ANY_GROUPING.search("|".join(cells)) for cells in rows):
-        return
+        return rows
+    width = len(rows[0])
+    cells = [cell for row in rows for cell in row]
     shown: set[str] = set()
-    ambiguous: list[tuple[int, list[str], int]] = []
-    for line, cells in zip(lines, rows, strict=True):
-        for column, cell in enumerate(cells):
-            if not _NUMBER_WITH_MARKS.fullmatch(cell):
-                continue
-            cells[column] = cell = _BLANK_GROUPING.sub("", cell)
-            marks = [mark for mark in ".," if _reads_with(cell, mark)]
-            if len(marks) == 1:
-                shown.add(marks[0])
-                cells[column] = _with_point(cell, marks[0])
-            elif marks and ("," in cell or "." in cell):
-                ambiguous.append((line, cells, column))
-    for line, cells, column in ambiguous:
+    ambiguous: list[int] = []
+    for index, cell in enumerate(cells):
+        if not _NUMBER_WITH_MARKS.fullmatch(cell):
+            continue
+        cells[index] = cell = _BLANK_GROUPING.sub("", cell)
+        marks = [mark for mark in ".," if _reads_with(cell, mark)]
+        if len(marks) == 1:
+            shown.add(marks[0])
+            cells[index] = _with_point(cell, marks[0])
+        elif marks and ("," in cell or "." in cell):
+            ambiguous.append(index)
+    for index in ambiguous:
         if len(shown) != 1:
+            line = lines[index // width]
             raise BadInput(
-                f"{path}, line {line}: {cells[column]!r} may be a fraction or a grouped whole "
+                f"{path}, line {line}: {cells[index]!r} may be a fraction or a grouped whole "
                 "number, and the rest of the file does not say which",
                 hint="Save the numbers with decimal points and no thousands separators.",
             )
-        cells[column] = _with_point(cells[column], *shown)
+        cells[index] = _with_point(cells[index], *shown)
+    return [tuple(cells[start : start + width]) for start in range(0, len(cells), width)]
 
 
 def _reads_with(cell: str, decimal_mark: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from samebits.bits.spelling import parse_word
-from samebits.captures.decimal_marks import use_decimal_points
+from samebits.captures.decimal_marks import with_decimal_points
 from samebits.captures.names import fold
 from samebits.support.errors import BadInput
 from samebits.support.files import MIB, StrPath, read_text
@@ -23,13 +23,14 @@ _OPENING_CHARACTERS = 1 * MIB
 _TYPED_NAME = re.compile(r".+:\s*[fiu](32|64)", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
-Row = tuple[int, list[str]]
+# The garbage collector stops visiting a tuple of strings, but would rescan every list.
+Row = tuple[int, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
 class Sheet:
     header: list[str]
-    rows: list[list[str]]
+    rows: list[tuple[str, ...]]
     """Each as wide as the header."""
     lines: list[int]
     """The line of the file that each row ends on."""
@@ -63,11 +64,10 @@ def read_delimited(
                 f"{path}, line {line}: {len(cells)} values, but the header has {len(header)}",
                 hint="With decimal commas, separate the values by semicolons or tabs.",
             )
-        cells += [""] * (len(header) - len(cells))
     first_line = text[:_OPENING_CHARACTERS].partition("\n")[0]
-    sheet = Sheet(header, [cells for _, cells in body], [line for line, _ in body], first_line)
-    use_decimal_points(sheet.rows, sheet.lines, str(path))
-    return sheet
+    rows = [cells + ("",) * (len(header) - len(cells)) for _, cells in body]
+    lines = [line for line, _ in body]
+    return Sheet(list(header), with_decimal_points(rows, lines, str(path)), lines, first_line)
 
 
 def _rows(text: str, separator: str) -> Iterator[Row]:
@@ -78,7 +78,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield reader.line_num, cells
+            yield reader.line_num, tuple(cells)
 
 
 def _is_comment(row: Row) -> bool:
@@ -98,7 +98,7 @@ def _find_layout(
         header = _find_header(opening, wanted)
         first = next((row for row in opening if not _is_comment(row)), opening[0])
         if not header and _numbers_in(first) == len(first[1]) == len(headerless):
-            header = (0, list(headerless))
+            header = (0, tuple(headerless))
         if header:
             widths = [len(row[1]) for row in opening if row[0] > header[0] and not _is_comment(row)]
             width = len(header[1])
@@ -138,7 +138,7 @@ def _commented_header(opening: list[Row], first_data: Row) -> Row | None:
     if not above:
         return None
     line, (first, *rest) = above[-1]
-    names = [name for name in (first.lstrip("#/ "), *rest) if name]
+    names = tuple(name for name in (first.lstrip("#/ "), *rest) if name)
     return (line, names) if len(names) == len(first_data[1]) else None
 
 

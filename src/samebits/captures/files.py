@@ -102,7 +102,7 @@ def _read_table(path: StrPath) -> Capture:
         with suppress(BadInput):
             header = parse_json(sheet.first_line.lstrip("# "), str(path))
     return build_capture(
-        zip(sheet.header, zip(*sheet.rows, strict=True), strict=True),
+        ((heading, [row[i] for row in sheet.rows]) for i, heading in enumerate(sheet.header)),
         str(path),
         lambda row: f"{path}, line {sheet.lines[row]}",
         _provenance(header, path) if header else {},
