@@ -109,6 +109,27 @@ def test_the_budget_is_exact():
     assert "budget of 1,002 instructions" in on_jit(body, budget=needed - 1)
 
 
+@pytest.mark.parametrize("turns", range(1, 10))
+def test_an_unrolled_loop_may_end_in_any_of_its_copies(turns):
+    body = f"""@again:
+        LOCAL 8 LOCAL 8 LOAD4 CONST 1 ADD STORE4
+        LOCAL 8 LOAD4 {arg(0)} LTI @again
+        LOCAL 8 LOAD4 LEAVE"""
+    needed = 1 + turns * 11 + 3
+    assert agreed(body, turns, budget=needed).returned == turns
+    assert "budget" in on_jit(body, turns, budget=needed - 1)
+
+
+@pytest.mark.parametrize("turn", range(6))
+def test_an_unrolled_loop_may_overwrite_its_counter_in_any_of_its_copies(turn):
+    body = f"""@again:
+        LOCAL 28 LOAD4 LOCAL 28 ADD {arg(0)} SUB CONST 100 STORE4
+        LOCAL 28 LOCAL 28 LOAD4 CONST 4 ADD STORE4
+        LOCAL 28 LOAD4 CONST 64 LTI @again
+        LOCAL 28 LOAD4 LEAVE"""
+    assert agreed(body, 4 * turn).returned == 104
+
+
 def test_runaway_code_is_an_error():
     assert "budget" in on_jit(LOOP.format(""))
     doubling = "".join(

@@ -1,7 +1,8 @@
 """What a function's loops use. A loop is the instructions from a jump backwards to its target."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 from samebits.qvm.flow import Function
@@ -9,6 +10,11 @@ from samebits.qvm.jit.target import Target
 from samebits.qvm.jit.traps import is_pure
 from samebits.qvm.opcodes import Op
 from samebits.qvm.trap_tables import trap_number
+
+# The jump back is much of the cost of a loop this short, so its body is written several times.
+# LLVM's own hint for that prints warnings that cannot be turned off.
+_LONGEST_UNROLLED = 24
+COPIES = 4
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,8 @@ class Loops:
     """Those in a loop that calls nothing but arithmetic."""
     locals: tuple[int, ...] = ()
     """The offsets that loops name, the busiest first."""
+    unrolled: Mapping[int, range] = field(default_factory=dict)
+    """By instruction: the short, quiet loop that it is in."""
 
 
 def find_loops(target: Target, function: Function) -> Loops:
@@ -30,6 +38,7 @@ def find_loops(target: Target, function: Function) -> Loops:
         noise[call.index - entry + 1] = not is_arithmetic
     noise_before = list(accumulate(noise))
     any_edges, quiet_edges = [0] * size, [0] * size
+    unrolled: dict[int, range] = {}
     for block in function.reachable:
         if (head := min(block.successors, default=block.end)) <= block.start:
             first, end = head - entry, block.end - entry
@@ -37,6 +46,8 @@ def find_loops(target: Target, function: Function) -> Loops:
             for edges, step in ((any_edges, 1), (quiet_edges, is_quiet)):
                 edges[first] += step
                 edges[end] -= step
+            if is_quiet and len(body := range(head, block.end)) <= _LONGEST_UNROLLED:
+                unrolled |= dict.fromkeys(body, body)
     nesting, quiet_nesting = list(accumulate(any_edges)), list(accumulate(quiet_edges))
     uses: Counter[int] = Counter()
     for index in range(entry, function.end - 1):
@@ -46,4 +57,5 @@ def find_loops(target: Target, function: Function) -> Loops:
         frozenset(start for start in function.blocks if nesting[start - entry]),
         frozenset(start for start in function.blocks if quiet_nesting[start - entry]),
         tuple(offset for offset, _ in uses.most_common()),
+        unrolled,
     )

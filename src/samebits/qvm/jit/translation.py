@@ -13,7 +13,7 @@ from samebits.qvm.flow import Block, Exit, Function
 from samebits.qvm.jit import operations
 from samebits.qvm.jit.code import ALIGNED_LOOP, Code
 from samebits.qvm.jit.frames import Frame
-from samebits.qvm.jit.loops import Loops, find_loops
+from samebits.qvm.jit.loops import COPIES, Loops, find_loops
 from samebits.qvm.jit.operations import Local, Word, bits
 from samebits.qvm.jit.target import Stop, Target
 from samebits.qvm.jit.traps import is_pure, native_numbers
@@ -103,14 +103,19 @@ class _Translator:
         self._enter()
         loops = find_loops(self.target, function) if plan.thorough else Loops()
         self.frame = Frame(code, function, loops, plan.inlined)
+        self.unrolled = loops.unrolled
+        self.copy = 0
+        """Which copy of an unrolled loop is being written."""
 
     def write(self) -> None:
         code = self.code
         if self.plan.recurs:
             code.check_native_stack()
-        code.emit(f"br label %i{self.function.entry}")
+        code.emit(f"br label %i{self.function.entry}.0")
         for block in self.function.reachable:
-            self._block(block)
+            for copy in range(COPIES if block.start in self.unrolled else 1):
+                self.copy = copy
+                self._block(block)
         code.begin("end")
 
     def _enter(self) -> None:
@@ -127,7 +132,7 @@ class _Translator:
 
     def _block(self, block: Block) -> None:
         code = self.code
-        code.begin(f"i{block.start}")
+        code.begin(f"i{block.start}.{self.copy}")
         self.frame.begin_block(block.start)
         left = code.value(f"add i64 {self._left()}, {block.start - block.end}")
         code.emit(f"store i64 {left}, ptr {self.budget}")
@@ -140,6 +145,12 @@ class _Translator:
             self._instruction(_OPS[self.image.ops[index]], self.image.operands[index])
         code.instruction = block.end - 1
         self._ending(block)
+
+    def _label(self, block: Block, start: int) -> str:
+        """Where a jump from `block` lands. In an unrolled loop, a jump back is to the next copy."""
+        stays = start in self.unrolled.get(block.start, ())
+        copy = (self.copy + (start <= block.start)) % COPIES if stays else 0
+        return f"label %i{start}.{copy}"
 
     def _left(self) -> str:
         return self.code.value(f"load i64, ptr {self.budget}")
@@ -214,19 +225,20 @@ class _Translator:
             self._jump(block, pop())
         else:
             self._carry()
-            code.emit(f"br label %i{block.successors[0]}")
+            code.emit(f"br {self._label(block, block.successors[0])}")
 
     def _branch(self, block: Block, op: Op, left: Word, right: Word) -> None:
         code, (target, following) = self.code, block.successors
         taken = operations.comparison(code, op, left, right)
         self._carry()
-        branch = f"br i1 {taken}, label %i{target}, label %untaken{block.start}"
+        untaken = f"untaken{block.start}.{self.copy}"
+        branch = f"br i1 {taken}, {self._label(block, target)}, label %{untaken}"
         code.emit(branch + ALIGNED_LOOP * (target <= block.start))
-        code.begin(f"untaken{block.start}")
+        code.begin(untaken)
         if op in FLOAT_BRANCHES and self.plan.thorough:
             # Keeps a clamp a branch. As a select, it would hold up the arithmetic that follows.
             code.emit("call void @llvm.sideeffect()")
-        code.emit(f"br label %i{following}")
+        code.emit(f"br {self._label(block, following)}")
 
     def _carry(self) -> None:
         for word, slot in zip(self.stack, self.carried, strict=False):
@@ -236,9 +248,10 @@ class _Translator:
         """A jump table is memory that may have changed, so what decides is the word itself."""
         code, index = self.code, bits(self.code, word)
         self._carry()
-        cases = " ".join(f"i32 {start}, label %i{start}" for start in block.successors)
-        code.emit(f"switch i32 {index}, label %other{block.start} [{cases}]")
-        code.begin(f"other{block.start}")
+        cases = " ".join(f"i32 {start}, {self._label(block, start)}" for start in block.successors)
+        other = f"other{block.start}.{self.copy}"
+        code.emit(f"switch i32 {index}, label %{other} [{cases}]")
+        code.begin(other)
         outside = code.value(f"icmp uge i32 {index}, {len(self.image.ops)}")
         code.stop_if(outside, Stop.BAD_JUMP, index)
         code.stop(Stop.UNSUPPORTED)
