@@ -1,3 +1,5 @@
+import platform
+import re
 import runpy
 import subprocess
 
@@ -84,6 +86,21 @@ def test_compiled_code_runs_with_the_flags_of_its_header(cli, program, tmp_path,
     printed = subprocess.check_output([tmp_path / "port", tmp_path / "game.qvm"])
     speed, letter = printed.split()
     assert (f32(float(speed)), letter) == (slowed_down(), b"e")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_c_is_not_fused_under_ordinary_flags(cli, program, tmp_path, compiler):
+    """The assembly shows it, so the processor need not have the instruction."""
+    path = tmp_path / "port.c"
+    assert cli("qvm", "lift", EXAMPLE, "roll", "--with-callees", "-o", path).status == 0
+    flags = ["-O3", "-S", "-o-", *["-mfma"] * (platform.machine() == "x86_64")]
+
+    def is_fused():
+        return b"fmadd" in subprocess.check_output([program(compiler), *flags, path])
+
+    assert not is_fused()
+    path.write_text(re.sub("#pragma (STDC|GCC).*", "", path.read_text()))
+    assert is_fused()
 
 
 def test_callees_are_stubs_unless_asked_for(cli):

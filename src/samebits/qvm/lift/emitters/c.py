@@ -78,6 +78,15 @@ _PREAMBLE = """\
 #error "every float operation must round to binary32"
 #endif
 
+// A compiler may fuse a * b + c into one rounding unless it is told not to.
+#if defined __clang__
+#pragma STDC FP_CONTRACT OFF
+#elif defined __GNUC__
+#pragma GCC optimize("fp-contract=off", "wrapv", "no-strict-aliasing")
+#elif defined _MSC_VER
+#pragma fp_contract(off)
+#endif
+
 """
 
 
