@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from benchmarks.harness import Figure
-from samebits.proofs.proving import prove
+from samebits.proofs.prover import prove
 from samebits.urt import ports, probes
 from tests import resources
 

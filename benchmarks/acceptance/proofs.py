@@ -5,7 +5,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from samebits.proofs.proving import prove
+from samebits.proofs.prover import prove
 from tests.proofs.layers import CATALOGUE, check_layers
 from tests.proofs.planting import planted
 from tests.proofs.writing import functions

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from samebits.compare.recording import capture
     from samebits.compare.verdict import Verdict
     from samebits.ports.loading import load_port
-    from samebits.proofs.proving import prove
+    from samebits.proofs.prover import prove
     from samebits.proofs.verdicts import Proof, Proved, Refuted, Undecided
     from samebits.repair.explaining import explain
     from samebits.repair.explanation import Explanation
@@ -63,7 +63,7 @@ __getattr__ = lazy_exports(
         "fit": "samebits.repair.fitting.fitter",
         "fma": "samebits.bits",
         "load_port": "samebits.ports.loading",
-        "prove": "samebits.proofs.proving",
+        "prove": "samebits.proofs.prover",
         "read_capture": "samebits.captures.files",
         "write_capture": "samebits.captures.files",
     },

@@ -8,16 +8,16 @@ import z3
 
 from samebits.bits import f32, from_word
 from samebits.ports.python import PythonPort
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.meaning import evaluate, same
-from samebits.ports.symbolic.terms import Range, subterms, word_range
 from samebits.ports.symbolic.trials import Failure
 from samebits.proofs import native
 from samebits.proofs.encoding import Encoding, has_no_circuit, is_abstracted
-from samebits.proofs.normalising import Normaliser, reads_nan_word
 from samebits.proofs.sides import PythonSide
 from samebits.proofs.solver import Solver
-from samebits.proofs.symbolic import Explorer
+from samebits.symbolic import build
+from samebits.symbolic.normal_form import Normaliser, reads_nan_word
+from samebits.symbolic.paths import Explorer
+from samebits.symbolic.semantics import evaluate, same
+from samebits.symbolic.terms import Range, subterms, word_range
 
 FLOATS = [
     *(0.0, 1.0, 0.5, 1.5, 2.5, 2.0, 3.0, f32(0.1), f32(0.3), 360.0, 2.0**-149, 2.0**-126),

@@ -7,7 +7,7 @@ import random
 from dataclasses import dataclass
 
 from samebits.bits import f32, from_word, to_word
-from samebits.ports.symbolic.meaning import same
+from samebits.symbolic.semantics import same
 from tests.proofs.writing import functions
 
 SIGNATURE = "a: float, b: float, c: float, n: int"

@@ -8,7 +8,7 @@ import pytest
 
 import samebits
 from samebits import BadInput, f32
-from samebits.proofs.proving import prove
+from samebits.proofs.prover import prove
 from samebits.proofs.verdicts import Proved, Refuted, Undecided
 from tests.proofs.planting import KINDS, planted
 from tests.proofs.styles import STYLES

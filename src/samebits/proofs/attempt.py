@@ -5,20 +5,20 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.build import all_of, any_of, negate
-from samebits.ports.symbolic.meaning import evaluate, same
-from samebits.ports.symbolic.terms import Range, Term, Unmodelled, subterms
 from samebits.ports.symbolic.trials import Failure
 from samebits.proofs import native
 from samebits.proofs.claim import Claim
 from samebits.proofs.evidence import TERM_VALUES, Evidence
-from samebits.proofs.normalising import reads_nan_word
 from samebits.proofs.sides import Outcome
 from samebits.proofs.solver import NAN_REASON, GaveUp, Solver
-from samebits.proofs.symbolic import Explorer, Run
 from samebits.proofs.verdicts import Finder, Method, Proved
 from samebits.support.errors import BadInput
+from samebits.symbolic import build
+from samebits.symbolic.build import all_of, any_of, negate
+from samebits.symbolic.normal_form import reads_nan_word
+from samebits.symbolic.paths import Explorer, Run
+from samebits.symbolic.semantics import evaluate, same
+from samebits.symbolic.terms import Range, Term, Unmodelled, subterms
 
 MOST_EXHAUSTIVE = 1 << 32
 MOST_EXHAUSTIVE_BY_CALLS = 1 << 24

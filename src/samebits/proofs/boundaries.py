@@ -8,9 +8,9 @@ gets there in a few hundred steps.
 import random
 from collections.abc import Iterator, Sequence
 
-from samebits.ports.symbolic.meaning import evaluate, float_word, word_float
-from samebits.ports.symbolic.terms import FLOAT_BITS, Term, subterms
-from samebits.proofs.symbolic import Row
+from samebits.symbolic.paths import Row
+from samebits.symbolic.semantics import evaluate, float_word, word_float
+from samebits.symbolic.terms import FLOAT_BITS, Term, subterms
 
 _BLENDS = 12
 _ENDS_TRIED = 4

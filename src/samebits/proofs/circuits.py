@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from samebits.ports.symbolic.terms import FLOAT_BITS, Term, signed_width, subterms
+from samebits.symbolic.terms import FLOAT_BITS, Term, signed_width, subterms
 
 FRACTION_BITS = {"f32": 23, "f64": 52}
 _LOW_BITS_SUFFICE = ("add", "sub", "mul", "neg", "and", "or", "xor", "ite")

@@ -14,12 +14,12 @@ from samebits.ports.as_original import PortProbe
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
 from samebits.ports.results import named_outputs
-from samebits.ports.symbolic.terms import Range
 from samebits.ports.symbolic.trials import Failure, call_safely
 from samebits.proofs.domain import Domain
 from samebits.proofs.sides import OutputType, ProbeSide, PythonSide, Side
-from samebits.proofs.symbolic import Row
 from samebits.support.errors import BadInput, suggest
+from samebits.symbolic.paths import Row
+from samebits.symbolic.terms import Range
 
 _ROWS_TO_LEARN_OUTPUTS = 64
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from samebits.bits import f32
 from samebits.captures.probe import Field
-from samebits.ports.symbolic.meaning import same
 from samebits.ports.symbolic.trials import Failure
 from samebits.proofs.claim import Claim
 from samebits.proofs.evidence import Differs, Trial, try_rows
 from samebits.proofs.sides import Outcome
 from samebits.proofs.verdicts import Refuted, Value, Values
+from samebits.symbolic.semantics import same
 
 _DIGITS_TRIED = (1, 2, 3, 4, 6)
 _SIMPLIFYING_PASSES = 2

@@ -12,15 +12,15 @@ import numpy as np
 from samebits.bits import DTYPES, f32
 from samebits.captures.probe import Field, random_inputs
 from samebits.captures.table import iterate_rows
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.meaning import evaluate
-from samebits.ports.symbolic.ranges import ANY_FLOAT
-from samebits.ports.symbolic.terms import Range, Sort, Term, Unmodelled, subterms, word_range
 from samebits.ports.symbolic.values import Number, Scope
 from samebits.proofs.python_run import PythonRun, run_in_cases
 from samebits.proofs.solver import GaveUp, Solver
-from samebits.proofs.symbolic import Explorer, Row
 from samebits.support.errors import BadInput, suggest
+from samebits.symbolic import build
+from samebits.symbolic.paths import Explorer, Row
+from samebits.symbolic.ranges import ANY_FLOAT
+from samebits.symbolic.semantics import evaluate
+from samebits.symbolic.terms import Range, Sort, Term, Unmodelled, subterms, word_range
 
 _SORTS: dict[str, Sort] = {"f32": "f32", "f64": "f64", "i32": "int", "u32": "int"}
 _VOCABULARY = {

@@ -10,9 +10,9 @@ from typing import Any
 
 import z3
 
-from samebits.ports.symbolic.meaning import float_word, word_float, wrapped
-from samebits.ports.symbolic.terms import FLOAT_BITS, Sort, Term, signed_width
 from samebits.proofs.circuits import FRACTION_BITS, Circuit, Wire
+from samebits.symbolic.semantics import float_word, word_float, wrapped
+from samebits.symbolic.terms import FLOAT_BITS, Sort, Term, signed_width
 
 _WORD_OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "xor", "eq", "lt", "le")},

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from samebits.ports.symbolic.meaning import evaluate, same
-from samebits.ports.symbolic.terms import Term, subterms
 from samebits.ports.symbolic.trials import Failure
 from samebits.proofs.claim import Claim
 from samebits.proofs.sides import Outcome
 from samebits.proofs.solver import GaveUp
-from samebits.proofs.symbolic import Row
 from samebits.proofs.verdicts import Finder
 from samebits.support.errors import BadInput
 from samebits.support.terminal import progress
+from samebits.symbolic.paths import Row
+from samebits.symbolic.semantics import evaluate, same
+from samebits.symbolic.terms import Term, subterms
 
 TERM_VALUES = 200_000
 """Terms are evaluated in Python, so each use of them on samples computes at most this many."""

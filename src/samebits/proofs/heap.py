@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from samebits.ports.symbolic.build import FALSE, choose
-from samebits.ports.symbolic.terms import Term, Unmodelled
 from samebits.ports.symbolic.values import UNBOUND, Choice, lift, value_of
-from samebits.proofs.symbolic import Guard
+from samebits.symbolic.build import FALSE, choose
+from samebits.symbolic.paths import Guard
+from samebits.symbolic.terms import Term, Unmodelled
 
 Container = list[Any] | dict[Any, Any]
 

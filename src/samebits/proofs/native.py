@@ -12,12 +12,12 @@ from typing import Any
 from llvmlite import binding, ir
 
 from samebits.ports.symbolic.library import C_LIBRARY_FUNCTIONS
-from samebits.ports.symbolic.meaning import float_word, word_float, wrapped
-from samebits.ports.symbolic.terms import FLOAT_BITS, Term, Unmodelled, signed_width
 from samebits.proofs.circuits import Circuit, Wire
-from samebits.proofs.symbolic import Row
 from samebits.support.cores import thread_count
 from samebits.support.terminal import progress
+from samebits.symbolic.paths import Row
+from samebits.symbolic.semantics import float_word, word_float, wrapped
+from samebits.symbolic.terms import FLOAT_BITS, Term, Unmodelled, signed_width
 
 _BLOCK = 1 << 22
 _INDEX, _WORD, _BIT = ir.IntType(64), ir.IntType(32), ir.IntType(1)

@@ -12,13 +12,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.build import TRUE, all_of, negate
 from samebits.ports.symbolic.statements import Statements, body_of, scope_for
-from samebits.ports.symbolic.terms import Term, Unmodelled
 from samebits.ports.symbolic.values import Closure, Scope, Span, Thunk, is_plain, static
 from samebits.proofs.heap import Heap, Path, merge
-from samebits.proofs.symbolic import Explorer, Guard, Run, join
+from samebits.symbolic import build
+from samebits.symbolic.build import TRUE, all_of, negate
+from samebits.symbolic.paths import Explorer, Guard, Run, join
+from samebits.symbolic.terms import Term, Unmodelled
 
 MOST_STATEMENTS = 300_000
 MOST_CASES = 256

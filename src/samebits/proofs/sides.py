@@ -14,16 +14,17 @@ from samebits.captures.probe import Probe
 from samebits.captures.table import iterate_rows
 from samebits.ports.python import PythonPort
 from samebits.ports.results import NUMBER_TYPES, outputs_of
-from samebits.ports.symbolic import build, numbers
+from samebits.ports.symbolic import numbers
 from samebits.ports.symbolic.calls import call_port
 from samebits.ports.symbolic.results import output_values
-from samebits.ports.symbolic.terms import Term, Unmodelled
 from samebits.ports.symbolic.trials import Failure, call_safely
 from samebits.ports.symbolic.values import Number, number
 from samebits.proofs.domain import as_argument
 from samebits.proofs.python_run import PythonRun, run_in_cases
-from samebits.proofs.symbolic import Explorer, Row, Run, SymbolicOriginal
 from samebits.support.errors import BadInput
+from samebits.symbolic import build
+from samebits.symbolic.paths import Explorer, Row, Run, SymbolicOriginal
+from samebits.symbolic.terms import Term, Unmodelled
 
 OutputType = WordType | Literal["int", "number"]
 """A word type narrows as `check` does. The last two keep an integer, or any number, as it is."""

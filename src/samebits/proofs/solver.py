@@ -15,13 +15,13 @@ from typing import Any
 
 import z3
 
-from samebits.ports.symbolic.build import FALSE, all_of
-from samebits.ports.symbolic.meaning import compute, evaluate, same
-from samebits.ports.symbolic.terms import FLOAT_BITS, Term, subterms
 from samebits.proofs.boundaries import blends, near_thresholds
 from samebits.proofs.encoding import Encoding, has_no_circuit, is_abstracted
-from samebits.proofs.normalising import Normaliser
-from samebits.proofs.symbolic import Row
+from samebits.symbolic.build import FALSE, all_of
+from samebits.symbolic.normal_form import Normaliser
+from samebits.symbolic.paths import Row
+from samebits.symbolic.semantics import compute, evaluate, same
+from samebits.symbolic.terms import FLOAT_BITS, Term, subterms
 
 NAN_REASON = "the result may depend on the sign or payload of a NaN (try --finite)"
 _SIGNATURE_ROWS = 8

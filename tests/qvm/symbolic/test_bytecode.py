@@ -7,20 +7,20 @@ import pytest
 from samebits import BadInput
 from samebits.bits import from_word
 from samebits.ports.modules import load_object
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.meaning import evaluate, same
-from samebits.ports.symbolic.terms import subterms
 from samebits.ports.symbolic.trials import Failure
 from samebits.proofs.domain import Domain
-from samebits.proofs.normalising import Normaliser, reads_nan_word
-from samebits.proofs.proving import prove
+from samebits.proofs.prover import prove
 from samebits.proofs.sides import ProbeSide
 from samebits.proofs.solver import Solver
-from samebits.proofs.symbolic import Explorer
 from samebits.qvm import Argument, At, Local, Operand, QvmProbe, ResultOf, Returned
 from samebits.qvm.assembler import assemble
 from samebits.qvm.opcodes import BINARY, BRANCHES, UNARY
 from samebits.qvm.profiles import PROFILES
+from samebits.symbolic import build
+from samebits.symbolic.normal_form import Normaliser, reads_nan_word
+from samebits.symbolic.paths import Explorer
+from samebits.symbolic.semantics import evaluate, same
+from samebits.symbolic.terms import subterms
 from samebits.urt import ports, probes
 from tests.proofs.layers import FLOATS, INTEGERS
 from tests.proofs.writing import functions

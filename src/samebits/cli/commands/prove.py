@@ -44,7 +44,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Prove that a port gives the original's bits on every input, or find one where it does not."""
-    from samebits.proofs.proving import prove
+    from samebits.proofs.prover import prove
 
     original: Any = option.open_original(against, qvm=qvm, profile=profile)
     proof = prove(

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from samebits.ports.export.program import Call, For, Variable
 from samebits.ports.export.spelling import PREFIX, Code, require_64_bits
 from samebits.ports.export.writing import Lines, Writer, comment
-from samebits.ports.symbolic.terms import Term
+from samebits.symbolic.terms import Term
 
 FLAGS = ("-std=c11", "-O2", "-ffp-contract=off", "-fwrapv")
 _BUILT_IN = (

@@ -8,9 +8,9 @@ import numpy as np
 from samebits.ports.export.layouts import View
 from samebits.ports.export.program import Variable
 from samebits.ports.export.widening import Knowledge, in_sort, read, storage
-from samebits.ports.symbolic.build import constant
-from samebits.ports.symbolic.terms import Unmodelled
 from samebits.ports.symbolic.values import is_plain, lift, number
+from samebits.symbolic.build import constant
+from samebits.symbolic.terms import Unmodelled
 
 LONGEST_TABLE = 1 << 16
 

@@ -22,9 +22,9 @@ from samebits.ports.export.writing import Writer
 from samebits.ports.port import arguments_at
 from samebits.ports.python import PythonPort
 from samebits.ports.results import named_outputs
-from samebits.ports.symbolic.terms import Unmodelled
 from samebits.ports.symbolic.trials import Failure, call_safely
 from samebits.support.errors import BadInput, suggest
+from samebits.symbolic.terms import Unmodelled
 
 _WRITERS: dict[str, type[Writer]] = {"c": C, "rust": Rust, "typescript": TypeScript}
 _MOST_ROWS = 10_000_000

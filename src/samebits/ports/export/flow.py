@@ -11,10 +11,10 @@ from samebits.ports.export.layouts import Maybe
 from samebits.ports.export.program import Abort, Block, Comment, If, Jump, Variable, While, walk
 from samebits.ports.export.storage import LONGEST_UNROLLED, Ended, Storage, variable_of, whole
 from samebits.ports.export.widening import Knowledge
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.build import FALSE, TRUE, all_of, negate
-from samebits.ports.symbolic.terms import Term, Unmodelled
 from samebits.ports.symbolic.values import Scope, Span, Thunk, is_plain, static
+from samebits.symbolic import build
+from samebits.symbolic.build import FALSE, TRUE, all_of, negate
+from samebits.symbolic.terms import Term, Unmodelled
 
 MOST_UNROLLED = 64
 _MOST_STATEMENTS = 20_000

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from samebits.ports.export.program import Variable
-from samebits.ports.symbolic.terms import Term, Unmodelled
 from samebits.ports.symbolic.values import (
     Closure,
     Number,
@@ -18,6 +17,7 @@ from samebits.ports.symbolic.values import (
     describe,
     lift,
 )
+from samebits.symbolic.terms import Term, Unmodelled
 
 
 @dataclass(frozen=True, eq=False)

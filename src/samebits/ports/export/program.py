@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from samebits.bits import WordType
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.terms import Range, Sort, Term, subterms
+from samebits.symbolic import build
+from samebits.symbolic.terms import Range, Sort, Term, subterms
 
 Declares = Literal["constant", "mutable"] | None
 OuterType = WordType | Literal["i64"]

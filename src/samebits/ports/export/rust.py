@@ -5,8 +5,8 @@ from samebits.ports.export.spelling import Code, require_64_bits
 from samebits.ports.export.tidying import assignments
 from samebits.ports.export.widening import INT64
 from samebits.ports.export.writing import Lines, Writer, comment
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.terms import Term
+from samebits.symbolic import build
+from samebits.symbolic.terms import Term
 
 
 class Rust(Writer):

@@ -14,7 +14,7 @@ from samebits.bits import format_number
 from samebits.ports.export.program import Function, Invocation, Item, Variable
 from samebits.ports.export.widening import INT64
 from samebits.ports.symbolic.library import C_LIBRARY_FUNCTIONS
-from samebits.ports.symbolic.terms import FLOAT_BITS, Term, Unmodelled
+from samebits.symbolic.terms import FLOAT_BITS, Term, Unmodelled
 
 ATOM, PREFIX = 10, 9
 _LIBRARY = (*C_LIBRARY_FUNCTIONS, "hypot", "asinh", "acosh", "atanh")

@@ -16,10 +16,8 @@ from samebits.ports.export.constants import Constants
 from samebits.ports.export.layouts import Maybe, View, is_array, map_leaves, paired
 from samebits.ports.export.program import Assign, Block, For, Item, Store, Variable, parts_of
 from samebits.ports.export.widening import Knowledge, common_kind, in_sort, read, storage
-from samebits.ports.symbolic import build, numbers
-from samebits.ports.symbolic.build import apply, constant
+from samebits.ports.symbolic import numbers
 from samebits.ports.symbolic.statements import Statements
-from samebits.ports.symbolic.terms import Range, Term, Unmodelled
 from samebits.ports.symbolic.values import (
     SORTS,
     Closure,
@@ -33,6 +31,9 @@ from samebits.ports.symbolic.values import (
     static,
     value_of,
 )
+from samebits.symbolic import build
+from samebits.symbolic.build import apply, constant
+from samebits.symbolic.terms import Range, Term, Unmodelled
 
 LONGEST_UNROLLED = 8
 

@@ -9,9 +9,9 @@ from samebits.ports.export.program import Call, For, OuterType, Program, Variabl
 from samebits.ports.export.spelling import Code
 from samebits.ports.export.widening import INT32
 from samebits.ports.export.writing import Lines, Writer, comment
-from samebits.ports.symbolic import build
 from samebits.ports.symbolic.numbers import EXACT_INTEGERS
-from samebits.ports.symbolic.terms import Term
+from samebits.symbolic import build
+from samebits.symbolic.terms import Term
 
 
 def with_types(marked: str) -> str:

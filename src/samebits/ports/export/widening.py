@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from samebits.ports.export.program import Variable
-from samebits.ports.symbolic import build, numbers
-from samebits.ports.symbolic.ranges import ANY_FLOAT
-from samebits.ports.symbolic.terms import Range, Sort, Term, word_range
+from samebits.ports.symbolic import numbers
 from samebits.ports.symbolic.values import NUMPY_INTEGERS, SORTS, Number, kind_range
+from samebits.symbolic import build
+from samebits.symbolic.ranges import ANY_FLOAT
+from samebits.symbolic.terms import Range, Sort, Term, word_range
 
 INT32, INT64 = word_range(32, signed=True), word_range(64, signed=True)
 _PYTHON_KINDS = (bool, np.bool_, int, float)

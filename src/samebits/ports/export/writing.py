@@ -32,10 +32,10 @@ from samebits.ports.export.program import (
 from samebits.ports.export.spelling import Code, Spelling
 from samebits.ports.export.tidying import assignments
 from samebits.ports.export.widening import in_sort
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.terms import FLOAT_BITS, Term
 from samebits.ports.symbolic.values import Number
 from samebits.support.terminal import plain
+from samebits.symbolic import build
+from samebits.symbolic.terms import FLOAT_BITS, Term
 
 Lines = Iterator[str]
 _WIDTH = 100

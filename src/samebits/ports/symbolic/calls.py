@@ -20,8 +20,7 @@ import numpy as np
 from samebits import bits
 from samebits.ports.python import PythonPort
 from samebits.ports.source import FunctionSource, read_function
-from samebits.ports.symbolic import containers, library, packing, vectors
-from samebits.ports.symbolic.terms import Unmodelled
+from samebits.ports.symbolic import containers, library, packed_bytes, vectors
 from samebits.ports.symbolic.values import (
     Choice,
     Closure,
@@ -36,11 +35,12 @@ from samebits.ports.symbolic.values import (
     value_of,
 )
 from samebits.support.errors import BadInput
+from samebits.symbolic.terms import Unmodelled
 
 if TYPE_CHECKING:
     from samebits.ports.symbolic.operations import Operations
 
-_MODELS = library.MODELS | packing.MODELS
+_MODELS = library.MODELS | packed_bytes.MODELS
 _CACHED = type(cache(len))
 _PURE_NUMPY = "arange linspace dtype finfo iinfo frombuffer"
 _PURE = {
@@ -258,7 +258,7 @@ def _call_method(
         return _apply(vectors.call_method, method, run, owner, name, *args, **options)
     if lift(owner) is None:
         return _apply(containers.call_method, method, run, owner, name, *args, **options)
-    model = packing.to_bytes if name == "to_bytes" else library.NUMBER_METHODS.get(name)
+    model = packed_bytes.to_bytes if name == "to_bytes" else library.NUMBER_METHODS.get(name)
     if model is None or not hasattr(owner.kind, name):
         raise Unmodelled(f"the method {name} of {describe(owner)} is not modelled")
     return _plain_where_constant(_apply(model, method, run, owner, *args, **options))

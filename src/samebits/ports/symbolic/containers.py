@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from samebits.ports.symbolic import build, numbers
+from samebits.ports.symbolic import numbers
 from samebits.ports.symbolic.library import Model
-from samebits.ports.symbolic.terms import Unmodelled
 from samebits.ports.symbolic.values import (
     UNBOUND,
     Number,
@@ -27,6 +26,8 @@ from samebits.ports.symbolic.values import (
     static,
     value_of,
 )
+from samebits.symbolic import build
+from samebits.symbolic.terms import Unmodelled
 
 if TYPE_CHECKING:
     from samebits.ports.symbolic.operations import Operations

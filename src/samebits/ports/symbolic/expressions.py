@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from samebits.ports.symbolic import build, calls
+from samebits.ports.symbolic import calls
 from samebits.ports.symbolic.operations import Operations
-from samebits.ports.symbolic.terms import Term, Unmodelled
 from samebits.ports.symbolic.values import (
     UNBOUND,
     Closure,
@@ -19,6 +18,8 @@ from samebits.ports.symbolic.values import (
     static,
     value_of,
 )
+from samebits.symbolic import build
+from samebits.symbolic.terms import Term, Unmodelled
 
 BINARY: dict[type, str] = {
     ast.Add: "add",

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from samebits import bits
-from samebits.ports.symbolic import build, numbers
-from samebits.ports.symbolic.build import apply, choose, compare_with, constant, convert
+from samebits.ports.symbolic import numbers
 from samebits.ports.symbolic.numbers import Effects, double, integer, promote, result_kind
-from samebits.ports.symbolic.terms import Sort, Term, Unmodelled
 from samebits.ports.symbolic.values import NUMPY_INTEGERS, SORTS, Number, kind_range, number, static
+from samebits.symbolic import build
+from samebits.symbolic.build import apply, choose, compare_with, constant, convert
+from samebits.symbolic.terms import Sort, Term, Unmodelled
 
 Model = Callable[..., Any]
 """Takes the effects, then the function's own arguments."""
@@ -175,7 +176,7 @@ def _numpy_clip(effects: Effects, value: Number, low: Number, high: Number) -> N
 def _numpy_remainder(x: Term, y: Term) -> Term:
     if x.sort == "int":
         raise Unmodelled("numpy.fmod of integers is not modelled")
-    return numbers.remainder(x, y)
+    return build.remainder(x, y)
 
 
 def _word_sort(word_type: Any) -> Sort:

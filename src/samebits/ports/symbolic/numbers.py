@@ -11,10 +11,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.build import all_of, apply, choose, compare_with, constant, convert
-from samebits.ports.symbolic.terms import LARGEST_SHIFT, Range, Term, Unmodelled
 from samebits.ports.symbolic.values import NUMPY_INTEGERS, SORTS, Number, kind_range
+from samebits.symbolic import build
+from samebits.symbolic.build import all_of, apply, choose, compare_with, constant, convert
+from samebits.symbolic.terms import LARGEST_SHIFT, Range, Term, Unmodelled
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "floordiv", "mod", "pow")},
@@ -147,7 +147,7 @@ def float_floor_division(x: Term, y: Term) -> Term:
     one, zero = constant(1, x.sort), constant(0, x.sort)
     if y is one:
         return choose(build.is_infinite(x), constant(math.nan, x.sort), apply("floor", x))
-    rest = remainder(x, y)
+    rest = build.remainder(x, y)
     quotient = apply("div", apply("sub", x, rest), y)
     signs_differ = _LOGIC["xor"](compare_with("lt", y, 0), compare_with("lt", rest, 0))
     borrowed = all_of(compare_with("ne", rest, 0), signs_differ)
@@ -158,12 +158,6 @@ def float_floor_division(x: Term, y: Term) -> Term:
     plain = apply("div", x, y)
     signed = choose(compare_with("eq", quotient, 0), apply("copysign", zero, plain), nearest)
     return choose(compare_with("eq", y, 0), plain, signed)
-
-
-def remainder(x: Term, y: Term) -> Term:
-    """C's `fmod`, which is exact in either width."""
-    wide = build.make("call", "f64", (convert(x, "f64"), convert(y, "f64")), math.fmod)
-    return convert(wide, x.sort)
 
 
 def _power(effects: Effects, x: Term, y: Term, kind: type) -> Number:

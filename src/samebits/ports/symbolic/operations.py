@@ -16,8 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from samebits.ports.symbolic import build, calls, containers, numbers, vectors
-from samebits.ports.symbolic.terms import Range, Term, Unmodelled
+from samebits.ports.symbolic import calls, containers, numbers, vectors
 from samebits.ports.symbolic.values import (
     UNBOUND,
     Choice,
@@ -37,6 +36,8 @@ from samebits.ports.symbolic.values import (
     static,
     value_of,
 )
+from samebits.symbolic import build
+from samebits.symbolic.terms import Range, Term, Unmodelled
 
 
 class Operations(ABC):

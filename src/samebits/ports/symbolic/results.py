@@ -8,8 +8,8 @@ import numpy as np
 
 from samebits.ports.results import outputs_of
 from samebits.ports.symbolic.operations import Operations
-from samebits.ports.symbolic.terms import Unmodelled
 from samebits.ports.symbolic.values import Choice, Opaque, Record, Vector, lift
+from samebits.symbolic.terms import Unmodelled
 
 
 def output_values(run: Operations, result: Any, names: Sequence[str]) -> list[Any]:

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from samebits.ports.symbolic import build, vectors
+from samebits.ports.symbolic import vectors
 from samebits.ports.symbolic.expressions import BINARY, MISHAPS, Expressions, placed
 from samebits.ports.symbolic.operations import special_name
-from samebits.ports.symbolic.terms import Term, Unmodelled
 from samebits.ports.symbolic.values import Closure, Record, Scope, Thunk, Vector, is_plain, static
+from samebits.symbolic import build
+from samebits.symbolic.terms import Term, Unmodelled
 
 
 class Statements(Expressions):

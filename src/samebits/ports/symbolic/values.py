@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from samebits.ports.source import FunctionSource
-from samebits.ports.symbolic.build import constant
-from samebits.ports.symbolic.terms import Range, Sort, Term, Unmodelled, word_range
+from samebits.symbolic.build import constant
+from samebits.symbolic.terms import Range, Sort, Term, Unmodelled, word_range
 
 NUMPY_INTEGERS: dict[type, tuple[int, bool]] = {
     np.dtype(code).type: (8 * np.dtype(code).itemsize, np.dtype(code).kind == "i")

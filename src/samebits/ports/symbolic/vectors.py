@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from samebits.ports.symbolic import library
-from samebits.ports.symbolic.terms import Unmodelled
 from samebits.ports.symbolic.values import SORTS, Vector, is_plain, number, static, value_of
+from samebits.symbolic.terms import Unmodelled
 
 if TYPE_CHECKING:
     from samebits.ports.symbolic.operations import Operations

@@ -7,10 +7,6 @@ where they rejoin, and a loop runs out before the code after it starts.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.build import FALSE, TRUE, all_of, compare_with, constant, wrap
-from samebits.ports.symbolic.terms import Term, Unmodelled
-from samebits.proofs.symbolic import Explorer, Guard, Run, join, shared_length
 from samebits.qvm.memory import word_of
 from samebits.qvm.opcodes import (
     BINARY,
@@ -25,6 +21,10 @@ from samebits.qvm.plans import Cell, Plan
 from samebits.qvm.symbolic import words
 from samebits.qvm.symbolic.memory import Memory
 from samebits.qvm.trap_tables import MATH_TRAPS, trap_names, trap_number
+from samebits.symbolic import build
+from samebits.symbolic.build import FALSE, TRUE, all_of, compare_with, constant, wrap
+from samebits.symbolic.paths import Explorer, Guard, Run, join, shared_length
+from samebits.symbolic.terms import Term, Unmodelled
 
 MOST_INSTRUCTIONS = 1_000_000
 MOST_ADDRESSES = 1024

@@ -1,8 +1,8 @@
 """One path's memory: the image, and over it the bytes that the path has written."""
 
-from samebits.ports.symbolic.build import apply, constant, wrap
-from samebits.ports.symbolic.terms import Term
 from samebits.qvm.symbolic.words import as_int, either
+from samebits.symbolic.build import apply, constant, wrap
+from samebits.symbolic.terms import Term
 
 Byte = int | tuple[Term, int]
 """A known value, or which byte of which word it is."""

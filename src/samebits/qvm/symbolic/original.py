@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from samebits.ports.symbolic.terms import Range, Term
-from samebits.proofs.symbolic import Explorer, Run
 from samebits.qvm.faults import Fault
 from samebits.qvm.plans import Plan
 from samebits.qvm.storage import STORAGES
 from samebits.qvm.symbolic.execution import Execution
 from samebits.support.errors import BadInput
+from samebits.symbolic.paths import Explorer, Run
+from samebits.symbolic.terms import Range, Term
 
 
 @dataclass(frozen=True)

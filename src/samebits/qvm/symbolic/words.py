@@ -7,11 +7,11 @@ when the other kind is needed. So float code never has to reason about bits.
 import math
 from functools import lru_cache
 
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.build import all_of, apply, choose, compare_with, constant, wrap
-from samebits.ports.symbolic.terms import Term
 from samebits.qvm.opcodes import Op
 from samebits.qvm.profiles import Profile
+from samebits.symbolic import build
+from samebits.symbolic.build import all_of, apply, choose, compare_with, constant, wrap
+from samebits.symbolic.terms import Term
 
 LOWEST = -(1 << 31)
 _INTEGER_OPS = {

@@ -12,7 +12,7 @@ from typing import Any
 from samebits.captures.files import write_capture
 from samebits.captures.table import INPUT_PREFIX, OUTPUT_PREFIX, Capture
 from samebits.ports.source import ModuleSource
-from samebits.ports.source.reading import imports_of
+from samebits.ports.source.functions import imports_of
 from samebits.repair.explanation import Explanation, Texts
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath, write_file

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from samebits.ports.source import ModuleSource
-from samebits.ports.source.rebuilding import rebuild
+from samebits.ports.source.rebuilder import rebuild
 from samebits.repair.report.expressions import ATOM, SUM, Code, NumpyCode, Text, is_all_single
 from samebits.repair.report.layout import wrapped
 from samebits.repair.report.names import Names

@@ -7,7 +7,7 @@ from typing import Any
 
 from samebits.ports.modules import describe_exception
 from samebits.ports.source import ModuleSource, PortSource
-from samebits.ports.source.rebuilding import rebuild
+from samebits.ports.source.rebuilder import rebuild
 from samebits.support.errors import BadInput
 
 HOOKS = "_samebits_"

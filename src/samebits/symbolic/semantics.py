@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from samebits.bits.rounding import f32, fma, nearest_f32
-from samebits.ports.symbolic.terms import FLOAT_BITS, LARGEST_SHIFT, Sort, Term
+from samebits.symbolic.terms import FLOAT_BITS, LARGEST_SHIFT, Sort, Term
 
 _LAYOUTS = {"f32": struct.Struct("<f"), "f64": struct.Struct("<d")}
 

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from samebits.ports.symbolic.build import FALSE, all_of, any_of, negate
-from samebits.ports.symbolic.terms import Range, Term
 from samebits.support.errors import BadInput
+from samebits.symbolic.build import FALSE, all_of, any_of, negate
+from samebits.symbolic.terms import Range, Term
 
 Guard = tuple[Term, ...]
 Row = dict[str, Any]

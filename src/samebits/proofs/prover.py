@@ -7,7 +7,6 @@ from typing import Any
 from samebits.captures.probe import Probe
 from samebits.captures.table import Capture, Samples
 from samebits.ports.loading import PortLike, load_named, load_port
-from samebits.ports.symbolic.terms import Unmodelled
 from samebits.proofs.attempt import Attempt
 from samebits.proofs.claim import Options, state_claim
 from samebits.proofs.counterexamples import refutation
@@ -15,6 +14,7 @@ from samebits.proofs.evidence import Differs, Evidence
 from samebits.proofs.solver import GaveUp
 from samebits.proofs.verdicts import Proof, Undecided
 from samebits.support.errors import BadInput
+from samebits.symbolic.terms import Unmodelled
 
 
 def prove(

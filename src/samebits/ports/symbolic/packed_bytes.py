@@ -7,12 +7,12 @@ import sys
 from functools import cache, partial
 from typing import Any
 
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.build import apply, constant, convert
 from samebits.ports.symbolic.library import Model
 from samebits.ports.symbolic.numbers import Effects, double, integer
-from samebits.ports.symbolic.terms import Sort, Term, Unmodelled, word_range
 from samebits.ports.symbolic.values import Number, Packed, Record, number, static
+from samebits.symbolic import build
+from samebits.symbolic.build import apply, constant, convert
+from samebits.symbolic.terms import Sort, Term, Unmodelled, word_range
 
 _FORMAT = re.compile(r"([@=<>!]?)((?:\s*\d{0,3}[bBhHiIlLqQfd])+)\s*")
 _FLOAT_CODES: dict[str, Sort] = {"f": "f32", "d": "f64"}

@@ -11,9 +11,9 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from samebits.bits import f32
-from samebits.ports.symbolic.meaning import compute
-from samebits.ports.symbolic.ranges import ANY_FLOAT, range_of
-from samebits.ports.symbolic.terms import FLOAT_BITS, Range, Sort, Term, word_range
+from samebits.symbolic.ranges import ANY_FLOAT, range_of
+from samebits.symbolic.semantics import compute
+from samebits.symbolic.terms import FLOAT_BITS, Range, Sort, Term, word_range
 
 _made: WeakValueDictionary[Any, Term] = WeakValueDictionary()
 _serials = count()
@@ -118,6 +118,12 @@ def bits_of(value: Term) -> Term:
 
 def from_bits(word: Term, sort: Sort) -> Term:
     return make("from_bits", sort, (word,))
+
+
+def remainder(x: Term, y: Term) -> Term:
+    """C's `fmod`, which is exact in either width."""
+    wide = make("call", "f64", (convert(x, "f64"), convert(y, "f64")), math.fmod)
+    return convert(wide, x.sort)
 
 
 def is_nan(value: Term) -> Term:

@@ -8,8 +8,8 @@ from contextlib import redirect_stdout
 from types import ModuleType
 from typing import Any
 
+from samebits.ports.source.functions import PortSource
 from samebits.ports.source.modules import ModuleSource
-from samebits.ports.source.reading import PortSource
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-from samebits.ports.symbolic.meaning import compute
-from samebits.ports.symbolic.terms import (
+from samebits.symbolic.semantics import compute
+from samebits.symbolic.terms import (
     FLOAT_BITS,
     Range,
     Sort,

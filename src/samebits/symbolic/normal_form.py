@@ -7,10 +7,9 @@ import math
 from collections.abc import Callable, Sequence
 
 from samebits.bits import f32
-from samebits.ports.symbolic import build
-from samebits.ports.symbolic.build import all_of, apply, choose, compare_with, constant, negate
-from samebits.ports.symbolic.numbers import remainder
-from samebits.ports.symbolic.terms import FLOAT_BITS, LARGEST_SHIFT, Term, signed_width, subterms
+from samebits.symbolic import build
+from samebits.symbolic.build import all_of, apply, choose, compare_with, constant, negate
+from samebits.symbolic.terms import FLOAT_BITS, LARGEST_SHIFT, Term, signed_width, subterms
 
 _MOST_ARMS = 8
 _ROUNDED = ("add", "sub", "mul", "div", "convert")
@@ -135,7 +134,7 @@ def _signs_differ(rest: Term, divisor: Term) -> Term:
 
 
 def _float_modulo(a: Term, b: Term) -> Term:
-    rest = remainder(a, b)
+    rest = build.remainder(a, b)
     zero = choose(compare_with("lt", b, 0), constant(-0.0, a.sort), constant(0, a.sort))
     adjusted = choose(_signs_differ(rest, b), apply("add", rest, b), rest)
     return choose(compare_with("eq", rest, 0), zero, adjusted)

@@ -1,0 +1,1 @@
+"""Terms, their normal form, and running IR on them. It knows no language and no processor."""
