@@ -21,7 +21,8 @@ from samebits.bsp.vectors import ONE, ZERO, Vector, dot, inlined, inner, scale
 
 NOTHING = np.float32(2)
 """The fraction of a miss: later than any hit."""
-_NEVER = np.float32(99999)
+_NEVER = np.float32(np.inf)
+"""The fraction at which a point passes a plane that it moves along, or away from."""
 _AXIAL_SIDES = 6
 
 _heights = stack_table(REAL, 2 * LANES)

@@ -6,7 +6,7 @@ import numpy as np
 
 from samebits.bits import Array
 
-_RADIANS_PER_DEGREE = math.pi * 2 / 360
+_RADIANS_PER_DEGREE = math.pi / 180
 
 
 def _dot(a: Array, b: Array) -> Array:
