@@ -97,7 +97,7 @@ def test_a_table_as_people_save_it_gives_the_same_words(read, saved):
         ("a.csv", "x:f32,y:f32\nm,s\n1,2\n", "line 2, column x: 'm' is not a number"),
         ("a.csv", "x,x\n1,2\n", "two columns are named 'x'"),
         ("a.csv", "x:f32,y\n1e50,2\n", "too large for f32"),
-        ("a.csv", "x,y\n1,2\n".encode("utf-16"), "not UTF-8"),
+        ("a.csv", "x,\xe9\n1,2\n".encode("cp1252"), "not UTF-8"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "not a whole gzip file"),
         ("a.json", "[]", "has no rows"),
         ("a.json", "[" * 100_000, "nested too deeply"),

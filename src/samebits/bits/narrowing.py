@@ -1,35 +1,62 @@
 """Storing any numbers in a word type, as an assignment in C does."""
 
+import math
+
 import numpy as np
 
+from samebits.bits.rounding import f32
 from samebits.bits.words import DTYPES, Array, WordType
 
-_WORD = 1 << 32
 _LARGEST_FLOAT = int(np.finfo(np.float64).max)
+_INT64_END = 2.0**63
 
 
 def narrow(values: Array, word_type: WordType) -> Array:
     """Floats round to nearest. For an integer type they are cut toward zero, and then wrap.
 
-    A NaN or an infinity has no integer: it gives 0x80000000, as on x86.
+    A NaN or an infinity has no integer. As on x86 it gives the sign bit alone, of 64 bits for a
+    64-bit type and otherwise of 32.
     """
     dtype = DTYPES[word_type]
     if values.dtype == dtype:
         return values
     with np.errstate(all="ignore"):
         if dtype.kind == "f":
+            if values.dtype == object and word_type == "f32":
+                # An integer that goes through binary64 would be rounded twice.
+                return np.array([f32(value) for value in values.tolist()], dtype)
             return widen(values).astype(dtype) if values.dtype == object else values.astype(dtype)
-        if values.dtype.kind == "f":
-            wrapped = np.fmod(np.trunc(values.astype(np.float64)), _WORD)
-            values = np.where(np.isfinite(values), wrapped, _WORD // 2)
-        elif values.dtype == object:
-            values = values % _WORD
+        is_float = values.dtype.kind == "f"
+        if values.dtype == object or (is_float and not np.all(np.abs(values) < _INT64_END)):
+            no_integer = 1 << 63 if dtype.itemsize == 8 else 1 << 31
+            wrapped = [_low_64_bits(value, no_integer) for value in values.tolist()]
+            return np.array(wrapped, np.uint64).astype(dtype)
         return values.astype(np.int64).astype(dtype)
+
+
+def _low_64_bits(value: float, no_integer: int) -> int:
+    if isinstance(value, float | np.floating) and not math.isfinite(value):
+        return no_integer
+    return int(value) % (1 << 64)
 
 
 def widen(values: Array) -> Array:
     """The values as binary64, even Python integers of any size."""
     if values.dtype == object:
-        values = np.clip(values, -_LARGEST_FLOAT, _LARGEST_FLOAT)
+        clipped = [
+            max(-_LARGEST_FLOAT, min(value, _LARGEST_FLOAT)) if isinstance(value, int) else value
+            for value in values.tolist()
+        ]
+        return np.array(clipped, np.float64)
     with np.errstate(all="ignore"):
         return values.astype(np.float64)
+
+
+def same_values(first: Array, second: Array) -> Array:
+    """Where two arrays hold equal numbers. NumPy's `==` would round a wide integer to binary64."""
+    kinds = {first.dtype.kind, second.dtype.kind}
+    is_wide = any(each.dtype.kind != "f" and each.itemsize == 8 for each in (first, second))
+    if len(kinds) > 1 and is_wide:
+        first, second = first.astype(object), second.astype(object)
+    with np.errstate(all="ignore"):
+        return np.asarray(first == second, bool)

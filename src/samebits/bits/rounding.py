@@ -8,9 +8,8 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from samebits.bits.words import Array
+from samebits.bits.words import Array, Scalar
 
-Scalar = float | np.floating[Any] | np.integer[Any]
 _BINARY32 = struct.Struct("<f")
 _pack, _unpack = _BINARY32.pack, _BINARY32.unpack
 

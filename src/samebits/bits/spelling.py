@@ -2,18 +2,26 @@
 
 import math
 import re
+from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from samebits.bits.rounding import f32, nearest_f32
-from samebits.bits.words import DTYPES, WordType, from_word, to_word
+from samebits.bits.words import (
+    DTYPES,
+    WordType,
+    from_word,
+    integer_limits,
+    is_integer_type,
+    to_word,
+)
 
 HEX_WORD = re.compile(r"0x[0-9a-f]+", re.IGNORECASE)
 _HEX_FLOAT = re.compile(r"([+-]?0x[0-9a-f]*\.?[0-9a-f]*p[+-]?\d+)[fl]?")
 _DECIMAL = re.compile(
-    r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[+-]?\d+)?)(?:[fiu](?:32|64)|[fdul])?"
+    r"([+-]?(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[+-]?\d+)?)(?:[fiu](?:8|16|32|64)|u?ll?|[fdun])?"
 )
 _NOT_FINITE = re.compile(r"([+-]?(?:nan|infinity|inf))(?:\(\w*\))?")
 _LONGEST_SPELLING = 1200
@@ -32,7 +40,7 @@ def parse_word(text: str, word_type: WordType) -> int:
         if word >> (8 * DTYPES[word_type].itemsize):
             raise ValueError(f"{text!r} has too many bits for {word_type}")
         return word
-    if word_type in ("i32", "u32"):
+    if is_integer_type(word_type):
         return _integer_word(text, spelling, word_type)
     if found := _NOT_FINITE.fullmatch(spelling):
         return to_word(float(found[1]), word_type)
@@ -59,11 +67,15 @@ def decimal_digits(text: str) -> str:
 
 
 def _integer_word(text: str, spelling: str, word_type: WordType) -> int:
-    value = float({"true": "1", "false": "0"}.get(spelling) or decimal_digits(text))
-    limits = np.iinfo(DTYPES[word_type])
-    if not (value.is_integer() and limits.min <= value <= limits.max):
-        raise ValueError(f"{text!r} is not a whole number from {limits.min} to {limits.max}")
-    return int(value) & 0xFFFF_FFFF
+    low, high = integer_limits(word_type)
+    try:
+        # A Decimal keeps every digit, where a float would lose the low bits of 64.
+        value = Decimal({"true": "1", "false": "0"}.get(spelling) or decimal_digits(text))
+    except InvalidOperation:
+        raise ValueError(f"{text!r} is not a number") from None
+    if not (low <= value <= high and value == value.to_integral_value()):
+        raise ValueError(f"{text!r} is not a whole number from {low} to {high}")
+    return to_word(int(value), word_type)
 
 
 def parse_number(text: str, word_type: WordType = "f32") -> Any:
@@ -77,7 +89,7 @@ def format_word(word: int, word_type: WordType = "f32") -> str:
 
 def format_number(value: Any, word_type: WordType = "f32") -> str:
     """The shortest text that reads back to the same word. A NaN is written as its hex word."""
-    if word_type in ("i32", "u32"):
+    if is_integer_type(word_type):
         return str(int(value))
     if math.isnan(value):
         return format_word(to_word(value, word_type), word_type)

@@ -1,18 +1,25 @@
-"""The four word types, and values seen as their bits."""
+"""The word types, and values seen as their bits."""
 
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-WordType = Literal["f32", "f64", "i32", "u32"]
+WordType = Literal["f32", "f64", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"]
 Array = NDArray[Any]
+Scalar = float | np.floating | np.integer
 
-DTYPES: dict[WordType, np.dtype[Any]] = {
+DTYPES: dict[WordType, np.dtype] = {
     "f32": np.dtype(np.float32),
     "f64": np.dtype(np.float64),
+    "i8": np.dtype(np.int8),
+    "u8": np.dtype(np.uint8),
+    "i16": np.dtype(np.int16),
+    "u16": np.dtype(np.uint16),
     "i32": np.dtype(np.int32),
     "u32": np.dtype(np.uint32),
+    "i64": np.dtype(np.int64),
+    "u64": np.dtype(np.uint64),
 }
 _TYPES = {dtype: name for name, dtype in DTYPES.items()}
 
@@ -21,15 +28,25 @@ def type_of(values: Array) -> WordType:
     return _TYPES[values.dtype]
 
 
+def is_integer_type(word_type: WordType) -> bool:
+    return DTYPES[word_type].kind != "f"
+
+
+def integer_limits(word_type: WordType) -> tuple[int, int]:
+    """The least and the greatest value of an integer type."""
+    limits = np.iinfo(DTYPES[word_type])
+    return limits.min, limits.max
+
+
 def to_words(values: Array) -> Array:
     """The same memory, seen as unsigned integers."""
     return values.view(f"u{values.itemsize}")
 
 
-def to_word(value: Any, word_type: WordType = "f32") -> int:
+def to_word(value: Scalar, word_type: WordType = "f32") -> int:
     """The bits of `value` as that type. Floats round to nearest and integers wrap."""
-    if word_type in ("i32", "u32"):
-        return int(value) & 0xFFFF_FFFF
+    if is_integer_type(word_type):
+        return int(value) % (1 << 8 * DTYPES[word_type].itemsize)
     with np.errstate(all="ignore"):
         return int(to_words(np.array(value, DTYPES[word_type])))
 

@@ -7,7 +7,8 @@ from typing import IO
 
 import numpy as np
 
-from samebits.bits import DTYPES, Array, WordType
+from samebits.bits import DTYPES, Array, WordType, type_of
+from samebits.bits.narrowing import same_values
 from samebits.captures.names import split_type
 from samebits.captures.table import Columns
 from samebits.support.errors import BadInput
@@ -15,6 +16,11 @@ from samebits.support.files import MIB, StrPath, read_bytes
 
 NPZ_LIMIT = 2048 * MIB
 _HEADER_MEMBER = "__samebits__"
+_INTEGER_TYPES: dict[str, tuple[WordType, ...]] = {
+    "b": ("i32",),
+    "i": ("i32", "u32", "i64"),
+    "u": ("u32", "u64"),
+}
 
 
 def read_npz(path: StrPath) -> tuple[Columns, str | None]:
@@ -25,6 +31,8 @@ def read_npz(path: StrPath) -> tuple[Columns, str | None]:
     for heading, values in arrays.items():
         name, word_type = split_type(heading, str(path))
         place = f"{path}, array {heading}"
+        if header is not None and not word_type and values.dtype in DTYPES.values():
+            word_type = type_of(values)
         if values.ndim == 1:
             columns[name] = _typed(values, word_type, place)
         elif values.ndim == 2 and 0 < values.shape[1] <= 1000:
@@ -59,13 +67,14 @@ def _typed(values: Array, word_type: WordType | None, place: str) -> Array:
     elif values.dtype.kind == "f":
         candidates = [DTYPES["f32" if values.itemsize <= 4 else "f64"]]
     else:
-        candidates = [DTYPES["i32"], DTYPES["u32"]][:: -1 if values.dtype.kind == "u" else 1]
+        # NumPy makes every list of integers int64, so the dtype does not show the original's width.
+        candidates = [DTYPES[name] for name in _INTEGER_TYPES[values.dtype.kind]]
     for dtype in candidates:
         with np.errstate(all="ignore"):
             typed = np.ascontiguousarray(values, dtype)
-        if dtype.kind == "f" or np.array_equal(typed, values):
+        if dtype.kind == "f" or same_values(typed, values).all():
             return typed
-    raise BadInput(f"{place}: holds values that are not 32-bit whole numbers")
+    raise BadInput(f"{place}: holds values that are not whole numbers within {word_type}")
 
 
 def write_npz(stream: IO[bytes], columns: Columns, header: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from samebits.bits import DTYPES, Array, WordType, to_words
+from samebits.bits import DTYPES, Array, WordType, integer_limits, to_words
 from samebits.bits.spelling import HEX_WORD, decimal_digits, parse_word
 from samebits.captures.names import split_type
 from samebits.captures.precision import short_printing
@@ -17,6 +17,9 @@ Place = Callable[[int], str]
 """Says where a row, counted from 0, stands in its file."""
 
 _INTEGER = re.compile(r"\+?\d+|-0*[1-9]\d*|true|false", re.IGNORECASE)
+_INFERRED_INTEGERS: tuple[WordType, ...] = ("i32", "u32", "i64", "u64")
+_LONGEST_INTEGER = len(str(-(2**64)))
+_EXACT_IN_F64 = 2.0**53
 _F32_DIGITS = 9
 _BELOW_F32 = (1 << 29) - 1
 
@@ -83,6 +86,8 @@ def parse_column(cells: Sequence[str], word_type: WordType, name: str, place: Pl
 def _needs_care(wide: Array, values: Array) -> Array:
     """Where the trip through binary64 may be wrong: out of range, or on a binary32 tie."""
     changed: Array = values != wide
+    if values.dtype.kind != "f":
+        changed |= np.abs(wide) >= _EXACT_IN_F64
     if values.dtype != np.float32:
         return changed
     on_tie = to_words(wide) & _BELOW_F32 == (_BELOW_F32 + 1) // 2
@@ -115,12 +120,14 @@ def _type_by_spelling(cells: Sequence[str]) -> WordType | None:
         if hex_digits < 8 and all(HEX_WORD.fullmatch(c) or c.isdecimal() for c in cells):
             return "u32"
         return "f64" if hex_digits > 8 else "f32"
-    if not all(len(cell) < 20 and _INTEGER.fullmatch(cell) for cell in cells):
+    if not all(len(cell) <= _LONGEST_INTEGER and _INTEGER.fullmatch(cell) for cell in cells):
         return None
     numbers = [int(cell) for cell in cells if not cell.isalpha()] or [0]
-    if min(numbers) >= -(2**31) and max(numbers) < 2**31:
-        return "i32"
-    return "u32" if min(numbers) >= 0 and max(numbers) < 2**32 else None
+    for word_type in _INFERRED_INTEGERS:
+        least, greatest = integer_limits(word_type)
+        if least <= min(numbers) and max(numbers) <= greatest:
+            return word_type
+    return None
 
 
 def _needs_f64(cells: Sequence[str], wide: Array) -> bool:

@@ -20,7 +20,7 @@ COLUMN_LIMIT = 10_000
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _OPENING_ROWS = 100
 _OPENING_CHARACTERS = 1 * MIB
-_TYPED_NAME = re.compile(r".+:\s*[fiu](32|64)", re.IGNORECASE)
+_TYPED_NAME = re.compile(r".+:\s*[fiu](8|16|32|64)", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 # The garbage collector stops visiting a tuple of strings, but would rescan every list.

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from samebits.bits import DTYPES
+from samebits.bits import DTYPES, integer_limits, is_integer_type
 from samebits.captures.names import find_name, split_type
 from samebits.captures.probe import Field
 from samebits.support.errors import BadInput
@@ -22,12 +23,25 @@ def parse_field(spec: str, known: Sequence[Field] = ()) -> Field:
     if not equals:
         return field
     try:
-        ends = [float(end) for end in bounds.split("..")]
+        ends = [_bound(end, field) for end in bounds.split("..")]
         low, high = ends * 2 if len(ends) == 1 else ends
     except ValueError:
         raise BadInput(f"{spec!r} has no readable range", hint="Write dt=0..0.2.") from None
-    dtype = DTYPES[field.type]
-    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    if not (float(limits.min) <= low <= high <= float(limits.max) and math.isfinite(high - low)):
+    least: float
+    greatest: float
+    if is_integer_type(field.type):
+        least, greatest = integer_limits(field.type)
+    else:
+        greatest = float(np.finfo(DTYPES[field.type]).max)
+        least = -greatest
+    if not (least <= low <= high <= greatest and math.isfinite(high - low)):
         raise BadInput(f"{spec!r} is not a rising range within {field.type}")
     return replace(field, low=low, high=high)
+
+
+def _bound(text: str, field: Field) -> float:
+    """An integer's bound keeps all of its 64 bits, and may be written in hex."""
+    if is_integer_type(field.type):
+        with suppress(ValueError):
+            return int(text, 0)
+    return float(text)

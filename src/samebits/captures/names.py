@@ -3,20 +3,16 @@
 import re
 from collections.abc import Iterable
 
-from samebits.bits import WordType
+from samebits.bits import DTYPES, WordType
 from samebits.support.errors import BadInput
 
 _ROLE = re.compile(r"(in|out)\s*\.\s*", re.IGNORECASE)
 _TYPE_NAMES: dict[str, WordType] = {
-    "f32": "f32",
-    "f64": "f64",
-    "i32": "i32",
-    "u32": "u32",
-    "float32": "f32",
-    "float64": "f64",
-    "int32": "i32",
-    "uint32": "u32",
+    spelling: word_type
+    for word_type, dtype in DTYPES.items()
+    for spelling in (word_type, dtype.name)
 }
+"""Ours, such as `u8`, and NumPy's, such as `uint8`."""
 
 
 def fold(name: str) -> str:
@@ -47,6 +43,6 @@ def split_type(heading: str, place: str) -> tuple[str, WordType | None]:
     if fold(type_name) not in _TYPE_NAMES:
         raise BadInput(
             f"{place}: {heading!r} has the unknown type {type_name.strip()!r}",
-            hint="The types are f32, f64, i32 and u32.",
+            hint=f"The types are {', '.join(DTYPES)}.",
         )
     return "".join(split_role(name.strip())), _TYPE_NAMES[fold(type_name)]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from samebits.bits import DTYPES, Array, WordType
+from samebits.bits import DTYPES, Array, WordType, integer_limits, is_integer_type
 from samebits.captures.table import INPUT_PREFIX, OUTPUT_PREFIX, Capture, Columns
 
 _DEFAULT_REACH = 1000
@@ -26,11 +26,11 @@ class Field:
     @property
     def bounds(self) -> tuple[float, float]:
         reach = max(_DEFAULT_REACH, 2 * abs(self.low or 0), 2 * abs(self.high or 0))
-        default_low = 0 if self.type == "u32" else -reach
-        return (
-            default_low if self.low is None else self.low,
-            reach if self.high is None else self.high,
-        )
+        low, high = -reach, reach
+        if is_integer_type(self.type):
+            least, greatest = integer_limits(self.type)
+            low, high = max(low, least), min(high, greatest)
+        return low if self.low is None else self.low, high if self.high is None else self.high
 
 
 class Probe(ABC):
@@ -62,11 +62,13 @@ def random_inputs(fields: Sequence[Field], count: int, *, seed: int = 0) -> Colu
 def _random_column(field: Field, count: int, generator: np.random.Generator) -> Array:
     low, high = field.bounds
     values: Array
-    if field.type in ("i32", "u32"):
-        values = generator.integers(int(low), int(high), count, endpoint=True)
+    if is_integer_type(field.type):
+        low, high = int(low), int(high)
+        drawn = np.uint64 if field.type == "u64" else np.int64
+        values = generator.integers(low, high, count, drawn, endpoint=True)
     else:
         values = generator.uniform(low, high, count)
-    edges = [edge for edge in (low, high, 0, 1, -1) if low <= edge <= high]
+    edges = np.array([edge for edge in (low, high, 0, 1, -1) if low <= edge <= high], values.dtype)
     at_edge = generator.random(count) < _EDGE_SHARE
     return np.where(at_edge, generator.choice(edges, count), values).astype(DTYPES[field.type])
 

@@ -11,7 +11,7 @@ from samebits.captures.precision import Printing
 from samebits.support.errors import BadInput
 
 Columns = dict[str, Array]
-"""Arrays of one length, each float32, float64, int32 or uint32. The dtype is the column's type."""
+"""Arrays of one length, each of a word type. The dtype is the column's type."""
 
 INPUT_PREFIX = "in."
 OUTPUT_PREFIX = "out."
@@ -38,9 +38,8 @@ class Capture:
     def __post_init__(self) -> None:
         for name, values in self.columns.items():
             if getattr(values, "ndim", 0) != 1 or values.dtype not in DTYPES.values():
-                raise BadInput(
-                    f"column {name!r} is not a 1-D array of float32, float64, int32 or uint32"
-                )
+                types = ", ".join(dtype.name for dtype in DTYPES.values())
+                raise BadInput(f"column {name!r} is not a 1-D array of one of {types}")
         if len({len(values) for values in self.columns.values()}) > 1:
             lengths = (f"{name} has {len(values)}" for name, values in self.columns.items())
             raise BadInput(f"the columns differ in length: {', '.join(lengths)}")

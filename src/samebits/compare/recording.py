@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from samebits.bits import type_of
+from samebits.bits import is_integer_type, type_of
 from samebits.bits.narrowing import narrow
 from samebits.captures.files import read_capture
 from samebits.captures.names import find_name, split_role
@@ -58,7 +58,7 @@ def _for_probe(given: Columns, probe: Probe) -> Columns:
         if name is None:
             raise BadInput(f"the rows have no column {field.name!r}", suggest(field.name, given))
         columns[field.name] = narrow(given[name], field.type)
-        if field.type in ("i32", "u32") and np.any(given[name] != np.trunc(given[name])):
+        if is_integer_type(field.type) and np.any(given[name] != np.trunc(given[name])):
             raise BadInput(f"{field.name} is {field.type}, but the rows give it fractions")
     return columns
 

@@ -4,11 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from samebits.bits import Array, type_of
+from samebits.bits import Array, WordType, type_of
+from samebits.bits.narrowing import narrow, same_values, widen
 from samebits.captures.names import find_name, split_role
 from samebits.captures.table import INPUT_PREFIX, OUTPUT_PREFIX, Capture, Samples
 from samebits.ports.port import Parameter, Port
 from samebits.support.errors import BadInput, suggest
+
+_EXACT_IN_F32 = 1 << 24
 
 Sources = dict[str, str]
 """From the name that the port knows to the name of the capture's column."""
@@ -134,14 +137,17 @@ def as_kind(values: Array, kind: type[int] | type[float], *, is_words: bool) -> 
     """A column of inferred type, for a port that shows that it means integers, or floats."""
     if (values.dtype.kind == "f") == (kind is float):
         return values
-    if is_words and values.itemsize == 4:
-        return values.view(np.uint32 if kind is int else np.float32)
+    if is_words:
+        return values.view(f"{'u' if kind is int else 'f'}{values.itemsize}")
+    candidates: tuple[WordType, ...] = ("i32", "i64", "u64")
     if kind is float:
-        small = np.all(np.abs(values.astype(np.int64)) < 1 << 24)
-        return values.astype(np.float32 if small else np.float64)
-    with np.errstate(all="ignore"):
-        whole = values.astype(np.int32)
-    return whole if whole.astype(values.dtype).tobytes() == values.tobytes() else values
+        candidates = ("f32",) if np.all(np.abs(widen(values)) < _EXACT_IN_F32) else ("f64",)
+    for word_type in candidates:
+        converted = narrow(values, word_type)
+        keeps_zero_sign = np.array_equal(np.signbit(widen(converted)), np.signbit(widen(values)))
+        if keeps_zero_sign and same_values(converted, values).all():
+            return converted
+    return values
 
 
 def _notes(capture: Capture, used: Sequence[str]) -> tuple[str, ...]:

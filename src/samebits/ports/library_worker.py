@@ -11,8 +11,14 @@ from typing import Any
 _BASES = {
     "f32": ctypes.c_float,
     "f64": ctypes.c_double,
+    "i8": ctypes.c_int8,
+    "u8": ctypes.c_uint8,
+    "i16": ctypes.c_int16,
+    "u16": ctypes.c_uint16,
     "i32": ctypes.c_int32,
     "u32": ctypes.c_uint32,
+    "i64": ctypes.c_int64,
+    "u64": ctypes.c_uint64,
 }
 # ctypes leaves a subclass's values as raw bytes, so even a signalling NaN keeps its bits.
 _C_TYPES: dict[str, Any] = {name: type(name, (base,), {}) for name, base in _BASES.items()}

@@ -4,9 +4,10 @@ import gzip
 import io
 import json
 import os
+import shutil
 import tomllib
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
@@ -49,7 +50,8 @@ def read_bytes(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> bytes:
 
 def read_text(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> str:
     with _decoding(path):
-        return read_bytes(path, limit=limit).decode("utf-8-sig")
+        content = read_bytes(path, limit=limit)
+        return content.decode(json.detect_encoding(content))
 
 
 @contextmanager
@@ -57,7 +59,14 @@ def _decoding(path: StrPath) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError:
-        raise BadInput(f"{path}: not UTF-8 text", hint="Save it with the UTF-8 encoding.") from None
+        raise BadInput(
+            f"{path}: not UTF-8 text, nor UTF-16", hint="Save it with the UTF-8 encoding."
+        ) from None
+
+
+def _as_text(raw: IO[bytes]) -> IO[str]:
+    buffered = io.BufferedReader(cast(io.RawIOBase, raw))
+    return io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)))
 
 
 def parse_json(text: str, place: str, *, number: Callable[[str], Any] | None = None) -> Any:
@@ -92,7 +101,7 @@ def read_json_lines(
     """
     found = False
     size = 0
-    with _opened(path) as raw, _decoding(path), io.TextIOWrapper(raw, "utf-8-sig") as stream:
+    with _opened(path) as raw, _decoding(path), _as_text(raw) as stream:
         for line_number, line in enumerate(iter(lambda: stream.readline(LINE_LIMIT), ""), 1):
             place = f"{path}, line {line_number}"
             if len(line) == LINE_LIMIT:
@@ -138,7 +147,10 @@ def check_format(record: Mapping[str, Any], kind: str, newest: int, place: str) 
 
 @contextmanager
 def writing(path: StrPath) -> Iterator[IO[bytes]]:
-    """A stream that replaces `path` only if the block ends well. `.gz` names are compressed."""
+    """A stream that replaces `path` only if the block ends well. `.gz` names are compressed.
+
+    A file that is replaced keeps its mode, and a symbolic link still points to it.
+    """
     target = Path(path)
     if target.exists() and not target.is_file() and not target.is_dir():
         # A pipe or a device, such as /dev/stdout, must be written to and not replaced.
@@ -149,6 +161,8 @@ def writing(path: StrPath) -> Iterator[IO[bytes]]:
     draft = target.with_name(f".{target.name}.{token_hex(4)}.part")
     try:
         with draft.open("wb") as stream:
+            if target.is_file():
+                shutil.copymode(target, draft)
             if target.suffix.lower() == ".gz":
                 with gzip.GzipFile("", "wb", 6, stream, mtime=0) as packed:
                     yield cast(IO[bytes], packed)
@@ -160,6 +174,19 @@ def writing(path: StrPath) -> Iterator[IO[bytes]]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def refuse_overwriting(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
+    """Stop if a file that a command would write is one that it reads, under whatever name."""
+    # os.path, unlike pathlib, answers False for text that cannot be a file's name.
+    sources = [path for path in inputs if path and os.path.isfile(path)]  # noqa: PTH113
+    for output in outputs:
+        if output and os.path.isfile(output):  # noqa: PTH113
+            for source in filter(Path(output).samefile, sources):
+                raise BadInput(
+                    f"writing {output} would overwrite the input {source}",
+                    hint="Choose another name for the output.",
+                )
 
 
 def write_file(path: StrPath, content: str | bytes) -> None:
