@@ -98,7 +98,7 @@ def test_against_counts_and_marks_the_pixels_that_differ(nauvis, draw, tmp_path)
     Image.fromarray(theirs).convert("RGBA").save(tmp_path / "game.png")
     assert draw("--seed", 123456, "--against", tmp_path / "game.png").status == 0
     theirs[1, 2] = nauvis.data.placeables["tile"]["water"].color[:3]
-    theirs[5, 5] = (255, 25, 25)
+    theirs[5, 5] = (255, 25, 26)
     Image.fromarray(theirs).save(tmp_path / "game.png")
     outcome = draw("--seed", 123456, "--against", tmp_path / "game.png")
     assert (outcome.status, outcome.json["differing"], outcome.json["first_pixels"]) == (
@@ -152,3 +152,34 @@ def test_a_preset_and_its_exchange_string_draw_the_same_map(cli):
     options = {"size": 128, "center": (400, 0), "layers": "all"}
     assert np.array_equal(draw_map(pasted, **options), draw_map(named, **options))
     assert not np.array_equal(draw_map(open_surface(seed=9), **options), draw_map(named, **options))
+
+
+@pytest.mark.parametrize(
+    ("color", "count", "status", "message"),
+    [
+        ((1, 2, 3), 128, 2, "no pixel of the picture"),
+        ((1, 2, 3), 127, 1, ""),
+        ((1, 2, 3), 1, 1, ""),
+        ((105, 133, 147), 1, 1, ""),
+        ((255, 25, 25), 3, 0, ""),
+        ((255, 25, 25), 127, 2, "too few to compare"),
+        ((255, 25, 25), 128, 2, "too few to compare"),
+    ],
+)
+def test_only_a_layer_left_out_excuses_a_pixel(
+    nauvis, draw, tmp_path, color, count, status, message
+):
+    theirs = draw_map(nauvis, size=(16, 8))
+    theirs.reshape(-1, 3)[:count] = color
+    Image.fromarray(theirs).save(tmp_path / "game.png")
+    outcome = draw("--seed", 123456, "--against", tmp_path / "game.png")
+    assert (outcome.status, message in outcome.err) == (status, True)
+
+
+def test_the_marked_picture_replaces_only_an_earlier_one(nauvis, draw, tmp_path):
+    Image.fromarray(draw_map(nauvis, size=8)).save(tmp_path / "map.diff.png")
+    before = (tmp_path / "map.diff.png").read_bytes()
+    for _ in range(2):
+        report = draw("--seed", 123456, "--against", tmp_path / "map.diff.png").json
+        assert report["diff_file"] == str(tmp_path / "map.diff-2.png")
+    assert (tmp_path / "map.diff.png").read_bytes() == before

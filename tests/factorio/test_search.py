@@ -342,3 +342,38 @@ VALID = {
 def test_damaged_criteria_give_a_result_or_a_clear_error(criteria):
     with suppress(BadInput):
         assert len(list(search_seeds(criteria, range(2), data=data(), threads=1))) <= 2
+
+
+@pytest.mark.parametrize(
+    ("condition", "value"),
+    [
+        ({"measure": "spot_amount", "ore": "iron-ore", "spots": "regular_patches"}, 0),
+        ({"measure": "spot_distance", "ore": "iron-ore", "spots": "regular_patches"}, math.inf),
+        ({"measure": "ore_amount", "ore": "iron-ore", "step": 4}, 0),
+        ({"measure": "patch_tiles", "ore": "iron-ore", "step": 4}, 0),
+        ({"measure": "enemy_distance", "step": 4}, math.inf),
+        ({"measure": "land_share", "step": 16}, 0),
+        ({"measure": "water_share", "step": 16, "at_most": 0.5}, 0),
+    ],
+)
+def test_nothing_is_found_beyond_the_edge_of_the_map(condition, value):
+    beyond = condition | {"center": [0, 500], "within": 400}
+    assert set(search(beyond, range(400, 406), preset="ribbon-world").values()) == {value}
+    assert set(search(beyond, range(400, 406)).values()) != {value}
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_an_area_across_the_edge_counts_only_the_tiles_that_exist(step):
+    area = {"within": 40, "shape": "square", "step": step}
+    options = {
+        "settings": {"width": 21, "height": 12, "property_expression_names": {"elevation": 9}}
+    }
+    side, columns, rows = (
+        sum(place % step == 0 for place in span)
+        for span in (range(-39, 40), range(-11, 11), range(-6, 6))
+    )
+    assert search(area | {"measure": "land_share"}, [1], **options) == {1: columns * rows / side**2}
+    assert search(area | {"measure": "min", "expression": "y"}, [1], **options) == {1: -6}
+    assert search(area | {"measure": "mean", "expression": "1"}, [1], **options) == {1: 1}
+    with pytest.raises(BadInput, match="beyond the edge"):
+        search(area | {"measure": "max", "expression": "y", "center": [0, 99]}, [1], **options)

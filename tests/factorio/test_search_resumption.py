@@ -147,3 +147,31 @@ def test_an_address_that_is_none_is_bad_input(cli):
     outcome = cli(*SEARCH, "--scheduler", "nonsense://127.0.0.1")
     assert outcome.status == 2
     assert "no Dask scheduler answers" in outcome.err
+
+
+@pytest.mark.parametrize("option", ["--checkpoint", "-o"])
+def test_a_second_search_on_one_file_is_refused(cli, monkeypatch, tmp_path, option):
+    file, link, tables, second = tmp_path / "file", tmp_path / "link", Search.tables, []
+    link.symlink_to(file)
+
+    def with_a_second_search(*given):
+        command = [sys.executable, "-m", "samebits", *map(str, SEARCH), option, link]
+        yield from tables(*given)
+        second.append(subprocess.run(command, capture_output=True, text=True))
+
+    whole = cli(*SEARCH).out
+    monkeypatch.setattr(Search, "tables", with_a_second_search)
+    first = cli(*SEARCH, option, file)
+    assert (second[0].returncode, second[0].stdout) == (2, "")
+    assert "in use by another search" in second[0].stderr
+    assert (first.out or file.read_text()) == whole
+    assert sorted(tmp_path.iterdir()) == [file, link]
+
+
+def test_a_checkpoint_of_the_first_release_resumes(cli, tmp_path):
+    stored = shutil.copy(VERSION_1.with_name("checkpoint-good-start.json"), tmp_path)
+    criteria = RICH_IRON.with_name("good-start.toml")
+    options = "--seeds", "0:3000", "--top", 3, "--preset", "rich-resources"
+    resumed = cli("factorio", "search", criteria, *options, "--checkpoint", stored)
+    assert "Resuming after 3,000" in resumed.err
+    assert len(resumed.json_lines) == 3

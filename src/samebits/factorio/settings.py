@@ -50,6 +50,12 @@ class MapSettings:
     choices: Layer = field(repr=False)
     """What was chosen over the planet's settings, in the form of an exchange string's JSON."""
 
+    @property
+    def map_edges(self) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom of the tiles that exist: those whose middle is on the map."""
+        x, y = (int(self.constants[key] + 1) // 2 for key in ("map_width", "map_height"))
+        return -x, -y, x, y
+
     def surface_seed(self, map_seed: int) -> int:
         return (map_seed + self.seed_offset) % 2**32
 
@@ -177,8 +183,8 @@ def _constants(data: GameData, merged: Layer) -> dict[str, float]:
         "cliff_elevation_interval": interval / frequency if frequency else float("inf"),
         "cliff_smoothing": cliffs["cliff_smoothing"],
         "cliff_richness": cliffs["richness"] * cliff_sliders["size"],
-        "map_width": float(merged["width"] or WORLD_SIZE),
-        "map_height": float(merged["height"] or WORLD_SIZE),
+        "map_width": float(min(merged["width"] or WORLD_SIZE, WORLD_SIZE)),
+        "map_height": float(min(merged["height"] or WORLD_SIZE, WORLD_SIZE)),
         "peaceful_mode": float(merged["peaceful_mode"]),
         "no_enemies_mode": float(merged["no_enemies_mode"]),
     }

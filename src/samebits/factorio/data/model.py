@@ -73,6 +73,37 @@ class CliffPrototype:
 
 
 @dataclass(frozen=True)
+class TileRule:
+    """What the correction of borders reads of a tile."""
+
+    level: int
+    """Its `layer`, plus the base of its layer group."""
+    allowed_neighbors: frozenset[str]
+    """Empty for any."""
+
+
+@dataclass(frozen=True)
+class Crater:
+    """A cliff that is autoplaced as a ring of segments."""
+
+    segments: tuple[tuple[float, float, float], ...]
+    """Each one's offset in x and y, and the way that it faces, in turns."""
+    probability: float
+    fewest_segments: int
+
+
+@dataclass(frozen=True)
+class EntityRule:
+    """What only a generated surface reads of an entity."""
+
+    collides_with_entities: bool
+    collides_with_own_mask: bool
+    tree_removal_probability: float
+    tree_removal_distance: float
+    crater: Crater | None
+
+
+@dataclass(frozen=True)
 class Planet:
     name: str
     seed_offset: int
@@ -99,7 +130,14 @@ class GameData:
     mods: dict[str, str]
     """Versions, in load order."""
     fingerprint: str
-    """A hash of the content, the same wherever the files lie."""
+    """A hash of the content above, the same wherever the files lie.
+
+    Checkpoints hold it, so it must stay the same for the same game data from release to release.
+    """
+    tile_rules: dict[str, TileRule]
+    entity_rules: dict[str, EntityRule]
+    rules_fingerprint: str
+    """The same for the two kinds of rules, on which only a generated surface depends."""
 
     def __repr__(self) -> str:
         return f"<GameData of {len(self.mods)} mods, planets: {', '.join(self.planets)}>"

@@ -11,11 +11,14 @@ from samebits.factorio.data.model import (
     Box,
     CliffPrototype,
     Color,
+    Crater,
     Definition,
+    EntityRule,
     Expression,
     GameData,
     Placeable,
     Planet,
+    TileRule,
 )
 from samebits.support.files import record_fields
 
@@ -25,7 +28,8 @@ _NOISE_FIELDS = ("expression", "parameters", "local_expressions", "local_functio
 PLACEABLE_FIELDS = (
     *("autoplace", "map_color", "enemy_map_color", "friendly_map_color", "map_grid"),
     *("collision_mask", "collision_box", "map_generator_bounding_box"),
-    *("flags", "cliff_removal_probability"),
+    *("flags", "cliff_removal_probability", "layer", "layer_group", "allowed_neighbors"),
+    *("tree_removal_probability", "tree_removal_max_distance", "place_as_crater"),
 )
 # What is read of each type, besides the placeables. None stands for every field.
 FIELDS_BY_TYPE: dict[str, tuple[str, ...] | None] = {
@@ -40,6 +44,15 @@ FIELDS_BY_TYPE: dict[str, tuple[str, ...] | None] = {
 }
 ENEMY_TYPES = frozenset({"unit-spawner", "turret", "unit"})
 _BOX_LIMIT = 256
+# Each group of tile layers starts where the one below it ends.
+_LAYER_GROUPS = {
+    "zero": 0,
+    "water": 64,
+    "water-overlay": 80,
+    "ground-natural": 144,
+    "ground-artificial": 400,
+    "top": 528,
+}
 _CATEGORIES = {"tile": "tile", "optimized-decorative": "decorative"}
 
 
@@ -76,6 +89,8 @@ class _Reader:
     def read(self, mods: dict[str, str]) -> GameData:
         placeables: dict[str, dict[str, Placeable]] = {"tile": {}, "entity": {}, "decorative": {}}
         autoplace: dict[str, Definition] = {}
+        tile_rules: dict[str, TileRule] = {}
+        entity_rules: dict[str, EntityRule] = {}
         for kind in sorted(self._raw):
             category = _CATEGORIES.get(kind, "entity")
             for name, prototype in self._each(kind):
@@ -83,6 +98,12 @@ class _Reader:
                     with record_fields(self._place(kind, name)):
                         placeables[category][name] = self._placeable(kind, name, prototype)
                         autoplace |= self._rules(category, kind, name, prototype["autoplace"])
+                        if category == "tile":
+                            tile_rules[name] = _tile_rule(prototype)
+                        elif category == "entity":
+                            entity_rules[name] = _entity_rule(
+                                prototype, self._mask(kind, prototype)
+                            )
         planets = self._build("planet", _planet)
         presets = self._build("map-gen-presets", _presets)
         content: dict[str, Any] = {
@@ -96,8 +117,14 @@ class _Reader:
             "presets": presets.get("default", {}),
             "map_settings": dict(self._each("map-settings")).get("map-settings", {}),
         }
-        spelled = json.dumps(content, sort_keys=True, default=_as_json)
-        return GameData(**content, mods=mods, fingerprint=sha256(spelled.encode()).hexdigest())
+        return GameData(
+            **content,
+            mods=mods,
+            fingerprint=_digest(content),
+            tile_rules=tile_rules,
+            entity_rules=entity_rules,
+            rules_fingerprint=_digest([tile_rules, entity_rules]),
+        )
 
     def _each(self, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
         with record_fields(f"the prototypes of type {kind}"):
@@ -132,8 +159,11 @@ class _Reader:
         mod = self._mod(kind, name)
         return {key: _definition(key, text, rule, mod) for key, text in sides.items()}
 
+    def _mask(self, kind: str, prototype: Raw) -> Raw:
+        return table(prototype.get("collision_mask") or self._default_masks.get(kind))
+
     def _layers(self, kind: str, prototype: Raw) -> frozenset[str]:
-        mask = table(prototype.get("collision_mask") or self._default_masks.get(kind))
+        mask = self._mask(kind, prototype)
         return frozenset(name for name, on in table(mask.get("layers")).items() if on)
 
     def _map_color(self, kind: str, prototype: Raw) -> Color | None:
@@ -179,6 +209,35 @@ class _Reader:
                 for key, orientation in table(prototype["orientations"]).items()
             },
         )
+
+
+def _tile_rule(prototype: Raw) -> TileRule:
+    group = prototype.get("layer_group", "ground-natural")
+    if group not in _LAYER_GROUPS:
+        raise ValueError(f"no layer group {group!r:.60}")
+    level = (_LAYER_GROUPS[group] + int(prototype.get("layer", 0))) % (_LAYER_GROUPS["top"] + 1)
+    return TileRule(level, frozenset(map(str, prototype.get("allowed_neighbors") or ())))
+
+
+def _entity_rule(prototype: Raw, mask: Raw) -> EntityRule:
+    crater = None
+    if ring := table(prototype.get("place_as_crater")):
+        crater = Crater(
+            tuple((*pair(it["offset"]), float(it["orientation"])) for it in ring["segments"]),
+            float(ring.get("segment_probability", 1)),
+            int(ring.get("minimum_segments_to_place", 1)),
+        )
+    return EntityRule(
+        collides_with_entities=not mask.get("colliding_with_tiles_only"),
+        collides_with_own_mask=not mask.get("not_colliding_with_itself"),
+        tree_removal_probability=float(prototype.get("tree_removal_probability", 0)),
+        tree_removal_distance=float(prototype.get("tree_removal_max_distance", 0)),
+        crater=crater,
+    )
+
+
+def _digest(content: object) -> str:
+    return sha256(json.dumps(content, sort_keys=True, default=_as_json).encode()).hexdigest()
 
 
 def _as_json(value: Any) -> Any:

@@ -53,6 +53,7 @@ STAGE = np.dtype(
         # For patches: the first sample, the step, and the side of the bordered bitmap.
         *((name, np.int64) for name in ("left", "top", "step", "side")),
         *((name, np.float64) for name in ("center_x", "center_y", "within")),
+        *((name, np.float64) for name in ("map_left", "map_top", "map_right", "map_bottom")),
         # Reducing starts from `initial`, and the value is `reduced * multiplier / divisor`.
         *((name, np.float64) for name in ("initial", "multiplier", "divisor")),
         *((name, np.float64) for name in ("at_least", "at_most")),
@@ -86,7 +87,13 @@ def _with_spots(stage: Record, batch: Record, tape: Pointer, reduced: float) -> 
     slot = slot_of(field, tape, batch["region_x"], batch["region_y"])
     for n in range(slot[SLOT_COUNT]):
         spot = floats_at(slot, SLOT_SPOTS + SPOT_SIZE * n)
-        dx, dy = abs(spot[SPOT_X] - stage["center_x"]), abs(spot[SPOT_Y] - stage["center_y"])
+        x, y = spot[SPOT_X], spot[SPOT_Y]
+        if not (
+            stage["map_left"] <= x < stage["map_right"]
+            and stage["map_top"] <= y < stage["map_bottom"]
+        ):
+            continue
+        dx, dy = abs(x - stage["center_x"]), abs(y - stage["center_y"])
         distance = math.sqrt(dx * dx + dy * dy)
         if ((dx if dx > dy else dy) if stage["is_square"] else distance) < stage["within"]:
             quantity = np.float64(spot[SPOT_QUANTITY])

@@ -120,7 +120,11 @@ def _stamp(picture: Pixels, area: Area, tiles: NDArray[Any], color: Color | None
         _blend(picture.reshape(-1, 3), places[times > layer], color)
 
 
-def _blend(picture: Pixels, where: NDArray[Any], color: Color | None) -> None:
+def blended(under: Pixels, color: Color | None) -> Pixels:
     *rgb, alpha = color or _NO_COLOR
-    under = picture[where].astype(np.int32)
-    picture[where] = (under * (_OPAQUE - alpha) + np.array(rgb) * alpha) // _OPAQUE
+    mixed = under.astype(np.int32) * (_OPAQUE - alpha) + np.array(rgb) * alpha
+    return np.asarray(mixed // _OPAQUE, np.uint8)
+
+
+def _blend(picture: Pixels, where: NDArray[Any], color: Color | None) -> None:
+    picture[where] = blended(picture[where], color)

@@ -32,9 +32,13 @@ class Batch:
 
 @dataclass(frozen=True)
 class Area:
-    """Samples are the multiples of `step` that lie less than `within` from the centre."""
+    """Samples are the multiples of `step` that lie less than `within` from the centre.
+
+    Nothing exists beyond the `edges` of the map, so no sample is taken there.
+    """
 
     condition: Condition
+    edges: tuple[int, int, int, int]
 
     def axis(self, number: int) -> range:
         center, within, step = (
@@ -57,12 +61,33 @@ class Area:
         dx, dy = abs(graph.x - self.condition.center[0]), abs(graph.y - self.condition.center[1])
         distance = graph.apply(Op.SQRT, dx * dx + dy * dy)
         reach = graph.apply(Op.MAX, dx, dy) if self.condition.shape == "square" else distance
-        return reach < self.condition.within, distance
+        inside = reach < self.condition.within
+        for number, coordinate in enumerate((graph.x, graph.y)):
+            center, within = self.condition.center[number], self.condition.within
+            low, high = self.edges[number], self.edges[number + 2]
+            if center - within <= low or center + within >= high:
+                inside *= (coordinate > low - 1) * (coordinate < high)
+        return inside, distance
+
+    def on_map(self, x: NDArray[np.float32], y: NDArray[np.float32]) -> NDArray[np.bool_]:
+        left, top, right, bottom = self.edges
+        return (left <= x) & (x < right) & (top <= y) & (y < bottom)
+
+    def sample_count(self) -> int:
+        """Those beyond the map's edge included, which is what a share is a share of."""
+        x = np.array(self.axis(0), np.float32)
+        return sum(int(self._reached(x, np.array([y], np.float32))[0].sum()) for y in self.axis(1))
 
     def _inside(
         self, x: NDArray[np.float32], y: NDArray[np.float32]
     ) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
         """As `nodes`, with the same roundings."""
+        reached, distance = self._reached(x, y)
+        return reached & self.on_map(x, y), distance
+
+    def _reached(
+        self, x: NDArray[np.float32], y: NDArray[np.float32]
+    ) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
         center_x, center_y = np.array(self.condition.center, np.float32)
         dx, dy = np.abs(x - center_x), np.abs(y - center_y)
         distance = np.sqrt(dx * dx + dy * dy)
@@ -84,7 +109,7 @@ class Area:
                     batches.append(
                         Batch(positions, int(inside.sum()), float(distances[inside].min()))
                     )
-        if not batches:
+        if not batches and not self.sample_count():
             raise BadInput("no sample lies in the area", hint="Lower step, or raise within.")
         return sorted(batches, key=lambda batch: batch.nearest)
 

@@ -69,7 +69,7 @@ class _Measuring:
         self.lowering = Lowering(Names(data, settings), kernel)
         self.rules: set[str] = set()
         self._graph = self.lowering.graph
-        self._inside, self._distance = Area(condition).nodes(self._graph)
+        self._inside, self._distance = Area(condition, settings.map_edges).nodes(self._graph)
         self._tiles = [data.placeables["tile"][name] for name in settings.placed["tile"]]
 
     def terms(self) -> Iterator[Terms]:

@@ -109,7 +109,7 @@ def make_plan(criteria: Criteria, data: GameData, resolve: Callable[[str], MapSe
         try:
             settings = resolve(condition.planet)
             all_terms, unconfirmed[condition.name] = terms_of(condition, data, settings)
-            stages += [_stage(terms, column, settings.seed_offset) for terms in all_terms]
+            stages += [_stage(terms, column, settings) for terms in all_terms]
         except BadInput as error:
             raise BadInput(f"condition {condition.name}: {error.message}", error.hint) from None
     stages.sort(key=lambda stage: (not stage.fields["is_bounded"], stage.cost))
@@ -135,13 +135,13 @@ def make_plan(criteria: Criteria, data: GameData, resolve: Callable[[str], MapSe
     )
 
 
-def _stage(terms: Terms, column: int, seed_offset: int) -> _Stage:
-    condition = terms.condition
-    stage = _over_samples(terms) if terms.spot_source is None else _over_spots(terms)
+def _stage(terms: Terms, column: int, settings: MapSettings) -> _Stage:
+    condition, area = terms.condition, Area(terms.condition, settings.map_edges)
+    stage = _over_samples(terms, area) if terms.spot_source is None else _over_spots(terms, area)
     stage.fields.update(
         reduction=terms.reduction,
         initial=terms.most if terms.reduction == LEAST else 0,
-        seed_offset=seed_offset,
+        seed_offset=settings.seed_offset,
         column=-1 if terms.is_screen else column,
         is_bounded=condition.is_bounded,
         at_least=condition.at_least,
@@ -155,8 +155,8 @@ def _portable(tape: Tape) -> Tape:
     return replace(tape, cells={})
 
 
-def _over_spots(terms: Terms) -> _Stage:
-    area, tape = Area(terms.condition), assemble(terms.roots, width=LANES)
+def _over_spots(terms: Terms, area: Area) -> _Stage:
+    tape = assemble(terms.roots, width=LANES)
     regions = sorted(
         (nearest, rx, ry, tape.cells[field])
         for field in terms.roots
@@ -170,13 +170,16 @@ def _over_spots(terms: Terms) -> _Stage:
     (center_x, center_y), within = terms.condition.center, terms.condition.within
     fields = {"source": terms.spot_source or 0, "center_x": center_x, "center_y": center_y}
     fields |= {"within": within, "is_square": terms.condition.shape == "square", "divisor": 1}
+    fields |= zip(("map_left", "map_top", "map_right", "map_bottom"), area.edges, strict=True)
     cost = _cost(terms.roots, 0) * len(regions)
     return _Stage(fields, {"tape": _portable(tape)}, batches, np.empty(0, np.float32), cost)
 
 
-def _over_samples(terms: Terms) -> _Stage:
-    area = Area(terms.condition)
-    batches = area.blocks()
+def _over_samples(terms: Terms, area: Area) -> _Stage:
+    batches, is_statistic = area.blocks(), bool(terms.condition.expression)
+    if is_statistic and not batches:
+        raise BadInput("the area lies beyond the edge of the map")
+    count = sum(batch.inside for batch in batches) if is_statistic else area.sample_count()
     # A penalty depends on its batch, which must then be the one that a grid has.
     has_penalty = any(node.op is Op.RANDOM_PENALTY for node in in_order(terms.roots))
     if in_blocks := has_penalty or blocks_pay(batches):
@@ -186,14 +189,14 @@ def _over_samples(terms: Terms) -> _Stage:
         width, work = POINTS_A_BATCH, len(batches) * POINTS_A_BATCH
     fields: dict[str, float] = {
         "source": scanning.BLOCKS if in_blocks else scanning.POINTS,
-        "divisor": sum(batch.inside for batch in batches) if terms.is_mean else 1,
+        "divisor": count if terms.is_mean else 1,
     }
     if terms.reduction == PATCH:
         xs, ys = area.axis(0), area.axis(1)
         fields |= {"left": xs[0], "top": ys[0], "step": xs.step, "side": max(len(xs), len(ys)) + 2}
     roots = {"tape": terms.roots} | ({"gate": (terms.gate,)} if terms.gate else {})
     tapes = {name: _portable(assemble(nodes, width=width)) for name, nodes in roots.items()}
-    positions = np.concatenate([batch.positions for batch in batches])
+    positions = np.concatenate([np.empty(0, np.float32), *(batch.positions for batch in batches)])
     cost = _cost(roots.get("gate", terms.roots), work)
     return _Stage(fields, tapes, _sample_batches(terms, batches), positions, cost)
 

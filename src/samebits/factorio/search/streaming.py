@@ -13,6 +13,7 @@ from typing import IO
 from samebits.factorio.search import seeds as seed_lists
 from samebits.factorio.search.checkpoint import Checkpoint, Progress
 from samebits.factorio.search.hits import Table, best_of
+from samebits.factorio.search.locks import exclusive_use
 from samebits.factorio.search.plan import Seeds
 from samebits.factorio.search.searching import Search
 from samebits.support.errors import BadInput
@@ -30,6 +31,8 @@ def run_search(
 ) -> Progress:
     """Write every hit as it is found, or the `top` best at the end, to `output` or else stdout."""
     with ExitStack() as stack:
+        for path in filter(None, (checkpoint, output)):
+            stack.enter_context(exclusive_use(path))
         state, record = Progress(search.no_hits), None
         if checkpoint:
             options = {

@@ -14,6 +14,7 @@ from samebits.cli.factorio_options import (
 from samebits.cli.factorio_window import parse_numbers
 from samebits.cli.output import JsonFlag, finish, show, show_json
 from samebits.support.errors import BadInput
+from samebits.support.files import refuse_overwriting
 from samebits.support.terminal import note
 
 if TYPE_CHECKING:
@@ -56,14 +57,13 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Draw a planet, as the game's map preview does."""
-    from samebits.factorio.maps.agreement import read_image
+    from samebits.factorio.maps.comparison import read_image
     from samebits.factorio.maps.drawing import image_format
     from samebits.factorio.maps.window import Window
 
     if (field and against) or (limits and not field):
         raise BadInput("--range belongs to --field, and --against to a map without it")
-    if against and against.resolve() == output.resolve():
-        raise BadInput(f"{output} is both the picture to compare with and the one to write")
+    refuse_overwriting([output], [against, game.settings, game.data, game.exchange])
     image_format(output)
     theirs = read_image(against) if against else None
     x, y = parse_numbers(center, "--center", "X,Y")
@@ -83,12 +83,12 @@ def command(
     if field:
         report |= _draw_field(surface, window, field, limits, output, threads)
     else:
-        report |= _draw_layers(surface, window, layers, theirs, output, threads)
+        report |= _draw_layers(surface, window, layers, against, theirs, output, threads)
     if as_json:
         show_json(report)
     else:
         _describe(report)
-    finish(not report.get("differing_tile_coloured"))
+    finish(report.get("differing") == report.get("hidden"))
 
 
 def _size(text: str | None, theirs: "Image | None") -> tuple[int, int]:
@@ -132,11 +132,12 @@ def _draw_layers(
     surface: "Surface",
     window: "Window",
     names: str,
+    against: Path | None,
     theirs: "Image | None",
     output: Path,
     threads: int | None,
 ) -> Report:
-    from samebits.factorio.maps.agreement import compare_pictures
+    from samebits.factorio.maps.comparison import compare_pictures, save_marked
     from samebits.factorio.maps.drawing import render, save_image
     from samebits.factorio.maps.layers import caveats, checked_layers
     from samebits.factorio.maps.painting import Painter
@@ -145,18 +146,16 @@ def _draw_layers(
     painter = Painter(surface, window, layers)
     terrain = painter.landscape.terrain
     image = render(painter, window, threads)
+    difference = compare_pictures(image, theirs, surface, layers) if theirs else None
     save_image(image, output)
     report = {
         "layers": caveats(layers, window.scale),
         "unconfirmed": [rule.to_json() for rule in terrain.program.unconfirmed],
     }
-    if theirs is None:
+    if difference is None or against is None:
         return report
-    difference = compare_pictures(image, theirs, terrain)
-    marked = output.with_suffix(".diff.png")
-    save_image(difference.image, marked)
-    counts = {key: value for key, value in vars(difference).items() if key != "image"}
-    return report | counts | {"diff_file": str(marked)}
+    counts, marked = difference
+    return report | vars(counts) | {"diff_file": str(save_marked(marked, output, against))}
 
 
 def _describe(report: Report) -> None:
@@ -173,5 +172,6 @@ def _describe(report: Report) -> None:
     if "differing" in report:
         show(
             "{differing_tile_coloured:,} of {tile_coloured:,} tile-coloured pixels differ, "
-            "and {differing:,} in all: see {diff_file}".format(**report)
+            "and {differing:,} in all, of which {hidden:,} are hidden by layers that are not "
+            "drawn: see {diff_file}".format(**report)
         )
