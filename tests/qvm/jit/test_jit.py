@@ -5,10 +5,11 @@ import itertools
 
 import pytest
 
+from samebits.codegen import llvm
 from samebits.qvm import assemble
 from samebits.qvm.cases import Case, read_cases
 from samebits.qvm.faults import DEFAULT_BUDGET, Fault
-from samebits.qvm.jit import backend, program
+from samebits.qvm.jit import program
 from samebits.qvm.jit.engine import JitEngine
 from samebits.qvm.jit.machine import NativeMachine
 from samebits.qvm.jit.target import LISTED_TRAPS, NativeTrap, Parameter
@@ -248,9 +249,9 @@ def test_a_c_function_serves_a_trap_through_checked_pointers():
 
 def test_object_code_is_cached_by_binary_and_profile_and_survives_damage(tmp_path, monkeypatch):
     monkeypatch.setenv("SAMEBITS_CACHE", str(tmp_path))
-    compiled, compile_text = [], backend._object_code
+    compiled, compile_text = [], llvm._object_code
     monkeypatch.setattr(
-        backend, "_object_code", lambda *source: compiled.append(1) or compile_text(*source)
+        llvm, "_object_code", lambda *source: compiled.append(1) or compile_text(*source)
     )
 
     def negated_zero(profile):

@@ -11,7 +11,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from samebits.qvm.jit.backend import Library, Source
+from samebits.codegen.llvm import Library, Source
 from samebits.qvm.jit.code import METADATA, PARAMETERS, Area, Code
 from samebits.qvm.jit.target import PAGE_BITS, REGION_BITS, REGION_GROUP, REGION_MARKS, Target
 from samebits.support.fingerprint import source_fingerprint

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from samebits.codegen.llvm import LOCK, Library, Source
 from samebits.qvm.faults import BYTES_PER_INSTRUCTION
 from samebits.qvm.flow import Function, function_at
-from samebits.qvm.jit.backend import LOCK, Library, Source
 from samebits.qvm.jit.code import METADATA, PARAMETERS, Code
 from samebits.qvm.jit.runtime import runtime
 from samebits.qvm.jit.target import Target
