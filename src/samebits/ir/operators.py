@@ -92,6 +92,9 @@ class Operator(Enum):
     SELECT = "select"
     """`b if a else c`, of any type. Only the chosen operand is evaluated."""
 
+    # Enum hashes the name, in Python, which is slow for the key of so many tables.
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         return self.value
 

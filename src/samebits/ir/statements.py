@@ -1,8 +1,9 @@
 """Statements, and the blocks of a flow graph that hold them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Protocol, Self, TypeVar
 
 from samebits.ir.expressions import Expr, Location, Space, Var
 
@@ -166,10 +167,22 @@ def assigned(statement: Statement) -> tuple[Var, ...]:
     return statement.results if isinstance(statement, Call) else ()
 
 
-def in_flow_order(entry: Block) -> list[Block]:
+class _Vertex(Protocol):
+    """A block of the IR, or of the decompiler."""
+
+    start: int
+
+    @property
+    def successors(self) -> Sequence[Self]: ...
+
+
+_Block = TypeVar("_Block", bound=_Vertex)
+
+
+def in_flow_order(entry: _Block) -> list[_Block]:
     """The reachable blocks in reverse postorder, which keeps to the order of the code if it can."""
 
-    def unvisited_successors(block: Block) -> Iterator[Block]:
+    def unvisited_successors(block: _Block) -> Iterator[_Block]:
         return iter(sorted(block.successors, key=lambda each: -each.start))
 
     order, seen, path = [], {entry}, [(entry, unvisited_successors(entry))]
@@ -183,9 +196,9 @@ def in_flow_order(entry: Block) -> list[Block]:
     return order[::-1]
 
 
-def predecessors(blocks: list[Block]) -> dict[Block, list[Block]]:
+def predecessors(blocks: list[_Block]) -> dict[_Block, list[_Block]]:
     """The blocks that lead to each block, once for each edge."""
-    sources: dict[Block, list[Block]] = {block: [] for block in blocks}
+    sources: dict[_Block, list[_Block]] = {block: [] for block in blocks}
     for block in blocks:
         for successor in block.successors:
             sources[successor].append(block)

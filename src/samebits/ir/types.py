@@ -35,6 +35,9 @@ class Type(Enum):
         """The word read as two's complement."""
         return (word ^ self.sign_bit) - self.sign_bit
 
+    # Enum hashes the name, in Python, which is slow for the key of so many tables.
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         return self.label
 

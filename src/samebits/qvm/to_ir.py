@@ -106,10 +106,12 @@ class Translator:
         From the middle of a function, the parameters are the stack pointer as its ENTER left it,
         and then the operand stack, bottom first.
         """
-        return _FunctionTranslator(self, flow.function_at(self.image, start)).translate(start)
+        return FunctionTranslator(self, flow.function_at(self.image, start)).translate(start)
 
 
-class _FunctionTranslator:
+class FunctionTranslator:
+    """The lifter overrides `call`, `negated`, `division`, `enter` and `block_copy`."""
+
     def __init__(self, translator: Translator, source: flow.Function) -> None:
         self.image, self.profile, self.space = (
             translator.image,
@@ -207,9 +209,9 @@ class _FunctionTranslator:
                 address = self._masked(address)
             self._emit(Store(self.space, address, words[0], self.at))
         elif op is Op.BLOCK_COPY:
-            self._block_copy(words[0], words[1], operand & WORD_MASK)
+            self.block_copy(words[0], words[1], operand & WORD_MASK)
         elif op is Op.ENTER:
-            self._enter(operand)
+            self.enter(operand)
         elif op is Op.POP:
             if self.space.bad_address is BadAddress.FAULT and _reads_memory(words[0]):
                 self._emit(Assign(Var(I32, at=self.at), words[0], self.at))
@@ -223,7 +225,7 @@ class _FunctionTranslator:
         if op in _SHIFTS:
             return self._apply(_SHIFTS[op], words[0], self._apply(Operator.AND, words[1], 31))
         if op in _DIVISIONS:
-            return self._division(_DIVISIONS[op], *words)
+            return self.division(_DIVISIONS[op], *words)
         if op in _FLOAT:
             return self._word(self._apply(_FLOAT[op], *map(self._float, words)))
         if op in LOAD_BYTES:
@@ -237,16 +239,14 @@ class _FunctionTranslator:
             case Op.LOCAL:
                 return self._apply(Operator.ADD, self.frame, operand)
             case Op.CALL:
-                result = Var(I32, at=self.at)
-                self._emit(Call((result,), words[0], (self.frame,), self.at))
-                return result
+                return self.call(words[0], (self.frame,))
             case Op.SEX8 | Op.SEX16:
                 low = build.resize(words[0], I8 if op is Op.SEX8 else I16, at=self.at)
                 return build.resize(low, I32, signed=True, at=self.at)
             case Op.NEGI | Op.BCOM:
                 return self._apply(Operator.NEG if op is Op.NEGI else Operator.NOT, words[0])
             case Op.NEGF:
-                return self._word(self._negated(words[0]))
+                return self._word(self.negated(words[0]))
             case Op.CVIF:
                 return self._word(build.convert(Operator.SITOF, words[0], F32, at=self.at))
         assert op is Op.CVFI
@@ -265,7 +265,12 @@ class _FunctionTranslator:
             return self._apply(Operator.FNE, *operands)
         return self._apply(Operator.NOT, self._apply(opposite, *operands))
 
-    def _negated(self, word: Expr) -> Expr:
+    def call(self, target: Expr, arguments: tuple[Expr, ...]) -> Expr:
+        result = Var(I32, at=self.at)
+        self._emit(Call((result,), target, arguments, self.at))
+        return result
+
+    def negated(self, word: Expr) -> Expr:
         if self.profile.negate == "subtract":
             return self._apply(Operator.FSUB, Const(0, F32, self.at), self._float(word))
         if self.profile.negate == "flip-and-quiet":
@@ -275,7 +280,7 @@ class _FunctionTranslator:
             word = self._apply(Operator.SELECT, is_nan, quieted, word)
         return self._apply(Operator.FNEG, self._float(word))
 
-    def _division(self, op: Operator, dividend: Expr, divisor: Expr) -> Expr:
+    def division(self, op: Operator, dividend: Expr, divisor: Expr) -> Expr:
         if not (isinstance(divisor, Const) and divisor.signed not in (0, -1)):
             dividend, divisor = self._saved(dividend), self._saved(divisor)
             by_zero = self._apply(Operator.EQ, divisor, 0)
@@ -290,14 +295,14 @@ class _FunctionTranslator:
                 self._fault_if(overflows, FaultKind.DIVIDE, reason)
         return self._apply(op, dividend, divisor)
 
-    def _enter(self, frame_size: int) -> None:
+    def enter(self, frame_size: int) -> None:
         lowered = self._apply(Operator.SUB, self.caller_stack, frame_size)
         self._emit(Assign(self.frame, lowered, self.at))
         height = self._apply(Operator.SUB, self.frame, self.stack_floor)
         overflows = self._apply(Operator.UGT, height, self.space.size - self.stack_floor)
         self._fault_if(overflows, FaultKind.STACK, "stack overflow")
 
-    def _block_copy(self, destination: Expr, source: Expr, length: int) -> None:
+    def block_copy(self, destination: Expr, source: Expr, length: int) -> None:
         if self.profile.copy_bounds == "fault":
             destination, source = self._saved(destination), self._saved(source)
             reason = f"{self.profile.name} refuses a BLOCK_COPY to the top of memory"

@@ -3,7 +3,8 @@
 import re
 from functools import cache
 
-from samebits.qvm.reading.layouts import SCALARS, VEC3, Pointer, Type, place_named
+from samebits.decompile.layouts import VEC3, DataType, Pointer
+from samebits.qvm.reading.layouts import SCALARS, place_named
 from samebits.qvm.reading.shipped import shipped_names
 
 SHA256 = "a589351dfe517470a1b121dd2164714987d9e4577bf00c6486e1540035d7a79d"
@@ -33,7 +34,7 @@ def address_of(name: str) -> int:
 POINTERS = {address_of("pm"): PMOVE_ADDRESS, PMOVE_ADDRESS: PLAYER_STATE_ADDRESS}
 """What an inner function of Pmove expects to have been set, by address."""
 
-_ROOTS: dict[str, tuple[int, Type]] = {
+_ROOTS: dict[str, tuple[int, DataType]] = {
     "pm": (PMOVE_ADDRESS, PMOVE),
     "ps": (PLAYER_STATE_ADDRESS, PLAYER_STATE),
     "cmd": (ARGUMENT_ADDRESS, USERCMD),

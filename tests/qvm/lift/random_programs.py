@@ -10,9 +10,10 @@ import random
 import struct
 from itertools import count
 
+from samebits.decompile.layouts import FLOAT, VEC3, ArrayOf, Member, Pointer, Struct
 from samebits.qvm import assemble
 from samebits.qvm.cases import Case
-from samebits.qvm.reading.layouts import F32, SCALARS, VEC3, ArrayOf, Member, Pointer, Struct
+from samebits.qvm.reading.layouts import SCALARS
 from samebits.qvm.reading.names import FunctionName, GlobalName, Names, Parameter
 
 INTEGERS = [0, 1, -1, 2, 3, 7, 31, 32, 33, 127, 128, 255, 256, 65535, -129, 2**31 - 1, -(2**31)]
@@ -382,7 +383,7 @@ def layouts(image):
     record = Struct("record_t", RECORD)
     members = [
         Member("counts", 0, ArrayOf(SCALARS["i32"], 3)),
-        Member("really_an_integer", 12, F32),
+        Member("really_an_integer", 12, FLOAT),
         Member("grid", RECORD_FLOATS, ArrayOf(VEC3, 2)),
         Member("pairs", RECORD_BYTES, ArrayOf(pair, 2)),
         Member("link", RECORD_LINK, Pointer(record)),
@@ -390,7 +391,7 @@ def layouts(image):
     record.members.update((each.name, each) for each in members)
     parameters = (
         Parameter("n", SCALARS["i32"]),
-        Parameter("x", F32),
+        Parameter("x", FLOAT),
         Parameter("self", Pointer(record)),
     )
     functions = {entry: FunctionName(f"f{entry}", entry, parameters) for entry in image.entries[2:]}

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from samebits.decompile.layouts import FLOAT, Member, Pointer, Struct
 from samebits.qvm import assemble
 from samebits.qvm.lift.lifting import lift_unit, source_of
-from samebits.qvm.reading.layouts import F32, SCALARS, Member, Pointer, Struct
+from samebits.qvm.reading.layouts import SCALARS
 from samebits.qvm.reading.names import FunctionName, GlobalName, Names, Parameter
 from tests.qvm.lift.running import LANGUAGES, header_command
 
@@ -53,7 +54,7 @@ def awkwardly_named_unit():
     first = next(each.value for each in image.symbols if each.name == "pointers")
     for index, (name, entry) in enumerate(zip(AWKWARD, image.entries, strict=True)):
         struct = Struct(name, 8)
-        struct.members.update(a=Member(name, 0, SCALARS["i32"]), b=Member(f"set_{name}", 4, F32))
+        struct.members.update(a=Member(name, 0, SCALARS["i32"]), b=Member(f"set_{name}", 4, FLOAT))
         note = "\nraise SystemExit */ \u202e \\"
         functions[entry] = FunctionName(
             name, entry, (Parameter(name, Pointer(struct)),), None, note

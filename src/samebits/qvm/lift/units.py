@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from samebits.decompile.layouts import Struct
 from samebits.qvm import flow
 from samebits.qvm.image import Image
 from samebits.qvm.lift import metering
@@ -42,7 +43,6 @@ from samebits.qvm.lift.initial_data import initialiser
 from samebits.qvm.lift.meaning.naming import Namespace, name_variables
 from samebits.qvm.lift.meaning.typed import converted, words
 from samebits.qvm.opcodes import FIRST_ARGUMENT
-from samebits.qvm.reading.layouts import Struct
 from samebits.qvm.trap_tables import trap_number
 from samebits.support.terminal import progress
 

@@ -7,6 +7,7 @@ import json
 from typing import Literal, NamedTuple
 
 from samebits.bits import format_number, from_word
+from samebits.decompile.layouts import FLOAT, DataType, Pointer
 from samebits.qvm.opcodes import (
     FIRST_ARGUMENT,
     FLOAT_ARITHMETIC,
@@ -16,7 +17,6 @@ from samebits.qvm.opcodes import (
     Op,
 )
 from samebits.qvm.reading.dataflow import Facts
-from samebits.qvm.reading.layouts import F32, Pointer, Type
 from samebits.qvm.reading.locations import locate
 from samebits.qvm.reading.program import Program
 from samebits.qvm.reading.values import NUMBER, Value
@@ -68,8 +68,8 @@ def meaning_of(program: Program, facts: Facts, index: int) -> Meaning:
     return _NUMBER
 
 
-def _passed_on(program: Program, value: int, declared: Type | None) -> Meaning:
-    if declared is F32:
+def _passed_on(program: Program, value: int, declared: DataType | None) -> Meaning:
+    if declared is FLOAT:
         return Meaning("float", float_text(value))
     if (text := program.string_at(value)) is not None and not _is_number(declared):
         return Meaning("string", quote(text))
@@ -85,11 +85,11 @@ def _passed_on(program: Program, value: int, declared: Type | None) -> Meaning:
     return _NUMBER
 
 
-def _is_number(declared: Type | None) -> bool:
+def _is_number(declared: DataType | None) -> bool:
     return declared is not None and not isinstance(declared, Pointer)
 
 
-def _declared_type(program: Program, facts: Facts, consumer: int) -> Type | None:
+def _declared_type(program: Program, facts: Facts, consumer: int) -> DataType | None:
     """The type of the field, parameter or result that the word becomes."""
     image = program.image
     if image.ops[consumer] in STORE_BYTES:
@@ -100,7 +100,7 @@ def _declared_type(program: Program, facts: Facts, consumer: int) -> Type | None
         return function.returns if function else None
     target = callee_of(program, consumer)
     if target is not None and trap_names(image.module).get(trap_number(target)) in MATH_TRAPS:
-        return F32
+        return FLOAT
     callee = None if target is None else program.names.functions.get(target)
     position = argument_position(program, consumer)
     if callee and 0 <= position < len(callee.parameters):

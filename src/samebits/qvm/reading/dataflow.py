@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from typing import Literal, NamedTuple
 
+from samebits.decompile.layouts import DataType, Pointer
 from samebits.qvm.flow import Block, Function
 from samebits.qvm.image import Image
 from samebits.qvm.opcodes import FIRST_ARGUMENT, LOAD_BYTES, STACK_EFFECT, STORE_BYTES, Op
-from samebits.qvm.reading.layouts import Pointer, Type
 from samebits.qvm.reading.locations import Location, locate
 from samebits.qvm.reading.names import Names
 from samebits.qvm.reading.values import (
@@ -113,7 +113,7 @@ def _parameter_slots(function: Function, names: Names) -> _Slots:
     }
 
 
-def _value_of(declared: Type | None, label: str) -> Value:
+def _value_of(declared: DataType | None, label: str) -> Value:
     if isinstance(declared, Pointer):
         return pointer_to(declared.target, label)
     return UNKNOWN if declared is None else INTEGER

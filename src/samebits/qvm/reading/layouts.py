@@ -1,76 +1,20 @@
-"""The types that a QVM's memory is described in: scalars, pointers, arrays and structures."""
+"""Layouts as a names file spells them, and the named parts of a value."""
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from samebits.decompile.layouts import VEC3, ArrayOf, DataType, Pointer, Scalar, Struct
 from samebits.support.errors import BadInput, suggest
 
 LARGEST_TYPE = 1 << 30
 DEEPEST_TYPE = 32
 
-
-@dataclass(frozen=True)
-class Scalar:
-    name: str
-    size: int
-
-    def __str__(self) -> str:
-        return self.name
-
-
-@dataclass(frozen=True)
-class Pointer:
-    target: "Type"
-    size: int = 4
-
-    def __str__(self) -> str:
-        return f"*{self.target}"
-
-
-@dataclass(frozen=True)
-class ArrayOf:
-    element: "Type"
-    count: int
-
-    @property
-    def size(self) -> int:
-        return self.element.size * self.count
-
-    def __str__(self) -> str:
-        return "vec3" if self == VEC3 else f"{self.element}[{self.count}]"
-
-
-@dataclass(frozen=True)
-class Member:
-    name: str
-    offset: int
-    type: "Type"
-    note: str = ""
-
-
-@dataclass(eq=False)
-class Struct:
-    """Members rise by offset and may leave gaps. They are added last, so that pointers can loop."""
-
-    name: str
-    size: int
-    members: dict[str, Member] = field(default_factory=dict, repr=False)
-
-    def __str__(self) -> str:
-        return self.name
-
-
-Type = Scalar | Pointer | ArrayOf | Struct
-
 SCALARS = {
     name: Scalar(name, int(name[1:]) // 8)
     for name in ("f32", "i32", "u32", "i16", "u16", "i8", "u8")
 }
-F32 = SCALARS["f32"]
-VEC3 = ArrayOf(F32, 3)
-BUILT_IN: dict[str, Type] = {**SCALARS, "vec3": VEC3, "char": Scalar("char", 1)}
+BUILT_IN: dict[str, DataType] = {**SCALARS, "vec3": VEC3, "char": Scalar("char", 1)}
 
 _SPELLING = re.compile(r"(\*{0,8})([A-Za-z_]\w*)((?:\[[1-9]\d{0,9}\]){0,8})", re.ASCII)
 _PATH_STEP = re.compile(r"\.(\w+)|\[(\d{1,10})\]|(.)", re.ASCII | re.DOTALL)
@@ -81,10 +25,10 @@ class Place(NamedTuple):
 
     path: str
     offset: int
-    type: Type
+    type: DataType
 
 
-def parse_type(spelling: str, structs: Mapping[str, Struct]) -> Type:
+def parse_type(spelling: str, structs: Mapping[str, Struct]) -> DataType:
     """Read `f32`, `vec3`, `*pmove_t` or `i32[16]`. As in C, `*char[4]` is four pointers."""
     found = _SPELLING.fullmatch(spelling.replace(" ", ""))
     if not found:
@@ -105,7 +49,7 @@ def parse_type(spelling: str, structs: Mapping[str, Struct]) -> Type:
     return parsed
 
 
-def places_at(outer: Type, offset: int) -> list[Place]:
+def places_at(outer: DataType, offset: int) -> list[Place]:
     """Every named part that holds the byte at `offset`, from the whole value inwards."""
     places: list[Place] = []
     place: Place | None = Place("", 0, outer) if 0 <= offset < outer.size else None
@@ -127,13 +71,13 @@ def _child_at(parent: Place, offset: int) -> Place | None:
     return None
 
 
-def place_at(outer: Type, offset: int, size: int) -> Place | None:
+def place_at(outer: DataType, offset: int, size: int) -> Place | None:
     """The innermost part that is exactly these bytes."""
     exact = (p for p in reversed(places_at(outer, offset)) if p.offset == offset)
     return next((place for place in exact if place.type.size == size), None)
 
 
-def place_named(outer: Type, path: str) -> Place:
+def place_named(outer: DataType, path: str) -> Place:
     """The part that `cmd.forward` or `velocity[2]` names. Pointers are not followed."""
     place = Place("", 0, outer)
     steps = path if path[:1] in ("", "[", ".") else f".{path}"
@@ -152,7 +96,7 @@ def place_named(outer: Type, path: str) -> Place:
     return place
 
 
-def leaves(outer: Type, path: str = "", offset: int = 0) -> Iterator[Place]:
+def leaves(outer: DataType, path: str = "", offset: int = 0) -> Iterator[Place]:
     """Every scalar and pointer in a value, by rising offset."""
     if isinstance(outer, Struct):
         for member in outer.members.values():

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from samebits.decompile.layouts import FLOAT
 from samebits.qvm.flow import Function, Switch, function_at
 from samebits.qvm.opcodes import FIRST_ARGUMENT, OPERAND_BYTES, WORD_MASK, Op
 from samebits.qvm.reading.constants import (
@@ -14,7 +15,6 @@ from samebits.qvm.reading.constants import (
     meaning_of,
 )
 from samebits.qvm.reading.dataflow import Access, Facts
-from samebits.qvm.reading.layouts import F32
 from samebits.qvm.reading.program import Program
 
 _MOST_LISTED = 8
@@ -166,7 +166,7 @@ def _initial_float(program: Program, facts: Facts, read: Access) -> str | None:
     address, use = read.address.constant, facts.uses.get(read.instruction)
     if address is None or read.size != 4 or address % 4:
         return None
-    is_float = (read.location and read.location.type is F32) or (
+    is_float = (read.location and read.location.type is FLOAT) or (
         use and program.image.ops[use.consumer] in TAKES_FLOATS
     )
     in_data = 0 <= address // 4 < len(program.data_words)

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from samebits.qvm.reading.layouts import ArrayOf, Place, Scalar, Struct, Type, places_at
+from samebits.decompile.layouts import ArrayOf, DataType, Scalar, Struct
+from samebits.qvm.reading.layouts import Place, places_at
 from samebits.qvm.reading.names import Names
 from samebits.qvm.reading.values import NUMBER, Value
 
@@ -14,7 +15,7 @@ _LONGEST_LABEL = 80
 class Location(NamedTuple):
     text: str
     """As C would write it: `pm->ps->velocity[1]`, `entities[?].health`, `level+32`."""
-    type: Type | None
+    type: DataType | None
     """The type of exactly those bytes, if they have one."""
     places: tuple[Place, ...] = ()
     """The parts that hold the first byte, outermost first."""
@@ -47,7 +48,7 @@ def locate(value: Value, size: int, names: Names) -> Location | None:
     return inside._replace(text=named.name + inside.text)
 
 
-def _through_pointer(label: str, target: Type, value: Value, size: int) -> Location | None:
+def _through_pointer(label: str, target: DataType, value: Value, size: int) -> Location | None:
     item, offset = divmod(value.offset, target.size)
     # A structure is often the start of a larger one, so past its end is not "the next one".
     if item and not isinstance(target, Scalar):
@@ -66,7 +67,7 @@ def _through_pointer(label: str, target: Type, value: Value, size: int) -> Locat
     return inside._replace(text=label + inside.text)
 
 
-def _within(outer: Type, offset: int, size: int, strides: frozenset[int]) -> Location:
+def _within(outer: DataType, offset: int, size: int, strides: frozenset[int]) -> Location:
     places = places_at(outer, offset)
     starting = [depth for depth, place in enumerate(places) if place.offset == offset]
     exact = [depth for depth in starting if places[depth].type.size == size]

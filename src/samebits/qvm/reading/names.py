@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from samebits.qvm.reading.layouts import Place, Struct, Type, place_named
+from samebits.decompile.layouts import DataType, Struct
+from samebits.qvm.reading.layouts import Place, place_named
 from samebits.support.errors import BadInput, suggest
 
 _Named = TypeVar("_Named")
@@ -15,7 +16,7 @@ _Named = TypeVar("_Named")
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    type: Type
+    type: DataType
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class FunctionName:
     name: str
     entry: int
     parameters: tuple[Parameter, ...] = ()
-    returns: Type | None = None
+    returns: DataType | None = None
     note: str = ""
 
     @property
@@ -38,7 +39,7 @@ class FunctionName:
 class GlobalName:
     name: str
     address: int
-    type: Type | None = None
+    type: DataType | None = None
     note: str = ""
     reach: int = 4
     """The bytes that it covers if it has no type. In a .map file, those up to the next name."""

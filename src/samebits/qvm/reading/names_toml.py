@@ -8,15 +8,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from samebits.qvm.reading.layouts import (
-    BUILT_IN,
-    DEEPEST_TYPE,
-    LARGEST_TYPE,
-    ArrayOf,
-    Member,
-    Struct,
-    parse_type,
-)
+from samebits.decompile.layouts import ArrayOf, Member, Struct
+from samebits.qvm.reading.layouts import BUILT_IN, DEEPEST_TYPE, LARGEST_TYPE, parse_type
 from samebits.qvm.reading.names import FunctionName, GlobalName, Names, Parameter
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath, check_format, read_toml

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from samebits.decompile.layouts import ArrayOf
 from samebits.qvm.opcodes import Op
 from samebits.qvm.reading.constants import SMALLEST_LIKELY_ADDRESS, callee_of, meaning_of
 from samebits.qvm.reading.dataflow import Access, Facts
-from samebits.qvm.reading.layouts import ArrayOf
 from samebits.qvm.reading.locations import global_address
 from samebits.qvm.reading.program import Program
 from samebits.qvm.reading.targets import Callee, Constant, FieldBytes, GlobalBytes, Target

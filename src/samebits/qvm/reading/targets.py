@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 from samebits.bits.spelling import parse_word
+from samebits.decompile.layouts import DataType, Pointer, Struct
 from samebits.qvm.opcodes import WORD_MASK, signed
-from samebits.qvm.reading.layouts import Pointer, Struct, Type, place_named, places_at
+from samebits.qvm.reading.layouts import place_named, places_at
 from samebits.qvm.reading.names import Names
 from samebits.qvm.reading.naming import callee_named, whole_number
 from samebits.qvm.reading.program import Program
@@ -125,7 +126,7 @@ def _structs_by_alias(names: Names) -> dict[str, Struct]:
     return pointers | dict(names.structs)
 
 
-def _part(outer: Type | None, path: str) -> tuple[int, int]:
+def _part(outer: DataType | None, path: str) -> tuple[int, int]:
     """The offset and size of `.name`, `[i]` or `+offset` within a type."""
     offset = whole_number(path[1:]) if path.startswith("+") else None
     if offset is not None:

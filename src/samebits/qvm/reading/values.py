@@ -6,8 +6,8 @@ A value is a base, plus a constant offset, plus unknown multiples of some stride
 
 from typing import NamedTuple
 
+from samebits.decompile.layouts import ArrayOf, DataType
 from samebits.qvm.opcodes import signed
-from samebits.qvm.reading.layouts import ArrayOf, Type
 from samebits.qvm.reading.names import Names
 
 
@@ -15,7 +15,7 @@ class Base(NamedTuple):
     rank: int
     """In a sum, the operand of higher rank is the pointer and the other is the index."""
     label: str = ""
-    target: Type | None = None
+    target: DataType | None = None
     """What it points to, if a names file says."""
 
 
@@ -47,7 +47,7 @@ INTEGER = Value(NUMBER, 0, _BYTES)
 """Some number that is not a pointer."""
 
 
-def pointer_to(target: Type, label: str) -> Value:
+def pointer_to(target: DataType, label: str) -> Value:
     return Value(Base(TYPED_RANK, label, target))
 
 

@@ -8,8 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from samebits.decompile.layouts import VEC3, ArrayOf, DataType, Struct
 from samebits.qvm.image import Image
-from samebits.qvm.reading.layouts import SCALARS, VEC3, ArrayOf, Struct, Type, leaves, place_named
+from samebits.qvm.reading.layouts import SCALARS, leaves, place_named
 from samebits.qvm.reading.names import Names
 from samebits.qvm.reading.naming import find_function, names_for
 from samebits.support.errors import BadInput, suggest
@@ -20,7 +21,7 @@ _SHIPPED = Path(__file__).with_name("layouts")
 _LARGEST_STRUCTURE = 16_000
 _KEYS = ("game", "function", "names", "columns", "binaries", "start", "cvars", "buttons", "events")
 _I32 = SCALARS["i32"]
-_NEEDED: dict[str, Type] = {
+_NEEDED: dict[str, DataType] = {
     "command_time": _I32,
     "origin": VEC3,
     "velocity": VEC3,
@@ -51,7 +52,7 @@ class Field(NamedTuple):
     name: str
     root: Root
     offset: int
-    type: Type
+    type: DataType
 
     def of(self, content: bytes) -> bytes:
         return content[self.offset : self.offset + self.type.size]

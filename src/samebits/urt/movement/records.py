@@ -7,7 +7,8 @@ import numpy as np
 
 from samebits.bits import format_number
 from samebits.bits.spelling import parse_word
-from samebits.qvm.reading.layouts import SCALARS, ArrayOf, Member, Scalar, Struct, Type
+from samebits.decompile.layouts import ArrayOf, DataType, Member, Scalar, Struct
+from samebits.qvm.reading.layouts import SCALARS
 from samebits.qvm.storage import STORAGES, Storage
 from samebits.support.errors import BadInput
 
@@ -27,12 +28,12 @@ def without_gaps(outer: Struct) -> Struct:
     return filled
 
 
-def storage_of(leaf: Type) -> Storage:
+def storage_of(leaf: DataType) -> Storage:
     name = leaf.name if isinstance(leaf, Scalar) else "u32"
     return STORAGES["u8" if name == "char" else name]
 
 
-def dtype_of(kind: Type) -> np.dtype[Any]:
+def dtype_of(kind: DataType) -> np.dtype[Any]:
     if isinstance(kind, Struct):
         members = without_gaps(kind).members.values()
         return np.dtype((np.record, [(member.name, dtype_of(member.type)) for member in members]))
@@ -54,14 +55,14 @@ def _word_text(value: Any) -> str:
     return f"0x{int(value.view(np.uint32)):08x}"
 
 
-def spell(content: bytes, leaf: Type) -> str:
+def spell(content: bytes, leaf: DataType) -> str:
     """The shortest text that reads back to these bytes."""
     storage = storage_of(leaf)
     value = np.frombuffer(content, f"<{storage.code}")[0]
     return _word_text(value) if np.isnan(value) else format_number(value, storage.column)
 
 
-def encode(value: Any, leaf: Type, name: str) -> bytes:
+def encode(value: Any, leaf: DataType, name: str) -> bytes:
     """The bytes of a number, or of its spelling. A hex word gives the bits."""
     storage = storage_of(leaf)
     text = repr(float(value)) if isinstance(value, np.floating) else str(value)

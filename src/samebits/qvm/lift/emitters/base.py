@@ -10,6 +10,7 @@ from textwrap import wrap
 from typing import ClassVar, NamedTuple
 
 from samebits.bits import format_number, from_word
+from samebits.decompile.layouts import ArrayOf, DataType, Member, Pointer, Struct
 from samebits.qvm.lift.emitters.text import INDENT, WIDTH, comment_text, runtime_for, wrapped
 from samebits.qvm.lift.form import helpers
 from samebits.qvm.lift.form.algebra import Range, value_range, within
@@ -41,7 +42,6 @@ from samebits.qvm.lift.meaning.places import viewed_as
 from samebits.qvm.lift.meaning.typed import words
 from samebits.qvm.lift.units import Unit, nodes
 from samebits.qvm.opcodes import WORD_MASK, Op
-from samebits.qvm.reading.layouts import ArrayOf, Member, Pointer, Struct, Type
 
 
 class Level(IntEnum):
@@ -331,12 +331,12 @@ class Emitter(ABC):
             for struct in sorted(self.members, key=_depth)
         ]
 
-    def is_view_of(self, expr: Expr, target: Type | None) -> bool:
+    def is_view_of(self, expr: Expr, target: DataType | None) -> bool:
         own = self.own_view(expr)
         is_floats = isinstance(own, ArrayOf) and own.element == FLOATS.element
         return is_floats if target is FLOATS else own is target
 
-    def own_view(self, expr: Expr) -> Type | None:
+    def own_view(self, expr: Expr) -> DataType | None:
         """What `expr` is already, in a language where a pointer knows its type."""
         match expr:
             case Var() if expr in self.viewed:
@@ -348,11 +348,11 @@ class Emitter(ABC):
         return None
 
 
-def stored_type(member: Type) -> Type:
+def stored_type(member: DataType) -> DataType:
     return member.target if isinstance(member, Pointer) else member
 
 
-def _depth(outer: Type) -> int:
+def _depth(outer: DataType) -> int:
     if isinstance(outer, Struct):
         return 1 + max((_depth(member.type) for member in outer.members.values()), default=0)
     return _depth(outer.element) if isinstance(outer, ArrayOf) else 0

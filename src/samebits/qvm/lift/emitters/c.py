@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from samebits.decompile.layouts import ArrayOf, DataType, Member, Struct
 from samebits.qvm.lift.control.polishing import exit_test, with_step_inline
 from samebits.qvm.lift.control.scopes import variables_of
 from samebits.qvm.lift.emitters.base import (
@@ -54,7 +55,6 @@ from samebits.qvm.lift.meaning.naming import Namespace
 from samebits.qvm.lift.meaning.places import cell_of
 from samebits.qvm.lift.units import Unit
 from samebits.qvm.opcodes import UNSIGNED_BRANCHES, Op
-from samebits.qvm.reading.layouts import ArrayOf, Member, Struct, Type
 
 FLAGS = ("-std=c11", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fsignaling-nans")
 _TYPES: dict[Cell, str] = {
@@ -348,7 +348,7 @@ class CEmitter(Emitter):
         is_inside = within(value_range(place.index, self.ranges), (0, array.count - 1))
         return f"{items}[{index}]" if is_inside else f"ITEM({items}, {index})"
 
-    def _pointer(self, address: Expr, target: Type | None) -> str:
+    def _pointer(self, address: Expr, target: DataType | None) -> str:
         if target is self.unit.globals:
             return "G"
         if not isinstance(address, Load) and self.is_view_of(address, target):

@@ -1,6 +1,7 @@
 """Python. `f32` rounds every float operation, and integers wrap wherever they could overflow."""
 
 from samebits.bits import f32
+from samebits.decompile.layouts import ArrayOf, DataType, Pointer, Struct
 from samebits.qvm.lift.control.polishing import with_step_inline
 from samebits.qvm.lift.emitters.base import (
     INFIX,
@@ -44,7 +45,6 @@ from samebits.qvm.lift.form.statements import (
 )
 from samebits.qvm.lift.meaning.places import cell_of, viewed_as
 from samebits.qvm.opcodes import FLOAT_ARITHMETIC, UNSIGNED_BRANCHES, Op
-from samebits.qvm.reading.layouts import ArrayOf, Pointer, Struct, Type
 
 _RING = frozenset({Op.ADD, Op.SUB, Op.MULI, Op.LSH, Op.NEGI, Op.BCOM, *MASKS})
 """The low 32 bits of the result depend on the low 32 bits of the operands alone."""
@@ -74,7 +74,7 @@ class PythonEmitter(Emitter):
     def epilogue(self) -> list[str]:
         return ["initialise()"] * self.unit.has_initialiser
 
-    def _kind(self, stored: Type, *, in_array: bool = False) -> str:
+    def _kind(self, stored: DataType, *, in_array: bool = False) -> str:
         if isinstance(stored, Struct):
             return self.struct_name(stored)
         if isinstance(stored, ArrayOf):
@@ -238,10 +238,10 @@ class PythonEmitter(Emitter):
         count = self.shift_count(operands[1]) if op is Op.LSH else None
         return self.infix(op, operands, left, count or right)
 
-    def _view_name(self, target: Type | None) -> str:
+    def _view_name(self, target: DataType | None) -> str:
         return self.struct_name(target) if isinstance(target, Struct) else "Floats"
 
-    def _view(self, expr: Expr, target: Type | None) -> str:
+    def _view(self, expr: Expr, target: DataType | None) -> str:
         if target is self.unit.globals:
             return "g"
         is_same = self.is_view_of(expr, target)

@@ -1,5 +1,6 @@
 """Safe Rust. Memory is cells behind a shared reference, so calls and loads nest freely."""
 
+from samebits.decompile.layouts import ArrayOf, DataType, Member, Pointer, Struct
 from samebits.qvm.lift.control.polishing import with_step_inline
 from samebits.qvm.lift.emitters.base import (
     INFIX,
@@ -48,7 +49,6 @@ from samebits.qvm.lift.form.statements import (
 from samebits.qvm.lift.meaning.places import cell_of, viewed_as
 from samebits.qvm.lift.units import nodes
 from samebits.qvm.opcodes import UNSIGNED_BRANCHES, Op
-from samebits.qvm.reading.layouts import ArrayOf, Member, Pointer, Struct, Type
 
 FLAGS = ("--edition", "2021", "-C", "overflow-checks=off")
 _ALLOWED = """\
@@ -97,7 +97,7 @@ class RustEmitter(Emitter):
             f"pub fn set_{name}(self, value: {value}) {{ self.0.set_{cell}({at}, value) }}",
         ]
 
-    def _kind(self, stored: Type) -> str:
+    def _kind(self, stored: DataType) -> str:
         if isinstance(stored, Struct):
             return f"{self.struct_name(stored)}<'a>"
         if isinstance(stored, ArrayOf):
@@ -269,10 +269,10 @@ class RustEmitter(Emitter):
             else self._cast(expr, "u32")
         )
 
-    def _view_name(self, target: Type | None) -> str:
+    def _view_name(self, target: DataType | None) -> str:
         return self.struct_name(target) if isinstance(target, Struct) else "Floats"
 
-    def _view(self, expr: Expr, target: Type | None) -> str:
+    def _view(self, expr: Expr, target: DataType | None) -> str:
         if target is self.unit.globals:
             return "g"
         if not self.is_view_of(expr, target):

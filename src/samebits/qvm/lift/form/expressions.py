@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from samebits.decompile.layouts import FLOAT, ArrayOf, DataType, Member, Struct
 from samebits.qvm.opcodes import BRANCHES, FLOAT_ARITHMETIC, FLOAT_BRANCHES, Op, signed
-from samebits.qvm.reading.layouts import F32, ArrayOf, Member, Struct, Type
 
 Cell = Literal["f32", "i32", "i16", "u16", "i8", "u8"]
 CELL_BYTES: dict[Cell, int] = {"f32": 4, "i32": 4, "i16": 2, "u16": 2, "i8": 1, "u8": 1}
-FLOATS = ArrayOf(F32, 16)
+FLOATS = ArrayOf(FLOAT, 16)
 """What a pointer to floats is taken to point to: a 4 by 4 matrix at most."""
 
 LARGEST_EXPRESSION = 64
@@ -49,7 +49,7 @@ class Const:
 class Var:
     name: str = ""
     is_float: bool = False
-    points_to: Type | None = None
+    points_to: DataType | None = None
     preset: bool = False
     """It has a value before any assignment: it is a parameter, or may be read uninitialised."""
     in_frame: bool = False
@@ -140,7 +140,7 @@ class Field:
     member: Member
 
     @property
-    def type(self) -> Type:
+    def type(self) -> DataType:
         return self.member.type
 
 
@@ -150,7 +150,7 @@ class Element:
 
     base: "Expr"
     index: "Expr"
-    type: Type
+    type: DataType
 
 
 Expr = Const | Var | Frame | Load | Operation | Call | Named | Field | Element

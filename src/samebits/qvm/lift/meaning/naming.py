@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
+from samebits.decompile.layouts import VEC3, Struct
 from samebits.qvm.lift.control.scopes import variables_of
 from samebits.qvm.lift.form.expressions import (
     Call,
@@ -38,7 +39,6 @@ from samebits.qvm.lift.form.statements import (
     inputs,
 )
 from samebits.qvm.opcodes import Op
-from samebits.qvm.reading.layouts import VEC3, Struct
 
 _C_WORDS = """
 alignas alignof asm auto bool break case char const constexpr continue default do double else enum

@@ -5,6 +5,7 @@ A type only chooses how an address is written. A wrong one reads badly but compu
 
 from collections import defaultdict
 
+from samebits.decompile.layouts import FLOAT, ArrayOf, DataType, Member, Pointer, Scalar, Struct
 from samebits.qvm.lift.form import helpers
 from samebits.qvm.lift.form.expressions import (
     CELL_BYTES,
@@ -26,7 +27,6 @@ from samebits.qvm.lift.form.expressions import (
 )
 from samebits.qvm.lift.form.statements import Assign, Return, Simple, inputs
 from samebits.qvm.opcodes import Op
-from samebits.qvm.reading.layouts import F32, ArrayOf, Member, Pointer, Scalar, Struct, Type
 from samebits.qvm.reading.names import Names
 
 Place = Field | Element
@@ -34,20 +34,20 @@ Place = Field | Element
 _CELLS: dict[str, Cell] = {"u32": "i32", "char": "i8", **{cell: cell for cell in CELL_BYTES}}
 
 
-def cell_of(scalar: Type) -> Cell:
+def cell_of(scalar: DataType) -> Cell:
     return _CELLS[scalar.name] if isinstance(scalar, Scalar) else "i32"
 
 
-def viewed_as(target: Type | None) -> Type | None:
+def viewed_as(target: DataType | None) -> DataType | None:
     """The type through which a pointer to `target` is read: a structure, floats, or none."""
     while isinstance(target, ArrayOf):
         target = target.element
-    return target if isinstance(target, Struct) else FLOATS if target == F32 else None
+    return target if isinstance(target, Struct) else FLOATS if target == FLOAT else None
 
 
-def declared_variable(name: str, declared: Type | None) -> Var:
+def declared_variable(name: str, declared: DataType | None) -> Var:
     target = declared.target if isinstance(declared, Pointer) else None
-    return Var(name, is_float=declared == F32, points_to=viewed_as(target), is_named=True)
+    return Var(name, is_float=declared == FLOAT, points_to=viewed_as(target), is_named=True)
 
 
 class Places:
@@ -73,7 +73,7 @@ class Places:
             return _descend(whole, member.type, offset - member.offset, terms, size)
         return None
 
-    def pointee(self, pointer: Expr) -> Type | None:
+    def pointee(self, pointer: Expr) -> DataType | None:
         match pointer:
             case Var():
                 return pointer.points_to
@@ -83,29 +83,29 @@ class Places:
                 return self._stored_pointee(address)
         return None
 
-    def _stored_pointee(self, address: Expr) -> Type | None:
+    def _stored_pointee(self, address: Expr) -> DataType | None:
         place = self.locate(address, 4)
         return viewed_as(place.type.target) if place and isinstance(place.type, Pointer) else None
 
-    def _addressed(self, value: Expr) -> Type | None:
+    def _addressed(self, value: Expr) -> DataType | None:
         place = None if isinstance(value, Var | Load | Call) else self.locate(value, None)
         return viewed_as(place.type) if place else self.pointee(value)
 
     def infer_pointers(self, statements: list[Simple], routine: Routine, fixed: set[Var]) -> None:
         """Type a variable by what it is assigned, or else by where it is passed or stored."""
         for _ in range(2):
-            found: dict[Var, set[Type]] = defaultdict(set)
+            found: dict[Var, set[DataType]] = defaultdict(set)
             for statement in statements:
                 for variable, pointee in self._evidence(statement, routine):
                     if isinstance(variable, Var) and pointee and variable not in fixed:
                         found[variable].add(pointee)
             for variable, types in found.items():
-                structs: list[Type] = [each for each in types if isinstance(each, Struct)]
+                structs: list[DataType] = [each for each in types if isinstance(each, Struct)]
                 # A structure that starts with a vector is also passed as that vector.
                 variable.points_to = (structs or [FLOATS])[0] if len(structs) < 2 else None
 
-    def _evidence(self, statement: Simple, routine: Routine) -> list[tuple[Expr, Type | None]]:
-        found: list[tuple[Expr, Type | None]] = []
+    def _evidence(self, statement: Simple, routine: Routine) -> list[tuple[Expr, DataType | None]]:
+        found: list[tuple[Expr, DataType | None]] = []
         match statement:
             case Assign(Var() as variable, value):
                 found.append((variable, self._addressed(value)))
@@ -126,7 +126,7 @@ class Places:
 
 
 def _descend(
-    base: Expr, outer: Type, offset: int, terms: list[Expr], size: int | None
+    base: Expr, outer: DataType, offset: int, terms: list[Expr], size: int | None
 ) -> Place | None:
     is_aggregate = isinstance(outer, Struct | ArrayOf)
     if not offset and not terms and (is_aggregate if size is None else not is_aggregate):

@@ -1,5 +1,6 @@
 """Rewriting untyped words into typed expressions, with named places and constants."""
 
+from samebits.decompile.layouts import VEC3, Struct
 from samebits.qvm.lift.form import helpers
 from samebits.qvm.lift.form.algebra import low_bytes
 from samebits.qvm.lift.form.expressions import (
@@ -27,7 +28,6 @@ from samebits.qvm.lift.meaning.constants import Constants
 from samebits.qvm.lift.meaning.floats import FloatInference, looks_like_float, looks_like_integer
 from samebits.qvm.lift.meaning.places import Place, Places, cell_of
 from samebits.qvm.opcodes import Op
-from samebits.qvm.reading.layouts import VEC3, Struct
 
 
 def converted(expr: Expr, to_float: bool) -> Expr:
