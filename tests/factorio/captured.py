@@ -1,5 +1,6 @@
 """The records of the reference captures, and scores against them."""
 
+import json
 from collections import defaultdict
 
 import numpy as np
@@ -57,3 +58,7 @@ def bracketed_elevations(sweep):
     (elevations,) = program.at(*np.transpose(corners))
     pairs = zip(corners, elevations, strict=True)
     return sum(max(above[at]) < value < min(below[at]) for at, value in pairs), len(corners)
+
+
+def later(shared, name):
+    return json.loads(capture_path(shared, f"later/{name}.json").read_text())

@@ -108,10 +108,10 @@ FORMS = {
     "({} >= {})": lambda a, b: f32(a >= b),
     "({} != {})": lambda a, b: f32(a != b),
     "(floor({}) & floor({}))": lambda a, b: f32(_word(np.floor(a)) & _word(np.floor(b))),
-    "min({}, {})": _min,
-    "max({}, {})": _max,
+    "min({}, {})": lambda a, b: _min(b, a),
+    "max({}, {})": lambda a, b: _max(b, a),
     "atan2({}, {})": lambda a, b: f32(np.arctan2(f64(a), f64(b))),
-    "clamp({}, {}, {})": lambda a, low, high: _min(_max(a, low), high),
+    "clamp({}, {}, {})": lambda a, low, high: _min(high, _max(low, a)),
     "if({}, {}, {})": _if,
 }
 

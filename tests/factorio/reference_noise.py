@@ -120,7 +120,7 @@ def multioctave_noise(x, y, chunk, seed0, seed1, s, a, ox, oy, octaves, persiste
     for k in range(count):
         h = f32(0.5**k)
         if chunk is None:
-            u, v = f32(k * 17.17 + f64((x + ox) * (s * h))), (y + oy) * (s * h)
+            u, v = f32(k * 17.17 + f64(x * (s * h) + ox)), y * (s * h) + oy
         else:
             cx, cy, i, j = chunk
             u = (i * h + f32(k * 17.17 / f64(s) + f64((cx + ox) * h))) * s

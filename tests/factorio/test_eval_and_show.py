@@ -29,7 +29,7 @@ def test_eval_takes_the_map_seed_and_its_json_is_a_series_record(cli, tmp_path):
     outcome = cli("factorio", "eval", "elevation", *options)
     expected = open_surface("gleba", seed=5).at("elevation", 10, 20)
     assert outcome.json["value"] == [expected.view("u4")]
-    assert "no capture confirms terrace" in outcome.err
+    assert "no capture confirms varying cos" in outcome.err
     again = cli("factorio", "eval", "--batch", write_records(tmp_path / "a.jsonl", outcome.json))
     assert (again.status, again.json["exact"]) == (0, 1)
 
@@ -100,7 +100,7 @@ def test_show_follows_the_planet_and_sorts_built_ins_by_evidence(cli):
     shown = cli("factorio", "show", "elevation", "--planet", "gleba", "--json").json
     assert (shown["replaced_by"], shown["mod"]) == (["gleba_elevation"], "space-age")
     assert "multioctave_noise" in shown["confirmed"]
-    assert shown["unconfirmed"]["terrace"][0]["status"] == "reported"
+    assert shown["unconfirmed"]["cos"][0]["status"] == "reported"
 
 
 def test_show_names_the_mod_that_last_changed_a_definition(cli, tmp_path):

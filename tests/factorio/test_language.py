@@ -165,7 +165,8 @@ def test_a_constant_if_drops_a_branch_with_a_cycle(modded):
     ("text", "rules"),
     [
         ("elevation + moisture + sin(1) + log2(3)", []),
-        ("sin(x) + log2(y)", ["varying log2", "varying sin and cos"]),
+        ("sin(x) + cos(x) + log2(y)", ["varying cos", "varying log2"]),
+        ("if(x, terrace(x, 0, 0, 1), e)", ["named constants", "terrace order", "varying if"]),
         ("enemy_base_probability", ["default spot spacing"]),
         (NOISE.format("map_seed + 1", 1), ["seed arithmetic"]),
         ("if(0, terrace(x, 0, 1, 0), x % 2)", ["%"]),
@@ -293,3 +294,31 @@ def test_extreme_arguments_give_a_result_or_a_clear_error(name, data):
         arguments[data.draw(st.integers(0, len(arguments) - 1))] = extreme
     with suppress(BadInput):
         assert stock_surface().grid(f"{name}({', '.join(arguments)})", -2, -2, 4, 4).shape == (4, 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        ("terrace(17.5 + x, 0.5, 0, 10)", 0x4170_0000),
+        ("var{value = 'x'} + var{name = 'y'} + 1", 0x3F80_0000),
+        ("max(x / 0, 1)", 0x3F80_0000),
+        ("min(x / 0, 1)", 0x3F80_0000),
+        ("clamp(x / 0, 1, 2)", 0x3F80_0000),
+        ("max(x, -x)", 0x8000_0000),
+        # From the edge, this would be the 1e-9 itself.
+        ("expression_in_range(1, 9, x + 1e-9, 0, 2)", 0),
+        ("expression_in_range(-1, 9, x, x, -1, -2, 1, 2)", 0xC000_0000),
+    ],
+)
+def test_argument_orders_ties_and_nan_are_the_games(nauvis, text, word):
+    assert nauvis.at(text, 0, 0).view("u4") == word
+
+
+def test_the_normalized_seed_is_divided_by_the_largest_seed():
+    surface = open_surface(seed=3526822528)
+    assert surface.at("map_seed_normalized", 0, 0).view("u4") == 0x3F52_370B
+
+
+def test_a_map_is_at_most_two_million_tiles_across():
+    surface = open_surface(seed=1, settings={"width": 2**32 - 1, "height": 2_000_001})
+    assert surface.at("map_width + map_height", 0, 0) == 4_000_000

@@ -26,7 +26,7 @@ def pixels(path):
 @pytest.mark.parametrize(
     ("name", "layers", "tile_coloured", "wrong", "in_all"),
     [
-        ("nauvis-terrain", "terrain,enemies", 1_047_387, 1, 1),
+        ("nauvis-terrain", "terrain,enemies", 1_047_387, 0, 0),
         ("fulgora-terrain", "terrain", 1_013_810, 0, 34_766),
         ("fulgora-scrap", "all", 1_012_713, 203, 814),
     ],

@@ -1,12 +1,13 @@
 """The evaluator against what the game gave."""
 
+import os
 import re
 
 import numpy as np
 import pytest
 
 from samebits import factorio
-from tests.factorio.captured import capture_path, records
+from tests.factorio.captured import capture_path, later, records
 
 VALUES = {"primitive": 26_972, "nauvis": 29_430, "vulcanus": 68_108, "fulgora": 5_757}
 
@@ -66,3 +67,33 @@ def test_every_spot_record_agrees(shared):
         if "spots" in record:
             # The captured heights are good only to 0.005.
             assert [s[2] for s in found] == pytest.approx([s[2] for s in seen], abs=0.005)
+
+
+def wrong_values(surface, captured, names):
+    x, y = np.transpose(captured["positions"])
+    return {
+        name: int((surface.at(name, x, y) != np.float32(captured["values"][name])).sum())
+        for name in names
+    }
+
+
+def test_the_values_of_2_0_77_are_exact_on_the_bundled_data_but_for_ore(shared):
+    captured = later(shared, "nauvis-2.0.77-values")
+    names = [name for name in captured["values"] if not name.startswith("decorative:")]
+    wrong = wrong_values(factorio.open_surface(seed=captured["seed"]), captured, names)
+    assert {name for name, count in wrong.items() if count} == {"entity:iron-ore:richness"}
+
+
+def test_every_value_of_2_0_77_is_exact_on_its_own_data(shared):
+    if not (folder := os.environ.get("SAMEBITS_FACTORIO_2_0")):
+        pytest.skip("SAMEBITS_FACTORIO_2_0 does not name the 2.0.77 tag of wube/factorio-data")
+    captured = later(shared, "nauvis-2.0.77-values")
+    surface = factorio.open_surface(seed=captured["seed"], data=factorio.load_data(folder))
+    assert set(wrong_values(surface, captured, captured["values"]).values()) == {0}
+
+
+def test_a_varying_sine_and_terraces_are_exact(shared):
+    captured, surface = later(shared, "native-ops"), factorio.open_surface(seed=1)
+    for expression, words in captured["bits"].items():
+        values = surface.at(expression, captured["x"], 0) + np.float32(0)
+        assert values.view(np.uint32).tolist() == [int(word, 16) for word in words.split()]

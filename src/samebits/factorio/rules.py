@@ -1,4 +1,9 @@
-"""The rules that the evaluator follows although no capture of the game confirms them."""
+"""The rules that the evaluator follows although no capture of the game confirms them.
+
+A built-in counts as confirmed only where it has no rule here, and that needs a capture which would
+have come out otherwise under the other plausible readings. `benchmarks/acceptance/factorio_audit`
+tries those readings against the captures.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -32,9 +37,10 @@ def _open(name: str, text: str, builtins: str | None = None) -> Rule:
 
 
 _NEAREST = "distance_from_nearest_point distance_from_nearest_point_x distance_from_nearest_point_y"
+_VORONOI = "voronoi_cell_id voronoi_spot_noise voronoi_facet_noise voronoi_pyramid_noise"
 _ALL = (
     _reported("grid kernel", "the roundings in chunks, which only previews support", ""),
-    _reported("basis_noise offsets", "are added before the position is scaled", "basis_noise"),
+    _reported("basis_noise offset_y", "is added before scaling, as offset_x is", "basis_noise"),
     _reported(
         "multioctave_noise limits",
         "the scaling for persistence 1, and for a fractional count of octaves",
@@ -43,9 +49,26 @@ _ALL = (
     _reported(
         "octave_seed0_shift", "scales each octave's step in seed0", "quick_multioctave_noise"
     ),
-    _reported("terrace", "follows a published formula"),
+    _reported("terrace order", "is value, strength, offset, width without names", "terrace"),
+    _reported("varying if", "takes a condition above 0 as true", "if"),
+    _reported("named constants", "e, true and false have their usual values", "e true false"),
+    _reported(
+        "cliff sliders",
+        "frequency divides the interval, and size multiplies the richness",
+        "cliff_richness cliff_elevation_interval",
+    ),
+    _reported("voronoi search", "the jitter above which 5x5 cells are searched", _VORONOI),
+    _reported(
+        "expression_in_range multiplier",
+        "scales each range's margin, which matters unless it is positive",
+        "expression_in_range",
+    ),
+    _reported("varying log2", "binary64, rounded once", "log2"),
+    _reported("%", "a - floor(a / b) * b; other roundings fit the captures too"),
     _reported("floor", "the IEEE operation"),
     _reported("ceil", "the IEEE operation"),
+    _reported("ties", "< and >= at equal values, and == at close ones, are IEEE's", "< >= =="),
+    _reported("map_seed_normalized", "divides by 2^32 - 1; 2^32 fits our captures too"),
     _reported("<=", "the IEEE comparison"),
     _reported("!=", "the IEEE comparison"),
     _reported("%%", "the exact remainder, with the sign of the dividend"),
@@ -53,7 +76,7 @@ _ALL = (
     _reported("pow", "the same as ^"),
     _reported("varying exponent", "takes the fast logarithm and exponential", "^ pow"),
     _reported("negative exponent", "a negative whole exponent gives the reciprocal", "^ pow"),
-    _reported("varying sin and cos", "take the polynomial that constants take", "sin cos"),
+    _reported("varying cos", "takes the polynomial that sin and constants take", "cos"),
     _reported("noise_layer_id", "the CRC-32 of the name"),
     _reported(
         "starting_area",
@@ -61,7 +84,7 @@ _ALL = (
         "starting_area_radius starting_lake_positions",
     ),
     _reported("map settings", "a value of the map settings that no capture reads", ""),
-    _open("multioctave_noise offsets", "taken as added before scaling", "multioctave_noise"),
+    _open("multioctave_noise offset_x", "taken as rounded like offset_y", "multioctave_noise"),
     _open(
         "quick_multioctave_noise defaults",
         "the multipliers are taken as 0.5 for the input and 2 for the output",
@@ -75,8 +98,6 @@ _ALL = (
     ),
     _open("seed arithmetic", "taken as binary32, which drops low bits above 2^24", "map_seed"),
     _open("several points", "only one is captured; the first nearest is taken to win", _NEAREST),
-    _open("varying log2", "taken as the accurate logarithm", "log2"),
-    _open("%", "taken as a - floor(a / b) * b; other roundings fit the captures too"),
     _open("atan2", "taken as binary64, rounded once"),
     _open("pow_precise", "taken as binary64, rounded once"),
     _open("ridge", "its roundings are not known"),

@@ -31,6 +31,7 @@ from samebits.factorio.kernels.pointers import (
     inner_kernel,
     words_at,
 )
+from samebits.factorio.kernels.taus88 import WORD
 
 _OCTAVE_SPACING = 17.17
 
@@ -80,7 +81,7 @@ def _one_vector(operation: int, a: Lanes, b: Lanes, c: Lanes) -> Lanes:
     if operation == Op.DIVIDE:
         return a / b
     if operation == Op.CLAMP:
-        return minimum(maximum(a, b), c)
+        return minimum(c, maximum(b, a))
     if operation == Op.IF:
         return where(a > 0.0, b, c)
     if operation == Op.LESS:
@@ -159,6 +160,8 @@ def one_by_one(instruction: Pointer, memory: Pointer, count: int) -> None:
         elif operation == Op.FROM_WORD:
             # The second operand is the weight of the top bit: 2^31 negates it.
             out[i] = (word_of(a, i) ^ word_of(b, i)) - word_of(b, i)
+        elif operation == Op.WORD_AS_SHARE:
+            out[i] = word_of(a, i) / WORD
         elif operation == Op.WORD_AND:
             words[i] = word_of(a, i) & word_of(b, i)
         elif operation == Op.WORD_OR:

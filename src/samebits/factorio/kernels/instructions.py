@@ -80,6 +80,7 @@ class Op(IntEnum):
     OVER_ROOT = auto()
     TO_WORD = auto()
     FROM_WORD = auto()
+    WORD_AS_SHARE = auto()
     WORD_AND = auto()
     WORD_OR = auto()
     WORD_XOR = auto()

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from samebits.factorio.kernels.instructions import Op
-from samebits.factorio.language.syntax import HYPHEN_HINT, Call, Misplaced, Syntax
+from samebits.factorio.language.syntax import HYPHEN_HINT, FunctionCall, Misplaced, Syntax
 from samebits.factorio.tape.graph import Graph, Node
 from samebits.factorio.tape.octaves import Axis
 from samebits.support.errors import suggest
@@ -26,7 +26,7 @@ class Position:
 
 
 def match_arguments(
-    call: Call, required: Sequence[str], optional: Sequence[str] = ()
+    call: FunctionCall, required: Sequence[str], optional: Sequence[str] = ()
 ) -> dict[str, Syntax]:
     parameters = [*required, *optional]
     signature = f"The parameters of {call.name} are: {', '.join(parameters) or 'none'}."
@@ -105,7 +105,7 @@ class Arguments:
         if node.value is None:
             may_have_lost_bits = node.op is not Op.FROM_WORD
         else:
-            may_have_lost_bits = abs(node.value) > _LAST_EXACT_SEED and len(node.immediates) == 1
+            may_have_lost_bits = abs(node.value) > _LAST_EXACT_SEED and node.literal is None
         if may_have_lost_bits:
             self.rules.add("seed arithmetic")
         return self.graph.to_word(node)

@@ -11,7 +11,7 @@ from samebits.factorio.language.lowering import Lowering
 from samebits.factorio.language.operators import OPERATOR_RULES
 from samebits.factorio.language.scopes import Binding, Names, Scope, body_of
 from samebits.factorio.language.syntax import (
-    Call,
+    FunctionCall,
     Literal,
     Misplaced,
     Name,
@@ -154,7 +154,7 @@ class _Survey:
             syntax = pending.pop()
             pending += parts_of(syntax)
             match syntax:
-                case Call(name="var", arguments=(Literal(value=str(name)),)):
+                case FunctionCall(name="var", arguments=(Literal(value=str(name)),)):
                     pending.append(Name(syntax.at, name))
             target = self._target(syntax, binding.scope)
             if isinstance(target, Binding):
@@ -169,7 +169,7 @@ class _Survey:
                 return self._names.variable(syntax.name, scope) or syntax.name
             case Operation():
                 return syntax.symbol
-            case Call():
+            case FunctionCall():
                 if not (found := self._names.function(syntax.name, scope)):
                     return syntax.name
                 return self._functions.setdefault(id(found[0]), _unapplied(*found))

@@ -15,7 +15,7 @@ from samebits.factorio.tape.graph import Node
 # These decide themselves which of their arguments to read, and at which position.
 SPECIAL_FORMS = {
     "if": ("condition", "true_branch", "false_branch"),
-    "var": ("name",),
+    "var": ("value",),
     "multisample": ("expression", "offset_x", "offset_y"),
 }
 
@@ -29,6 +29,8 @@ class Builtin:
     optional: Mapping[str, float | None] = field(default_factory=dict)
     # The unconfirmed rule that every use rests on.
     rule: str | None = None
+    # The one that a call without argument names rests on.
+    rule_if_positional: str | None = None
 
 
 def _plain(op: Op, rule_if_varying: str | None = None) -> Callable[[Arguments], Node]:
@@ -44,11 +46,24 @@ def _plain(op: Op, rule_if_varying: str | None = None) -> Callable[[Arguments], 
 def _extreme(op: Op, call: Arguments) -> Node:
     if len(call.values) < 2:
         raise Misplaced(call.at, f"{op.name.lower()} needs at least two arguments")
-    return reduce(partial(call.graph.apply, op), call.numbers())
+    # In the game the second operand wins a tie or a NaN, and in our instruction the first.
+    return reduce(lambda a, b: call.graph.apply(op, b, a), call.numbers())
 
 
 def _pow(call: Arguments) -> Node:
     return power(call.number("value"), call.number("exponent"), call.rules)
+
+
+def _margin(value: Node, low: Node, high: Node) -> Node:
+    """How far inside a range a value lies, measured from the centre.
+
+    The distance to the nearer edge is the same number, but rounds otherwise. Centre and half-width
+    come from the bounds as they were written, in binary64, and only then are rounded.
+    """
+    a, b = (bound.value if bound.literal is None else bound.literal for bound in (low, high))
+    if a is None or b is None:
+        return (high - low) * 0.5 - abs(value - (high + low) * 0.5)
+    return (b - a) / 2 - abs(value - (a + b) / 2)
 
 
 def _expression_in_range(call: Arguments) -> Node:
@@ -58,14 +73,16 @@ def _expression_in_range(call: Arguments) -> Node:
         hint = "It takes a multiplier, a cap, n values, n lower bounds and n upper bounds."
         raise Misplaced(call.at, f"expression_in_range cannot take {len(numbers)} arguments", hint)
     multiplier, cap, *ranges = numbers
-    margins = [
-        least(v - low, high - v) for v, low, high in (ranges[i::count] for i in range(count))
-    ]
-    return least(cap, multiplier * reduce(least, margins))
+    margins = [_margin(*ranges[i::count]) for i in range(count)]
+    if (multiplier.value or 0) > 0:
+        # Rounding keeps order, so scaling the least margin equals the least of the scaled ones.
+        return least(cap, multiplier * reduce(least, margins))
+    call.rules.add("expression_in_range multiplier")
+    return reduce(least, (multiplier * margin for margin in margins), cap)
 
 
 def _terrace(call: Arguments) -> Node:
-    value, offset, width, strength = call.numbers()
+    value, strength, offset, width = call.numbers()
     t = (value - offset) / width
     level = call.graph.apply(Op.FLOOR, t)
     fraction = t - level
@@ -119,7 +136,7 @@ FUNCTIONS = {
     "basis_noise": Builtin(noises.basis_noise, "x y seed0 seed1", _SCALES),
     "ceil": Builtin(_plain(Op.CEIL), "value", rule="ceil"),
     "clamp": Builtin(_plain(Op.CLAMP), "value min max"),
-    "cos": Builtin(_plain(Op.COS, "varying sin and cos"), "value"),
+    "cos": Builtin(_plain(Op.COS, "varying cos"), "value"),
     "distance_from_nearest_point": Builtin(
         _distance_from_nearest_point, "x y points", {"maximum_distance": math.inf}
     ),
@@ -146,7 +163,7 @@ FUNCTIONS = {
     ),
     "random_penalty": Builtin(noises.random_penalty, "x y source", {"seed": 1, "amplitude": 1}),
     "ridge": Builtin(_ridge, "value min max", rule="ridge"),
-    "sin": Builtin(_plain(Op.SIN, "varying sin and cos"), "value"),
+    "sin": Builtin(_plain(Op.SIN), "value"),
     "spot_noise": Builtin(
         noises.spot_noise,
         f"{_SPOTS} maximum_spot_basement_radius",
@@ -161,7 +178,7 @@ FUNCTIONS = {
         },
     ),
     "sqrt": Builtin(_plain(Op.SQRT), "value"),
-    "terrace": Builtin(_terrace, "value offset width strength", rule="terrace"),
+    "terrace": Builtin(_terrace, "value strength offset width", rule_if_positional="terrace order"),
     "variable_persistence_multioctave_noise": Builtin(
         noises.variable_persistence_multioctave_noise, _OCTAVES, _SCALES
     ),

@@ -25,7 +25,14 @@ from samebits.factorio.language.functions import FUNCTIONS, SPECIAL_FORMS, Built
 from samebits.factorio.language.noises import SPOT_EXPRESSIONS
 from samebits.factorio.language.operators import operate
 from samebits.factorio.language.scopes import Binding, Names, Scope, body_of
-from samebits.factorio.language.syntax import Call, Literal, Misplaced, Name, Operation, Syntax
+from samebits.factorio.language.syntax import (
+    FunctionCall,
+    Literal,
+    Misplaced,
+    Name,
+    Operation,
+    Syntax,
+)
 from samebits.factorio.language.variables import VARIABLES, rule_of_variable
 from samebits.factorio.rules import RULES, Rule
 from samebits.factorio.tape.graph import Graph, Node
@@ -110,7 +117,7 @@ class Lowering:
                     value = yield self._value(operand, within, position)
                     operands.append(as_number(value, operand.at))
                 return operate(syntax.symbol, operands, self._rules)
-            case Call():
+            case FunctionCall():
                 return (yield from self._call(syntax, within, position))
 
     def _variable(self, syntax: Name, scope: Scope, position: Position) -> Step:
@@ -134,11 +141,14 @@ class Lowering:
             hint = f"A hyphen subtracts. Did you mean var('{hyphenated[0]}')?"
         raise Misplaced(syntax.at, f"unknown name {name[:100]!r}", hint)
 
-    def _call(self, call: Call, within: Binding, position: Position) -> Step:
+    def _call(self, call: FunctionCall, within: Binding, position: Position) -> Step:
         if found := self._names.function(call.name, within.scope):
             return (yield self._bound(_applied(call, *found, within), position, call.at))
         if call.name in SPECIAL_FORMS:
-            arguments = match_arguments(call, SPECIAL_FORMS[call.name])
+            parameters = SPECIAL_FORMS[call.name]
+            if call.name == "var" and call.names and call.names[0].name == "name":
+                parameters = ("name",)  # Not the game's spelling, but our first release took it.
+            arguments = match_arguments(call, parameters)
             form = {"if": self._if, "var": self._var, "multisample": self._multisample}[call.name]
             return (yield from form(arguments, within, position))
         if call.name in FUNCTIONS:
@@ -146,7 +156,9 @@ class Lowering:
         known = [*self._names.known_functions(within.scope), *FUNCTIONS, *SPECIAL_FORMS]
         raise Misplaced(call.at, f"unknown function {call.name[:100]!r}", suggest(call.name, known))
 
-    def _builtin(self, builtin: Builtin, call: Call, within: Binding, position: Position) -> Step:
+    def _builtin(
+        self, builtin: Builtin, call: FunctionCall, within: Binding, position: Position
+    ) -> Step:
         if builtin.required is not None:
             required = builtin.required.split()
             given = match_arguments(call, required, list(builtin.optional))
@@ -164,6 +176,8 @@ class Lowering:
                 values.setdefault(name, self.graph.term(default))
         if builtin.rule:
             self._rules.add(builtin.rule)
+        if builtin.rule_if_positional and call.names is None:
+            self._rules.add(builtin.rule_if_positional)
         places = {name: argument.at for name, argument in given.items()}
         node = builtin.build(Arguments(self.graph, position, values, places, call.at, self._rules))
         if node.op is Op.SPOT_NOISE:
@@ -175,13 +189,14 @@ class Lowering:
         condition = as_number((yield self._value(test, within, position)), test.at)
         if condition.value is not None:
             return (yield self._value(branches[0 if condition.value > 0 else 1], within, position))
+        self._rules.add("varying if")
         values = []
         for branch in branches:
             values.append(as_number((yield self._value(branch, within, position)), branch.at))
         return condition.choose(*values)
 
     def _var(self, arguments: Mapping[str, Syntax], within: Binding, position: Position) -> Step:
-        argument = arguments["name"]
+        (argument,) = arguments.values()
         if not isinstance(name := (yield self._value(argument, within, position)), str):
             raise Misplaced(argument.at, "var takes a name in quotes")
         return (yield from self._variable(Name(argument.at, name), within.scope, position))
@@ -200,7 +215,9 @@ class Lowering:
         return (yield self._value(arguments["expression"], within, moved))
 
 
-def _applied(call: Call, function: Definition, home: Scope | None, caller: Binding) -> Binding:
+def _applied(
+    call: FunctionCall, function: Definition, home: Scope | None, caller: Binding
+) -> Binding:
     """The function's body, with each parameter bound to what the caller wrote."""
     if id(function) in caller.scope.callers:
         raise Misplaced(call.at, f"{call.name} calls itself")

@@ -1,5 +1,7 @@
 """The built-ins that make noise: from checked arguments to nodes."""
 
+import math
+
 from samebits.factorio.kernels.instructions import MOST_REGIONS_IN_REACH, Distance, Op, Voronoi
 from samebits.factorio.language.arguments import Arguments
 from samebits.factorio.tape import octaves
@@ -21,30 +23,31 @@ SPOT_EXPRESSIONS = (
 )
 
 
-def _noise(call: Arguments, offset_rule: str | None = None) -> Noise:
+def _noise(call: Arguments) -> Noise:
     x, y = Axis(call.number("x")), Axis(call.number("y"))
     # In a chunk the game has other roundings, but only for the bare variables.
     if (x.whole, y.whole) == (call.position.x.whole, call.position.y.whole):
         x, y = call.position.x, call.position.y
     if x.corner:
         call.rules.add("grid kernel")
-    offset_x, offset_y = call.uniform("offset_x"), call.uniform("offset_y")
-    if offset_rule and (offset_x.value, offset_y.value) != (0, 0):
-        call.rules.add(offset_rule)
+    offsets = call.uniform("offset_x"), call.uniform("offset_y")
     seeds = call.seed("seed0"), call.seed("seed1")
-    scales = call.uniform("input_scale"), call.uniform("output_scale")
-    return Noise(x.offset(offset_x), y.offset(offset_y), *seeds, *scales)
+    return Noise(x, y, *offsets, *seeds, call.uniform("input_scale"), call.uniform("output_scale"))
 
 
 def basis_noise(call: Arguments) -> Node:
-    return octaves.basis(_noise(call, "basis_noise offsets"))
+    if call.uniform("offset_y").value != 0:
+        call.rules.add("basis_noise offset_y")
+    return octaves.basis(_noise(call))
 
 
 def multioctave_noise(call: Arguments) -> Node:
     count, persistence = call.constant("octaves", 0, MOST_OCTAVES), call.uniform("persistence")
-    if persistence.value == 1 or not count.is_integer():
+    if persistence.value in (1, math.inf) or not count.is_integer():
         call.rules.add("multioctave_noise limits")
-    return octaves.multioctave(_noise(call, "multioctave_noise offsets"), count, persistence)
+    if call.uniform("offset_x").value != 0:
+        call.rules.add("multioctave_noise offset_x")
+    return octaves.multioctave(_noise(call), count, persistence)
 
 
 def variable_persistence_multioctave_noise(call: Arguments) -> Node:
@@ -89,6 +92,9 @@ def voronoi(result: Voronoi, call: Arguments) -> Node:
     size = graph.apply(Op.FLOOR, call.uniform("grid_size"))
     if size.value is not None and not size.value >= 1:
         raise call.fault("grid_size", "must be at least 1")
+    jitter = call.uniform("jitter").value
+    if distance_type is not Distance.CHEBYSHEV and (jitter is None or 0.5 < jitter < 1):
+        call.rules.add("voronoi search")
     u, v = call.number("x") / size, call.number("y") / size
     operands = u, v, call.seed("seed0"), call.seed("seed1"), call.uniform("jitter")
     return graph.node(Op.VORONOI, *operands, immediates=(result, distance_type))

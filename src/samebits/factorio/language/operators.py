@@ -71,4 +71,6 @@ def operate(symbol: str, operands: list[Node], rules: set[str]) -> Node:
     a, b = operands
     if symbol == "&" and (a.varies or b.varies):
         rules.add("bitwise operators")
+    if symbol in ("<", ">=", "==") and (a.depends or b.depends):
+        rules.add("ties")
     return power(a, b, rules) if symbol == "^" else _BINARY[symbol](a, b)

@@ -55,7 +55,7 @@ class Operation:
 
 
 @dataclass(eq=False, slots=True)
-class Call:
+class FunctionCall:
     """`names` is None for a positional call, and otherwise names each argument."""
 
     at: int
@@ -64,7 +64,7 @@ class Call:
     names: tuple[Name, ...] | None = None
 
 
-Syntax = Literal | Name | Operation | Call
+Syntax = Literal | Name | Operation | FunctionCall
 
 
 class Misplaced(Exception):
@@ -99,15 +99,15 @@ class _Builder(Transformer[Token, Syntax]):
     def binary(self, left: Syntax, symbol: Token, right: Syntax) -> Operation:
         return Operation(_at(symbol), "!=" if symbol == "~=" else str(symbol), (left, right))
 
-    def call(self, name: Token, *arguments: Syntax) -> Call:
-        return Call(_at(name), str(name), arguments)
+    def call(self, name: Token, *arguments: Syntax) -> FunctionCall:
+        return FunctionCall(_at(name), str(name), arguments)
 
     def pair(self, name: Token, value: Syntax) -> tuple[Name, Syntax]:
         return self.name(name), value
 
-    def named_call(self, name: Token, *pairs: tuple[Name, Syntax]) -> Call:
+    def named_call(self, name: Token, *pairs: tuple[Name, Syntax]) -> FunctionCall:
         names, values = zip(*pairs, strict=True) if pairs else ((), ())
-        return Call(_at(name), str(name), values, names)
+        return FunctionCall(_at(name), str(name), values, names)
 
 
 @cache
@@ -147,4 +147,4 @@ def parse(expression: str | float) -> Syntax:
 def parts_of(syntax: Syntax) -> tuple[Syntax, ...]:
     if isinstance(syntax, Operation):
         return syntax.operands
-    return syntax.arguments if isinstance(syntax, Call) else ()
+    return syntax.arguments if isinstance(syntax, FunctionCall) else ()

@@ -9,6 +9,7 @@ from samebits.factorio.settings import MapSettings
 from samebits.factorio.tape.graph import Graph
 
 _DEFAULT_STARTING_AREA_RADIUS = 150
+_CLIFF_SLIDERS = ("frequency", "size")
 _UNCAPTURED_SETTINGS = (
     "map_width",
     "map_height",
@@ -47,7 +48,7 @@ VARIABLES: dict[str, Callable[[Graph, MapSettings], Value]] = {
     "map_seed_small": lambda graph, _: graph.from_word(
         graph.apply(Op.WORD_AND, graph.seed, graph.word(0xFFFF))
     ),
-    "map_seed_normalized": lambda graph, _: graph.from_word(graph.seed) / 2**32,
+    "map_seed_normalized": lambda graph, _: graph.apply(Op.WORD_AS_SHARE, graph.seed),
     "starting_positions": _starting_positions,
     "starting_lake_positions": _starting_lakes,
 }
@@ -58,5 +59,13 @@ def rule_of_variable(name: str, settings: MapSettings) -> str | None:
     if name in ("starting_area_radius", "starting_lake_positions"):
         is_default = settings.constants["starting_area_radius"] == _DEFAULT_STARTING_AREA_RADIUS
         return None if is_default else "starting_area"
+    if name == "map_seed_normalized":
+        return name
+    if name in ("e", "true", "false"):
+        return "named constants"
+    if name in ("cliff_richness", "cliff_elevation_interval"):
+        control = settings.merged["cliff_settings"]["control"]
+        sliders = (settings.constants.get(f"control:{control}:{it}", 1) for it in _CLIFF_SLIDERS)
+        return None if set(sliders) == {1} else "cliff sliders"
     is_richness = name.startswith("control:") and name.endswith(":richness")
     return "map settings" if is_richness or name in _UNCAPTURED_SETTINGS else None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from samebits.factorio.language.faults import located
 from samebits.factorio.language.scopes import Binding, Scope
 from samebits.factorio.language.syntax import (
-    Call,
+    FunctionCall,
     Literal,
     Misplaced,
     Name,
@@ -69,7 +69,7 @@ class Score:
                 if name not in self._columns:
                     raise Misplaced(term.at, f"no condition {name!r}", suggest(name, self._columns))
                 return values[:, self._columns[name]]
-            case Operation(symbol=name) | Call(name=name):
+            case Operation(symbol=name) | FunctionCall(name=name):
                 if len(parts) == 1 and name in _UNARY:
                     return _UNARY[name](parts[0])
                 if len(parts) > 1 and name in _BINARY:

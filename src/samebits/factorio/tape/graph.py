@@ -7,7 +7,7 @@ Each node knows what it depends on, which lets the assembler do work once a seed
 import math
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class SpotRules:
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """For a constant, `immediates` holds its bits, and then the integer that it is as a seed."""
+    """For a constant, `immediates` holds its bits."""
 
     graph: "Graph" = field(repr=False)
     number: int
@@ -61,6 +61,11 @@ class Node:
     immediates: tuple[int, ...]
     rules: SpotRules | None = field(repr=False)
     depends: int
+    literal: float | None = None
+    """The binary64 number that was written, if binary32 cannot hold it.
+
+    Arithmetic never sees it. Seeds and the bounds of `expression_in_range` do.
+    """
 
     @property
     def varies(self) -> bool:
@@ -98,6 +103,8 @@ class Node:
         return self.graph.apply(Op.LESS, other, self)
 
     def __neg__(self) -> "Node":
+        if self.literal is not None:
+            return self.graph.term(-self.literal)
         return self.graph.apply(Op.NEGATE, self)
 
     def __abs__(self) -> "Node":
@@ -129,6 +136,10 @@ class Graph:
         immediates: tuple[int, ...] = (),
         rules: SpotRules | None = None,
     ) -> Node:
+        # Operations on two spellings of one binary32 number are the same operation.
+        operands = tuple(
+            it if it.literal is None else self.word(it.immediates[0]) for it in operands
+        )
         key = (op, operands, immediates, rules)
         if key not in self._nodes:
             depends = _ALWAYS_DEPENDS.get(op, ON_SEED)
@@ -144,30 +155,27 @@ class Graph:
         return node
 
     def term(self, term: Term) -> Node:
-        """A number is rounded to binary32, but keeps all its bits for use as a seed."""
+        """A number is rounded to binary32, and remembers its `literal`."""
         if isinstance(term, Node):
             return term
         spelling = float(term).hex()
         if spelling not in self._numbers:
             (bits,) = struct.unpack("I", struct.pack("f", f32(term)))
-            is_long = abs(term) < 2**32 and int(term) == term != f32(term)
-            self._numbers[spelling] = self._constant(
-                *[bits, int(term) & WORD] if is_long else [bits]
-            )
+            node = self.word(bits)
+            if node.value != term and not math.isnan(term):
+                node = replace(node, literal=float(term))
+            self._numbers[spelling] = node
         return self._numbers[spelling]
 
-    def _constant(self, *words: int) -> Node:
-        return self.node(Op.CONSTANT, immediates=words)
-
     def word(self, word: int) -> Node:
-        return self._constant(word & WORD)
+        return self.node(Op.CONSTANT, immediates=(word & WORD,))
 
     def to_word(self, node: Node) -> Node:
         """The number as a 32-bit integer. One that began as an integer has lost no bits."""
         if node.op is Op.FROM_WORD:
             return node.operands[0]
-        if node.op is Op.CONSTANT and len(node.immediates) > 1:
-            return self.word(node.immediates[1])
+        if node.literal is not None and node.literal.is_integer() and abs(node.literal) < 2**32:
+            return self.word(int(node.literal))
         return self.apply(Op.TO_WORD, node)
 
     def from_word(self, word: Node, *, signed: bool = False) -> Node:
@@ -178,7 +186,7 @@ class Graph:
         assert op <= LAST_ELEMENTWISE_OP
         operands = [self.term(term) for term in terms]
         if not any(operand.depends for operand in operands):
-            return self._constant(self._folder.fold(op, operands))
+            return self.word(self._folder.fold(op, operands))
         if op in _COMMUTATIVE:
             operands.sort(key=lambda operand: (not operand.depends, operand.number))
         return _simplified(op, operands) or self.node(op, *operands)

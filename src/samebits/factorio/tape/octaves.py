@@ -39,10 +39,12 @@ class Axis:
 
 @dataclass(frozen=True)
 class Noise:
-    """What the four noises share. The axes hold their offsets, and the seeds are words."""
+    """What the four noises share. The seeds are words."""
 
     x: Axis
     y: Axis
+    offset_x: Node
+    offset_y: Node
     seed0: Node
     seed1: Node
     input_scale: Node
@@ -59,7 +61,8 @@ class Noise:
         return graph.node(Op.OCTAVE, *operands, immediates=(self.x.corner is not None,))
 
     def scaled(self, scale: Node) -> tuple[Node, Node]:
-        return self.x.whole * scale, self.y.whole * scale
+        x, y = self.x.offset(self.offset_x), self.y.offset(self.offset_y)
+        return x.whole * scale, y.whole * scale
 
 
 def basis(noise: Noise) -> Node:
@@ -115,12 +118,17 @@ def _first_amplitude(output_scale: Node, ratio: Node, count: int) -> Node:
 
 
 def _shifted_position(noise: Noise, k: int, scale: Node) -> tuple[Node, Node]:
-    """Octave k lies 17.17 k cells further along x. That sum is taken in binary64."""
+    """Octave k lies 17.17 k cells further along x. That sum is taken in binary64.
+
+    The game's two kernels disagree about offsets by far more than a rounding: a chunk adds them
+    to the position, and a list of points adds them after scaling, the same in every octave.
+    """
     apply = scale.graph.apply
-    x, y, fixed_scale = noise.x, noise.y, noise.input_scale
+    x, y = noise.x.offset(noise.offset_x), noise.y.offset(noise.offset_y)
+    fixed_scale = noise.input_scale
     if x.corner and x.index and y.corner and y.index:
         h = 0.5**k
         corner = apply(Op.OCTAVE_SHIFT, x.corner * h, k, fixed_scale)
         return (x.index * h + corner) * fixed_scale, (y.index * h + y.corner * h) * fixed_scale
-    u, v = noise.scaled(scale)
+    u, v = noise.x.whole * scale + noise.offset_x, noise.y.whole * scale + noise.offset_y
     return apply(Op.OCTAVE_SHIFT, u, k, 1) if k else u, v
