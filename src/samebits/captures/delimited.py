@@ -13,7 +13,7 @@ from samebits.captures.names import fold
 from samebits.support.errors import BadInput
 from samebits.support.files import MIB, StrPath, read_text
 
-__all__ = ["TEXT_LIMIT", "Sheet", "fold", "read_delimited"]
+__all__ = ["TEXT_LIMIT", "Sheet", "find_layout", "fold", "read_delimited"]
 
 TEXT_LIMIT = 512 * MIB
 COLUMN_LIMIT = 10_000
@@ -46,9 +46,7 @@ def read_delimited(
     """
     text = read_text(path, limit=TEXT_LIMIT)
     try:
-        separator, (header_line, header) = _find_layout(
-            text, {*map(fold, wanted)}, headerless, path
-        )
+        separator, (header_line, header) = find_layout(text, {*map(fold, wanted)}, headerless, path)
         body = [
             row for row in _rows(text, separator) if row[0] > header_line and not _is_comment(row)
         ]
@@ -86,7 +84,7 @@ def _is_comment(row: Row) -> bool:
     return first.startswith(("#", "//", "```")) and not _SPREADSHEET_ERROR.fullmatch(first)
 
 
-def _find_layout(
+def find_layout(
     text: str, wanted: set[str], headerless: Sequence[str], path: StrPath
 ) -> tuple[str, Row]:
     """The separator under which the header is as wide as the data below it, and that header."""

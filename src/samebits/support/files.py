@@ -64,9 +64,16 @@ def _decoding(path: StrPath) -> Iterator[None]:
         ) from None
 
 
-def _as_text(raw: IO[bytes]) -> IO[str]:
+def _as_text(raw: IO[bytes], errors: str = "strict") -> IO[str]:
     buffered = io.BufferedReader(cast(io.RawIOBase, raw))
-    return io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)))
+    return io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), errors)
+
+
+@contextmanager
+def opened_log(path: StrPath) -> Iterator[IO[str]]:
+    """Text of any size. A byte that is not text is spelled out, as games print names raw."""
+    with _opened(path) as raw, _as_text(raw, "backslashreplace") as stream:
+        yield stream
 
 
 def parse_json(text: str, place: str, *, number: Callable[[str], Any] | None = None) -> Any:
