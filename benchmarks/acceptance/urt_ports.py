@@ -3,7 +3,7 @@
 import sys
 
 import samebits
-from samebits.compare.sampling import samples_for
+from samebits.compare.samples import samples_for
 from samebits.urt import ports, probes
 from tests import resources
 from tests.urt.planted import FAULTS, planted

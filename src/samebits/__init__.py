@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from samebits.captures.files import read_capture, write_capture
     from samebits.captures.table import Capture
     from samebits.compare.ablation import ablate
-    from samebits.compare.checking import check
-    from samebits.compare.recording import capture
+    from samebits.compare.checker import check
+    from samebits.compare.recorder import capture
     from samebits.compare.verdict import Verdict
     from samebits.ports.loading import load_port
     from samebits.proofs.prover import prove
@@ -56,8 +56,8 @@ __getattr__ = lazy_exports(
         "Undecided": "samebits.proofs.verdicts",
         "Verdict": "samebits.compare.verdict",
         "ablate": "samebits.compare.ablation",
-        "capture": "samebits.compare.recording",
-        "check": "samebits.compare.checking",
+        "capture": "samebits.compare.recorder",
+        "check": "samebits.compare.checker",
         "explain": "samebits.repair.explaining",
         "f32": "samebits.bits",
         "fit": "samebits.repair.fitting.fitter",

@@ -75,3 +75,25 @@ def test_help_imports_nothing_heavy():
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "check" in printed and printed.endswith("[]\n")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["check", "port.py:f", "--against", "rows.csv", "--html", "rows.csv"],
+        ["check", "port:f", "--against", "rows.csv", "--html", "port.py"],
+        ["check", "cmd:python 'port.py'", "--against", "rows.csv", "--html", "./port.py"],
+        ["capture", "port.py:f", "-o", "link.csv"],
+        ["capture", "port.py:f", "--rows", "rows.csv", "-o", "rows.csv"],
+        ["qvm", "asm", "rows.csv", "-o", "a.qvm", "--map", "rows.csv"],
+    ],
+)
+def test_no_command_writes_over_its_own_input(cli, tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    files = {"port.py": "def f(x): return x", "rows.csv": "x,result\n1,1\n"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "link.csv").symlink_to("port.py")
+    outcome = cli(*arguments)
+    assert outcome.status == 2 and "would overwrite the input" in outcome.err
+    assert {name: (tmp_path / name).read_text() for name in files} == files

@@ -18,6 +18,7 @@ AWKWARD_C = r"""
 int crashes(int n) { if (n == 1234) *(volatile int *)0 = 1; return n; }
 int hangs(int n) { for (volatile int stuck = n == 77; stuck;) {} return n; }
 float chatty(float x) { puts("hello"); fflush(stdout); return x; }
+unsigned long long wide(signed char a, unsigned short b, long long c) { return c + a * b; }
 void split(double x, unsigned n, float *half, int *odd) { *half = x / 2; *odd = n & 1; }
 """
 
@@ -65,6 +66,12 @@ def test_several_outputs_go_through_pointers(library):
     columns = {"x": np.array([3.0]), "n": np.uint32([2**31 + 1])}
     columns |= {"out.half": np.float32([1.5]), "out.odd": np.int32([1])}
     assert check(f"{library}:split", Capture(columns))
+
+
+def test_a_library_takes_and_returns_integers_of_every_width(library):
+    columns = {"a": np.int8([-128]), "b": np.uint16([65535]), "c": np.int64([-(2**62) - 1])}
+    result = np.uint64([(-(2**62) - 1 - 128 * 65535) % 2**64])
+    assert check(f"{library}:wide", Capture(columns | {"result": result}))
 
 
 def test_a_library_keeps_a_signalling_nan_and_may_print(library):

@@ -5,7 +5,7 @@ import pytest
 
 from samebits.captures.files import write_capture
 from samebits.captures.table import Capture
-from samebits.compare.checking import check
+from samebits.compare.checker import check
 from samebits.repair.explaining import explain
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from samebits.captures.table import Samples
-from samebits.compare.checking import check
+from samebits.compare.checker import check
 from samebits.repair.explaining import explain
 
 ROWS = 300

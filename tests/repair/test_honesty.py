@@ -9,7 +9,7 @@ import pytest
 
 from samebits.bits import f32
 from samebits.captures.table import Samples
-from samebits.compare.sampling import as_probe
+from samebits.compare.samples import as_probe
 from samebits.repair.explaining import explain
 from samebits.repair.search.climbing import Climber
 

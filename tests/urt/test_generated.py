@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from samebits.captures.probe import random_inputs, record
-from samebits.compare.sampling import samples_for
+from samebits.compare.samples import samples_for
 from samebits.guards import assert_fails, assert_same_bits
 from samebits.urt import ports, probes
 from tests.urt.planted import FAULTS, planted

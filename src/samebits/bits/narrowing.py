@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from samebits.bits.rounding import f32
-from samebits.bits.words import DTYPES, Array, WordType
+from samebits.bits.words import DTYPES, EXACT_IN_F64, Array, WordType
 
 _LARGEST_FLOAT = int(np.finfo(np.float64).max)
 _INT64_END = 2.0**63
@@ -52,11 +52,28 @@ def widen(values: Array) -> Array:
         return values.astype(np.float64)
 
 
+def fits_width(values: Array, word_type: WordType) -> bool:
+    """Whether an integer type loses no bit of these integers, though it may change their sign."""
+    bits = 8 * DTYPES[word_type].itemsize
+    if not values.size:
+        return True
+    return -(1 << bits - 1) <= int(values.min()) and int(values.max()) < 1 << bits
+
+
+def has_floats(values: Array) -> bool:
+    if values.dtype == object:
+        return any(isinstance(value, float) for value in values.tolist())
+    return values.dtype.kind == "f"
+
+
 def same_values(first: Array, second: Array) -> Array:
     """Where two arrays hold equal numbers. NumPy's `==` would round a wide integer to binary64."""
     kinds = {first.dtype.kind, second.dtype.kind}
-    is_wide = any(each.dtype.kind != "f" and each.itemsize == 8 for each in (first, second))
-    if len(kinds) > 1 and is_wide:
+    if len(kinds) > 1 and any(map(_has_wide_integers, (first, second))):
         first, second = first.astype(object), second.astype(object)
     with np.errstate(all="ignore"):
         return np.asarray(first == second, bool)
+
+
+def _has_wide_integers(values: Array) -> bool:
+    return values.dtype.kind in "iu" and bool(np.any(np.abs(widen(values)) >= EXACT_IN_F64))

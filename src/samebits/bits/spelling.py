@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from typing import Any
@@ -11,6 +12,8 @@ import numpy as np
 from samebits.bits.rounding import f32, nearest_f32
 from samebits.bits.words import (
     DTYPES,
+    EXACT_IN_F32,
+    Scalar,
     WordType,
     from_word,
     integer_limits,
@@ -25,6 +28,9 @@ _DECIMAL = re.compile(
 )
 _NOT_FINITE = re.compile(r"([+-]?(?:nan|infinity|inf))(?:\(\w*\))?")
 _LONGEST_SPELLING = 1200
+"""Longer than the exact decimal of any binary64."""
+F32_DIGITS = 9
+"""Enough significant digits to tell any two binary32s apart."""
 
 
 def parse_word(text: str, word_type: WordType) -> int:
@@ -83,11 +89,47 @@ def parse_number(text: str, word_type: WordType = "f32") -> Any:
     return from_word(parse_word(text, word_type), word_type)
 
 
+def exact_number(text: str, word_type: WordType) -> float:
+    """A number before it is narrowed to the type: an integer of any size, or else a binary64."""
+    with suppress(ValueError):
+        return int(text)
+    with suppress(ValueError):
+        number: float = parse_number(text, word_type)
+        return number
+    if HEX_WORD.fullmatch(text):
+        raise ValueError(f"{text!r} has too many bits for {word_type}")
+    return float(parse_number(text, "f64"))
+
+
+def as_binary64(text: str) -> str:
+    """Respell a port's printed number, if need be, so that it narrows as its binary64 would.
+
+    A program prints the shortest decimal that reads back to its binary64. If that value lies
+    halfway between two binary32s, the decimal is a little to one side, and would round that way and
+    not to even. A decimal of nine digits or fewer is left alone: it is a binary32's own spelling.
+    """
+    if len(text) <= F32_DIGITS:
+        return text
+    try:
+        value = float(text)
+    except ValueError:
+        return text
+    # A tie has 25 significant bits at most.
+    is_short = (math.frexp(value)[0] * (2 * EXACT_IN_F32)).is_integer()
+    if is_short and value != f32(value) and significant_digits(text) > F32_DIGITS:
+        return str(Decimal(value))
+    return text
+
+
+def significant_digits(text: str) -> int:
+    return len(decimal_digits(text).partition("e")[0].replace(".", "").strip("+-0"))
+
+
 def format_word(word: int, word_type: WordType = "f32") -> str:
     return f"0x{word:0{2 * DTYPES[word_type].itemsize}x}"
 
 
-def format_number(value: Any, word_type: WordType = "f32") -> str:
+def format_number(value: Scalar, word_type: WordType = "f32") -> str:
     """The shortest text that reads back to the same word. A NaN is written as its hex word."""
     if is_integer_type(word_type):
         return str(int(value))
@@ -98,7 +140,7 @@ def format_number(value: Any, word_type: WordType = "f32") -> str:
     return repr(float(value))
 
 
-def format_with_word(value: Any, word_type: WordType = "f32") -> str:
+def format_with_word(value: Scalar, word_type: WordType = "f32") -> str:
     """For places where the last bit matters: `440.0 (0x43dc0000)`."""
     number = "nan" if value != value else format_number(value, word_type)
     return f"{number} ({format_word(to_word(value, word_type), word_type)})"

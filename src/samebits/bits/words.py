@@ -22,6 +22,9 @@ DTYPES: dict[WordType, np.dtype] = {
     "u64": np.dtype(np.uint64),
 }
 _TYPES = {dtype: name for name, dtype in DTYPES.items()}
+EXACT_IN_F32 = 1 << 24
+EXACT_IN_F64 = 1 << 53
+"""Up to these sizes, the type holds every integer."""
 
 
 def type_of(values: Array) -> WordType:

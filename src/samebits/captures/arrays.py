@@ -11,7 +11,7 @@ from samebits.bits import DTYPES, Array, WordType, type_of
 from samebits.bits.narrowing import same_values
 from samebits.captures.names import split_type
 from samebits.captures.table import Columns
-from samebits.support.errors import BadInput
+from samebits.support.errors import BadInput, repeated
 from samebits.support.files import MIB, StrPath, read_bytes
 
 NPZ_LIMIT = 2048 * MIB
@@ -34,12 +34,14 @@ def read_npz(path: StrPath) -> tuple[Columns, str | None]:
         if header is not None and not word_type and values.dtype in DTYPES.values():
             word_type = type_of(values)
         if values.ndim == 1:
-            columns[name] = _typed(values, word_type, place)
+            parts = {name: values}
         elif values.ndim == 2 and 0 < values.shape[1] <= 1000:
-            for index, part in enumerate(values.T):
-                columns[f"{name}_{index}"] = _typed(part, word_type, place)
+            parts = {f"{name}_{index}": part for index, part in enumerate(values.T)}
         else:
             raise BadInput(f"{place}: has shape {values.shape}, not one value or vector a row")
+        if twice := repeated([*columns, *parts]):
+            raise BadInput(f"{path}: two columns are named {twice!r}")
+        columns |= {column: _typed(part, word_type, place) for column, part in parts.items()}
     return columns, None if header is None else str(header)
 
 
@@ -48,6 +50,8 @@ def _load(path: StrPath) -> dict[str, Array]:
         with zipfile.ZipFile(io.BytesIO(read_bytes(path, limit=NPZ_LIMIT))) as archive:
             if sum(member.file_size for member in archive.infolist()) > NPZ_LIMIT:
                 raise BadInput(f"{path}: unpacks to more than the limit of {NPZ_LIMIT // MIB} MiB")
+            if twice := repeated(name.removesuffix(".npy") for name in archive.namelist()):
+                raise BadInput(f"{path}: two arrays are named {twice!r}")
             return {
                 member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
                 for member in archive.namelist()

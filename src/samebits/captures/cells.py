@@ -1,13 +1,18 @@
-"""From columns of text to typed columns, inferring the types that a file does not state."""
+"""From columns of text to typed columns, inferring the types that a file does not state.
+
+A column is first read in bulk through binary64, which is fast and nearly always right. Only the
+cells where that trip can change the word are then read exactly, one by one.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from decimal import Decimal
 
 import numpy as np
 
 from samebits.bits import DTYPES, Array, WordType, integer_limits, to_words
-from samebits.bits.spelling import HEX_WORD, decimal_digits, parse_word
+from samebits.bits.spelling import F32_DIGITS, HEX_WORD, parse_word, significant_digits
+from samebits.bits.words import EXACT_IN_F32, EXACT_IN_F64
 from samebits.captures.names import split_type
 from samebits.captures.precision import short_printing
 from samebits.captures.table import Capture
@@ -19,8 +24,7 @@ Place = Callable[[int], str]
 _INTEGER = re.compile(r"\+?\d+|-0*[1-9]\d*|true|false", re.IGNORECASE)
 _INFERRED_INTEGERS: tuple[WordType, ...] = ("i32", "u32", "i64", "u64")
 _LONGEST_INTEGER = len(str(-(2**64)))
-_EXACT_IN_F64 = 2.0**53
-_F32_DIGITS = 9
+_WHOLE = re.compile(r"[+-]?\d+(\.0?)?")
 _BELOW_F32 = (1 << 29) - 1
 
 
@@ -28,7 +32,7 @@ def build_capture(
     cells_by_heading: Iterable[tuple[str, Sequence[str]]],
     path: str,
     place: Place,
-    provenance: Mapping[str, Any],
+    provenance: Mapping[str, object],
 ) -> Capture:
     cells: dict[str, Sequence[str]] = {}
     stated: dict[str, WordType] = {}
@@ -37,7 +41,7 @@ def build_capture(
         name, word_type = split_type(heading, path)
         if not name:
             continue  # A data frame's index, or a spreadsheet's margin.
-        if name in cells:
+        if name in cells or (name in labels and any(map(_is_number, column))):
             raise BadInput(
                 f"{path}: two columns are named {name!r}",
                 hint=f"For a value before and after, name them in.{name} and out.{name}.",
@@ -53,6 +57,13 @@ def build_capture(
     inferred = _infer_types({name: cells[name] for name in cells if name not in stated}, place)
     types = stated | inferred
     columns = {name: parse_column(cells[name], types[name], name, place) for name in cells}
+    for name in inferred:
+        if (row := _lost_integer(cells[name], columns[name])) is not None:
+            raise BadInput(
+                f"{place(row)}, column {name}: {cells[name][row]} does not fit in {types[name]}, "
+                "and no integer type holds the whole column",
+                hint=f"If it is a rounded float, state the type in the header, as {name}:f64.",
+            )
     short = {
         name: printing
         for name, values in columns.items()
@@ -87,7 +98,7 @@ def _needs_care(wide: Array, values: Array) -> Array:
     """Where the trip through binary64 may be wrong: out of range, or on a binary32 tie."""
     changed: Array = values != wide
     if values.dtype.kind != "f":
-        changed |= np.abs(wide) >= _EXACT_IN_F64
+        changed |= np.abs(wide) >= EXACT_IN_F64
     if values.dtype != np.float32:
         return changed
     on_tie = to_words(wide) & _BELOW_F32 == (_BELOW_F32 + 1) // 2
@@ -119,6 +130,8 @@ def _type_by_spelling(cells: Sequence[str]) -> WordType | None:
     if hex_digits := max((len(cell) - 2 for cell in cells if HEX_WORD.fullmatch(cell)), default=0):
         if hex_digits < 8 and all(HEX_WORD.fullmatch(c) or c.isdecimal() for c in cells):
             return "u32"
+        if 8 < hex_digits < 16 and all(HEX_WORD.fullmatch(c) or c.isdecimal() for c in cells):
+            return "u64"
         return "f64" if hex_digits > 8 else "f32"
     if not all(len(cell) <= _LONGEST_INTEGER and _INTEGER.fullmatch(cell) for cell in cells):
         return None
@@ -130,19 +143,41 @@ def _type_by_spelling(cells: Sequence[str]) -> WordType | None:
     return None
 
 
+def _lost_integer(cells: Sequence[str], values: Array) -> int | None:
+    """The first row whose whole number a float column has changed, other than as printing does.
+
+    Rust prints the f32 123456792 as 123456790, which reads back. No f32 prints as 16777217.
+    """
+    if values.dtype.kind != "f":
+        return None
+    limit = EXACT_IN_F32 if values.dtype == np.float32 else EXACT_IN_F64
+    for row in np.flatnonzero(np.abs(values) >= limit).tolist():
+        if _WHOLE.fullmatch(cells[row]):
+            printed = f"{float(values[row]):.{significant_digits(cells[row])}g}"
+            if Decimal(printed) != Decimal(cells[row]):
+                return int(row)
+    return None
+
+
+def holds_integers(cells: Sequence[str], values: Array) -> bool:
+    """False for a column of whole numbers alone, of which a float type has changed some."""
+    return not all(map(_WHOLE.fullmatch, cells)) or _lost_integer(cells, values) is None
+
+
 def _needs_f64(cells: Sequence[str], wide: Array) -> bool:
     with np.errstate(all="ignore"):
         narrow = wide.astype(np.float32)
     inexact = np.isfinite(wide) & (narrow != wide)
     if np.any(inexact & (np.isinf(narrow) | (narrow == 0))):
         return True
+    if _lost_integer(cells, narrow) is not None:
+        return True
     for row in np.flatnonzero(inexact).tolist():
         if "x" in cells[row].lower():
             return True
-        if len(cells[row]) > _F32_DIGITS:
-            mantissa = decimal_digits(cells[row]).partition("e")[0]
-            digits = len(mantissa.replace(".", "").strip("+-0"))
+        if len(cells[row]) > F32_DIGITS:
+            digits = significant_digits(cells[row])
             # `%f` and `%.12g` print more digits than f32 needs, but all of them are the f32's.
-            if digits > _F32_DIGITS and float(f"{float(narrow[row]):.{digits}g}") != wide[row]:
+            if digits > F32_DIGITS and float(f"{float(narrow[row]):.{digits}g}") != wide[row]:
                 return True
     return False

@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from samebits.bits import type_of
 from samebits.captures.arrays import read_npz, write_npz
@@ -76,11 +76,12 @@ def _suffix(path: StrPath) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def _provenance(header: Any, path: StrPath) -> dict[str, Any]:
+def _provenance(header: object, path: StrPath) -> dict[str, object]:
     try:
-        header = with_numbers(header) if isinstance(header, dict) else {}
+        header = with_numbers(header)
     except (RecursionError, ValueError):
         raise BadInput(f"{path}: the header is damaged") from None
+    header = header if isinstance(header, dict) else {}
     check_format(header, FORMAT, VERSION, str(path))
     provenance = header.get("provenance")
     return provenance if isinstance(provenance, dict) else {}
@@ -101,19 +102,22 @@ def _read_table(path: StrPath) -> Capture:
         # A spreadsheet that saves the file again breaks up this comment, and the rows still hold.
         with suppress(BadInput):
             header = parse_json(sheet.first_line.lstrip("# "), str(path))
-    return build_capture(
+    capture = build_capture(
         ((heading, [row[i] for row in sheet.rows]) for i, heading in enumerate(sheet.header)),
         str(path),
         lambda row: f"{path}, line {sheet.lines[row]}",
         _provenance(header, path) if header else {},
     )
+    return replace(capture, commented_out=tuple(sheet.commented_out))
 
 
 def _read_json_lines(path: StrPath) -> Capture:
     records = read_json_lines(path, number=Spelling, limit=4 * TEXT_LIMIT)
     first = list(islice(records, 1))
     if first[0][1].get("format") == FORMAT:
-        return capture_from_records(records, str(path), _provenance(first[0][1], path))
+        # Two captures joined end to end repeat the header.
+        rows = (entry for entry in records if entry[1] != first[0][1])
+        return capture_from_records(rows, str(path), _provenance(first[0][1], path))
     return capture_from_records(chain(first, records), str(path), {})
 
 
@@ -121,7 +125,7 @@ def _read_json(path: StrPath) -> Capture:
     text = read_text(path, limit=TEXT_LIMIT)
     if re.match(r"\s*\{[^\n]*\}\s*\n\s*\{", text):
         return _read_json_lines(path)
-    content = parse_json(text, str(path), number=Spelling)
+    content = parse_json(text, str(path), number=Spelling, unique_keys=True)
     provenance = {}
     if isinstance(content, dict) and content.get("format") == FORMAT:
         header, content = content, content.pop("rows", None)

@@ -1,4 +1,8 @@
-"""Noticing decimals that were printed too briefly to fix the bits, as by `%g` or a spreadsheet."""
+"""Noticing decimals that were printed too briefly to fix the bits, as by `%g` or a spreadsheet.
+
+The most digits and decimal places in a column show the format that printed it, and so the gap
+between printable numbers. If that gap is often wider than one ULP, several words share a decimal.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

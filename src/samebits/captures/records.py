@@ -3,13 +3,12 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from samebits.bits import Array, to_words, type_of
 from samebits.bits.spelling import format_number, format_word
 from samebits.captures.cells import build_capture
 from samebits.captures.table import Capture
-from samebits.support.errors import BadInput
+from samebits.support.errors import BadInput, repeated
 
 _NESTING_LIMIT = 16
 _ROLES = {"in": "in.", "inputs": "in.", "out": "out.", "outputs": "out."}
@@ -21,7 +20,7 @@ class Spelling(str):
     __slots__ = ()
 
 
-def with_numbers(value: Any) -> Any:
+def with_numbers(value: object) -> object:
     """JSON data with each `Spelling` turned back into a number."""
     if isinstance(value, dict):
         return {key: with_numbers(item) for key, item in value.items()}
@@ -31,14 +30,14 @@ def with_numbers(value: Any) -> Any:
 
 
 def capture_from_records(
-    records: Iterable[tuple[str, Any]], path: str, provenance: Mapping[str, Any]
+    records: Iterable[tuple[str, object]], path: str, provenance: Mapping[str, object]
 ) -> Capture:
     columns: dict[str, list[str]] = {}
     places: list[str] = []
     for place, record in records:
         if not isinstance(record, dict):
             raise BadInput(f"{place}: expected an object with one member a column")
-        row = dict(flatten(record, place))
+        row = cells_of(record, place)
         if not places:
             columns = {heading: [] for heading in row}
         if odd := row.keys() ^ columns.keys():
@@ -51,11 +50,23 @@ def capture_from_records(
     return build_capture(columns.items(), path, places.__getitem__, provenance)
 
 
-def flatten(value: Any, place: str, name: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
+def cells_of(record: object, place: str) -> dict[str, str]:
+    pairs = list(flatten(record, place))
+    cells = dict(pairs)
+    if len(cells) < len(pairs):
+        raise BadInput(f"{place}: two values are named {repeated(name for name, _ in pairs)!r}")
+    return cells
+
+
+def flatten(value: object, place: str, name: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
     """Each cell of a record: `{"in": {"v": [1, 2]}}` holds `in.v_0` and `in.v_1`."""
     if depth > _NESTING_LIMIT:
         raise BadInput(f"{place}: nested deeper than the limit of {_NESTING_LIMIT}")
-    if isinstance(value, dict | list):
+    if isinstance(value, str):
+        yield name, value.strip()
+    elif value in ([], {}):
+        yield name, ""
+    elif isinstance(value, dict | list):
         stem, colon, word_type = name.partition(":")
         prefix = _ROLES.get(stem, f"{stem}_") if stem else ""
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
@@ -66,7 +77,7 @@ def flatten(value: Any, place: str, name: str = "", depth: int = 0) -> Iterator[
             hint='JSON.stringify writes NaN and the infinities so. Write "NaN" or a hex word.',
         )
     else:
-        yield name, str(int(value)) if isinstance(value, bool) else value.strip()
+        yield name, "1" if value else "0"
 
 
 def spell_column(values: Array) -> list[str]:

@@ -34,6 +34,8 @@ class Capture:
     """Columns that hold only text, and so are not among `columns`."""
     hex_words: frozenset[str] = frozenset()
     """Untyped columns of hex words, which may be floats or integers."""
+    commented_out: tuple[int, ...] = ()
+    """The lines of the file whose rows were commented out."""
 
     def __post_init__(self) -> None:
         for name, values in self.columns.items():
@@ -62,6 +64,8 @@ class Samples:
     short_inputs: Mapping[str, Printing] = field(default_factory=dict)
     short_outputs: Mapping[str, Printing] = field(default_factory=dict)
     hex_words: frozenset[str] = frozenset()
+    unread: tuple[str, ...] | None = None
+    """The columns that may have been meant as outputs. None if the user picked the outputs."""
 
     def __len__(self) -> int:
         return row_count(self.expected)

@@ -4,17 +4,25 @@ The tree under `commands/` is the command line: a package is a group, and a modu
 whose function is named `command`. Only the modules that the arguments can reach are imported.
 """
 
+import io
 import os
 import pkgutil
+import re
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
 import typer
 
 from samebits.cli.output import Exit
+from samebits.cli.overwrites import guarded
+from samebits.ports.watchdog import DEFAULT_TIMEOUT, watchdog
 from samebits.support.errors import BadInput
 from samebits.support.terminal import note
+
+_NAMES_PYTHON = re.compile(r".+:[^\W\d][\w.]*")
+"""An argument that may be FILE.py:FUNCTION or MODULE:FUNCTION."""
 
 
 def _group(package_name: str, words: Sequence[str] | None) -> typer.Typer:
@@ -39,12 +47,13 @@ def _group(package_name: str, words: Sequence[str] | None) -> typer.Typer:
         if member.ispkg:
             app.add_typer(_group(module_name, words[1:] if named else None), name=member.name)
         else:
-            app.command(member.name)(import_module(module_name).command)
+            app.command(member.name)(guarded(import_module(module_name).command))
     return app
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
+    watchdog.timeout = DEFAULT_TIMEOUT
     try:
         if list(arguments) == ["--version"]:
             from importlib.metadata import version
@@ -61,8 +70,29 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         note(f"error: {os.fsdecode(error.filename or 'system')}: {error.strerror or error}")
         return Exit.BAD_INPUT
+    finally:
+        watchdog.timeout = None
     return Exit.SAME
 
 
+def _run_to_the_end(arguments: Sequence[str]) -> int:
+    try:
+        return run(arguments)
+    except KeyboardInterrupt:
+        return 130
+    except BaseException:
+        # Python's own status for this is 1, which would read as "different".
+        traceback.print_exc()
+        return Exit.BAD_INPUT
+
+
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    arguments = sys.argv[1:]
+    if hasattr(os, "fork") and any(map(_NAMES_PYTHON.fullmatch, arguments)):
+        from samebits.cli.supervisor import supervise
+
+        sys.exit(supervise(lambda: _run_to_the_end(arguments)))
+    sys.exit(_run_to_the_end(arguments))

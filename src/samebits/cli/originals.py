@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from samebits.ports.watchdog import watchdog
 from samebits.support.errors import BadInput
 
 if TYPE_CHECKING:
@@ -58,9 +59,22 @@ Constants = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Pass this to the port on every row."),
 ]
+
+
+def _set_timeout(seconds: float) -> float:
+    """The limit holds for every Python port that the command runs, rewritten copies included."""
+    watchdog.timeout = seconds
+    return seconds
+
+
 Timeout = Annotated[
     float,
-    typer.Option(metavar="SECONDS", min=0.001, help="When a silent library or command has hung."),
+    typer.Option(
+        metavar="SECONDS",
+        min=0.001,
+        callback=_set_timeout,
+        help="A port or original that spends this long on one row has hung.",
+    ),
 ]
 
 _URT_PREFIX = "urt:"
@@ -105,12 +119,12 @@ def column_options(
     }
 
 
-def constant_options(pairs: Sequence[str] | None) -> dict[str, Any]:
+def constant_options(pairs: Sequence[str] | None) -> dict[str, object]:
     split = (split_pair(pair, "NAME=VALUE") for pair in pairs or ())
     return {name: parse_value(value) for name, value in split}
 
 
-def parse_value(text: str) -> Any:
+def parse_value(text: str) -> float | str:
     """A switch's or constant's value: a boolean, an integer, a float, or else the text."""
     from samebits.bits import parse_number
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -27,7 +27,7 @@ def show(text: str = "") -> None:
     print(plain(text))
 
 
-def show_json(value: Any) -> None:
+def show_json(value: object) -> None:
     """Print one value on one line, so that repeated calls make JSON Lines."""
     print(json.dumps(value), flush=True)
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from samebits.compare.checking import check
-from samebits.compare.sampling import Original, samples_for
+from samebits.compare.checker import check
+from samebits.compare.samples import Original, samples_for
 from samebits.compare.verdict import finite_or_none
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port
@@ -16,25 +16,26 @@ from samebits.support.errors import BadInput
 from samebits.support.terminal import progress
 
 _ALL_COMBINATIONS_UP_TO = 64
+"""Six on-off switches: about as long a table as anyone reads."""
 
 
 @dataclass(frozen=True)
 class Trial:
-    changes: Mapping[str, Any]
+    changes: Mapping[str, object]
     """The switches that differ from their first value."""
     exact: int
     total: int
     worst_ulp: int
     worst_abs: float
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return vars(self) | {"worst_abs": finite_or_none(self.worst_abs)}
 
 
 def ablate(
     port: PortLike,
     against: Original,
-    switches: Mapping[str, Sequence[Any]] | None = None,
+    switches: Mapping[str, Sequence[object]] | None = None,
     *,
     ignore_zero_sign: bool = False,
     ignore_nan_payload: bool = False,
@@ -67,9 +68,9 @@ def ablate(
     return trials
 
 
-def _complete(port: Port, given: Mapping[str, Sequence[Any]] | None) -> dict[str, list[Any]]:
+def _complete(port: Port, given: Mapping[str, Sequence[object]] | None) -> dict[str, list[object]]:
     """A switch with no values is off and on. One with a single value starts from its default."""
-    defaults = {}
+    defaults: dict[str, object] = {}
     if isinstance(port, PythonPort):
         declared = port.signature.parameters.values()
         defaults = {each.name: each.default for each in declared if each.default is not each.empty}
@@ -89,7 +90,7 @@ def _complete(port: Port, given: Mapping[str, Sequence[Any]] | None) -> dict[str
     return switches
 
 
-def _combinations(switches: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+def _combinations(switches: Mapping[str, Sequence[object]]) -> list[dict[str, object]]:
     """All of them if they are few. Otherwise: none, each alone, all but one, and all."""
     if math.prod(map(len, switches.values())) <= _ALL_COMBINATIONS_UP_TO:
         choices = [[None, *range(1, len(values))] for values in switches.values()]

@@ -11,6 +11,7 @@ from samebits.compare.verdict import Evidence
 
 # Inputs that were rounded in print move the output by many of its printed steps.
 _STEPS_FROM_SHORT_INPUTS = 200
+# Near a branch or a cancellation they move it by any amount, so a few rows may be far off.
 _OUTLIER_SHARE_FROM_SHORT_INPUTS = 0.05
 _ALL_DIGITS = "Print f32 with %.9g and f64 with %.17g, or write hex words."
 

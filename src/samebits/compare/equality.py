@@ -20,8 +20,8 @@ class Equality:
         """ULPs from `expected` to `got`, once narrowed to its type. Zero means the same."""
         narrowed = narrow(got, type_of(expected))
         distance = ulp_distance(self._canonical(narrowed), self._canonical(expected))
-        if got.dtype.kind == "f" and expected.dtype.kind != "f":
-            distance[(distance == 0) & ~np.isfinite(got)] = 1
+        if expected.dtype.kind != "f":
+            distance[(distance == 0) & ~np.isfinite(widen(got))] = 1
         return distance
 
     def _canonical(self, values: Array) -> Array:
@@ -35,6 +35,9 @@ class Equality:
 
 def absolute_error(got: Array, expected: Array) -> Array:
     """After narrowing. Two NaNs are 0 apart, and a NaN is infinitely far from a number."""
+    if expected.dtype.kind != "f":
+        # Subtracting as binary64 would lose a difference in the low bits of 64.
+        return widen(ulp_distance(narrow(got, type_of(expected)), expected))
     ours, theirs = widen(narrow(got, type_of(expected))), widen(expected)
     with np.errstate(all="ignore"):
         error = np.abs(ours - theirs)

@@ -4,17 +4,19 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from samebits.bits import DTYPES, Array
 from samebits.bits.narrowing import narrow, widen
 from samebits.captures.table import Samples
-from samebits.compare.checking import check
+from samebits.compare.checker import check
 from samebits.compare.equality import absolute_error
-from samebits.compare.sampling import Original
+from samebits.compare.samples import Original
 from samebits.compare.verdict import Verdict
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port, arguments_at
 from samebits.ports.python import PythonPort
+from samebits.ports.results import number_array
 from samebits.support.errors import BadInput, suggest
 
 Gain = str | Callable[..., float] | None
@@ -29,23 +31,31 @@ def assert_same_bits(port: PortLike, against: Original, **options: Any) -> Verdi
     return verdict
 
 
-def assert_same_words(got: Any, expected: Any, *, word_type: str = "f32") -> None:
+def assert_same_words(got: ArrayLike, expected: ArrayLike, *, word_type: str = "f32") -> None:
     """`assert_same_bits` for numbers or arrays that are already at hand."""
     __tracebackhide__ = True
     known = {str(name): name for name in DTYPES}
     if word_type not in known:
         raise BadInput(f"unknown type {word_type!r}", suggest(word_type, known))
-    ours, theirs = np.asarray(got), np.asarray(expected)
+    ours, theirs = _exact_array(got), _exact_array(expected)
     if ours.shape != theirs.shape or not ours.size:
         raise AssertionError(f"cannot compare shape {ours.shape} with shape {theirs.shape}")
     values = ours.ravel().tolist()
 
-    def value(index: int) -> Any:
+    def value(index: int) -> object:
         return values[index]
 
     indices = np.arange(ours.size, dtype=np.int32)
     samples = Samples({"index": indices}, {"result": narrow(theirs.ravel(), known[word_type])})
     assert_same_bits(value, samples)
+
+
+def _exact_array(numbers: ArrayLike) -> Array:
+    """NumPy would make the list `[1, 2**63]` binary64."""
+    if isinstance(numbers, np.ndarray | np.generic):
+        return np.asarray(numbers)
+    members = np.array(numbers, object)
+    return number_array(members.ravel().tolist()).reshape(members.shape)
 
 
 def assert_within(
@@ -112,7 +122,7 @@ def _breach(
     """The worst row that breaks a bound, in words."""
     evidence = verdict.evidence
     samples = evidence.samples
-    bounds: list[tuple[str, Array, Any]] = []
+    bounds: list[tuple[str, Array, Array | float]] = []
     if ulps is not None:
         bounds.append(("ULP distance", evidence.ulps, ulps))
     if absolute is not None:

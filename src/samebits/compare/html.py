@@ -7,8 +7,7 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 
 from samebits.compare.plots import error_plot
-from samebits.compare.verdict import Verdict
-from samebits.compare.wording import headline
+from samebits.compare.verdict import Verdict, headline
 
 
 def render_page(

@@ -1,4 +1,9 @@
-"""Deciding which columns of a capture are a port's inputs, and which its expected outputs."""
+"""Deciding which columns of a capture are a port's inputs, and which its expected outputs.
+
+`in.` and `out.` settle a column's role. Any other column is an input if a parameter bears its
+name, and otherwise an output, so that a column which fits nothing fails the check and is not
+passed over. A library or a command has no parameter names, so there the order decides.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -6,12 +11,11 @@ import numpy as np
 
 from samebits.bits import Array, WordType, type_of
 from samebits.bits.narrowing import narrow, same_values, widen
+from samebits.bits.words import EXACT_IN_F32
 from samebits.captures.names import find_name, split_role
 from samebits.captures.table import INPUT_PREFIX, OUTPUT_PREFIX, Capture, Samples
 from samebits.ports.port import Parameter, Port
 from samebits.support.errors import BadInput, suggest
-
-_EXACT_IN_F32 = 1 << 24
 
 Sources = dict[str, str]
 """From the name that the port knows to the name of the capture's column."""
@@ -26,6 +30,7 @@ def assign_roles(
     outputs: Sequence[str],
     constants: Collection[str] = (),
 ) -> Samples:
+    _refuse_outputs_without_numbers(capture, rename, outputs)
     roles = _columns_by_role(capture, rename)
     readable = roles[""] | roles[INPUT_PREFIX]
     if inputs:
@@ -54,7 +59,28 @@ def assign_roles(
         {name: short[column] for name, column in given.items() if column in short},
         {name: short[column] for name, column in expected.items() if column in short},
         frozenset(name for name, column in expected.items() if column in capture.hex_words),
+        None
+        if outputs
+        else (
+            *capture.labels,
+            *(c for c in given.values() if c in roles[""].values() and "." in c),
+        ),
     )
+
+
+def _refuse_outputs_without_numbers(
+    capture: Capture, rename: Mapping[str, str], picked: Sequence[str]
+) -> None:
+    """A column of text is a label, unless the file or the user has said that it is an output."""
+    asked = [split_role(name)[1] for name in picked] if picked else list(rename)
+    for label in capture.labels:
+        role, name = split_role(label)
+        is_declared = role == OUTPUT_PREFIX and not picked
+        if is_declared or (role != INPUT_PREFIX and find_name(name, asked)):
+            raise BadInput(
+                f"the column {label!r} has no numbers to compare: it is blank, or holds text",
+                hint="Fill it in, without units, or pick the other columns with --outputs.",
+            )
 
 
 def _columns_by_role(capture: Capture, rename: Mapping[str, str]) -> dict[str, Sources]:
@@ -141,7 +167,7 @@ def as_kind(values: Array, kind: type[int] | type[float], *, is_words: bool) -> 
         return values.view(f"{'u' if kind is int else 'f'}{values.itemsize}")
     candidates: tuple[WordType, ...] = ("i32", "i64", "u64")
     if kind is float:
-        candidates = ("f32",) if np.all(np.abs(widen(values)) < _EXACT_IN_F32) else ("f64",)
+        candidates = ("f32",) if np.all(np.abs(widen(values)) < EXACT_IN_F32) else ("f64",)
     for word_type in candidates:
         converted = narrow(values, word_type)
         keeps_zero_sign = np.array_equal(np.signbit(widen(converted)), np.signbit(widen(values)))
@@ -159,4 +185,8 @@ def _notes(capture: Capture, used: Sequence[str]) -> tuple[str, ...]:
         )
     if capture.labels:
         notes.append(f"Columns of text were left out: {', '.join(capture.labels)}.")
+    if lines := capture.commented_out:
+        notes.append(
+            f"Rows that are commented out were left out: {len(lines):,}, from line {lines[0]}."
+        )
     return tuple(notes)

@@ -1,24 +1,33 @@
 """A function in any language, used as the original."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import sha256
-from typing import Any
 
 import numpy as np
 
-from samebits.bits.narrowing import narrow
+from samebits.bits import Array, WordType, is_integer_type
+from samebits.bits.narrowing import fits_width, has_floats, narrow, same_values
 from samebits.captures.probe import Field, Probe, random_inputs
 from samebits.captures.table import Columns
+from samebits.ports.command import CommandPort
 from samebits.ports.library import LibraryPort
 from samebits.ports.port import Port, PortFailure
 from samebits.ports.python import PythonPort
-from samebits.ports.results import named_outputs
+from samebits.ports.results import named_outputs, number_array
 from samebits.support.errors import BadInput
 
 
 class PortProbe(Probe):
-    def __init__(self, port: Port, inputs: Sequence[Field], outputs: Sequence[Field]) -> None:
+    def __init__(
+        self,
+        port: Port,
+        inputs: Sequence[Field],
+        outputs: Sequence[Field],
+        assumed: Collection[str] = (),
+    ) -> None:
+        """`assumed` names the outputs whose type the user did not state."""
         self.port = port
+        self._assumed = assumed
         self.name = port.name
         self.inputs = tuple(inputs)
         self.outputs = tuple(outputs)
@@ -31,9 +40,25 @@ class PortProbe(Probe):
             )
         except PortFailure as failure:
             raise BadInput(f"the original, {failure.message}", failure.hint) from failure
+        for name in self._assumed:
+            if self._loses_integers(name, results[name], types[name]):
+                raise BadInput(
+                    f"the original, {self.name}, returns integers for {name} that do not fit in "
+                    f"the assumed type, {types[name]}",
+                    hint=f"State the type, such as --outputs {name}:u64.",
+                )
         return {name: narrow(values, types[name]) for name, values in results.items()}
 
-    def provenance(self) -> dict[str, Any]:
+    def _loses_integers(self, name: str, values: Array, word_type: WordType) -> bool:
+        if isinstance(self.port, CommandPort) and name in self.port.rounded_integers:
+            return True
+        if has_floats(values):
+            return False
+        if not is_integer_type(word_type):
+            return not same_values(narrow(values, word_type), values).all()
+        return not fits_width(values, word_type)
+
+    def provenance(self) -> dict[str, object]:
         if isinstance(self.port, LibraryPort):
             return {"probe": self.name, "sha256": sha256(self.port.path.read_bytes()).hexdigest()}
         return {"probe": self.name}
@@ -49,14 +74,16 @@ def declared_inputs(port: Port) -> list[Field]:
 
 
 def observed_outputs(port: PythonPort, inputs: Sequence[Field]) -> list[Field]:
-    """The outputs that some calls return: i32 where they are all integers, and f32 otherwise."""
-    results: list[dict[str, Any]] = []
+    """The outputs that some calls return: integers as wide as they need, and f32 otherwise."""
+    results: list[dict[str, object]] = []
     port.call_each(random_inputs(inputs, 32), lambda result: results.append(named_outputs(result)))
-    return [
-        Field(name, "i32" if all(_is_integer(each.get(name)) for each in results) else "f32")
-        for name in results[0]
-    ]
+    return [Field(name, _type_for([each.get(name) for each in results])) for name in results[0]]
 
 
-def _is_integer(value: Any) -> bool:
-    return isinstance(value, int | np.integer | np.bool_)
+def _type_for(results: Sequence[object]) -> WordType:
+    if not all(isinstance(each, int | np.integer | np.bool_) for each in results):
+        return "f32"
+    values = number_array(results)
+    if fits_width(values, "i32"):
+        return "i32"
+    return "i64" if same_values(narrow(values, "i64"), values).all() else "u64"

@@ -9,11 +9,11 @@ import tempfile
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from samebits.bits import DTYPES, WordType, type_of
+from samebits.bits import DTYPES, Array, WordType, type_of
+from samebits.bits.narrowing import narrow
 from samebits.captures.table import Columns, row_count
 from samebits.ports.port import Port, PortFailure, arguments_at
 from samebits.ports.process import DEFAULT_TIMEOUT, JsonLinesProcess, ProcessStopped
@@ -38,7 +38,7 @@ class LibraryPort(Port):
         self,
         inputs: Columns,
         outputs: Mapping[str, WordType],
-        constants: Mapping[str, Any] | None = None,
+        constants: Mapping[str, object] | None = None,
     ) -> Columns:
         count = row_count(inputs)
         arguments = [*inputs.values(), *_constant_columns(inputs, constants or {})]
@@ -66,7 +66,7 @@ class LibraryPort(Port):
                 name: np.array(table[f"c{at}"]) for at, name in enumerate(outputs, len(arguments))
             }
 
-    def _wait_for(self, job: dict[str, Any], running: Any, inputs: Columns) -> None:
+    def _wait_for(self, job: Mapping[str, object], running: Array, inputs: Columns) -> None:
         if self._worker is None:
             self._worker = JsonLinesProcess(
                 [sys.executable, "-I", str(_WORKER)], timeout=self._timeout
@@ -94,16 +94,19 @@ class LibraryPort(Port):
             raise BadInput(answer["error"], answer.get("hint"))
 
 
-def _constant_columns(inputs: Columns, constants: Mapping[str, Any]) -> list[Any]:
-    """A float constant is a C `double` if any input is, and a `float` otherwise."""
+def _constant_columns(inputs: Columns, constants: Mapping[str, object]) -> list[Array]:
+    """A float constant is a `double` if any input is. An integer has 64 bits if it needs them."""
     wide = any(values.dtype == np.float64 for values in inputs.values())
-    float_type = np.float64 if wide else np.float32
+    columns = []
     for name, value in constants.items():
-        if not isinstance(value, int | float | np.number):
-            raise BadInput(f"{name} is {value!r}, but a library takes only numbers")
-    return [
-        np.full(row_count(inputs), value).astype(
-            float_type if isinstance(value, float | np.floating) else np.int32
-        )
-        for value in constants.values()
-    ]
+        word_type: WordType
+        if isinstance(value, float | np.floating):
+            word_type = "f64" if wide else "f32"
+        elif isinstance(value, int | np.integer) and -(1 << 63) <= int(value) < 1 << 64:
+            word_type = "i32" if -(1 << 31) <= int(value) < 1 << 32 else "i64"
+        else:
+            raise BadInput(
+                f"{name} is {value!r}, but a library takes only numbers of up to 64 bits"
+            )
+        columns.append(narrow(np.full(row_count(inputs), value), word_type))
+    return columns

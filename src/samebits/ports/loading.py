@@ -2,36 +2,36 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 from samebits.ports.command import CommandPort
 from samebits.ports.library import LibraryPort
 from samebits.ports.modules import load_object
 from samebits.ports.port import Port
-from samebits.ports.process import DEFAULT_TIMEOUT
 from samebits.ports.python import PythonPort
+from samebits.ports.watchdog import DEFAULT_TIMEOUT
 from samebits.support.errors import BadInput
 
-PortLike = Port | Callable[..., Any] | str
+PortLike = Port | Callable[..., object] | str
 
 COMMAND_PREFIX = "cmd:"
 _LIBRARY = re.compile(r"(.+\.(?:so(?:\.\d+)*|dylib|dll))(?::(.*))?", re.IGNORECASE)
 
 
-def load_port(port: PortLike, *, timeout: float = DEFAULT_TIMEOUT) -> Port:
+def load_port(port: PortLike, *, timeout: float | None = None) -> Port:
     """Take a function, `FILE.py:FUNCTION`, `module:FUNCTION`, `LIB.so:SYMBOL` or `cmd:COMMAND`.
 
-    A library or command that is silent on one row for `timeout` seconds has hung.
+    A port that spends `timeout` seconds on one row has hung. The default is 10 for a library or a
+    command, and no limit for a function, which may be stopped in a debugger.
     """
-    found = load_named(port, timeout=timeout) if isinstance(port, str) else port
+    found = load_named(port, timeout=timeout or DEFAULT_TIMEOUT) if isinstance(port, str) else port
     if isinstance(found, Port):
         return found
     if not callable(found):
         raise BadInput(f"{port!s:.80} is a {type(found).__name__}, not a function")
-    return PythonPort(found)
+    return PythonPort(found, timeout=timeout)
 
 
-def load_named(spec: str, *, timeout: float = DEFAULT_TIMEOUT) -> Any:
+def load_named(spec: str, *, timeout: float = DEFAULT_TIMEOUT) -> object:
     """A foreign port, or whatever Python object the text names."""
     if spec.startswith(COMMAND_PREFIX):
         return CommandPort(spec.removeprefix(COMMAND_PREFIX), timeout=timeout)

@@ -2,12 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from samebits.bits import WordType
 from samebits.captures.table import Columns
+from samebits.ports.watchdog import watchdog
 from samebits.support.errors import BadInput
 
 
@@ -33,13 +34,15 @@ class Port(ABC):
     parameters: tuple[Parameter, ...] | None
     """None if the port does not name them, and so takes the capture's input columns in order."""
     takes_any_name = False
+    spare_outputs: frozenset[str] = frozenset()
+    """The names in its answers so far that were not asked for. `check` resets this."""
 
     @abstractmethod
     def run(
         self,
         inputs: Columns,
         outputs: Mapping[str, WordType],
-        constants: Mapping[str, Any] | None = None,
+        constants: Mapping[str, object] | None = None,
     ) -> Columns:
         """The named outputs for each row, before narrowing: any float or integer dtype.
 
@@ -47,17 +50,33 @@ class Port(ABC):
         A failure on a row raises PortFailure.
         """
 
-    def call_text(self, arguments: Mapping[str, Any]) -> str:
+    def call_text(self, arguments: Mapping[str, object]) -> str:
         """One call, in a form that can be pasted and rerun."""
-        spelled = (f"{name}={_python_literal(value)}" for name, value in arguments.items())
-        return f"{self.name}({', '.join(spelled)})"
+        return python_call(self.name, arguments)
 
 
-def _python_literal(value: Any) -> str:
+@contextmanager
+def rows_from(first_row: int) -> Iterator[None]:
+    """For running a part of a table: a failure in the block names its row in the whole."""
+    watchdog.first_row += first_row
+    try:
+        yield
+    except PortFailure as failure:
+        raise PortFailure(first_row + failure.row, failure.what, failure.hint) from failure
+    finally:
+        watchdog.first_row -= first_row
+
+
+def python_call(function: str, arguments: Mapping[str, object]) -> str:
+    spelled = (f"{name}={_python_literal(value)}" for name, value in arguments.items())
+    return f"{function}({', '.join(spelled)})"
+
+
+def _python_literal(value: object) -> str:
     if isinstance(value, float) and not math.isfinite(value):
         return f'float("{"-" if math.copysign(1, value) < 0 else ""}{abs(value)}")'
     return repr(value)
 
 
-def arguments_at(inputs: Columns, row: int) -> dict[str, Any]:
+def arguments_at(inputs: Columns, row: int) -> dict[str, float]:
     return {name: values[row].item() for name, values in inputs.items()}

@@ -2,29 +2,35 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import numpy as np
 
 from samebits.bits import Array, WordType
 from samebits.captures.table import Columns, iterate_rows
-from samebits.ports.modules import describe_exception, load_object
+from samebits.ports.imports import globals_of, imports_as
+from samebits.ports.modules import describe_exception, load_object, users_line
 from samebits.ports.port import Parameter, Port, PortFailure, arguments_at
-from samebits.ports.results import NUMBER_TYPES, outputs_of
+from samebits.ports.results import NUMBER_TYPES, number_array, outputs_of
+from samebits.ports.watchdog import HUNG_HINT, Hung, watchdog
 from samebits.support.errors import BadInput, suggest
 
 __all__ = ["PythonPort", "load_object", "outputs_of"]
 
+_STRUCT_CODES = {"f": "d", "i": "q", "u": "Q"}
+"""By a dtype's kind, the `struct` code that holds all of its values."""
 _KINDS: dict[str, type[int] | type[float]] = {"int": int, "bool": int, "float": float}
 
 
 class PythonPort(Port):
     parameters: tuple[Parameter, ...]
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], *, timeout: float | None = None) -> None:
         self.function = function
+        self._timeout = timeout
+        self._globals = globals_of(function)
         self.name = getattr(function, "__name__", type(function).__name__)
         try:
             self.signature = inspect.signature(function)
@@ -44,16 +50,18 @@ class PythonPort(Port):
         self,
         inputs: Columns,
         outputs: Mapping[str, WordType],
-        constants: Mapping[str, Any] | None = None,
+        constants: Mapping[str, object] | None = None,
     ) -> Columns:
         names = tuple(outputs)
-        columns: list[list[Any]] = [[] for _ in names]
+        columns: list[list[object]] = [[] for _ in names]
+        spare: set[str] = set()
 
-        def keep(result: Any) -> None:
-            for column, value in zip(columns, outputs_of(result, names), strict=True):
+        def keep(result: object) -> None:
+            for column, value in zip(columns, outputs_of(result, names, spare), strict=True):
                 column.append(value)
 
         self.call_each(inputs, keep, constants)
+        self.spare_outputs |= spare
         return {
             name: self._array(name, column) for name, column in zip(names, columns, strict=True)
         }
@@ -62,26 +70,59 @@ class PythonPort(Port):
         self,
         inputs: Columns,
         keep: Callable[[Any], None],
-        constants: Mapping[str, Any] | None = None,
+        constants: Mapping[str, object] | None = None,
     ) -> None:
         """Hand `keep` each row's result at once, since a port may return the same list again."""
         call = self._caller(list(inputs), constants or {})
-        # A port's own print() must not end up inside our JSON.
-        with redirect_stdout(sys.stderr), np.errstate(all="ignore"):
-            for row, values in enumerate(iterate_rows(inputs)):
-                try:
-                    result = call(*values)
-                except (Exception, SystemExit) as error:
-                    called = self.call_text(arguments_at(inputs, row))
-                    what = f"{called} raised {describe_exception(error)}"
-                    raise PortFailure(row, what) from error
-                try:
-                    keep(result)
-                except ValueError as error:
-                    hint = "Pick the columns to compare with --outputs, or --rename them."
-                    raise PortFailure(row, f"{self.name} {error}", hint) from None
+        codes = {name: _STRUCT_CODES[values.dtype.kind] for name, values in inputs.items()}
+        timeout = self._timeout or watchdog.timeout
+        row = 0
+        try:
+            with (
+                imports_as(self._globals),
+                # A port's own print() must not end up inside our JSON.
+                redirect_stdout(sys.stderr),
+                np.errstate(all="ignore"),
+                watchdog.watching(self.name, codes, timeout) as mark,
+            ):
+                for row, values in enumerate(iterate_rows(inputs)):
+                    mark(row, *values)
+                    try:
+                        result = call(*values)
+                    except (Exception, SystemExit) as error:
+                        what = f"raised {describe_exception(error)}"
+                        raise self._failure(inputs, row, what) from error
+                    try:
+                        keep(result)
+                    except ValueError as error:
+                        hint = "Pick the columns to compare with --outputs, or --rename them."
+                        raise PortFailure(row, f"{self.name} {error}", hint) from None
+        except Hung as error:
+            if timeout is None:
+                raise  # It is meant for a port that has called this one.
+            what = f"gave no answer for {timeout:g} s{users_line(error)}"
+            raise self._failure(inputs, row, what, HUNG_HINT) from None
 
-    def _caller(self, names: list[str], constants: Mapping[str, Any]) -> Callable[..., Any]:
+    @contextmanager
+    def calling(self, arguments: Mapping[str, object]) -> Iterator[None]:
+        """Around a direct call of `function`: the port's own modules, and its timeout."""
+        called, timeout = self.call_text(arguments), self._timeout or watchdog.timeout
+        try:
+            with imports_as(self._globals), watchdog.watching(called, {}, timeout):
+                yield
+        except Hung as error:
+            if timeout is None:
+                raise
+            raise BadInput(
+                f"{called} gave no answer for {timeout:g} s{users_line(error)}"
+            ) from None
+
+    def _failure(
+        self, inputs: Columns, row: int, what: str, hint: str | None = None
+    ) -> PortFailure:
+        return PortFailure(row, f"{self.call_text(arguments_at(inputs, row))} {what}", hint)
+
+    def _caller(self, names: list[str], constants: Mapping[str, object]) -> Callable[..., object]:
         known = [parameter.name for parameter in self.parameters]
         for name in constants:
             if name not in known and not self.takes_any_name:
@@ -96,7 +137,7 @@ class PythonPort(Port):
             return (lambda *values: function(*values, **constants)) if constants else function
         return lambda *values: function(**dict(zip(names, values, strict=True)), **constants)
 
-    def _array(self, name: str, values: Sequence[Any]) -> Array:
+    def _array(self, name: str, values: Sequence[object]) -> Array:
         kinds = set(map(type, values))
         if not all(issubclass(kind, NUMBER_TYPES) for kind in kinds):
             row = next(
@@ -104,14 +145,8 @@ class PythonPort(Port):
             )
             what = f"{self.name} returned {values[row]!r:.60} for {name}, which is not a number"
             raise PortFailure(row, what)
-        if kinds == {np.float32}:
-            return np.array(values, np.float32)
-        try:
-            is_float = any(issubclass(kind, float | np.floating) for kind in kinds)
-            return np.array(values, np.float64 if is_float else np.int64)
-        except OverflowError:
-            return np.array(values, object)
+        return number_array(values)
 
 
-def _kind(annotation: Any) -> type[int] | type[float] | None:
+def _kind(annotation: object) -> type[int] | type[float] | None:
     return _KINDS.get(getattr(annotation, "__name__", None) or str(annotation))

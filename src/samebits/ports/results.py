@@ -1,22 +1,29 @@
 """Taking the outputs from what a port returned: a number, a sequence, a dict or a dataclass."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from samebits.bits import Array
+from samebits.bits.words import EXACT_IN_F64
 from samebits.captures.names import find_name
+from samebits.support.errors import repeated
 
 NUMBER_TYPES = (float, int, np.floating, np.integer, np.bool_)
 _NESTING_LIMIT = 16
 
 
-def outputs_of(result: Any, names: Sequence[str]) -> Sequence[Any]:
+def outputs_of(
+    result: object, names: Sequence[str], spare: set[str] | None = None
+) -> Sequence[Any]:
     """The values for `names`: by name if the result has names, or else in order.
 
-    Raises ValueError, worded to follow "the port".
+    The names of any other values are added to `spare`. Raises ValueError, worded to follow
+    "the port".
     """
     if isinstance(result, NUMBER_TYPES) and len(names) == 1:
         return (result,)
@@ -24,6 +31,8 @@ def outputs_of(result: Any, names: Sequence[str]) -> Sequence[Any]:
     keys = _matching_keys(tuple(named), tuple(names))
     has_names = isinstance(result, Mapping) or dataclasses.is_dataclass(result)
     if None not in keys:
+        if spare is not None and len(named) > len(keys):
+            spare.update(named.keys() - keys)
         return [named[key] for key in keys if key is not None]
     if len(named) == len(names) and (not has_names or len(names) == 1):
         return list(named.values())
@@ -33,9 +42,37 @@ def outputs_of(result: Any, names: Sequence[str]) -> Sequence[Any]:
     raise ValueError(f"returned {count}, but the outputs are {', '.join(names)}")
 
 
-def named_outputs(result: Any) -> dict[str, Any]:
+def number_array(values: Sequence[object]) -> Array:
+    """An array that loses nothing of these numbers: of Python objects, if no dtype holds them."""
+    kinds = set(map(type, values))
+    if kinds == {np.float32}:
+        return np.array(values, np.float32)
+    floats = {kind for kind in kinds if issubclass(kind, float | np.floating)}
+    with suppress(OverflowError):
+        # A NumPy integer would wrap silently, where a Python one raises.
+        plain = [_plain(value) for value in values] if np.uint64 in kinds else values
+        array = np.array(plain, np.float64 if floats else np.int64)
+        is_mixed = floats and floats != kinds
+        if not is_mixed or not any(_is_wide_integer(value) for value in values):
+            return array
+    return np.array([_plain(value) for value in values], object)
+
+
+def _plain(value: object) -> object:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _is_wide_integer(value: object) -> bool:
+    return isinstance(value, int | np.integer) and abs(int(value)) > EXACT_IN_F64
+
+
+def named_outputs(result: object) -> dict[str, Any]:
     """Every value in a result. Unnamed ones are `result`, or `result_0`, `result_1` and so on."""
-    return dict(_leaves(result, "", 0))
+    leaves = list(_leaves(result, "", 0))
+    named = dict(leaves)
+    if len(named) < len(leaves):
+        raise ValueError(f"returned two values named {repeated(name for name, _ in leaves)!r}")
+    return named
 
 
 @lru_cache(maxsize=64)
@@ -43,8 +80,8 @@ def _matching_keys(keys: tuple[str, ...], names: tuple[str, ...]) -> list[str | 
     return [find_name(name, keys) for name in names]
 
 
-def _leaves(value: Any, name: str, depth: int) -> Iterator[tuple[str, Any]]:
-    members: Any
+def _leaves(value: object, name: str, depth: int) -> Iterator[tuple[str, object]]:
+    members: Iterable[tuple[object, object]] | None
     if isinstance(value, NUMBER_TYPES) or depth > _NESTING_LIMIT:
         members = None
     elif isinstance(value, Mapping):

@@ -9,7 +9,7 @@ import numpy as np
 from samebits.captures.field_specs import parse_field
 from samebits.captures.names import find_name
 from samebits.captures.probe import Field, Probe
-from samebits.compare.sampling import as_probe
+from samebits.compare.samples import as_probe
 from samebits.ports.as_original import PortProbe
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort

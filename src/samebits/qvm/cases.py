@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 from samebits.qvm.memory import word_of
 from samebits.qvm.traps import TrapCall
-from samebits.support.errors import BadInput
+from samebits.support.errors import BadInput, repeated
 from samebits.support.files import StrPath, read_json_lines, record_fields
 
+_CASE_KEYS = ("args", "memory", "read", "supply", "expect", "entry")
+_MISSPELLING = 0.7
+"""How like one of our keys another must be to count as a slip. "expectation" is just within it."""
 _OUTCOME_KEYS = ("return", "memory", "traps")
 
 
@@ -63,6 +67,7 @@ def read_cases(path: StrPath) -> Iterator[Case]:
 
 
 def _case(record: dict[str, Any], default_name: str) -> Case:
+    _refuse_misplaced_keys(record)
     expect = record.get("expect")
     return Case(
         name=str(record.get("name", default_name)),
@@ -73,6 +78,18 @@ def _case(record: dict[str, Any], default_name: str) -> Case:
         supplied={int(key): _word(word) for key, word in record.get("supply", {}).items()},
         expect=None if expect is None else _expectation(expect),
     )
+
+
+def _refuse_misplaced_keys(record: Mapping[str, object]) -> None:
+    """Other keys are the user's own, but one that is meant as ours must not be passed over."""
+    absent = [key for key in _CASE_KEYS if key not in record]
+    for key in sorted(record.keys() - _CASE_KEYS):
+        if key in ("return", "traps") and "expect" in absent:
+            raise BadInput(f"`{key}` belongs inside `expect`")
+        if near := get_close_matches(key.lower(), absent, 1, _MISSPELLING):
+            raise BadInput(f"a case has no key {key!r}", hint=f"Did you mean {near[0]}?")
+    if record.get("expect", True) is None:
+        raise BadInput("`expect` is null", hint="Fill it in, or leave it out.")
 
 
 def _whole(value: Any) -> int:
@@ -89,6 +106,8 @@ def _word(value: Any) -> int:
 
 
 def _contents(memory: dict[str, str]) -> dict[int, bytes]:
+    if twice := repeated(str(int(address)) for address in memory):
+        raise BadInput(f"the address {twice} is repeated")
     return {_whole(int(address)): bytes.fromhex(content) for address, content in memory.items()}
 
 
@@ -96,6 +115,8 @@ def _expectation(expect: dict[str, Any]) -> dict[str, Any]:
     """In the spelling of `Outcome.to_json`, so that comparing is plain equality."""
     if not expect or set(expect) - set(_OUTCOME_KEYS):
         raise BadInput(f"`expect` must have some of {', '.join(_OUTCOME_KEYS)}, and nothing else")
+    if expect.keys() == {"memory"} and not any(expect["memory"].values()):
+        raise BadInput("`expect` has nothing to compare")
     whole = Outcome(
         None if expect.get("return") is None else _word(expect["return"]),
         _contents(expect.get("memory", {})),

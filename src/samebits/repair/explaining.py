@@ -7,9 +7,9 @@ import numpy as np
 
 from samebits.captures.probe import Probe, record
 from samebits.captures.table import Columns, Samples
-from samebits.compare.checking import check
+from samebits.compare.checker import check
 from samebits.compare.equality import Equality
-from samebits.compare.sampling import DEFAULT_COUNT, Original, samples_for
+from samebits.compare.samples import DEFAULT_COUNT, Original, samples_for
 from samebits.compare.verdict import Verdict
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port, PortFailure

@@ -11,7 +11,7 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.captures.table import Columns, Samples, join_rows, take_rows
-from samebits.compare.checking import check
+from samebits.compare.checker import check
 from samebits.compare.equality import Equality
 from samebits.compare.verdict import Verdict
 from samebits.ports.port import PortFailure

@@ -1,5 +1,6 @@
 """The one error type, and helpers for wording it."""
 
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -17,6 +18,11 @@ class BadInput(Exception):
             return self.message
         separator = "\n" if "\n" in self.message else ". "
         return f"{self.message.rstrip('.')}{separator}{self.hint}"
+
+
+def repeated(names: Iterable[str]) -> str | None:
+    """The first name that comes more than once."""
+    return next((name for name, count in Counter(names).items() if count > 1), None)
 
 
 def suggest(name: str, known: Iterable[str], *, list_up_to: int = 12) -> str | None:

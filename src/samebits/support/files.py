@@ -9,11 +9,13 @@ import tomllib
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
+from itertools import chain, count
 from pathlib import Path
 from secrets import token_hex
 from typing import IO, Any, cast
 
-from samebits.support.errors import BadInput
+from samebits.support.errors import BadInput, repeated
 
 MIB = 1 << 20
 DEFAULT_LIMIT = 1024 * MIB
@@ -76,14 +78,43 @@ def opened_log(path: StrPath) -> Iterator[IO[str]]:
         yield stream
 
 
-def parse_json(text: str, place: str, *, number: Callable[[str], Any] | None = None) -> Any:
-    """Parse JSON. `number`, if given, receives the spelling of each number."""
+def parse_json(
+    text: str,
+    place: str,
+    *,
+    number: Callable[[str], object] | None = None,
+    unique_keys: bool = False,
+) -> Any:
+    """Parse JSON. `number`, if given, receives the spelling of each number.
+
+    JSON keeps only the last value of a repeated key. `unique_keys` refuses that loss.
+    """
     try:
-        return json.loads(text, parse_float=number, parse_int=number, parse_constant=number)
+        return _decoder(number, unique_keys).decode(text)
+    except BadInput as error:
+        raise BadInput(f"{place}: {error.message}") from None
     except RecursionError:
         raise BadInput(f"{place}: JSON nested too deeply") from None
     except ValueError as error:
         raise BadInput(f"{place}: not valid JSON ({error})") from None
+
+
+@lru_cache(maxsize=16)
+def _decoder(number: Callable[[str], object] | None, unique_keys: bool) -> json.JSONDecoder:
+    """Making one for each line would take longer than parsing the line."""
+    return json.JSONDecoder(
+        parse_float=number,
+        parse_int=number,
+        parse_constant=number,
+        object_pairs_hook=_without_repeats if unique_keys else None,
+    )
+
+
+def _without_repeats(members: list[tuple[str, object]]) -> dict[str, object]:
+    record = dict(members)
+    if len(record) < len(members):
+        raise BadInput(f"the key {repeated(key for key, _ in members)!r} is repeated")
+    return record
 
 
 def read_json(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> Any:
@@ -100,7 +131,7 @@ def read_toml(path: StrPath, *, limit: int = 16 * MIB) -> dict[str, Any]:
 
 
 def read_json_lines(
-    path: StrPath, *, number: Callable[[str], Any] | None = None, limit: int | None = None
+    path: StrPath, *, number: Callable[[str], object] | None = None, limit: int | None = None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each object of a JSON Lines file with its place, such as "cases.jsonl, line 3".
 
@@ -119,11 +150,10 @@ def read_json_lines(
             text = line.strip()
             if not text or text.startswith(("#", "//", "```")):
                 continue
-            record = parse_json(text, place, number=number) if text.startswith("{") else None
-            if not isinstance(record, dict):
+            if not text.startswith("{"):
                 raise BadInput(f"{place}: expected one JSON object a line, not {text[:20]!r}")
             found = True
-            yield place, record
+            yield place, parse_json(text, place, number=number, unique_keys=True)
     if not found:
         raise BadInput(f"{path}: has no records")
 
@@ -139,7 +169,7 @@ def record_fields(place: str) -> Iterator[None]:
         raise BadInput(f"{place}: a field has the wrong form ({error})") from None
 
 
-def check_format(record: Mapping[str, Any], kind: str, newest: int, place: str) -> int:
+def check_format(record: Mapping[str, object], kind: str, newest: int, place: str) -> int:
     """The version of a record that we wrote as `{"format": kind, "version": N}`."""
     version = record.get("version")
     if record.get("format") != kind or not isinstance(version, int) or version < 1:
@@ -194,6 +224,19 @@ def refuse_overwriting(outputs: Iterable[StrPath | None], inputs: Iterable[StrPa
                     f"writing {output} would overwrite the input {source}",
                     hint="Choose another name for the output.",
                 )
+
+
+def unused_name(path: Path, content: bytes | None = None) -> Path:
+    """For a file that the user did not name: `path`, or else `NAME-2`, `NAME-3` and so on.
+
+    A file that already holds `content` may be used again, since nothing of it would be lost.
+    """
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(
+        each
+        for each in chain([path], numbered)
+        if not os.path.lexists(each) or (each.is_file() and each.read_bytes() == content)
+    )
 
 
 def write_file(path: StrPath, content: str | bytes) -> None:

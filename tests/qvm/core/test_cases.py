@@ -141,3 +141,20 @@ def test_verify_fails_when_anything_changed_and_writes_nothing(cli, tmp_path):
     outcome = cli(*command, "--verify")
     assert (outcome.status, path.read_text()) == (1, edited)
     assert '"vy": 2' in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ('"expected": {"return": 1}', "Did you mean expect"),
+        ('"return": 1', "belongs inside `expect`"),
+        ('"expect": null', "`expect` is null"),
+        ('"expect": {"memory": {}}', "nothing to compare"),
+        ('"expect": {"return": 1}, "expect": {"return": 2}', "'expect' is repeated"),
+        ('"expect": {"memory": {"4": "00", "04": "01"}}', "address 4 is repeated"),
+    ],
+)
+def test_an_expectation_is_never_passed_over(tmp_path, members, cause):
+    (tmp_path / "cases.jsonl").write_text(f'{{"entry": 0, {members}}}')
+    with pytest.raises(BadInput, match=cause):
+        list(read_cases(tmp_path / "cases.jsonl"))

@@ -175,3 +175,29 @@ def test_the_example_ports_missing_rounding_is_found(cli, game_file, openarena_m
     found = cli("urt", "diff", examples / "strafe.txt", "--qvm", qvm, *level, *options).json
     assert (found["field"], found["function"]) == ("velocity[2]", "slide_move")
     assert cli("qvm", "run", qvm, "--cases", case, *level).status == 0
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [("z,veloctiy[2]", "Did you mean velocity[2]"), ("z,Z", "more than one"), ("z,vz", "vz: ")],
+)
+def test_a_column_that_cannot_be_compared_stops_the_run(urt, tmp_path, header, cause):
+    height = urt("move", "1 wait", "--json").json["ps"]["origin"][2]
+    (tmp_path / "mine.csv").write_text(f"{header}\n{height},\n")
+    outcome = urt("diff", "1 wait", "--frames", "mine.csv")
+    assert outcome.status == 2 and cause in outcome.err
+
+
+@pytest.mark.parametrize(("then", "cause"), [("print(1)", "more answers"), ("exit(1)", "status 1")])
+def test_a_command_must_end_well_after_its_last_frame(urt, then, cause):
+    echo = "import json; print(json.dumps({'gravity': json.loads(input())['ps']['gravity']}))"
+    command = shlex.join([sys.executable, "-uc", f"{echo}; {then}"])
+    outcome = urt("diff", "1 wait", "--command", command, "--timeout", 60)
+    assert outcome.status == 2 and cause in outcome.err
+
+
+def test_a_case_is_not_saved_over_a_file_that_the_user_did_not_name(urt, tmp_path):
+    (tmp_path / "divergence.jsonl").write_text("mine")
+    for _ in range(2):
+        assert with_change(urt, tmp_path, 35, "velocity", 1).json["case"] == "divergence-2.jsonl"
+    assert (tmp_path / "divergence.jsonl").read_text() == "mine"

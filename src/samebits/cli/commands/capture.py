@@ -35,7 +35,7 @@ def command(
     """Run the original and record its inputs and outputs."""
     from samebits.captures.files import write_capture
     from samebits.captures.table import Capture
-    from samebits.compare.recording import capture
+    from samebits.compare.recorder import capture
 
     live = option.open_original(original, qvm=qvm, profile=profile, engine=engine, timeout=timeout)
     if isinstance(live, Capture):

@@ -31,7 +31,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare a port with the original, bit for bit."""
-    from samebits.compare.checking import check
+    from samebits.compare.checker import check
     from samebits.ports.loading import load_port
 
     verdict = check(

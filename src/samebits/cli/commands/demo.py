@@ -5,18 +5,25 @@ from typing import Annotated, Any
 import typer
 
 from samebits.cli.output import JsonFlag, finish, show, show_json
+from samebits.support.files import unused_name
 
 _MAP_SEED = 123456
 
 
 def command(
     output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="FOLDER", help="Where to write the results.")
-    ] = Path("samebits-demo"),
+        Path | None,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FOLDER",
+            help="Where to write the results. Default: a new samebits-demo.",
+        ),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Check and repair a port of a real game function, then draw a map. Needs no game."""
-    from samebits.compare.checking import check
+    from samebits.compare.checker import check
     from samebits.factorio import open_surface
     from samebits.factorio.maps.drawing import write_map
     from samebits.repair.explaining import explain
@@ -28,6 +35,7 @@ def command(
     bundled = files("samebits_demo_files")
     naive, exact = (f"{bundled / name}:accelerate" for name in ("naive.py", "exact.py"))
     capture = str(bundled / "capture.csv")
+    output = output or unused_name(Path("samebits-demo"))
     output.mkdir(parents=True, exist_ok=True)
 
     before = check(naive, capture)

@@ -51,7 +51,7 @@ def command(
     """
     from samebits.captures.fixtures import fixture_source
     from samebits.captures.table import Capture
-    from samebits.compare.sampling import samples_for
+    from samebits.compare.samples import samples_for
     from samebits.ports.export import export_port
     from samebits.ports.python import PythonPort
 

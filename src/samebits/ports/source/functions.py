@@ -10,6 +10,7 @@ from importlib.util import resolve_name
 from types import FunctionType, ModuleType
 from typing import Any
 
+from samebits.ports.imports import imports_as
 from samebits.ports.source.modules import ModuleSource, is_library, read_module
 from samebits.support.errors import BadInput
 
@@ -131,14 +132,18 @@ def _add_imported(module: ModuleSource, used: set[str], modules: dict[str, Modul
 
 def imports_of(statement: ast.AST, module: ModuleSource) -> Iterator[tuple[ast.alias, str, Any]]:
     """Each name that an import statement binds, with the loaded module that it comes from."""
+    if not isinstance(statement, ast.Import | ast.ImportFrom):
+        return
+    with imports_as(module.namespace):
+        loaded = dict(sys.modules)
     if isinstance(statement, ast.Import):
         for alias in statement.names:
-            yield alias, alias.asname or alias.name, sys.modules.get(alias.name)
-    elif isinstance(statement, ast.ImportFrom):
+            yield alias, alias.asname or alias.name, loaded.get(alias.name)
+    else:
         relative = "." * statement.level + (statement.module or "")
         home = resolve_name(relative, module.namespace.get("__package__"))
         for alias in statement.names:
-            imported = sys.modules.get(f"{home}.{alias.name}") or sys.modules.get(home)
+            imported = loaded.get(f"{home}.{alias.name}") or loaded.get(home)
             yield alias, alias.asname or alias.name, imported
 
 

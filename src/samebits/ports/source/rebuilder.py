@@ -8,6 +8,7 @@ from contextlib import redirect_stdout
 from types import ModuleType
 from typing import Any
 
+from samebits.ports.imports import imports_as
 from samebits.ports.source.functions import PortSource
 from samebits.ports.source.modules import ModuleSource
 
@@ -20,7 +21,7 @@ def rebuild(
     extras: Mapping[str, Any] | None = None,
 ) -> Callable[..., Any]:
     """The entry function as those trees define it. `extras` are further globals of each module."""
-    with redirect_stdout(io.StringIO()):
+    with redirect_stdout(io.StringIO()), imports_as(source.entry.module.namespace):
         return _Rebuilder(source, trees, extras or {}).entry()
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from samebits.ports.imports import imports_as
 from samebits.ports.symbolic import vectors
 from samebits.ports.symbolic.expressions import BINARY, MISHAPS, Expressions, placed
 from samebits.ports.symbolic.operations import special_name
@@ -166,10 +167,10 @@ class Statements(Expressions):
     def _import(self, node: ast.Import, scope: Scope) -> None:
         for alias in node.names:
             name = alias.name if alias.asname else alias.name.partition(".")[0]
-            self.store_name(alias.asname or name, _module(name), scope)
+            self.store_name(alias.asname or name, _module(name, scope), scope)
 
     def _importfrom(self, node: ast.ImportFrom, scope: Scope) -> None:
-        module = _module("." * node.level + (node.module or ""))
+        module = _module("." * node.level + (node.module or ""), scope)
         for alias in node.names:
             self.store_name(alias.asname or alias.name, getattr(module, alias.name), scope)
 
@@ -187,9 +188,10 @@ class Statements(Expressions):
         return [self.evaluate(h.type, scope) if h.type else BaseException for h in node.handlers]
 
 
-def _module(name: str) -> Any:
+def _module(name: str, scope: Scope) -> Any:
     try:
-        return import_module(name)
+        with imports_as(scope.source.module.namespace if scope.source else {}):
+            return import_module(name)
     except ImportError as error:
         raise Unmodelled(str(error)) from None
 

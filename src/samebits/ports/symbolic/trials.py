@@ -10,6 +10,7 @@ import numpy as np
 from samebits.ports.modules import describe_exception
 from samebits.ports.python import PythonPort
 from samebits.ports.symbolic.calls import split_arguments
+from samebits.support.errors import BadInput
 
 _MOST_LINES = 300_000
 
@@ -48,10 +49,17 @@ def call_safely(port: PythonPort, arguments: Mapping[str, Any]) -> Any:
     """The port's result, or a Failure."""
     args, options = split_arguments(port, arguments)
     try:
-        with redirect_stdout(sys.stderr), np.errstate(all="ignore"), _line_limit():
+        with (
+            port.calling(arguments),
+            redirect_stdout(sys.stderr),
+            np.errstate(all="ignore"),
+            _line_limit(),
+        ):
             return port.function(*args, **options)
     except _TooLong:
         return Failure(f"ran more than {_MOST_LINES:,} lines", is_behaviour=False)
+    except BadInput as error:
+        return Failure(str(error), is_behaviour=False)
     except (Exception, SystemExit) as error:
         ours = isinstance(error, MemoryError | RecursionError)
         return Failure(f"raised {describe_exception(error)}", is_behaviour=not ours)

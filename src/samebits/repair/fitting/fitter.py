@@ -13,8 +13,8 @@ from samebits.captures.names import find_name, split_role
 from samebits.captures.probe import Probe
 from samebits.captures.table import Capture, Samples
 from samebits.compare.equality import Equality
-from samebits.compare.sampling import DEFAULT_COUNT, Original, samples_for
-from samebits.compare.scoring import score
+from samebits.compare.samples import DEFAULT_COUNT, Original, samples_for
+from samebits.compare.scores import score
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port
 from samebits.repair.budget import Budget

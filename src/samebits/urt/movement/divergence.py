@@ -1,6 +1,7 @@
 """The first frame and field where someone's movement differs from the game's, and who wrote it."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -74,10 +75,14 @@ class Comparison:
     fields: int
     """How many different fields were compared."""
     divergence: Divergence | None = None
+    patchy: tuple[str, ...] = ()
+    """The fields that some frames gave and others did not."""
 
     def to_json(self) -> dict[str, Any]:
         record: dict[str, Any] = {"same": self.divergence is None, "exact_frames": self.frames}
         record["compared_fields"] = self.fields
+        if self.patchy:
+            record["not_in_every_frame"] = list(self.patchy)
         if found := self.divergence:
             record |= {
                 "sequence": found.sequence,
@@ -93,7 +98,12 @@ class Comparison:
 
     def __str__(self) -> str:
         if not (found := self.divergence):
-            return f"{self.frames:,} frames have the same bits in {self.fields} fields."
+            summary = f"{self.frames:,} frames have the same bits in {self.fields} fields."
+            if self.patchy:
+                summary += (
+                    f"\nMissing from some frames, and not compared there: {_listed(self.patchy)}"
+                )
+            return summary
         first, *others = (difference.to_json() for difference in found.differences)
         lines = [
             f"{found.sequence}: frame {found.frame} differs in {first['field']}",
@@ -102,11 +112,14 @@ class Comparison:
             *_writer_lines(found),
         ]
         if others:
-            listed = ", ".join(other["field"] for other in others[:_SHOWN])
-            lines.append(f"Also different: {listed}{', ...' * (len(others) > _SHOWN)}")
+            lines.append(f"Also different: {_listed([other['field'] for other in others])}")
         if all(difference.is_rounded for difference in found.differences):
             lines.append("Yours looks like the game's with too few digits. Print floats with %.9g.")
         return "\n".join(lines)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names if len(names) <= _SHOWN else [*names[:_SHOWN], "..."])
 
 
 def _word(content: bytes) -> str:
@@ -126,7 +139,7 @@ def _writer_lines(found: Divergence) -> list[str]:
 
 def compare(runs: Iterable[Pmove], layout: Layout, reporter: Reporter) -> Comparison:
     same = 0
-    compared: set[str] = set()
+    compared: Counter[str] = Counter()
     for pmove in runs:
         start = pmove.start
         if (len(start.ps), len(start.pm)) != (layout.state.size, layout.move.size):
@@ -135,7 +148,7 @@ def compare(runs: Iterable[Pmove], layout: Layout, reporter: Reporter) -> Compar
         for index in range(len(start.commands)):
             theirs = _encoded(layout, *reporter(pmove, index))
             contents = dict(zip(("ps", "pm"), next(ours), strict=True))
-            compared.update(part.name for part, _ in theirs)
+            compared.update({part.name for part, _ in theirs})
             differences = [
                 Difference(part, expected, got)
                 for part, got in theirs
@@ -148,7 +161,8 @@ def compare(runs: Iterable[Pmove], layout: Layout, reporter: Reporter) -> Compar
             same += 1
     if not same:
         raise BadInput("there are no frames to compare")
-    return Comparison(same, len(compared))
+    patchy = sorted(name for name, frames in compared.items() if frames < same)
+    return Comparison(same, len(compared), patchy=tuple(patchy))
 
 
 def _encoded(layout: Layout, place: str, values: Any) -> list[tuple[Field, bytes]]:

@@ -3,16 +3,19 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from samebits.bits import parse_number
+from samebits.bits.spelling import as_binary64
 from samebits.bsp.maps import Map
 from samebits.captures.delimited import fold, read_delimited
+from samebits.captures.names import split_role
 from samebits.ports.process import JsonLinesProcess
-from samebits.support.errors import BadInput
+from samebits.support.errors import BadInput, repeated
 from samebits.support.files import (
     StrPath,
     check_format,
@@ -22,6 +25,7 @@ from samebits.support.files import (
     record_fields,
 )
 from samebits.support.terminal import note
+from samebits.urt.movement.command_text import KEYS
 from samebits.urt.movement.frames import (
     COMMAND_COLUMNS,
     DERIVED_COLUMNS,
@@ -38,6 +42,8 @@ Report = tuple[str, Mapping[str, Any]]
 Reporter = Callable[[Pmove, int], Report]
 """Gives their frame of that index. It is called before ours is run."""
 
+_MISSPELLING = 0.8
+"""How like a field's name a column's must be to count as a slip: about one letter in five."""
 _MOST_QUESTIONS = 10_000
 _NOT_FIELDS = {"format", "version", "frame", "events", "cmd", "instructions", "world", "name"}
 
@@ -91,7 +97,7 @@ def _frames(path: StrPath, layout: Layout) -> Iterator[Report]:
 
 
 def _json_frames(path: StrPath) -> Iterator[Report]:
-    for place, record in read_json_lines(path, number=str):
+    for place, record in read_json_lines(path, number=as_binary64):
         with record_fields(place):
             if "format" in record:
                 check_format({**record, "version": int(record["version"])}, FORMAT, VERSION, place)
@@ -102,11 +108,25 @@ def _json_frames(path: StrPath) -> Iterator[Report]:
 def _table_frames(path: StrPath, layout: Layout) -> Iterator[Report]:
     known = {fold(name): name for name in (*(field.name for field in layout.fields), *SHORT_NAMES)}
     sheet = read_delimited(path, wanted=known)
-    others = {fold(name) for name in (*COMMAND_COLUMNS, *DERIVED_COLUMNS)}
-    if unknown := [title for title in sheet.header if fold(title) not in {*known, *others}]:
+    others = {fold(name) for name in (*COMMAND_COLUMNS, *DERIVED_COLUMNS, *KEYS, *layout.buttons)}
+    # A heading may be written as a capture's: `out.z:f32` is `z`.
+    titles = [fold(title.partition(":")[0].lower().removeprefix("out.")) for title in sheet.header]
+    if twice := repeated(title for title in titles if title in known):
+        raise BadInput(f"{path}: more than one column gives {known[twice]}")
+    unknown = []
+    for heading, title in zip(sheet.header, titles, strict=True):
+        if title and title not in known and title not in others:
+            near = get_close_matches(title, known, 1, _MISSPELLING)
+            if near or split_role(heading)[0] == "out.":
+                raise BadInput(
+                    f"{path}: the column {heading!r} is no field, so it cannot be compared",
+                    hint=f"Did you mean {known[near[0]]}?" if near else None,
+                )
+            unknown.append(heading)
+    if unknown:
         note(f"warning: {path}: not compared, since no field is so named: {', '.join(unknown)}")
     for line, cells in zip(sheet.lines, sheet.rows, strict=True):
-        row = zip(map(fold, sheet.header), cells, strict=True)
+        row = zip(titles, map(as_binary64, cells), strict=True)
         yield f"{path}, line {line}", {known[title]: cell for title, cell in row if title in known}
 
 
@@ -119,7 +139,7 @@ def ask_process(process: JsonLinesProcess, layout: Layout, pmove: Pmove, index: 
     records = {"cmd": to_json(move["cmd"]), "ps": to_json(state), "pm": to_json(move)}
     process.send({"name": start.name, "frame": index + 1, **records})
     for _ in range(_MOST_QUESTIONS):
-        message = process.receive(number=str)
+        message = process.receive(number=as_binary64)
         with record_fields(place):
             if not message.keys() & {"trace", "contents"}:
                 return place, fields_in(message)

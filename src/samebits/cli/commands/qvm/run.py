@@ -65,7 +65,7 @@ def command(
         image, read_cases(cases), engine=chosen, profile=profile, budget=budget
     ):
         show_json(result.to_json())
-        tally.update(compared=result.case.expect is not None)
+        tally["uncompared" if result.case.expect is None else "compared"] += 1
         remarks = {
             "error": result.fault,
             "differs": "; ".join(result.differences),
@@ -78,6 +78,8 @@ def command(
         tally["same"] += result.same and result.case.expect is not None
     if tally["compared"]:
         note(f"{tally['same']:,} of {tally['compared']:,} cases match")
+        if tally["uncompared"]:
+            note(f"Not compared, for want of `expect`: {tally['uncompared']:,} more")
     if tally["error"]:
         raise typer.Exit(Exit.BAD_INPUT)
     raise typer.Exit(Exit.DIFFERENT if tally["differs"] else Exit.SAME)

@@ -21,7 +21,7 @@ from samebits.cli.names import NamesOption
 from samebits.cli.originals import Profile, Timeout
 from samebits.cli.output import JsonFlag, finish, show, show_json
 from samebits.support.errors import BadInput
-from samebits.support.files import write_file
+from samebits.support.files import unused_name, write_file
 
 
 def command(
@@ -41,8 +41,12 @@ def command(
         typer.Option("--command", metavar="COMMAND", help="Your movement, speaking JSON Lines."),
     ] = None,
     case: Annotated[
-        Path, typer.Option(metavar="FILE", help="Where to save the call that diverges.")
-    ] = Path("divergence.jsonl"),
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Where to save the call that diverges. Default: a new divergence.jsonl.",
+        ),
+    ] = None,
     spawn: Spawn = None,
     state: StateFile = None,
     fields: Fields = None,
@@ -71,10 +75,6 @@ def command(
 
     if frames and program:
         raise BadInput("give --frames or --command, not both")
-    if case.exists() and any(
-        path and path.exists() and case.samefile(path) for path in (commands, frames, state)
-    ):
-        raise BadInput(f"{case} is an input, so the case cannot go there", hint="Use --case.")
     image = load_image(qvm, module="game")
     game = find_layout(image, layout, names)
     if is_json_lines(commands):
@@ -97,16 +97,20 @@ def command(
             process = stack.enter_context(JsonLinesProcess(program, timeout=timeout))
             reporter = partial(reports.ask_process, process, game)
         comparison = compare(runs, game, reporter)
+        if program and comparison.divergence is None:
+            process.finish()
     found = comparison.divergence
     if found is None and isinstance(reporter, reports.FrameFile):
         reporter.check_finished()
     if saved := found and found.case:
-        write_file(case, json.dumps(saved.to_json()) + "\n")
+        content = f"{json.dumps(saved.to_json())}\n".encode()
+        case = case or unused_name(Path("divergence.jsonl"), content)
+        write_file(case, content)
     if as_json:
         show_json({**comparison.to_json(), "case": str(case) if saved else None})
     else:
         show(str(comparison))
         if found and saved:
-            world = f" --map {map_source}" * found.needs_map
+            world = f" --map {map_source}" if found.needs_map else ""
             show(f"That call is saved: samebits qvm run {qvm} --cases {case}{world}")
     finish(found is None)

@@ -3,24 +3,23 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from samebits.bits import is_integer_type, type_of
-from samebits.bits.narrowing import narrow
+from samebits.bits import Array, WordType, is_integer_type, type_of
+from samebits.bits.narrowing import fits_width, narrow, same_values
 from samebits.captures.files import read_capture
 from samebits.captures.names import find_name, split_role
 from samebits.captures.probe import Probe, record
 from samebits.captures.table import INPUT_PREFIX, OUTPUT_PREFIX, Capture, Columns
-from samebits.compare.sampling import as_probe, generate
+from samebits.compare.samples import as_probe, generate
 from samebits.ports.port import Port
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath
 
 
 def capture(
-    original: Probe | Port | Callable[..., Any],
+    original: Probe | Port | Callable[..., object],
     *,
     rows: StrPath | Capture | None = None,
     inputs: Sequence[str] = (),
@@ -60,7 +59,20 @@ def _for_probe(given: Columns, probe: Probe) -> Columns:
         columns[field.name] = narrow(given[name], field.type)
         if is_integer_type(field.type) and np.any(given[name] != np.trunc(given[name])):
             raise BadInput(f"{field.name} is {field.type}, but the rows give it fractions")
+        if not _keeps_integers(given[name], field.type):
+            raise BadInput(
+                f"{field.name} is {field.type}, which cannot hold the rows' integers",
+                hint=f"For a function, state a wider type, such as --inputs {field.name}:i64.",
+            )
     return columns
+
+
+def _keeps_integers(values: Array, word_type: WordType) -> bool:
+    if values.dtype.kind == "f":
+        return True
+    if is_integer_type(word_type):
+        return fits_width(values, word_type)
+    return bool(same_values(narrow(values, word_type), values).all())
 
 
 def _keep_outputs(recorded: Capture, probe: Probe, outputs: Sequence[str]) -> Capture:

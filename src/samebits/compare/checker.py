@@ -1,17 +1,19 @@
 """Checking a port against an original."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
 from samebits.bits import type_of
+from samebits.captures.names import find_name
 from samebits.captures.table import Columns, Samples, join_rows, take_rows
-from samebits.compare.carrying import run_carried
+from samebits.compare.carry import run_carried
 from samebits.compare.equality import Equality
-from samebits.compare.sampling import DEFAULT_COUNT, Original, samples_for
-from samebits.compare.scoring import score
+from samebits.compare.samples import DEFAULT_COUNT, Original, samples_for
+from samebits.compare.scores import score
 from samebits.compare.verdict import Verdict
 from samebits.ports.loading import PortLike, load_port
-from samebits.ports.port import Port, PortFailure
+from samebits.ports.port import Port, rows_from
+from samebits.support.errors import BadInput
 from samebits.support.terminal import progress
 
 _ROWS_PER_STEP = 100_000
@@ -29,7 +31,7 @@ def check(
     outputs: Sequence[str] | None = None,
     count: int = DEFAULT_COUNT,
     seed: int = 0,
-    constants: Mapping[str, Any] | None = None,
+    constants: Mapping[str, object] | None = None,
 ) -> Verdict:
     """Run `port` on each row, narrow its results to the columns' types, and compare the words.
 
@@ -49,13 +51,33 @@ def check(
         constants=constants or (),
     )
     equality = Equality(ignore_zero_sign, ignore_nan_payload)
+    port.spare_outputs = frozenset()
+    carried: tuple[str, ...] = ()
     if carry:
-        fed, got, carried = run_carried(port, samples, constants)
-        return score(port, fed, got, equality, carried)
-    return score(port, samples, _run(port, samples, constants), equality)
+        samples, got, carried = run_carried(port, samples, constants)
+    else:
+        got = _run(port, samples, constants)
+    return score(port, _account_for_spare_outputs(port, samples), got, equality, carried)
 
 
-def _run(port: Port, samples: Samples, constants: Mapping[str, Any] | None) -> Columns:
+def _account_for_spare_outputs(port: Port, samples: Samples) -> Samples:
+    """What the port returned and nothing compared: an error if a column was meant for it."""
+    if samples.unread is None:
+        return samples
+    for column in samples.unread:
+        if name := find_name(column.rpartition(".")[2], port.spare_outputs):
+            raise BadInput(
+                f"{port.name} returns {name}, but the column {column!r} was not compared with it: "
+                "it has no numbers, or its name is misspelt",
+                hint="Correct the column, or pick the others with --outputs.",
+            )
+    if not (spare := sorted(port.spare_outputs)):
+        return samples
+    note = f"Returned, but not compared, since no output column is so named: {', '.join(spare)}."
+    return replace(samples, notes=(*samples.notes, note))
+
+
+def _run(port: Port, samples: Samples, constants: Mapping[str, object] | None) -> Columns:
     types = {name: type_of(values) for name, values in samples.expected.items()}
     if len(samples) <= _ROWS_PER_STEP:
         return port.run(samples.inputs, types, constants)
@@ -63,9 +85,7 @@ def _run(port: Port, samples: Samples, constants: Mapping[str, Any] | None) -> C
     with progress(f"Running {port.name}", len(samples)) as advance:
         for start in range(0, len(samples), _ROWS_PER_STEP):
             rows = take_rows(samples.inputs, slice(start, start + _ROWS_PER_STEP))
-            try:
+            with rows_from(start):
                 parts.append(port.run(rows, types, constants))
-            except PortFailure as failure:
-                raise PortFailure(start + failure.row, failure.what, failure.hint) from failure
             advance(min(_ROWS_PER_STEP, len(samples) - start))
     return join_rows(parts)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from samebits.bits import type_of
 from samebits.captures.field_specs import parse_field
@@ -19,7 +18,7 @@ from samebits.ports.python import PythonPort
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath
 
-Original = StrPath | Capture | Probe | Port | Samples | Callable[..., Any]
+Original = StrPath | Capture | Probe | Port | Samples | Callable[..., object]
 
 DEFAULT_COUNT = 10_000
 COUNT_LIMIT = 100_000_000
@@ -69,7 +68,7 @@ def samples_for(
 
 
 def as_probe(
-    original: Probe | Port | Callable[..., Any],
+    original: Probe | Port | Callable[..., object],
     *,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
@@ -93,7 +92,11 @@ def as_probe(
     results = [parse_field(spec) for spec in outputs]
     if not results and isinstance(model, PythonPort):
         results = observed_outputs(model, fields)
-    return PortProbe(port, fields, results or [Field("result")])
+    results = results or [Field("result")]
+    typed = {parse_field(spec).name for spec in outputs if ":" in spec}
+    return PortProbe(
+        port, fields, results, [each.name for each in results if each.name not in typed]
+    )
 
 
 def generate(probe: Probe, ranges: Sequence[str], count: int, seed: int) -> Columns:

@@ -1,4 +1,9 @@
-"""Turning a port's outputs into a verdict."""
+"""Turning a port's outputs into a verdict.
+
+Each output is narrowed to its column's type, and its distance from the expected word is counted in
+ULPs. A row's distance is that of its worst output, and only a distance of zero is a match. Of the
+failing rows, the one with the roundest inputs is shown, since it is the easiest to follow by hand.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,7 +12,7 @@ from functools import reduce
 import numpy as np
 
 from samebits.bits import Array, format_number, format_word, to_words, type_of
-from samebits.bits.narrowing import narrow, widen
+from samebits.bits.narrowing import has_floats, narrow, same_values, widen
 from samebits.captures.table import Columns, Samples
 from samebits.compare.caveats import caveats, decimals_decide_nothing
 from samebits.compare.equality import Equality, absolute_error
@@ -22,6 +27,7 @@ from samebits.compare.verdict import (
 )
 from samebits.ports.port import Port, arguments_at
 
+# The histogram's labels, and the least ULP distance under each.
 _BUCKETS = {
     "0": 0,
     "1": 1,
@@ -33,6 +39,7 @@ _BUCKETS = {
     ">64K": 65537,
 }
 _NOT_FINITE_COST = 200
+"""Above the cost of any binary32, so that an ordinary failing row is shown before a NaN."""
 
 
 def score(
@@ -86,7 +93,7 @@ def _settle_types(samples: Samples, got: Columns) -> Samples:
     settled = {
         name: as_kind(
             samples.expected[name],
-            float if got[name].dtype.kind == "f" else int,
+            float if has_floats(got[name]) else int,
             is_words=name in samples.hex_words,
         )
         for name in samples.untyped
@@ -97,8 +104,8 @@ def _settle_types(samples: Samples, got: Columns) -> Samples:
 def _changed_by_narrowing(samples: Samples, got: Columns) -> Array:
     changed = np.zeros(len(samples), bool)
     for name, expected in samples.expected.items():
-        returned = widen(got[name])
-        changed |= (widen(narrow(got[name], type_of(expected))) != returned) & ~np.isnan(returned)
+        kept = same_values(narrow(got[name], type_of(expected)), got[name])
+        changed |= ~kept & ~np.isnan(widen(got[name]))
     return changed
 
 

@@ -1,8 +1,12 @@
-"""Feeding a port its own outputs, row after row, as the game loop that uses it will."""
+"""Feeding a port its own outputs, row after row, as the game loop that uses it will.
+
+The state is each field that is both an input and an output. Where the capture's next row starts
+from the state that the original left, the port starts from the state that it left, unrounded.
+Anywhere else the capture has jumped, as after a respawn, and the port starts from the capture.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,12 +14,12 @@ from samebits.bits import Array, to_words, type_of
 from samebits.bits.narrowing import narrow
 from samebits.captures.names import find_name
 from samebits.captures.table import Columns, Samples, join_rows, take_rows
-from samebits.ports.port import Port, PortFailure
+from samebits.ports.port import Port, rows_from
 from samebits.support.errors import BadInput
 
 
 def run_carried(
-    port: Port, samples: Samples, constants: Mapping[str, Any] | None
+    port: Port, samples: Samples, constants: Mapping[str, object] | None
 ) -> tuple[Samples, Columns, tuple[str, ...]]:
     """The samples with the inputs that the port really got, its outputs, and the carried names."""
     state = _state_fields(samples)
@@ -32,10 +36,8 @@ def run_carried(
         if continues[row]:
             for name, output in state.items():
                 fed[name][row] = narrow(results[-1][output], type_of(fed[name]))[0]
-        try:
+        with rows_from(row):
             results.append(port.run(take_rows(fed, slice(row, row + 1)), types, constants))
-        except PortFailure as failure:
-            raise PortFailure(row, failure.what, failure.hint) from failure
     got = join_rows(results)
     note = f"Carried {', '.join(state)} from row to row"
     if restarts := int(np.count_nonzero(~continues)) - 1:
