@@ -8,8 +8,11 @@ from pathlib import Path
 from samebits.support.errors import BadInput
 from samebits.support.files import refuse_overwriting
 
-WRITTEN = frozenset({"output", "html", "plot", "gallery", "save", "write", "case", "map_file"})
-"""A command's parameter that names a file to write has one of these names."""
+WRITTEN = frozenset({"output", "html", "plot", "gallery", "save", "case", "map_file"})
+"""A command's parameter that names a file to write has one of these names.
+
+`--write` is not among them: `explain` may repair a port in place, and guards its own files.
+"""
 _CARRIED_FORWARD = {"save": "restore"}
 """A snapshot may replace the one that the run started from."""
 
