@@ -136,7 +136,7 @@ def format_number(value: Scalar, word_type: WordType = "f32") -> str:
     if math.isnan(value):
         return format_word(to_word(value, word_type), word_type)
     if word_type == "f32":
-        value = np.format_float_scientific(np.float32(f32(value)), unique=True)
+        value = float(np.format_float_scientific(np.float32(f32(value)), unique=True))
     return repr(float(value))
 
 

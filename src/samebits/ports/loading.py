@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 from samebits.ports.command import CommandPort
 from samebits.ports.library import LibraryPort
@@ -31,7 +32,7 @@ def load_port(port: PortLike, *, timeout: float | None = None) -> Port:
     return PythonPort(found, timeout=timeout)
 
 
-def load_named(spec: str, *, timeout: float = DEFAULT_TIMEOUT) -> object:
+def load_named(spec: str, *, timeout: float = DEFAULT_TIMEOUT) -> Any:
     """A foreign port, or whatever Python object the text names."""
     if spec.startswith(COMMAND_PREFIX):
         return CommandPort(spec.removeprefix(COMMAND_PREFIX), timeout=timeout)
