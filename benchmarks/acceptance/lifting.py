@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from samebits.qvm import load_image
-from samebits.qvm.lift.lifting import lift_unit, source_of
+from samebits.qvm.lift.sources import lift_unit, source_of
 from samebits.qvm.reading.naming import names_for
 from tests import resources
 from tests.qvm.lift.random_programs import layouts, random_cases, random_image

@@ -162,7 +162,10 @@ class Routine:
     """For each parameter. Nothing is known of one that is left out."""
     length_argument: int | None = None
     """Which argument says how many bytes the others are followed, as for memcpy."""
+    is_copy: bool = False
+    """It copies a block: its parameters are the destination, the source and the length."""
     is_intrinsic: bool = False
+    """It stands for an `Intrinsic`, and keeps its operands' types while others are inferred."""
     needs_memory: bool = False
     needs_stack: bool = False
     """It takes the stack pointer before its parameters, and a call passes that unasked."""

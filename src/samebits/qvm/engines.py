@@ -15,6 +15,7 @@ _HOMES = {
     "lifted-python": ("samebits.qvm.lift.engines", "LiftedPython"),
     "lifted-c": ("samebits.qvm.lift.engines", "LiftedC"),
     "lifted-rust": ("samebits.qvm.lift.engines", "LiftedRust"),
+    "lifted-typescript": ("samebits.qvm.lift.engines", "LiftedTypeScript"),
 }
 
 

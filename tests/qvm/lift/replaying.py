@@ -3,7 +3,7 @@
 import ctypes
 import subprocess
 
-from samebits.qvm.lift.lifting import lift_unit, source_of
+from samebits.qvm.lift.sources import lift_unit, source_of
 from samebits.qvm.reading.naming import names_for
 from samebits.support.files import read_json_lines
 from tests.qvm.lift.running import header_command

@@ -6,22 +6,22 @@ from dataclasses import replace
 from samebits.qvm.lift.engines import ENGINES
 from samebits.qvm.lift.verification import differs_only_in_nans
 from samebits.qvm.profiles import DEFAULT
-from samebits.qvm.runner import run_cases
+from samebits.qvm.runner import case_profile, run_cases
 
 BUDGET = 200_000
 LANGUAGES = list(ENGINES)
 
 
-def expecting(image, cases):
+def expecting(image, cases, profile=DEFAULT):
     """Each case with the interpreter's outcome, or with no expectation if that is a fault."""
     return [
         replace(result.case, expect=result.outcome and result.outcome.to_json())
-        for result in run_cases(image, cases, budget=BUDGET)
+        for result in run_cases(image, cases, profile=profile, budget=BUDGET)
     ]
 
 
-def disagreements(image, cases, language, **options):
-    engine = ENGINES[language](image, DEFAULT, BUDGET, **options)
+def disagreements(image, cases, language, profile=DEFAULT, **options):
+    engine = ENGINES[language](image, case_profile(profile), BUDGET, **options)
     return [
         (result.case.name, result.fault or result.differences or "no fault")
         for result in run_cases(image, cases, engine=engine)

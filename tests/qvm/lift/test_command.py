@@ -7,6 +7,8 @@ import pytest
 
 from samebits.bits import f32
 from samebits.qvm import Machine, load_image
+from samebits.qvm.lift.sources import lift_unit, source_of
+from samebits.qvm.reading.naming import names_for
 from tests import resources
 from tests.qvm.lift.running import header_command
 
@@ -42,6 +44,12 @@ int main(int count, char **arguments) {
     qvm_load(file);
     printf("%c", qvm_memory[24]);
 }
+""",
+    "js": """
+import { readFileSync } from "node:fs";
+const speed = slow_down(300, 12, Math.fround(0.1));
+load(readFileSync("game.qvm"));
+console.log(speed + " " + String.fromCharCode(memory[24]));
 """,
     "rs": """
 fn main() {
@@ -118,6 +126,24 @@ def test_verify_reports_the_cases_that_matched(cli, runnable):
     outcome = cli("qvm", "lift", EXAMPLE, "roll", "--to", runnable, "--verify", "--count", 40)
     assert outcome.status == 0
     assert "roll: matched 40 of 40 generated cases" in outcome.err
+
+
+def test_a_profile_changes_the_code_and_what_it_is_verified_against(cli, tmp_path):
+    (path := tmp_path / "negate.qasm").write_text("negate: ENTER 8 LOCAL @args LOAD4 NEGF LEAVE")
+    outcome = cli("qvm", "lift", path, "--profile", "quake3e-jit", "--verify", "--json")
+    assert (outcome.status, outcome.json["verified"][0]["first_failure"]) == (0, None)
+    assert "under its quake3e-jit profile" in outcome.json["source"]
+    assert "return f32(0.0 - arg0)" in outcome.json["source"]
+    assert cli("qvm", "lift", path, "--profile", "quake4").status == 2
+
+
+def test_typescript_runs_as_it_stands(program, tmp_path):
+    image = load_image(EXAMPLE)
+    unit = lift_unit(image, image.entries, names_for(image))
+    (tmp_path / "port.mjs").write_text(source_of(unit, "javascript") + MAINS["js"])
+    (tmp_path / "game.qvm").write_bytes(image.content)
+    speed, letter = subprocess.check_output([program("node"), "port.mjs"], cwd=tmp_path).split()
+    assert (float(speed), letter) == (slowed_down(), b"e")
 
 
 def test_verify_finds_a_wrong_guess_and_whole_frames_mends_it(cli, misleading):

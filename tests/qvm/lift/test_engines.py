@@ -5,8 +5,9 @@ import pytest
 
 from samebits.qvm import assemble
 from samebits.qvm.cases import Case
-from samebits.qvm.lift.lifting import lift_unit, source_of
+from samebits.qvm.lift.sources import lift_unit, source_of
 from samebits.qvm.opcodes import BINARY, BRANCHES, UNARY
+from samebits.qvm.profiles import PROFILES
 from samebits.qvm.reading.names import Names
 from samebits.qvm.runner import run_cases
 from samebits.qvm.trap_tables import MATH_TRAPS
@@ -118,7 +119,7 @@ def test_a_fault_ends_only_its_own_case(unusual, runnable):
         "stack overflow": case(unusual, "recursion"),
         "trap 24": case(unusual, "unknown_trap"),
         "no function starts": case(unusual, "through_pointer", 1),
-        "computed jump": case(unusual, "computed_jump", 9),
+        "no table names": case(unusual, "computed_jump", 9),
         "bad pointer": case(unusual, "pad_text", 1 << 30),
         "cannot be lifted": case(unusual, "unbalanced"),
     }
@@ -129,9 +130,35 @@ def test_a_fault_ends_only_its_own_case(unusual, runnable):
     assert last.outcome.returned == 5
 
 
-def test_another_profile_is_refused(unusual):
-    with pytest.raises(BadInput, match="follows the default profile, not ioq3-jit"):
-        list(run_cases(unusual, [], engine="lifted-python", profile="ioq3-jit"))
+ENGINE_EDGES = """
+.module game
+.space cell 16
+convert: ENTER 8  LOCAL @args LOAD4 CVFI LEAVE
+negate: ENTER 8  LOCAL @args LOAD4 NEGF LEAVE
+equal: ENTER 8  LOCAL @args LOAD4 CONST 1.0 EQF @yes CONST 0 LEAVE @yes: CONST 1 LEAVE
+unequal: ENTER 8  LOCAL @args LOAD4 CONST 1.0 NEF @yes CONST 0 LEAVE @yes: CONST 1 LEAVE
+less: ENTER 8  LOCAL @args LOAD4 CONST 1.0 LTF @yes CONST 0 LEAVE @yes: CONST 1 LEAVE
+dropped_load: ENTER 8  LOCAL @args LOAD4 LOAD4 POP CONST 1 LEAVE
+copy: ENTER 8  CONST cell+4 LOCAL @args LOAD4 CONST cell ADD BLOCK_COPY 11 PUSH LEAVE
+fill: ENTER 20  CONST cell ARG 8 CONST 1 ARG 12 CONST 2 ARG 16 CONST trap_memset CALL LEAVE
+snap: ENTER 12
+    CONST cell LOCAL @args LOAD4 STORE4  CONST cell ARG 8 CONST trap_SnapVector CALL POP PUSH LEAVE
+pause: ENTER 8  BREAK CONST 1 LEAVE
+"""
+
+
+def test_every_rule_of_every_profile_is_followed(runnable):
+    image = assemble(ENGINE_EDGES)
+    cell = next(each.value for each in image.symbols if each.name == "cell")
+    words = (0, 0x7FC0_0000, 0x4F80_0001, 0xBE99_999A, image.memory_size() - 8 - cell)
+    state = {"memory": ((cell, bytes(range(1, 17))),), "read": ((cell, 16),)}
+    cases = [Case(f"{e} {w:#x}", e, (w,), **state) for e in image.entries for w in words]
+    outcomes = set()
+    for profile in PROFILES:
+        expected = expecting(image, cases, profile)
+        outcomes.add(repr([each.expect for each in expected]))
+        assert disagreements(image, expected, runnable, profile) == []
+    assert len(outcomes) == len(PROFILES)
 
 
 def test_a_missing_compiler_is_named(unusual, monkeypatch):

@@ -5,14 +5,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from samebits.decompile import algebra
+from samebits.decompile.control import jumps
+from samebits.decompile.control.structure import FLAGS, STATE_MACHINE
+from samebits.decompile.variables import temporaries
+from samebits.ir.operators import Operator
 from samebits.qvm.image import parse_image
-from samebits.qvm.lift.control import jumps
-from samebits.qvm.lift.control.structuring import FLAGS, STATE_MACHINE
-from samebits.qvm.lift.form import algebra
-from samebits.qvm.lift.lifting import lift_unit, source_of
-from samebits.qvm.lift.variables import folding
+from samebits.qvm.lift.sources import lift_unit, source_of
 from samebits.qvm.loading import load_image
 from samebits.qvm.opcodes import Op
+from samebits.qvm.profiles import PROFILES
 from samebits.qvm.reading.names import Names
 from samebits.support.errors import BadInput
 from tests.qvm.lift.random_programs import layouts, random_cases, random_image
@@ -50,6 +52,17 @@ def test_flags_serve_where_nothing_may_be_repeated(runnable, monkeypatch):
     assert disagreements(image, cases, runnable) == []
 
 
+@pytest.mark.parametrize(
+    ("profile", "language"), list(zip(list(PROFILES)[1:], reversed(LANGUAGES), strict=True))
+)
+def test_each_profile_is_followed(program, profile, language):
+    """The acceptance run tries each profile in every language."""
+    program({"c": "cc", "rust": "rustc"}.get(language, "node"))
+    image, cases = sample(1)
+    expected = expecting(image, cases, profile)
+    assert disagreements(image, expected, language, profile, names=layouts(image)) == []
+
+
 def test_whole_frames_change_no_result():
     assert disagreements(*sample(2), "python", whole_frames=True) == []
 
@@ -63,8 +76,8 @@ def test_optimised_c_agrees_too(program, monkeypatch):
 @pytest.mark.parametrize(
     "plant",
     [
-        lambda patch: patch.setitem(algebra._OPPOSITES, Op.LEF, Op.GTF),
-        lambda patch: patch.setattr(folding, "_disturbs", lambda *_: False),
+        lambda patch: patch.setitem(algebra._OPPOSITES, Operator.FLE, Operator.FGT),
+        lambda patch: patch.setattr(temporaries, "_disturbs", lambda *_: False),
     ],
     ids=["not-less-is-greater", "folding-ignores-stores"],
 )

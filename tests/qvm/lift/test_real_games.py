@@ -30,7 +30,7 @@ def test_lifted_c_of_pmove_replays_every_frame(game_file, shared, program, tmp_p
     assert replay_all(image, shared, tmp_path, "-O0") == [True] * 4310
 
 
-@pytest.mark.parametrize("language", ["python", "c", "rust"])
+@pytest.mark.parametrize("language", ["python", "c", "rust", "typescript"])
 def test_accelerate_reads_as_about_a_dozen_lines(cli, game_file, language):
     source = cli("qvm", "lift", game_file("urt434-qagame"), 40275, "--to", language).out
     lines = source.partition("Instructions 40275 to")[2].splitlines()[1:]

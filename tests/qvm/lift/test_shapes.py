@@ -9,7 +9,7 @@ import pytest
 
 from samebits.decompile.layouts import FLOAT, Member, Pointer, Struct
 from samebits.qvm import assemble
-from samebits.qvm.lift.lifting import lift_unit, source_of
+from samebits.qvm.lift.sources import lift_unit, source_of
 from samebits.qvm.reading.layouts import SCALARS
 from samebits.qvm.reading.names import FunctionName, GlobalName, Names, Parameter
 from tests.qvm.lift.running import LANGUAGES, header_command
@@ -41,6 +41,7 @@ def test_the_output_compiles_without_a_warning(cli, program, tmp_path, language,
 AWKWARD = ["class", "fn", "int", "f32", "memory", "g", "G", "sp", "vm", "copy", "abs", "strlen"]
 AWKWARD += ["self", "address", "set_x", "x", "1st", "a b", "a_b", "", "__init__", "Fault", "View"]
 AWKWARD += ["errno", "load", "range", "*/ #", '"; exit(', "x" * 500, "dispatch", "NULL", "Vm"]
+AWKWARD += ["new", "constructor", "plus", "Math", "engine", "to_int", "«x»", "Floats"]
 
 
 def awkwardly_named_unit():
@@ -70,6 +71,14 @@ def test_names_stay_text_in_python():
     module["I32"][4], module["I32"][2004] = 2000, 77
     assert module[last](1000) == 0
     assert module["I32"][1000] == 77
+
+
+def test_names_stay_text_in_typescript(program, tmp_path):
+    source = source_of(awkwardly_named_unit(), "javascript")
+    last = re.findall(r"^export function (\w+)", source, re.MULTILINE)[-1]
+    use = f"I32.set(4, 2000); I32.set(2004, 77); {last}(1000); console.log(`${{I32.get(1000)}}`);"
+    (path := tmp_path / "names.mjs").write_text(source + use, "ascii")
+    assert subprocess.check_output([program("node"), path]) == b"77\n"
 
 
 @pytest.mark.parametrize(

@@ -2,47 +2,34 @@
 
 from collections.abc import Iterable
 
-from samebits.qvm import flow
-from samebits.qvm.image import Image
-from samebits.qvm.lift.control.branches import recover_branches
-from samebits.qvm.lift.control.polishing import polished
-from samebits.qvm.lift.control.structuring import structure
-from samebits.qvm.lift.form import helpers
-from samebits.qvm.lift.form.expressions import (
-    READS,
-    WRITES,
-    Expr,
-    Frame,
-    Load,
+from samebits.decompile.expressions import (
+    FrameAddress,
+    Invocation,
+    Linkage,
+    Named,
     Reach,
     Routine,
-    Var,
-    join_sum,
-    map_parts,
-    own_effects,
-    walk,
+    Variable,
+    WordList,
 )
-from samebits.qvm.lift.form.statements import (
-    Assign,
-    Block,
-    Definition,
-    Simple,
-    in_flow_order,
-    inputs,
-    map_inputs,
-    statements_of,
-)
-from samebits.qvm.lift.meaning.constants import Constants
-from samebits.qvm.lift.meaning.floats import FloatInference
-from samebits.qvm.lift.meaning.naming import Namespace
-from samebits.qvm.lift.meaning.places import Places, declared_variable
-from samebits.qvm.lift.meaning.typed import Typer
-from samebits.qvm.lift.translation import translate
-from samebits.qvm.lift.variables.copies import merge_parameter_copies, sink_increments
-from samebits.qvm.lift.variables.frames import FrameUse, find_variables
-from samebits.qvm.lift.variables.reaches import pointer_reaches
+from samebits.decompile.layouts import FLOAT, DataType, Member, Pointer, Struct, viewed_as
+from samebits.decompile.names import Namespace
+from samebits.decompile.pipeline import decompile
+from samebits.decompile.platform import FrameLayout, FrameObject
+from samebits.decompile.statements import Definition
+from samebits.decompile.variables.webs import Web
+from samebits.ir.expressions import Const, Expr, Intrinsic
+from samebits.ir.statements import Copy
+from samebits.ir.types import F32, I32
+from samebits.qvm import flow
+from samebits.qvm.image import Image
+from samebits.qvm.lift import lcc, routines
+from samebits.qvm.lift.bytecode import translate
+from samebits.qvm.lift.constants import ConstantNames
 from samebits.qvm.opcodes import FIRST_ARGUMENT, Op
+from samebits.qvm.profiles import Profile
 from samebits.qvm.reading.names import Names
+from samebits.qvm.to_ir import Translator
 
 MOST_ARGUMENTS = 62
 """ARG's operand is one byte."""
@@ -51,20 +38,24 @@ MOST_INSTRUCTIONS = 50_000
 
 
 class Lifter:
-    """Definitions come without their prologue, declarations or local names."""
+    """The decompiler's platform for one image. Definitions have no prologue or local names yet."""
 
-    def __init__(self, image: Image, names: Names, namespace: Namespace, whole_frame: bool) -> None:
-        self.image, self.names, self.namespace = image, names, namespace
-        self.places = Places(names, image.memory_size())
-        self.constants = Constants(image, names, namespace)
+    def __init__(
+        self, image: Image, profile: Profile, names: Names, namespace: Namespace, whole_frames: bool
+    ) -> None:
+        self.image, self.profile, self.names, self.namespace = image, profile, names, namespace
+        self.space = Translator(image, profile).space
+        self.globals = _globals(names, self.space.size)
+        self.constants = ConstantNames(image, names, namespace)
+        self.block_copy = routines.block_copy(profile, self.space.size)
         self.definitions: dict[int, Definition] = {}
         self.recursive: set[int] = set()
         """At least one function of every cycle of calls."""
-        self._whole_frame = whole_frame
+        self._whole_frames = whole_frames
         self._entries = frozenset(image.entries)
         self._routines: dict[int, Routine] = {}
+        self._arguments_read: dict[int, int] = {}
         self._traps: dict[tuple[int, int], Routine] = {}
-        self._fixed: set[Var] = set()
         self._most_passed = most_passed(image)
 
     def callees_first(self, entries: Iterable[int]) -> list[int]:
@@ -83,92 +74,105 @@ class Lifter:
         return order
 
     def lift(self, entry: int) -> None:
-        function, routine = flow.function_at(self.image, entry), self._routine(entry)
-        blocks = in_flow_order(translate(self.image, function, self._link))
-        frame = find_variables(blocks, function, routine.parameters, whole_frame=self._whole_frame)
-        merge_parameter_copies(blocks)
-        sink_increments(blocks)
-        blocks = recover_branches(blocks[0])
-        self._bind_arguments(blocks, routine, frame, function.frame_size + FIRST_ARGUMENT)
-        _summarise(routine, blocks)
-        prologue = _name_objects(blocks, frame.objects, function.frame_size)
-        self._type(statements_of(blocks), routine)
-        body, fallback = structure(blocks)
-        routine.needs_stack = bool(prologue)
-        body = (*prologue, *polished(body, is_void=routine.result is None))
-        self.definitions[entry] = Definition(routine, body, fallback=fallback)
+        source, routine = flow.function_at(self.image, entry), self._routine(entry)
+        function = translate(self.image, self.profile, source)
+        outgoing = max((call.argument_count for call in source.calls), default=0)
+        frame = FrameLayout(
+            routines.STACK_POINTER,
+            source.frame_size,
+            outgoing_end=FIRST_ARGUMENT + 4 * outgoing,
+            first_argument=source.frame_size + FIRST_ARGUMENT,
+            push=routines.PUSH,
+        )
+        assert function.frame
+        start = {function.frame: FrameAddress(0, I32)}
+        self.definitions[entry] = decompile(function, start, routine, frame, self)
 
-    def _arguments_read(self, entry: int) -> int:
-        function, ops = flow.function_at(self.image, entry), self.image.ops
-        first = function.frame_size + FIRST_ARGUMENT
-        offsets = (self.image.operands[i] for i in range(entry, function.end) if ops[i] == Op.LOCAL)
-        return min(MOST_ARGUMENTS, max(0, (max(offsets, default=0) - first) // 4 + 1))
+    def link(self, callee: Expr, arguments: tuple[Expr, ...]) -> Invocation:
+        """A callee that reads more arguments than it is passed gets what lies in their slots."""
+        target, count = callee.signed if isinstance(callee, Const) else None, len(arguments)
+        if target is not None and target < 0:
+            routine = self._trap(target, count)
+            count = len(routine.parameters)
+        elif target is not None and target in self._entries:
+            routine = self._routine(target)
+            if target not in self.definitions:
+                # Its callers are typed before it is, so its signature must stay as it stands.
+                self.recursive.add(target)
+                for variable in (*routine.parameters, *routine.results):
+                    variable.is_fixed = True
+            count = count if routine.push else max(count, self._arguments_read[target])
+        else:
+            return Invocation(routines.CALL_POINTER, (callee, WordList(arguments)))
+        frame = FrameAddress(0, I32)
+        return Invocation(routine, tuple(routines.argument_slot(frame, i) for i in range(count)))
+
+    def routine_for(self, node: Copy | Intrinsic) -> Routine:
+        if isinstance(node, Intrinsic):
+            return routines.CHECKED_DIVISIONS[node.name].routine
+        return self.block_copy.routine if self.block_copy else routines.COPY
+
+    def frame_objects(
+        self, reaches: dict[int, Reach], webs: list[Web], frame: FrameLayout
+    ) -> list[FrameObject]:
+        return lcc.frame_objects(reaches, webs, frame.size, whole_frame=self._whole_frames)
+
+    def name_value(self, value: int) -> Named | None:
+        return self.constants.value(value)
+
+    def name_address(self, value: int, *, is_certain: bool) -> Named | None:
+        return self.constants.address(value, is_certain=is_certain)
 
     def _routine(self, entry: int) -> Routine:
-        if entry not in self._routines:
-            known = self.names.functions.get(entry)
-            declared = (
-                [declared_variable(p.name, p.type) for p in known.parameters] if known else []
-            )
-            routine = Routine(self.namespace.claim(self.names.label(entry)), entry)
-            routine.arguments_read = self._arguments_read(entry)
-            count = max(routine.arguments_read, self._most_passed.get(entry, 0))
-            routine.parameters = declared + [Var() for _ in range(count - len(declared))]
-            self._fixed.update(each for each in declared if each.is_float or each.points_to)
-            if _returns_a_value(self.image, entry):
-                routine.result = declared_variable("", known.returns if known else None)
-                self._fixed.update([routine.result] if known and known.returns else [])
-            self._routines[entry] = routine
-        return self._routines[entry]
+        if entry in self._routines:
+            return self._routines[entry]
+        known = self.names.functions.get(entry)
+        parameters = [_declared(each.name, each.type) for each in known.parameters] if known else []
+        self._arguments_read[entry] = _arguments_read(self.image, entry)
+        count = max(self._arguments_read[entry], self._most_passed.get(entry, 0))
+        parameters += [Variable(I32) for _ in range(count - len(parameters))]
+        name = self.namespace.claim(self.names.label(entry))
+        routine = self._routines[entry] = Routine(name, parameters, [], Linkage.PUBLIC, entry)
+        if _returns_a_value(self.image, entry):
+            result = _declared("", known.returns if known else None)
+            result.is_fixed = bool(known and known.returns)
+            routine.results = [result]
+        return routine
 
-    def _link(self, target: int, count: int) -> tuple[Routine, int] | None:
-        if target < 0:
-            count = helpers.BUILT_IN_TRAPS.get(helpers.trap_name(self.image.module, target), count)
-            if (target, count) not in self._traps:
-                trap = self._traps[target, count] = helpers.trap_routine(
-                    self.image.module, target, count
-                )
-                if not helpers.is_built_in(trap):
-                    trap.name = self.namespace.claim(trap.name)
-            return self._traps[target, count], count
-        if target not in self._entries:
-            return None
-        routine = self._routine(target)
-        if target not in self.definitions:
-            # Its callers are typed before it is, so its signature must stay as it stands.
-            self.recursive.add(target)
-            self._fixed.update(routine.parameters, [routine.result] if routine.result else [])
-        return routine, count if routine.arguments_on_stack else max(count, routine.arguments_read)
+    def _trap(self, target: int, count: int) -> Routine:
+        count = routines.BUILT_IN_TRAPS.get(routines.trap_name(self.image.module, target), count)
+        if (target, count) not in self._traps:
+            trap = routines.trap_routine(self.image.module, target, count)
+            if not routines.is_built_in(trap):
+                trap.name = self.namespace.claim(trap.name)
+            self._traps[target, count] = trap
+        return self._traps[target, count]
 
-    def _bind_arguments(
-        self, blocks: list[Block], routine: Routine, frame: FrameUse, first: int
-    ) -> None:
-        statements = statements_of(blocks)
-        offsets = [
-            n.offset for s in statements for e in inputs(s) for n in walk(e) if isinstance(n, Frame)
-        ]
-        if (
-            max(offsets, default=-1) >= first - FIRST_ARGUMENT
-            or max(frame.arguments, default=0) >= MOST_ARGUMENTS
-        ):
-            routine.arguments_on_stack = True
-            loads = []
-            for position, variable in sorted(frame.arguments.items()):
-                variable.preset = False
-                variable.name = variable.name or f"arg{position}"
-                loads.append(Assign(variable, Load(Frame(first + 4 * position), "i32")))
-            routine.parameters = []
-            blocks[0].statements[:0] = loads
-            frame.objects = [start for start in frame.objects if start < first - FIRST_ARGUMENT]
-            frame.objects.append(first)
 
-    def _type(self, statements: list[Simple], routine: Routine) -> None:
-        self.places.infer_pointers(statements, routine, self._fixed)
-        floats = FloatInference(self.places, routine, self._fixed)
-        floats.run(statements)
-        typer = Typer(self.places, self.constants, floats)
-        for statement in statements:
-            typer.rewrite(statement, routine)
+def _declared(name: str, declared: DataType | None) -> Variable:
+    """A names file gives `i32` when no type is written, so that one is still open to inference."""
+    target = viewed_as(declared.target) if isinstance(declared, Pointer) else None
+    kind = F32 if declared == FLOAT else I32
+    return Variable(
+        kind, name, points_to=target, is_named=True, is_fixed=bool(target or kind is F32)
+    )
+
+
+def _globals(names: Names, memory_size: int) -> Struct:
+    struct, end = Struct("Globals", memory_size), 0
+    for address, named in sorted(names.globals.items()):
+        if named.type and end <= address <= memory_size - named.size:
+            # Two names may be alike, so the key is not the name.
+            struct.members[str(address)] = Member(named.name, address, named.type)
+            end = address + named.size
+    return struct
+
+
+def _arguments_read(image: Image, entry: int) -> int:
+    function = flow.function_at(image, entry)
+    offsets = (image.operands[i] for i in range(entry, function.end) if image.ops[i] == Op.LOCAL)
+    last = (max(offsets, default=0) - function.frame_size - FIRST_ARGUMENT) // 4
+    return min(MOST_ARGUMENTS, max(0, last + 1))
 
 
 def most_passed(image: Image) -> dict[int, int]:
@@ -196,35 +200,3 @@ def _returns_a_value(image: Image, entry: int) -> bool:
         block.exit is flow.Exit.RETURN and image.ops[block.end - 2] != Op.PUSH
         for block in flow.function_at(image, entry).reachable
     )
-
-
-def _summarise(routine: Routine, blocks: list[Block]) -> None:
-    """What callers must know. What it does in its own frame is no concern of theirs."""
-    reaches = pointer_reaches(blocks, routine.parameters)
-    routine.reaches = [reaches.get(parameter, Reach()) for parameter in routine.parameters]
-    effects = READS | WRITES if routine.arguments_on_stack else 0
-    for statement in statements_of(blocks):
-        match statement:
-            case Assign(Load(address)) if not isinstance(address, Frame):
-                effects |= WRITES
-        for node in (node for expr in inputs(statement) for node in walk(expr)):
-            if not (isinstance(node, Load) and isinstance(node.address, Frame)):
-                effects |= own_effects(node)
-    routine.effects = effects
-
-
-def _name_objects(blocks: list[Block], starts: list[int], frame_size: int) -> list[Assign]:
-    """Give each thing in the frame a variable that holds its address."""
-    objects: dict[int, Var] = {}
-
-    def rewritten(expr: Expr) -> Expr:
-        if not isinstance(expr, Frame):
-            return map_parts(expr, rewritten)
-        start = max((each for each in starts if each <= expr.offset), default=expr.offset)
-        if start not in objects:
-            objects[start] = Var("arguments" if start > frame_size else "", in_frame=True)
-        return join_sum([objects[start]], expr.offset - start)
-
-    for statement in statements_of(blocks):
-        map_inputs(statement, rewritten)
-    return [Assign(objects[at], join_sum([helpers.STACK_POINTER], at)) for at in sorted(objects)]

@@ -1,224 +1,172 @@
 """A unit is all that one output file holds: functions, the traps they call, and a dispatcher."""
 
 import struct
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
-from samebits.decompile.layouts import Struct
-from samebits.qvm import flow
-from samebits.qvm.image import Image
-from samebits.qvm.lift import metering
-from samebits.qvm.lift.control.scopes import declared
-from samebits.qvm.lift.control.structuring import STATE_MACHINE
-from samebits.qvm.lift.form import helpers
-from samebits.qvm.lift.form.expressions import (
-    ZERO,
-    Call,
-    Const,
-    Element,
-    Expr,
-    Field,
-    Load,
-    Named,
-    Routine,
-    Var,
-    join_sum,
-    walk,
-)
-from samebits.qvm.lift.form.helpers import STACK_POINTER
-from samebits.qvm.lift.form.statements import (
-    Assign,
+from samebits.decompile.algebra import offset_from
+from samebits.decompile.expressions import Invocation, Named, Routine, Variable, converted
+from samebits.decompile.layouts import CELLS
+from samebits.decompile.names import name_and_declare
+from samebits.decompile.pipeline import spread_needs
+from samebits.decompile.statements import (
+    Assignment,
     Body,
     Definition,
-    Evaluate,
-    Return,
+    Evaluation,
     Statement,
     Switch,
+    all_nodes,
     descend,
-    inputs,
     map_bodies,
 )
+from samebits.ir.expressions import Const, Expr
+from samebits.ir.statements import Return
+from samebits.ir.types import I32
+from samebits.qvm import flow
+from samebits.qvm.image import Image
+from samebits.qvm.lift import meter, routines
 from samebits.qvm.lift.functions import Lifter
 from samebits.qvm.lift.initial_data import initialiser
-from samebits.qvm.lift.meaning.naming import Namespace, name_variables
-from samebits.qvm.lift.meaning.typed import converted, words
-from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.trap_tables import trap_number
 from samebits.support.terminal import progress
 
 
-@dataclass
 class Unit:
-    image: Image
-    functions: list[Definition]
-    """The lifted ones, in the order of the image."""
-    support: list[Definition]
-    """Traps, stubs for the functions that were left out, the initialiser and the dispatcher."""
-    globals: Struct
-    namespace: Namespace
-    is_metered: bool
+    """`is_metered` adds what an engine needs: see the meter module."""
 
-    @property
-    def has_initialiser(self) -> bool:
-        return any(each.routine.name == "initialise" for each in self.support)
+    def __init__(
+        self, lifter: Lifter, entries: Iterable[int], *, with_callees: bool, is_metered: bool
+    ) -> None:
+        self.lifter, self.is_metered = lifter, is_metered
+        self.sometimes_void: set[int] = set()
+        """The functions that return a value on some paths only."""
+        self._nodes: dict[int, list[Expr]] = {}
+        roots = set(entries)
+        self._lift_all(roots, with_callees)
+        chosen = sorted(lifter.definitions if with_callees else roots)
+        self.functions = [self._finished(entry) for entry in chosen]
+        """The lifted ones, in the order of the image."""
+        used = [node for entry in chosen for node in self._nodes[entry]]
+        called = dict.fromkeys(node.routine for node in used if isinstance(node, Invocation))
+        own = {each.routine for each in self.functions}
+        helpers = (*routines.CHECKED_DIVISIONS.values(), lifter.block_copy)
+        support = [self._stand_in(routine) for routine in called if routine not in own]
+        self.initialiser = None if is_metered else initialiser(lifter.image, used)
+        added = [each for each in (*support, self.initialiser) if each]
+        left_out = [each for each in lifter.definitions.values() if each.routine not in own]
+        spread_needs([*left_out, *self.functions, *added])
+        if is_metered or routines.CALL_POINTER in called:
+            added.append(self._dispatcher(roots | _pointed_to(lifter.image, used)))
+        for entry, definition in zip(chosen, self.functions, strict=True):
+            definition.body = self._prologue(entry, definition.routine) + definition.body
+        for definition in self.functions + added:
+            name_and_declare(definition, lifter.namespace, routines.STACK_POINTER)
+        self.support = [each for each in helpers if each and each.routine in called] + added
+        """Helpers, traps, stubs for the functions left out, the initialiser and the dispatcher."""
 
+    def _lift_all(self, roots: set[int], with_callees: bool) -> None:
+        """Code that calls through pointers also gets the functions whose addresses it takes."""
+        lifter, wanted, calls_pointers = self.lifter, set(roots), False
+        while pending := lifter.callees_first(wanted):
+            with progress("Lifting", len(pending)) as advance:
+                for entry in pending:
+                    lifter.lift(entry)
+                    nodes = self._nodes[entry] = all_nodes(lifter.definitions[entry].body)
+                    called = (node.routine for node in nodes if isinstance(node, Invocation))
+                    calls_pointers |= routines.CALL_POINTER in called
+                    advance(1)
+            if with_callees and calls_pointers:
+                wanted.update(lifter.constants.functions)
 
-def nodes(body: Body) -> Iterator[Expr]:
-    for statement in descend(body):
-        if isinstance(statement, Assign):
-            yield from walk(statement.target)
-        for expr in inputs(statement):
-            yield from walk(expr)
+    def _finished(self, entry: int) -> Definition:
+        lifter, definition = self.lifter, self.lifter.definitions[entry]
+        routine, body, known = (
+            definition.routine,
+            definition.body,
+            lifter.names.functions.get(entry),
+        )
+        comments = [f"Instructions {entry} to {flow.function_at(lifter.image, entry).end - 1}."]
+        comments += [known.note] if known and known.note else []
+        if routine.result and any(map(_is_bare_return, descend(body))):
+            comments.append("A path returns no value in the bytecode, and 0 here.")
+            body = meter.noting_returns(body) if self.is_metered else body
+            body = _returning(body, Const(0, routine.result.type))
+            self.sometimes_void.add(entry)
+        if self.is_metered:
+            body = meter.spending(body)
+            routine.needs_stack |= entry in lifter.recursive
+        if definition.fallback:
+            comments.append(f"FALLBACK: {definition.fallback}.")
+        return Definition(routine, body, [" ".join(comments)], definition.fallback)
 
+    def _prologue(self, entry: int, routine: Routine) -> Body:
+        image, stack = self.lifter.image, routines.STACK_POINTER
+        if not routine.needs_stack:
+            return ()
+        size = flow.function_at(image, entry).frame_size
+        lowered: Body = (Assignment(stack, offset_from(stack, -size)),) if size else ()
+        check = meter.stack_check(image.stack_floor(self.lifter.profile))
+        return (*lowered, check) if self.is_metered else lowered
 
-def build_unit(
-    lifter: Lifter, entries: Iterable[int], *, with_callees: bool, metered: bool = False
-) -> Unit:
-    """`metered` adds what an engine needs: see the metering module."""
-    roots = set(entries)
-    chosen = _lift_all(lifter, roots, with_callees)
-    functions = [_finished(lifter, entry, metered) for entry in sorted(chosen)]
-    called = dict.fromkeys(routine for each in functions for routine in _callees(each))
-    own = {each.routine for each in functions}
-    support = [
-        definition
-        for routine in called
-        if routine.entry is not None and routine not in own
-        if (definition := _stand_in(routine, routine.entry, lifter.namespace, metered))
-    ]
-    used = (node for each in functions for node in nodes(each.body))
-    if start := None if metered else initialiser(lifter.image, used):
-        support.append(start)
-    _spread_needs([*lifter.definitions.values(), *functions, *support])
-    if metered or helpers.CALL_POINTER in called:
-        pointed_to = roots | _pointed_to(lifter, functions)
-        support.append(_dispatcher([f.routine for f in functions if f.routine.entry in pointed_to]))
-    for definition in functions + support:
-        _complete(definition, lifter, metered, is_lifted=definition.routine in own)
-    return Unit(lifter.image, functions, support, lifter.places.globals, lifter.namespace, metered)
+    def _stand_in(self, routine: Routine) -> Definition | None:
+        """For a trap, or a function that was left out."""
+        if (target := routine.address) is None:
+            return None
+        if routines.is_built_in(routine):
+            number, namespace = trap_number(target), self.lifter.namespace
+            return meter.logged(routine, number, namespace) if self.is_metered else None
+        if target < 0:
+            call = meter.ask_host(trap_number(target), routine.parameters)
+            return Definition(routine, (Return((call,)),))
+        call, result = self._not_lifted(Const(target, I32)), routine.result
+        statement = Return((converted(call, result.type.is_float),)) if result else Evaluation(call)
+        return Definition(
+            routine, (statement,), ["Left out. Write it here, or use --with-callees."]
+        )
 
+    def _not_lifted(self, target: Expr) -> Invocation:
+        if self.is_metered:
+            return meter.ask_host(meter.MISSING_FUNCTION, (target,))
+        return Invocation(routines.NOT_LIFTED, (target,))
 
-def _lift_all(lifter: Lifter, roots: set[int], with_callees: bool) -> set[int]:
-    """Code that calls through pointers also gets the functions whose addresses it takes."""
-    wanted = set(roots)
-    while pending := lifter.callees_first(wanted):
-        with progress("Lifting", len(pending)) as advance:
-            for entry in pending:
-                lifter.lift(entry)
-                advance(1)
-        definitions = lifter.definitions.values()
-        if with_callees and any(helpers.CALL_POINTER in _callees(each) for each in definitions):
-            wanted.update(lifter.constants.functions.values())
-    return set(lifter.definitions) if with_callees else roots
-
-
-def _callees(definition: Definition) -> list[Routine]:
-    if definition.callees is None:
-        found = (node.routine for node in nodes(definition.body) if isinstance(node, Call))
-        definition.callees = list(dict.fromkeys(found))
-    return definition.callees
-
-
-def _finished(lifter: Lifter, entry: int, metered: bool) -> Definition:
-    definition = lifter.definitions[entry]
-    routine, function = definition.routine, flow.function_at(lifter.image, entry)
-    known = lifter.names.functions.get(entry)
-    comments = [f"Instructions {entry} to {function.end - 1}.", *([known.note] if known else [])]
-    body = definition.body
-    if routine.result and any(_is_bare_return(each) for each in descend(body)):
-        comments.append("A path returns no value in the bytecode, and 0 here.")
-        body = metering.noting_returns(body, routine.result) if metered else body
-        body = _returning(body, Const(0, routine.result.is_float))
-        routine.may_return_nothing = True
-    if metered:
-        body = metering.spending(body)
-        routine.needs_stack |= entry in lifter.recursive
-    if definition.fallback:
-        comments.append(f"FALLBACK: {definition.fallback}.")
-    return Definition(routine, body, [each for each in comments if each], definition.fallback)
+    def _dispatcher(self, entries: set[int]) -> Definition:
+        target, cases, arms = Variable(I32, "target"), [], list[Body]()
+        for routine in (each.routine for each in self.functions):
+            if routine.address is None or routine.address not in entries:
+                continue
+            arguments = tuple(
+                routines.argument_slot(routines.STACK_POINTER, i, CELLS[each.type.label])
+                for i, each in enumerate(routine.parameters)
+            )
+            # A function that walks through its arguments finds them in place already.
+            call = Invocation(replace(routine, push=None) if routine.push else routine, arguments)
+            returned = converted(call, False) if routine.result else Const(0, I32)
+            cases.append((routine.address,))
+            arms.append((*([] if routine.result else [Evaluation(call)]), Return((returned,))))
+        switch = Switch(target, tuple(cases), (*arms, (Return((self._not_lifted(target),)),)))
+        routine = Routine(
+            "dispatch", [target], [Variable(I32)], needs_memory=True, needs_stack=True
+        )
+        comment = "Calls a function by its address, with the arguments that are on the stack."
+        return Definition(routine, (switch,), [comment])
 
 
 def _is_bare_return(statement: Statement) -> bool:
-    return isinstance(statement, Return) and statement.value is None
+    return isinstance(statement, Return) and not statement.values
 
 
 def _returning(body: Body, value: Expr) -> Body:
     return tuple(
-        Return(value) if _is_bare_return(each) else map_bodies(each, lambda b: _returning(b, value))
+        Return((value,))
+        if _is_bare_return(each)
+        else map_bodies(each, lambda inner: _returning(inner, value))
         for each in body
     )
 
 
-def _stand_in(
-    routine: Routine, target: int, namespace: Namespace, metered: bool
-) -> Definition | None:
-    if helpers.is_built_in(routine):
-        return metering.logged(routine, trap_number(target), namespace) if metered else None
-    if target < 0:
-        call = Call(helpers.TRAP, (Const(trap_number(target)), words(tuple(routine.parameters))))
-        return Definition(routine, (Return(call),))
-    call = Call(helpers.NOT_LIFTED, (Const(target),))
-    result = routine.result
-    statement = Return(converted(call, result.is_float)) if result else Evaluate(call)
-    return Definition(routine, (statement,), ["Left out. Write it here, or use --with-callees."])
-
-
-def _spread_needs(definitions: list[Definition]) -> None:
-    """A function takes the stack pointer, or the memory, if anything under it does."""
-    for each in definitions:
-        each.routine.needs_memory |= each.routine.needs_stack or any(
-            isinstance(node, Load | Field | Element) for node in nodes(each.body)
-        )
-    changed = True
-    while changed:
-        changed = False
-        for each in definitions:
-            routine, callees = each.routine, _callees(each)
-            needs = routine.needs_stack, routine.needs_memory
-            routine.needs_stack |= any(callee.needs_stack for callee in callees)
-            routine.needs_memory |= any(callee.needs_memory for callee in callees)
-            changed |= needs != (routine.needs_stack, routine.needs_memory)
-
-
-def _pointed_to(lifter: Lifter, functions: list[Definition]) -> set[int]:
-    image = lifter.image
+def _pointed_to(image: Image, nodes: list[Expr]) -> set[int]:
+    """Every word of the data and every constant, any of which may be a function's address."""
+    constants = (node.value if isinstance(node, Named) else node for node in nodes)
     in_data = struct.unpack_from(f"<{image.data_length // 4}i", image.data)
-    constants = (n for each in functions for n in nodes(each.body) if isinstance(n, Const | Named))
-    return {*in_data, *(constant.word for constant in constants)}
-
-
-def _dispatcher(routines: list[Routine]) -> Definition:
-    target, arms = Var("target"), []
-    for routine in routines:
-        arguments = tuple(
-            Load(
-                join_sum([STACK_POINTER], FIRST_ARGUMENT + 4 * i), "f32" if each.is_float else "i32"
-            )
-            for i, each in enumerate(routine.parameters)
-        )
-        call = Call(routine, arguments)
-        if routine.arguments_on_stack:
-            # The arguments are in place already.
-            call = Call(replace(routine, arguments_on_stack=False), ())
-        arms.append(
-            (Return(converted(call, False)),) if routine.result else (Evaluate(call), Return(ZERO))
-        )
-    default = (Return(Call(helpers.NOT_LIFTED, (target,))),)
-    cases = tuple((routine.entry or 0,) for routine in routines)
-    routine = Routine("dispatch", None, [target], result=Var(), needs_memory=True, needs_stack=True)
-    comment = "Calls a function by its address, with the arguments that are on the stack."
-    return Definition(routine, (Switch(target, cases, (*arms, default)),), [comment])
-
-
-def _complete(definition: Definition, lifter: Lifter, metered: bool, *, is_lifted: bool) -> None:
-    routine = definition.routine
-    if is_lifted and routine.needs_stack:
-        size = flow.function_at(lifter.image, routine.entry or 0).frame_size
-        prologue: Body = (Assign(STACK_POINTER, join_sum([STACK_POINTER], -size)),) if size else ()
-        definition.body = prologue + (metering.STACK_CHECK if metered else ()) + definition.body
-    name_variables(definition, lifter.namespace)
-    definition.body = declared(
-        definition.body,
-        [STACK_POINTER, *routine.parameters],
-        all_at_top=definition.fallback == STATE_MACHINE,
-    )
+    return {*in_data, *(each.word for each in constants if isinstance(each, Const))}

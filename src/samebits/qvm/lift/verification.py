@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from samebits.emit.languages import Language
 from samebits.qvm.arithmetic import is_nan
 from samebits.qvm.cases import Case, Outcome
 from samebits.qvm.faults import DEFAULT_BUDGET
@@ -13,10 +13,9 @@ from samebits.qvm.generation import function_cases
 from samebits.qvm.image import Image
 from samebits.qvm.lift.engines import ENGINES
 from samebits.qvm.lift.functions import most_passed
-from samebits.qvm.lift.lifting import Language
-from samebits.qvm.profiles import DEFAULT
+from samebits.qvm.profiles import DEFAULT, Profile
 from samebits.qvm.reading.names import Names
-from samebits.qvm.runner import Result, run_cases
+from samebits.qvm.runner import Result, case_profile, run_cases
 from samebits.qvm.trap_tables import trap_number
 from samebits.qvm.traps import TrapCall
 from samebits.support.terminal import progress
@@ -38,7 +37,7 @@ class Verification:
     def exact(self) -> int:
         return self.total - self.other_nans - len(self.failures)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         first = self.failures[0] if self.failures else None
         return {
             "entry": self.entry,
@@ -56,17 +55,19 @@ def verify(
     names: Names,
     *,
     count: int,
+    profile: Profile = DEFAULT,
     seed: int = 0,
     whole_frames: bool = False,
 ) -> list[Verification]:
+    profile = case_profile(profile)
     entries, generated = list(entries), list[Case]()
     with progress("Generating cases", len(entries)) as advance:
         for entry in entries:
             generated += function_cases(image, entry, count, seed=seed)
             advance(1)
-    cases = _with_expectations(image, generated)
+    cases = _with_expectations(image, generated, profile)
     engine = ENGINES[language](
-        image, DEFAULT, DEFAULT_BUDGET, names=names, whole_frames=whole_frames
+        image, profile, DEFAULT_BUDGET, names=names, whole_frames=whole_frames
     )
     results: dict[int, list[Result]] = {entry: [] for entry in entries}
     for result in run_cases(image, cases, engine=engine):
@@ -74,14 +75,14 @@ def verify(
     return [_summary(entry, each) for entry, each in results.items()]
 
 
-def _with_expectations(image: Image, cases: Iterable[Case]) -> Iterator[Case]:
+def _with_expectations(image: Image, cases: Iterable[Case], profile: Profile) -> Iterator[Case]:
     """The cases that the interpreter finishes, expecting what it gave.
 
     A case lists one word even for a trap that takes none. That word is whatever lay on the stack,
     and lifted code gives 0.
     """
     bare = _traps_without_arguments(image)
-    for result in run_cases(image, cases):
+    for result in run_cases(image, cases, profile=profile):
         if outcome := result.outcome:
             traps = (TrapCall(n, (0,) if n in bare else args) for n, args in outcome.traps)
             yield replace(result.case, expect=replace(outcome, traps=tuple(traps)).to_json())

@@ -7,15 +7,14 @@ from samebits.cli.names import FUNCTION_HELP, NamesOption
 from samebits.cli.originals import Seed
 from samebits.cli.output import Exit, JsonFlag, show, show_json
 from samebits.cli.qvm_options import Module, QvmFile
-from samebits.support.errors import BadInput
 from samebits.support.terminal import note
 
 if TYPE_CHECKING:
     from samebits.qvm.lift.verification import Verification
 
 
-Language = Literal["python", "c", "rust"]
-_BY_SUFFIX: dict[str, Language] = {".c": "c", ".rs": "rust"}
+Language = Literal["python", "c", "rust", "typescript"]
+_BY_SUFFIX: dict[str, Language] = {".c": "c", ".rs": "rust", ".ts": "typescript"}
 
 
 def command(
@@ -43,23 +42,27 @@ def command(
     whole_frames: Annotated[
         bool, typer.Option("--whole-frames", help="Never guess where a local array ends.")
     ] = False,
+    profile: Annotated[
+        str, typer.Option(metavar="NAME", help="The engine whose behaviour the code follows.")
+    ] = "default",
     names: NamesOption = None,
     module: Module = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write functions as Python, C or Rust that gives the same bits.
+    """Write functions as Python, C, Rust or TypeScript that gives the same bits.
 
     The output runs as it stands, and its header names the compiler flags that keep it exact.
     """
     from samebits.qvm.lift.functions import obstacle
-    from samebits.qvm.lift.lifting import lift_unit, source_of
+    from samebits.qvm.lift.sources import lift_unit, source_of
     from samebits.qvm.loading import load_image
+    from samebits.qvm.profiles import find_profile
     from samebits.qvm.reading.naming import find_function, names_for
-    from samebits.support.files import write_file
+    from samebits.support.files import refuse_overwriting, write_file
 
     language = to or _BY_SUFFIX.get(output.suffix.lower() if output else "", "python")
-    if output and output.exists() and Path(file).exists() and output.samefile(file):
-        raise BadInput(f"{output} is the file being lifted", hint="Name another file after -o.")
+    refuse_overwriting([output], [Path(file), *(names or ())])
+    engine = find_profile(profile)
     image = load_image(file, module=module)
     known = names_for(image, names)
     entries = [find_function(image, known, each) for each in functions or ()]
@@ -68,14 +71,16 @@ def command(
             note(f"Left out {known.label(entry)}: {problem}.")
         else:
             entries.append(entry)
-    unit = lift_unit(image, entries, known, with_callees=with_callees, whole_frames=whole_frames)
+    unit = lift_unit(
+        image, entries, known, profile=engine, with_callees=with_callees, whole_frames=whole_frames
+    )
     source = source_of(unit, language)
     if output:
         write_file(output, source)
     elif not as_json:
         show(source.rstrip("\n"))
     lifted = [
-        {"entry": each.routine.entry, "name": each.routine.name, "fallback": each.fallback}
+        {"entry": each.routine.address, "name": each.routine.name, "fallback": each.fallback}
         for each in unit.functions
     ]
     if (fallbacks := sum(bool(each["fallback"]) for each in lifted)) or len(lifted) > 1:
@@ -90,6 +95,7 @@ def command(
             language,
             known,
             count=count,
+            profile=engine,
             seed=seed,
             whole_frames=whole_frames,
         )

@@ -23,7 +23,8 @@ def command(
     engine: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="interpreter, jit, lifted-python, lifted-c or lifted-rust."
+            metavar="NAME",
+            help="interpreter, jit, or lifted- and one of python, c, rust, typescript.",
         ),
     ] = "interpreter",
     supply: Supply = None,

@@ -1,0 +1,1 @@
+"""From branches and jumps to nested statements."""

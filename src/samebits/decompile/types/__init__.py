@@ -1,0 +1,1 @@
+"""Inferring source-level types. They choose how a value is spelled, and never change it."""

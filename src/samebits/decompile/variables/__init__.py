@@ -1,0 +1,1 @@
+"""Finding the variables: stack slots that no pointer reaches, less the temporaries."""

@@ -1,1 +1,0 @@
-"""From jumps to conditions, loops and scopes."""

@@ -1,1 +1,0 @@
-"""One structured form, written out in each language."""

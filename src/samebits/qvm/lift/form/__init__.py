@@ -1,1 +1,0 @@
-"""The form that every stage works on: expressions, statements, and what is true of them."""

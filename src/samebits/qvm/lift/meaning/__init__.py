@@ -1,1 +1,0 @@
-"""What the words mean: floats, fields, strings and names."""

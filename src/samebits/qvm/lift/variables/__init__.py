@@ -1,1 +1,0 @@
-"""From frame slots to variables, and from temporaries to expressions."""
