@@ -60,6 +60,13 @@ def test_the_programs_own_module_is_neither_used_nor_lost(tmp_path, monkeypatch)
     assert sys.modules.pop("programs_own") is mine
 
 
+def test_a_helper_with_a_loaded_librarys_name_is_not_passed_over(tmp_path):
+    (tmp_path / "random.py").write_text("def random(): return 6")
+    (tmp_path / "port.py").write_text("from random import random\ndef f(x): return random()")
+    with pytest.raises(BadInput, match=r"Rename random\.py"):
+        load_port(f"{tmp_path}/port.py:f")
+
+
 def spin(x):
     while True:
         try:  # noqa: SIM105

@@ -52,7 +52,7 @@ def _nearest_f64(exact: Fraction) -> float:
 def fma(a: Scalar, b: Scalar, c: Scalar, *, bits: int = 64) -> float: ...
 @overload
 def fma(a: Array | Scalar, b: Array | Scalar, c: Array | Scalar, *, bits: int = 64) -> Any: ...
-def fma(a: Any, b: Any, c: Any, *, bits: int = 64) -> Any:
+def fma(a: Array | Scalar, b: Array | Scalar, c: Array | Scalar, *, bits: int = 64) -> Any:
     """`a * b + c`, rounded once to binary64 (C's `fma`), or with `bits=32` to binary32 (`fmaf`).
 
     The operands are taken as they are. `f32(fma(a, b, c))` rounds twice, and is not `fmaf`.
@@ -65,7 +65,7 @@ def fma(a: Any, b: Any, c: Any, *, bits: int = 64) -> Any:
     return _scalar_fma(a, b, c, bits)
 
 
-def _scalar_fma(a: float, b: float, c: float, bits: int) -> float:
+def _scalar_fma(a: Scalar, b: Scalar, c: Scalar, bits: int) -> float:
     a, b, c = float(a), float(b), float(c)
     if not (math.isfinite(a) and math.isfinite(b)) or a == 0 or b == 0:
         # The product is exact here, and plain arithmetic gets the sign of zero right.

@@ -49,7 +49,10 @@ def build_capture(
         if not word_type and not any(map(_is_number, column)):
             labels.append(name)
             continue
-        cells[name] = column
+        if "\N{MINUS SIGN}" in "".join(column):
+            cells[name] = [cell.replace("\N{MINUS SIGN}", "-") for cell in column]
+        else:
+            cells[name] = column
         if word_type:
             stated[name] = word_type
     if not cells:

@@ -106,7 +106,8 @@ def refuse_summaries_and_headers(
     for at, column in enumerate(zip(*rows, strict=True)):
         if not header[at] and any(header[:at]) and at in numeric:
             raise BadInput(
-                f"{path}: column {at + 1} has numbers, but no name", hint="Name it, or remove it."
+                f"{path}: column {at + 1} has numbers, but no name in {', '.join(header)!r:.80}",
+                hint="Name it. If that is a row of units, remove the row.",
             )
         for word in sorted({cell for cell in column if cell[:1].isalpha()}):
             if _TOTAL.fullmatch(word):

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Unpack
 
 from samebits.compare.checker import check
-from samebits.compare.samples import Original, samples_for
+from samebits.compare.samples import ColumnOptions, Original, samples_for
 from samebits.compare.verdict import finite_or_none
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port
@@ -39,7 +39,7 @@ def ablate(
     *,
     ignore_zero_sign: bool = False,
     ignore_nan_payload: bool = False,
-    **sampling: Any,
+    **sampling: Unpack[ColumnOptions],
 ) -> list[Trial]:
     """Check the port under combinations of its switches, the unchanged one first.
 

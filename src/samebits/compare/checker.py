@@ -8,7 +8,7 @@ from samebits.captures.names import find_name
 from samebits.captures.table import Columns, Samples, join_rows, take_rows
 from samebits.compare.carry import run_carried
 from samebits.compare.equality import Equality
-from samebits.compare.samples import DEFAULT_COUNT, Original, samples_for
+from samebits.compare.samples import DEFAULT_COUNT, ColumnOptions, Original, samples_for
 from samebits.compare.scores import score
 from samebits.compare.verdict import Verdict
 from samebits.ports.loading import PortLike, load_port
@@ -17,6 +17,15 @@ from samebits.support.errors import BadInput
 from samebits.support.terminal import progress
 
 _ROWS_PER_STEP = 100_000
+
+
+class CheckOptions(ColumnOptions, total=False):
+    """`check`'s keyword options, for the functions that pass them on."""
+
+    ignore_zero_sign: bool
+    ignore_nan_payload: bool
+    carry: bool
+    constants: Mapping[str, object] | None
 
 
 def check(

@@ -1,7 +1,7 @@
 """Assertions that keep a finished port finished. Each takes `check`'s keyword options too."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from samebits.bits import DTYPES, Array
 from samebits.bits.narrowing import narrow, widen
 from samebits.captures.table import Samples
-from samebits.compare.checker import check
+from samebits.compare.checker import CheckOptions, check
 from samebits.compare.equality import absolute_error
 from samebits.compare.samples import Original
 from samebits.compare.verdict import Verdict
@@ -22,7 +22,7 @@ from samebits.support.errors import BadInput, suggest
 Gain = str | Callable[..., float] | None
 
 
-def assert_same_bits(port: PortLike, against: Original, **options: Any) -> Verdict:
+def assert_same_bits(port: PortLike, against: Original, **options: Unpack[CheckOptions]) -> Verdict:
     """Fail, with the whole verdict, unless every row matches."""
     __tracebackhide__ = True
     verdict = check(port, against, **options)
@@ -66,7 +66,7 @@ def assert_within(
     relative: float | None = None,
     ulps: int | None = None,
     gain: Gain = None,
-    **options: Any,
+    **options: Unpack[CheckOptions],
 ) -> Verdict:
     """Fail unless every row keeps every bound that is given.
 
@@ -91,7 +91,7 @@ def assert_fails(
     relative: float | None = None,
     ulps: int | None = None,
     gain: Gain = None,
-    **options: Any,
+    **options: Unpack[CheckOptions],
 ) -> None:
     """Fail if any named wrong model passes: bit for bit, or within the bounds that are given."""
     __tracebackhide__ = True

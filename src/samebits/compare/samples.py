@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import TypedDict
 
 from samebits.bits import type_of
 from samebits.captures.field_specs import parse_field
@@ -22,6 +23,16 @@ Original = StrPath | Capture | Probe | Port | Samples | Callable[..., object]
 
 DEFAULT_COUNT = 10_000
 COUNT_LIMIT = 100_000_000
+
+
+class ColumnOptions(TypedDict, total=False):
+    """The keyword options that choose columns and rows."""
+
+    rename: Mapping[str, str] | None
+    inputs: Sequence[str] | None
+    outputs: Sequence[str] | None
+    count: int
+    seed: int
 
 
 def samples_for(

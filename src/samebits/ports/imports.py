@@ -11,6 +11,7 @@ Afterwards the calling program gets its own modules back. The port's stay under 
 program does not use, because `pickle`, `dataclasses` and `inspect` look classes up there.
 """
 
+import ast
 import inspect
 import sys
 import sysconfig
@@ -23,6 +24,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from weakref import WeakSet
 
+from samebits.support.errors import BadInput
 from samebits.support.files import MIB, read_bytes
 
 _SOURCE_LIMIT = 64 * MIB
@@ -45,8 +47,33 @@ class FreshLoader(SourceFileLoader):
         self.scope = scope
 
     def get_code(self, fullname: str) -> CodeType:
-        source = read_bytes(self.path, limit=_SOURCE_LIMIT)
-        return compile(source, self.path, "exec", dont_inherit=True)
+        tree = ast.parse(read_bytes(self.path, limit=_SOURCE_LIMIT), self.path)
+        self._refuse_shadowed_neighbours(tree)
+        return compile(tree, self.path, "exec", dont_inherit=True)
+
+    def _refuse_shadowed_neighbours(self, tree: ast.Module) -> None:
+        """A script would get the `random.py` beside it, but here Python's is loaded already."""
+        file = Path(self.path)
+        if (
+            file.with_name("__init__.py").exists()
+            or _is_installed(file.parent)
+            or str(file.parent) not in sys.path
+        ):
+            return
+        names: set[str] = set()
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                names.update(_top(alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names.add(_top(node.module))
+        for name in sorted(names - {file.stem, *sys.builtin_module_names}):
+            is_taken = name in sys.modules and not _is_users(sys.modules[name])
+            if is_taken and file.with_name(f"{name}.py").is_file():
+                raise BadInput(
+                    f"{file.name} imports {name}, and would get the installed module of that name "
+                    f"and not the {name}.py beside it",
+                    hint=f"Rename {name}.py.",
+                )
 
 
 class ImportScope:

@@ -6,7 +6,7 @@ import mmap
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 _BASES = {
     "f32": ctypes.c_float,
@@ -24,7 +24,18 @@ _BASES = {
 _C_TYPES: dict[str, Any] = {name: type(name, (base,), {}) for name, base in _BASES.items()}
 
 
-def _run(job: dict[str, Any]) -> dict[str, str]:
+class Job(TypedDict):
+    library: str
+    symbol: str
+    table: str
+    """A file to map: the number of the row being run, then the rows as C structures."""
+    types: list[str]
+    """Of a row's members: the arguments, then the outputs."""
+    arguments: int
+    rows: int
+
+
+def _run(job: Job) -> dict[str, str]:
     try:
         function = ctypes.CDLL(job["library"])[job["symbol"]]
     except OSError as error:

@@ -69,7 +69,7 @@ class PythonPort(Port):
     def call_each(
         self,
         inputs: Columns,
-        keep: Callable[[Any], None],
+        keep: Callable[[object], None],
         constants: Mapping[str, object] | None = None,
     ) -> None:
         """Hand `keep` each row's result at once, since a port may return the same list again."""
