@@ -1,10 +1,12 @@
 """`explain` on 200 random functions compiled by gcc, and on 20 more that miss a term.
 
-An optional argument gives the rows of each capture. The fresh inputs are always 300 rows.
+Optional arguments give the rows of each capture, and a smaller number of functions.
+The fresh inputs are always 300 rows.
 """
 
 import sys
 import tempfile
+import time
 from collections import Counter
 
 from tests.repair import planted
@@ -17,11 +19,11 @@ CAPTURE_ROWS = 1000
 TARGET = 0.95
 
 
-def main(rows: int = CAPTURE_ROWS) -> int:
-    cases = [planted.make_case(FIRST_SEED + number) for number in range(CASES)]
+def main(rows: int = CAPTURE_ROWS, count: int = CASES) -> int:
+    cases = [planted.make_case(FIRST_SEED + number) for number in range(count)]
     cases += [
         planted.make_case(planted.FIRST_UNFINISHED_SEED + number, missing_term=True)
-        for number in range(UNFINISHED)
+        for number in range(UNFINISHED * count // CASES)
     ]
     counts = Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
@@ -38,9 +40,9 @@ def main(rows: int = CAPTURE_ROWS) -> int:
             if outcome not in ("exact on fresh inputs", "missing term refused"):
                 verdict = explanation.after if fresh is None else fresh
                 print(f"seed {case.seed}: {outcome} ({verdict.exact}/{verdict.total})", flush=True)
-            if counts.total() in (CASES, len(cases)):
-                print(dict(counts), flush=True)
-    return int(counts["exact on fresh inputs"] < TARGET * CASES or counts["false claim"] > 0)
+            if counts.total() in (count, len(cases)):
+                print(dict(counts), f"{time.process_time():.0f} s of CPU", flush=True)
+    return int(counts["exact on fresh inputs"] < TARGET * count or counts["false claim"] > 0)
 
 
 if __name__ == "__main__":

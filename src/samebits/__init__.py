@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from samebits.ports.loading import load_port
     from samebits.proofs.prover import prove
     from samebits.proofs.verdicts import Proof, Proved, Refuted, Undecided
-    from samebits.repair.explaining import explain
+    from samebits.repair.explainer import explain
     from samebits.repair.explanation import Explanation
-    from samebits.repair.fitting.fitter import fit
-    from samebits.repair.fitting.result import Fit
+    from samebits.repair.fit.fitter import fit
+    from samebits.repair.fit.result import Fit
 
 __all__ = [
     "BadInput",
@@ -49,7 +49,7 @@ __getattr__ = lazy_exports(
     {
         "Capture": "samebits.captures.table",
         "Explanation": "samebits.repair.explanation",
-        "Fit": "samebits.repair.fitting.result",
+        "Fit": "samebits.repair.fit.result",
         "Proof": "samebits.proofs.verdicts",
         "Proved": "samebits.proofs.verdicts",
         "Refuted": "samebits.proofs.verdicts",
@@ -58,9 +58,9 @@ __getattr__ = lazy_exports(
         "ablate": "samebits.compare.ablation",
         "capture": "samebits.compare.recorder",
         "check": "samebits.compare.checker",
-        "explain": "samebits.repair.explaining",
+        "explain": "samebits.repair.explainer",
         "f32": "samebits.bits",
-        "fit": "samebits.repair.fitting.fitter",
+        "fit": "samebits.repair.fit.fitter",
         "fma": "samebits.bits",
         "load_port": "samebits.ports.loading",
         "prove": "samebits.proofs.prover",

@@ -6,7 +6,7 @@ import pytest
 from samebits.captures.files import write_capture
 from samebits.captures.table import Capture
 from samebits.compare.checker import check
-from samebits.repair.explaining import explain
+from samebits.repair.explainer import explain
 
 
 class Bench:

@@ -13,9 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
+from samebits import check, explain
 from samebits.captures.table import Samples
-from samebits.compare.checker import check
-from samebits.repair.explaining import explain
 
 ROWS = 300
 FIRST_UNFINISHED_SEED = 10_000

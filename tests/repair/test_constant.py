@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from samebits.repair.fitting.constants import parse_constants
-from samebits.repair.words import identify
+from samebits.repair.fit.constants import parse_constants
+from samebits.repair.word_identity import identify
 from samebits.support.errors import BadInput
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from samebits.bits import f32
-from samebits.repair.fitting.fitter import fit
+from samebits.repair.fit.fitter import fit
 from samebits.support.errors import BadInput
 
 X = {"x": (-40, 40)}
@@ -156,3 +156,11 @@ def test_a_bad_constant_is_refused(bench, constant, message):
     port, capture = waves(bench, 1.0)
     with pytest.raises(BadInput, match=message):
         fit(port, capture, [constant] + ["shift"] * (constant in ("x", "shfit")))
+
+
+def test_a_fit_that_fails_says_only_what_was_tried(bench):
+    port = bench.file("def port(x, k):\n    return x * k\n")
+    result = fit(f"{port}:port", bench.capture(lambda x: x * x, {"x": (1, 9)}))
+    assert result.status == "poor"
+    assert "tried: " in str(result)
+    assert "k =" not in str(result)

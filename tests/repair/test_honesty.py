@@ -1,5 +1,6 @@
 """What `explain` says when the rows do not settle the matter, or nothing explains them."""
 
+import itertools
 import math
 import os
 import signal
@@ -7,11 +8,12 @@ import signal
 import numpy as np
 import pytest
 
+from samebits import check
 from samebits.bits import f32
 from samebits.captures.table import Samples
 from samebits.compare.samples import as_probe
-from samebits.repair.explaining import explain
-from samebits.repair.search.climbing import Climber
+from samebits.repair.explainer import explain
+from samebits.repair.search.local_search import LocalSearch
 
 XY = {"x": (-50, 50), "y": (0.1, 9)}
 PLAIN = "def port(x, y):\n    return x * y + x * 0.3\n"
@@ -54,7 +56,7 @@ def test_a_fault_in_one_branch_names_the_port_s_own_test(bench):
         bench, port, lambda x, y: plain(x, y) if x * y < 20 else f32(y / x + 1)
     )
     assert "`x * y < 20` (line 2) fails" in trends["branch"]
-    assert [finding.text for finding in explanation.findings] == ["everything is binary32"]
+    assert [finding.text for finding in explanation.findings] == ["tried: everything is binary32"]
 
 
 def test_a_missing_branch_is_located(bench):
@@ -107,7 +109,7 @@ def test_too_few_rows_confirm_nothing(bench):
 
 
 def test_one_wrong_row_among_thousands_spoils_the_claim(bench, monkeypatch):
-    monkeypatch.setattr("samebits.repair.search.climbing._STALLED_EFFORT", 5_000_000)
+    monkeypatch.setattr("samebits.repair.search.local_search._STALLED_EFFORT", 5_000_000)
     x, y = np.random.default_rng(0).uniform(1, 9, (2, 3000)).astype(np.float32)
     results = x * y + x * np.float32(0.3)
     results[1234] = np.nextafter(results[1234], np.float32(0))
@@ -158,13 +160,13 @@ def noisy(x, y):
 
 
 def test_ctrl_c_keeps_the_best_so_far(bench, monkeypatch):
-    jolted = Climber._jolted
+    perturbed = LocalSearch._perturbed
 
-    def interrupting(climber):
+    def interrupting(search):
         os.kill(os.getpid(), signal.SIGINT)
-        return jolted(climber)
+        return perturbed(search)
 
-    monkeypatch.setattr(Climber, "_jolted", interrupting)
+    monkeypatch.setattr(LocalSearch, "_perturbed", interrupting)
     explanation = explain(f"{bench.file(PLAIN)}:port", bench.capture(noisy, XY))
     assert (explanation.status, explanation.stopped) == ("unexplained", "interrupt")
     assert explanation.after.exact > explanation.before.exact
@@ -222,3 +224,55 @@ def test_the_advice_to_spell_out_a_call_leads_to_a_repair(bench):
     explanation = explain(f"{port}:port", bench.capture(original, ranges), budget=1)
     assert not explanation.repaired
     bench.repair(source.format(explanation.notes[-1].split("`")[3]), original, ranges)
+
+
+def test_an_inexact_candidate_says_nothing_about_the_original(bench):
+    def original(x, y):
+        return f32(f32(f32(x * y) + f32(x * f32(0.3000001))) + (y > 8.5))
+
+    explanation, _ = residual_of(bench, PLAIN, original)
+    assert any(finding.kind == "constant" for finding in explanation.findings)
+    assert all(finding.text.startswith("tried: ") for finding in explanation.findings)
+    assert "the original has" not in str(explanation)
+    assert "(repaired)" not in explanation.diff
+
+
+@pytest.mark.parametrize(
+    ("result", "result_type"),
+    [
+        ("int({})", np.int32),
+        ("int({})", np.float32),
+        ("int({} * 8) / 8", np.float32),
+        ("int({}) * y", np.float64),
+    ],
+)
+@pytest.mark.parametrize("error", [0.004, 0.1])
+def test_one_unit_after_rounding_is_not_a_missing_term(bench, result, result_type, error):
+    port = bench.file(f"def port(x, y):\n    return {result.format('(abs(x) * y)')}\n")
+    original = eval(f"lambda x, y: {result.format(f'(abs(x) * y + {error} * math.sin(x) ** 2)')}")
+    capture = bench.capture(original, XY, rows=3000, result_type=result_type)
+    explanation = explain(f"{port}:port", capture, budget=0.3)
+    assert explanation.residual[0].kind in ("rounding", "rare")
+    assert "term" not in [trend.kind for trend in explanation.residual]
+
+
+@pytest.mark.parametrize("looks", [1, 10, 40, 100, 250, 600, 1000])
+def test_the_budget_may_end_any_stage(bench, monkeypatch, looks):
+    """The clock jumps far past the deadline after so many looks at it."""
+    clock = itertools.chain(itertools.repeat(0.0, looks + 4), itertools.repeat(1e6))
+    monkeypatch.setattr("samebits.repair.budget.monotonic", lambda: next(clock))
+    capture = bench.capture(lambda x, y: f32(x * y + f32(x * f32(0.3))), XY)
+    explanation = explain(f"{bench.file(PLAIN)}:port", capture, budget=5)
+    assert explanation.stopped == "budget"
+    assert check(explanation.port, capture).exact == explanation.after.exact
+    assert explanation.repaired == explanation.after.same
+
+
+@pytest.mark.parametrize("result_type", [np.int8, np.uint16, np.int64, np.uint64])
+def test_integer_columns_of_every_width_are_searched(bench, result_type):
+    def original(x, y):
+        return np.int64(math.floor(x * y) * 2**40 + math.floor(x * y)).astype(result_type)
+
+    port = "def port(x, y):\n    n = int(x * y)\n    return (n << 40) + n\n"
+    explanation = bench.repair(port, original, XY, result_type=result_type)
+    assert [finding.kind for finding in explanation.findings] == ["conversion"]

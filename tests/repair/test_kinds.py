@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from samebits.bits import f32, fma
-from samebits.repair.explaining import explain
+from samebits.repair.explainer import explain
 
 XY = {"x": (-50, 50), "y": (0.1, 9)}
 XYZ = XY | {"z": (-3, 3)}

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from samebits.bits import f32
-from samebits.repair.explaining import explain
+from samebits.repair.explainer import explain
 from samebits.support.errors import BadInput
 
 RANGES = {"x": (-50, 50), "y": (0.1, 9), "z": (-3, 3)}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from samebits.repair.fitting.fitter import fit
+from samebits.repair.fit.fitter import fit
 from tests.repair import planted
 
 

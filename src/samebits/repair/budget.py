@@ -1,4 +1,9 @@
-"""When to stop: a time limit, or Ctrl-C. Either leaves the best reading so far."""
+"""When to stop: a time limit, or Ctrl-C. Either leaves the best candidate so far.
+
+No stage looks at the clock by itself. The few loops in which all the time goes (tracing a row,
+scoring a batch, listing a formula's neighbours) call `Budget.check`, which raises `OutOfTime`.
+A stage keeps its best answer where its caller can find it, and is simply unwound.
+"""
 
 import math
 import signal
@@ -6,11 +11,18 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import Literal
 
 from samebits.support.errors import BadInput
 from samebits.support.terminal import progress
 
 DEFAULT_SECONDS = 300.0
+"""Without a stated budget, a search ends when it stalls. This is for one that never does."""
+Stop = Literal["budget", "interrupt"]
+
+
+class OutOfTime(BaseException):
+    """Not an `Exception`, so that a port's own `except Exception` cannot swallow it."""
 
 
 class Budget:
@@ -18,22 +30,49 @@ class Budget:
         if seconds is not None and not 0 < seconds < math.inf:
             raise BadInput(f"the budget must be a positive number of seconds, not {seconds}")
         self.is_stated = seconds is not None
-        """A budget that the user gave is spent. Otherwise the search ends when it stalls."""
+        """A budget that the user gave is used up. Otherwise the search ends when it stalls."""
         self.seconds = seconds or DEFAULT_SECONDS
-        self.interrupted = False
-        self._started = self._shown = monotonic()
+        self.stopped: Stop | None = None
+        """What has cut a stage short, if anything has."""
+        self._shown = monotonic()
+        self._deadline = self._shown + self.seconds
+        self._is_interrupted = False
         self._advance: Callable[[float], None] = lambda seconds: None
+        self._overtime = 0.0
 
-    @property
-    def is_spent(self) -> bool:
+    def check(self) -> None:
         now = monotonic()
-        self._advance(now - self._shown)
-        self._shown = now
-        return self.interrupted or now - self._started >= self.seconds
+        if self._shown < (shown := min(now, self._deadline)):
+            self._advance(shown - self._shown)
+            self._shown = shown
+        if now >= self._deadline + self._overtime:
+            self.stopped = "interrupt" if self._is_interrupted else "budget"
+            raise OutOfTime
 
-    def restart(self) -> None:
-        """Leave out the time spent so far, on compiling and on reading the port."""
-        self._started = monotonic()
+    @contextmanager
+    def overtime(self, seconds: float) -> Iterator[None]:
+        """Let a stage that follows the search run until that long after the deadline."""
+        outer, self._overtime = self._overtime, seconds
+        try:
+            yield
+        finally:
+            self._overtime = outer
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave out the time spent inside, on compiling the kernel for this processor."""
+        started = monotonic()
+        yield
+        if not self._is_interrupted:
+            self._deadline += monotonic() - started
+            self._shown += monotonic() - started
+
+    @contextmanager
+    def reserving(self, times: float) -> Iterator[None]:
+        """End the search earlier, to leave so many times as long as this takes for what follows."""
+        started = monotonic()
+        yield
+        self._deadline -= min(times * (monotonic() - started), self.seconds / 2)
 
     @contextmanager
     def running(self, label: str) -> Iterator[None]:
@@ -49,6 +88,7 @@ class Budget:
                 signal.signal(signal.SIGINT, previous)
 
     def _interrupt(self, *_: object) -> None:
-        if self.interrupted:
+        if self._is_interrupted:
             raise KeyboardInterrupt
-        self.interrupted = True
+        self._is_interrupted = True
+        self._deadline = min(self._deadline, monotonic())

@@ -1,24 +1,35 @@
-"""The result of `explain`, as plain data."""
+"""The result of `explain`, as plain data and as text."""
 
+import difflib
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from samebits.compare.equality import Equality
 from samebits.compare.verdict import Verdict, finite_or_none
-from samebits.ports.source import ModuleSource
+from samebits.repair.budget import Stop
+from samebits.repair.model.sites import Position
+from samebits.repair.revision import Revision, SourceFile
+from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
 
 Status = Literal["same", "repaired", "unexplained", "undecided"]
-Texts = Mapping[ModuleSource, str]
+ABLATION_HEADER = ("findings", "exact", "worst ULP", "worst error")
+_WIDTH = 100
 
 
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """precision, fusion, order, reciprocal, comparison, conversion, constant or alias."""
+    """Such as precision, fusion, order or constant. docs/explaining.md lists them."""
     text: str
-    lines: tuple[int, ...]
+    positions: tuple[Position, ...]
+
+    @property
+    def lines(self) -> tuple[int, ...]:
+        return tuple(line for _, line in dict.fromkeys(each[:2] for each in self.positions))
 
     @property
     def line(self) -> int | None:
@@ -26,8 +37,8 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One row of the ablation table."""
+class AblationRow:
+    """The port with some of the findings applied."""
 
     label: str
     findings: tuple[int, ...]
@@ -36,12 +47,18 @@ class Trial:
     total: int
     worst_ulp: int
     worst_abs: float
-    texts: Texts = field(repr=False, compare=False)
+    revision: Revision = field(repr=False, compare=False)
+    verdict: Verdict | None = field(repr=False, compare=False)
+    """None if that port raises."""
+
+    @property
+    def texts(self) -> Mapping[SourceFile, str]:
+        return dict(self.revision.texts)
 
 
 @dataclass(frozen=True)
 class Ambiguity:
-    """Another reading that matches the same rows."""
+    """Another candidate that matches the same rows."""
 
     text: str
     inputs: Mapping[str, str] | None
@@ -73,20 +90,19 @@ class Explanation:
     status: Status
     before: Verdict
     after: Verdict
-    """Of the rewritten source as Python runs it: the repair, or else the best reading found."""
+    """Of the rewritten files, loaded afresh: the repair, or else the best candidate found."""
     findings: tuple[Finding, ...] = ()
-    ablation: tuple[Trial, ...] = ()
+    ablation: tuple[AblationRow, ...] = ()
     held_out: HeldOut = HeldOut()
     ambiguities: tuple[Ambiguity, ...] = ()
     residual: tuple[Trend, ...] = ()
     notes: tuple[str, ...] = ()
-    stopped: Literal["budget", "interrupt"] | None = None
+    stopped: Stop | None = None
     """What cut the search short, if anything did."""
     port: Callable[..., Any] | None = field(default=None, repr=False, compare=False)
     """The repaired function. None for a port that is not Python."""
     equality: Equality = field(default=Equality(), repr=False)
-    texts: Texts = field(default_factory=dict, repr=False, compare=False)
-    """The port's files after the repair, the entry's first."""
+    revision: Revision | None = field(default=None, repr=False, compare=False)
     function_name: str | None = field(default=None, repr=False)
 
     @property
@@ -102,21 +118,40 @@ class Explanation:
         return next(iter(self.texts.values()), "")
 
     @property
-    def diff(self) -> str:
-        from samebits.repair.report.files import unified_diff
+    def texts(self) -> Mapping[SourceFile, str]:
+        """The port's files after the repair, the entry's first."""
+        return dict(self.revision.texts) if self.revision else {}
 
-        return unified_diff(self.texts)
+    @property
+    def diff(self) -> str:
+        lines: list[str] = []
+        for file, text in self.texts.items():
+            old, new, labels = (
+                file.text.splitlines(),
+                text.splitlines(),
+                (file.label, f"{file.label} (repaired)"),
+            )
+            if not self:
+                labels = (file.label, f"{file.label} (best candidate)")
+            lines += difflib.unified_diff(old, new, *labels, n=1, lineterm="")
+        return "".join(f"{line}\n" for line in lines)
+
+    def can_write(self, path: StrPath) -> bool:
+        """A candidate that is not exact may be kept, but never in place of the port."""
+        if not self.texts or self:
+            return bool(self.texts)
+        port = Path(next(iter(self.texts)).filename)
+        is_the_port = port.exists() and Path(path).exists() and port.samefile(path)
+        return bool(self.findings) and not is_the_port
 
     def write(self, path: StrPath) -> list[str]:
         """Write the source, with any changed helper modules beside it, and give their paths."""
-        from samebits.repair.report.files import write_repair
-
-        return write_repair(self, path)
+        if self.revision is None or not self.can_write(path):
+            raise BadInput(f"there is no repair of {self.before.port} to write to {path}")
+        return self.revision.write(path, self.after, self.equality)
 
     def __str__(self) -> str:
-        from samebits.repair.report.wording import describe
-
-        return describe(self)
+        return _describe(self)
 
     def to_json(self) -> dict[str, Any]:
         """`exact`, `total` and the worst errors are those after the repair."""
@@ -129,7 +164,13 @@ class Explanation:
             "repaired": self.repaired,
             **{key: after[key] for key in ("exact", "total", "worst_ulp", "worst_abs")},
             "findings": [
-                {"kind": each.kind, "text": each.text, "line": each.line, "lines": list(each.lines)}
+                {
+                    "kind": each.kind,
+                    "text": each.text,
+                    "line": each.line,
+                    "lines": list(each.lines),
+                    "positions": [position._asdict() for position in each.positions],
+                }
                 for each in self.findings
             ],
             "ablation": [
@@ -152,3 +193,91 @@ class Explanation:
             "before": self.before.to_json(),
             "after": after,
         }
+
+
+def headline(explanation: Explanation) -> str:
+    before, after = explanation.before, explanation.after
+    rows = f"{after.exact:,} of {after.total:,} rows"
+    if explanation.status == "same":
+        return f"SAME BITS: {before.port} already matched {rows}"
+    if explanation.status == "repaired":
+        return f"REPAIRED: {before.port} now matches {rows}; as written it matched {before.exact:,}"
+    if explanation.status == "undecided":
+        return f"UNDECIDED: the capture's decimals are too short to judge {before.port}"
+    worst = f"worst {after.worst_ulp:,} ULP, absolute error {after.worst_abs:.3g}"
+    subject = "the best candidate found" if explanation.findings else before.port
+    return f"NOT EXPLAINED: {subject} matches {rows}; {worst}"
+
+
+def ablation_rows(explanation: Explanation) -> list[tuple[str, ...]]:
+    return [
+        (
+            each.label,
+            f"{each.exact:,}/{each.total:,}",
+            f"{each.worst_ulp:,}",
+            f"{each.worst_abs:.3g}",
+        )
+        for each in explanation.ablation
+    ]
+
+
+def doubts(explanation: Explanation) -> list[str]:
+    """How far the answer can be trusted, a sentence each."""
+    held = explanation.held_out
+    lines = []
+    if explanation.repaired and held.total:
+        lines.append(
+            f"Confirmed on {held.exact:,} of {held.total:,} rows that were kept out of the search."
+        )
+    elif explanation.repaired:
+        lines.append("Not confirmed: there were too few rows to keep any out of the search.")
+    for each in explanation.ambiguities:
+        inputs = ", ".join(f"{name}={value}" for name, value in (each.inputs or {}).items())
+        advice = (
+            f"To settle it, capture {inputs}."
+            if inputs
+            else "No input was found that makes the two sides equal."
+        )
+        lines.append(f"Also fits every row, {each.text}. {advice}")
+    return lines
+
+
+def _describe(explanation: Explanation) -> str:
+    findings = [
+        _paragraph(f"  {number}. ", each.text)
+        for number, each in enumerate(explanation.findings, 1)
+    ]
+    if findings and not explanation:
+        findings.insert(0, "The best candidate found, which is not a repair:")
+    residual = [_paragraph("  - ", each.text) for each in explanation.residual]
+    sections = [
+        [headline(explanation)],
+        findings,
+        explanation.diff.splitlines(),
+        _table(ablation_rows(explanation)),
+        residual and ["What is left (original minus port):", *residual],
+        [_paragraph("", line) for line in doubts(explanation)],
+        [_paragraph("Note: ", note) for note in explanation.notes],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _paragraph(lead: str, text: str) -> str:
+    indent = " " * max(len(lead), 2)
+    return textwrap.fill(
+        text,
+        _WIDTH,
+        initial_indent=lead,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _table(rows: list[tuple[str, ...]]) -> list[str]:
+    cells = [ABLATION_HEADER, *rows] if rows else []
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [
+        "  " + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+        for row in cells
+    ]

@@ -1,6 +1,11 @@
-"""How the error that is left behaves. This needs only a verdict, so it serves any kind of port."""
+"""How the error that is left behaves. This needs only a verdict, so it serves any kind of port.
 
-import io
+The rows are first sorted into those off by no more than rounding and those off by more. For the
+latter it looks for a test that picks them out, which suggests a branch, and for a product of inputs
+that accounts for the error, which suggests a missing term. A missing term acts on every row, or on
+every row of a branch, and is larger than the results' own steps. Nothing else is called one.
+"""
+
 from collections.abc import Iterator, Mapping
 from itertools import combinations, combinations_with_replacement
 
@@ -13,14 +18,21 @@ from samebits.compare.verdict import Evidence
 from samebits.repair.explanation import Trend
 
 MOST_ROWS = 2000
+"""A trend that does not show in so many is too weak to report."""
 _ROUNDING_ULPS = 32
+"""What the roundings of a few dozen operations can add up to."""
 _STRONG_RANK_CORRELATION = 0.5
+"""Rounding errors also grow a little with the inputs, but seldom this steadily."""
 _UNEXPLAINED_SHARE = 0.03
-# A term of a few ULPs is seen through the noise of rounding, so more of the error is left over.
+"""Of the error or of the rows: what a description may leave out and still be the whole story."""
 _SHARE_LEFT_TO_ROUNDING, _FEWEST_ULPS_OF_A_TERM = 0.2, 3
+"""A term of a few ULPs is seen through the noise of rounding, so more of the error is left over."""
 _FEWEST_ROWS = 8
+"""With fewer, one of the many products of inputs would fit by chance."""
 _MOST_TERMS = 3000
+"""All the products of up to four of a dozen inputs."""
 _MOST_OUTPUTS = 4
+"""A vector's components nearly always tell the same story."""
 
 
 def sampled_rows(evidence: Evidence) -> Array:
@@ -66,7 +78,7 @@ class _Residual:
         size = np.abs(widen(expected))
         typical = np.median(size[self._finite]) if self._finite.any() else 0
         # A port in binary64 of an original in binary32 is off by binary32's steps in any column.
-        step = 2.0**-23 * np.maximum(size, typical) * (expected.dtype.kind == "f")
+        step = np.maximum(size, typical) * (2.0**-23 if expected.dtype.kind == "f" else 0)
         self._step = step
         self._large = wrong & self._finite & (np.abs(self._error) > _ROUNDING_ULPS * step)
 
@@ -79,37 +91,70 @@ class _Residual:
         numeric = wrong & self._finite & (self._error != 0)
         if not numeric.any():
             return
+        if unit := self._unit(numeric):
+            yield "rounding", self._unit_words(numeric, unit)
         is_rounding = large.sum() <= _UNEXPLAINED_SHARE * numeric.sum()
-        faulty = numeric if is_rounding else large
-        side, beyond = self._side(faulty, branches), "" if is_rounding else "beyond rounding, "
+        faulty = numeric if is_rounding or unit else large
+        side = self._side(faulty, branches)
+        beyond = "" if is_rounding or unit else "beyond rounding, "
         rows = faulty if side or faulty.mean() < 0.5 else self._finite
-        terms = list(self._terms(rows)) if rows.sum() >= _FEWEST_ROWS else []
-        if is_rounding and not (terms and self._stands_out(rows)):
+        is_enough = rows.sum() >= _FEWEST_ROWS and not unit
+        terms = list(self._terms(rows)) if is_enough and self._stands_out(rows) else []
+        is_scattered = not side and not is_rounding and faulty.mean() < 0.9
+        if (
+            is_scattered
+            and is_enough
+            and not (terms and rows is not faulty)
+            and any(self._terms(faulty))
+        ):
+            terms = [("rounding", self._scattered_words(faulty))]
+        if is_rounding and not terms and not unit:
             yield (
                 "rounding",
                 "it is the size of rounding errors: a width, an order of operations, a last digit "
                 "or a library function differs",
             )
         if side:
-            yield (
-                "branch",
-                f"it is on one side of a branch: {beyond}it appears only where {side}",
-            )
+            yield "branch", f"it is on one side of a branch: {beyond}it appears only where {side}"
         elif faulty.mean() < _UNEXPLAINED_SHARE:
-            yield (
-                "rare",
-                f"{beyond}only {faulty.sum():,} of {len(faulty):,} rows examined are off, "
-                "as at an edge or a tie",
-            )
-        if rows.sum() >= _FEWEST_ROWS:
+            share = f"{faulty.sum():,} of {len(faulty):,} rows examined"
+            yield "rare", f"{beyond}only {share} are off, as at an edge or a tie"
+        if is_enough:
             found = [*terms, *self._growth(rows)]
             yield from found
             if not (found or side or is_rounding):
-                yield (
-                    "growth",
-                    "it follows no input; its median size is "
-                    f"{np.median(np.abs(self._error[rows])):.3g}",
-                )
+                size = np.median(np.abs(self._error[rows]))
+                yield "growth", f"it follows no input; its median size is {size:.3g}"
+
+    def _unit(self, rows: Array) -> float | None:
+        """The step of a grid that the results lie on, if the errors are nearly all of one step.
+
+        Whole numbers are such a grid, and so are eighths or hundredths.
+        """
+        sizes, noise = np.abs(self._error[rows]), 4 * self._step
+        unit = float(f"{np.median(sizes):.3g}")
+        for tidier in (2.0 ** round(np.log2(unit)), float(np.median(sizes))):
+            if (np.abs(sizes - unit) > noise[rows]).mean() > _UNEXPLAINED_SHARE:
+                unit = tidier
+        results = (self._got + self._error)[self._finite]
+        off_grid = np.abs(results - np.round(results / unit) * unit) > noise[self._finite]
+        is_one_step = (np.abs(sizes - unit) > noise[rows]).mean() <= _UNEXPLAINED_SHARE
+        is_coarse = unit > 4 * np.median(noise[self._finite])
+        return unit if is_one_step and is_coarse and not off_grid.any() else None
+
+    def _unit_words(self, rows: Array, unit: float) -> str:
+        error = self._error[rows]
+        way = "higher" if (error > 0).all() else "lower" if (error < 0).all() else "either way"
+        return (
+            f"it is one unit ({unit:g}) {way} on {rows.sum():,} of {len(rows):,} rows examined: "
+            "the result is rounded to that unit in another way, or differs a little before that"
+        )
+
+    def _scattered_words(self, rows: Array) -> str:
+        return (
+            f"it is a step of a regular size on {rows.sum():,} scattered rows of {len(rows):,}, as "
+            "if a whole number on the way were one unit off, or a test went the other way"
+        )
 
     def _stands_out(self, rows: Array) -> bool:
         is_beyond = np.abs(self._error[rows]) > _FEWEST_ULPS_OF_A_TERM * self._step[rows]
@@ -140,9 +185,10 @@ class _Residual:
                 }
         for (one, ours), (other, theirs) in combinations(self._inputs.items(), 2):
             tests |= {f"{one} < {other}": ours < theirs, f"{one} > {other}": ours > theirs}
+        head_start = _UNEXPLAINED_SHARE * len(faulty)  # For the port's own tests.
         sides = [
             (
-                (holds & ~faulty).sum() - (words in branches) * _UNEXPLAINED_SHARE * len(faulty),
+                (holds & ~faulty).sum() - (head_start if words in branches else 0),
                 rank,
                 words,
             )
@@ -185,7 +231,7 @@ class _Residual:
         table, error = np.stack([terms[label] for label in labels], 1), self._error[rows]
         chosen: list[int] = []
         basis, left = table / np.abs(table).max(0), error
-        for _ in range(1 + (len(error) > 4 * _FEWEST_ROWS)):
+        for _ in range(2 if len(error) > 4 * _FEWEST_ROWS else 1):
             lengths = np.linalg.norm(basis, axis=0)
             likeness = np.where(lengths > 1e-9, np.abs(left @ basis) / lengths, 0)
             chosen.append(int(np.argmax(likeness.astype(np.float32))))
@@ -235,32 +281,3 @@ class _Residual:
 
 def _ranks(values: Array) -> Array:
     return np.searchsorted(np.sort(values), values).astype(float)
-
-
-def residual_plot(evidence: Evidence, image_format: str) -> bytes:
-    """The signed error of the worst output against each input, and against that output."""
-    from matplotlib.figure import Figure
-
-    rows = sampled_rows(evidence)
-    with np.errstate(all="ignore"):
-        errors = {
-            name: widen(values[rows]) - widen(evidence.got[name][rows])
-            for name, values in evidence.samples.expected.items()
-        }
-    worst = max(errors, key=lambda name: np.abs(errors[name][np.isfinite(errors[name])]).sum())
-    panels = [
-        *list(evidence.samples.inputs.items())[:23],
-        (worst, evidence.samples.expected[worst]),
-    ]
-    across, down = min(len(panels), 3), -(-len(panels) // 3)
-    figure = Figure(figsize=(3.4 * across, 2.6 * down), dpi=130, layout="constrained")
-    for number, (name, values) in enumerate(panels, 1):
-        axes, x = figure.add_subplot(down, across, number), widen(values[rows])
-        drawable = (np.abs(x) < 1e100) & (np.abs(errors[worst]) < 1e100)
-        axes.scatter(x[drawable], errors[worst][drawable], s=5, alpha=0.5, lw=0)
-        axes.set_xlabel(ascii(name)[1:-1][:40], parse_math=False)
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.supylabel("original - port")
-    picture = io.BytesIO()
-    figure.savefig(picture, format=image_format)
-    return picture.getvalue()

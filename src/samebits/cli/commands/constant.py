@@ -16,7 +16,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Say what a word is: 0x3c7c0fc1 is 1/65."""
-    from samebits.repair.words import identify
+    from samebits.repair.word_identity import identify
 
     for identity in [identify(word) for word in words]:
         if as_json:

@@ -1,6 +1,7 @@
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -26,9 +27,10 @@ def command(
     from samebits.compare.checker import check
     from samebits.factorio import open_surface
     from samebits.factorio.maps.drawing import write_map
-    from samebits.repair.explaining import explain
+    from samebits.repair.explainer import explain
+    from samebits.repair.python.revision import is_free_for
 
-    def tell(heading: str, result: Any) -> None:
+    def tell(heading: str, result: object) -> None:
         if not as_json:
             show(f"== {heading}\n\n{result}\n")
 
@@ -42,11 +44,14 @@ def command(
     tell("A port of Urban Terror's accelerate in plain Python, against the real function", before)
 
     explanation = explain(naive, capture)
-    explanation.write(output / "repaired.py")
+    # An earlier repair may have been edited since.
+    names = (f"repaired_{number}.py" if number > 1 else "repaired.py" for number in count(1))
+    paths, content = (output / name for name in names), explanation.source.encode()
+    explanation.write(fixed := next(path for path in paths if is_free_for(path, content)))
     tell("Why it differs", explanation)
 
-    repaired = check(f"{output / 'repaired.py'}:accelerate", capture)
-    tell(f"The repair, written to {output / 'repaired.py'}", repaired)
+    repaired = check(f"{fixed}:accelerate", capture)
+    tell(f"The repair, written to {fixed}", repaired)
 
     binary32 = check(exact, capture)
     tell("A port that rounds every operation to binary32", binary32)

@@ -6,7 +6,7 @@ import typer
 from samebits.cli import originals as option
 from samebits.cli.output import Exit, JsonFlag, show, show_json
 from samebits.support.errors import BadInput
-from samebits.support.files import write_file
+from samebits.support.files import refuse_overwriting, write_file
 from samebits.support.terminal import note
 
 if TYPE_CHECKING:
@@ -62,14 +62,20 @@ def command(
 ) -> None:
     """Find why a port's bits differ from the original's, and repair it."""
     from samebits.ports.loading import load_port
-    from samebits.repair.explaining import explain
+    from samebits.repair.explainer import explain
 
     if plot and plot.suffix.lower() not in _PLOT_FORMATS:
         raise BadInput(f"{plot}: a plot's name must end in one of {', '.join(_PLOT_FORMATS)}")
     for path in filter(None, (write, emit_test)):
         if path.suffix != ".py":
             raise BadInput(f"{path}: Python source must go in a .py file")
-    for path in filter(None, (write, emit_test, plot, html)):
+    outputs_named = [path for path in (write, emit_test, plot, html) if path]
+    if len({path.resolve() for path in outputs_named}) < len(outputs_named):
+        raise BadInput("two of the outputs are the same file")
+    originals = [against, against.rpartition(":")[0], qvm]
+    refuse_overwriting([write], originals)
+    refuse_overwriting([emit_test, plot, html], [*originals, port.rpartition(":")[0]])
+    for path in outputs_named:
         if not path.parent.is_dir():
             raise BadInput(f"cannot write {path}: its folder does not exist")
     explanation = explain(
@@ -83,33 +89,39 @@ def command(
         seed=seed,
         **option.column_options(rename, inputs, outputs),
     )
+    refuse_overwriting([emit_test, plot, html], [each.filename for each in explanation.texts])
+    # Before the headline, which must not say REPAIRED of a file that could not be written.
+    written = _write_code(explanation, write, emit_test)
     if as_json:
         show_json(explanation.to_json())
     else:
         show(str(explanation))
-    _write_code(explanation, write, emit_test)
+    for line in written:
+        note(line)
     _write_pictures(explanation, plot, html)
     raise typer.Exit(_EXITS[explanation.status])
 
 
-def _write_code(explanation: "Explanation", source: Path | None, test: Path | None) -> None:
-    from samebits.repair.report.files import can_write, write_guard_test
+def _write_code(explanation: "Explanation", source: Path | None, test: Path | None) -> list[str]:
+    from samebits.repair.python.guard_test import write_guard_test
 
-    if source and can_write(explanation, source):
-        what = "" if explanation else " (the best reading found, which is not exact)"
-        note(f"Wrote {', '.join(explanation.write(source))}{what}")
+    said = []
+    if source and explanation.can_write(source):
+        what = "" if explanation else " (the best candidate found, which is not exact)"
+        said.append(f"Wrote {', '.join(explanation.write(source))}{what}")
     elif source:
-        note(f"{source} was not written, since there is no repair.")
+        said.append(f"{source} was not written, since there is no repair.")
     if test and explanation and explanation.texts:
         write_guard_test(explanation, test, source)
-        note(f"Wrote {test}")
+        said.append(f"Wrote {test}")
     elif test:
-        note(f"{test} was not written, since there is no repair to guard.")
+        said.append(f"{test} was not written, since there is no repair to guard.")
+    return said
 
 
 def _write_pictures(explanation: "Explanation", plot: Path | None, html: Path | None) -> None:
     if plot:
-        from samebits.repair.residuals import residual_plot
+        from samebits.repair.report.plot import residual_plot
 
         write_file(plot, residual_plot(explanation.after.evidence, plot.suffix[1:].lower()))
     if html:

@@ -35,7 +35,7 @@ def command(
 ) -> None:
     """Fit a port's constants to the original, and list their aliases."""
     from samebits.ports.loading import load_port
-    from samebits.repair.fitting.fitter import fit
+    from samebits.repair.fit.fitter import fit
 
     result = fit(
         load_port(port, timeout=timeout),

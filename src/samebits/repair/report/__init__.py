@@ -1,1 +1,1 @@
-"""A reading as source, findings, doubts and views."""
+"""The search's answer as findings, an ablation table, doubts and a page."""

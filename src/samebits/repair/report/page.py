@@ -1,8 +1,13 @@
 """An explanation as one self-contained HTML page."""
 
 from samebits.compare.html import render_page
-from samebits.repair.explanation import Explanation
-from samebits.repair.report.wording import ABLATION_HEADER, ablation_rows, doubts, headline
+from samebits.repair.explanation import (
+    ABLATION_HEADER,
+    Explanation,
+    ablation_rows,
+    doubts,
+    headline,
+)
 
 
 def explanation_page(explanation: Explanation) -> str:

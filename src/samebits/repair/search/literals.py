@@ -9,12 +9,14 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import ROUND_DOWN, Context
+from functools import cache, cached_property
 from itertools import combinations, product
 
 import numpy as np
 
 from samebits.bits import Array, f32
-from samebits.repair.known import (
+from samebits.repair.known_numbers import (
+    BITS_PER_DIGIT,
     alias_of,
     decimals_near,
     digit_count,
@@ -22,22 +24,30 @@ from samebits.repair.known import (
     last_place,
     single_ulp,
 )
-from samebits.repair.search.flow import Flow
-from samebits.repair.search.moves import Move
-from samebits.repair.sites.trees import Reading
+from samebits.repair.model.trees import Candidate
+from samebits.repair.search.data_flow import DataFlow
+from samebits.repair.search.neighbours import Move
+from samebits.repair.tape.batch import CandidateBatch
 from samebits.repair.tape.evaluator import Evaluator
 
 FEW_ULPS = 64
+"""How far a constant that was fitted, or folded at another precision, may be from the true one."""
 _NUDGES = (1, -1, 2, -2, 3, -3, 4, -4)
+"""In ULPs. A greater distance is covered in several moves, or by an estimate."""
 _MOST_KNOWN = 6
+"""Any short decimal is near many ratios. Past the simplest few, they are chance."""
 _NEAR_ALIASES, _FAR_ALIASES = 4, 64
+"""In periods, from the literal and from zero: in every step, and in a thorough one."""
 _FEWEST_DIGITS_TO_EXTEND = 3
+"""0.8273 looks cut from a longer number. 0.98 looks meant, and 0.97 would be another constant."""
 _MOST_PAIRED = 8
-_BITS_A_DIGIT = 3.33
+"""The pairs grow with the square of this, times nine values for each."""
+_SLOPE_STEP = 2.0**-30
+"""Relative. Small enough to stay linear, and large enough to stand out of binary64's noise."""
 
 
-class Literals:
-    def __init__(self, evaluator: Evaluator, flow: Flow, periods: dict[int, float]) -> None:
+class LiteralMoves:
+    def __init__(self, evaluator: Evaluator, flow: DataFlow, periods: dict[int, float]) -> None:
         self._evaluator, self._periods = evaluator, periods
         self._written = flow.sites.written.values
         finite = [index for index in flow.literals if math.isfinite(self._written[index])]
@@ -46,54 +56,80 @@ class Literals:
             for index in finite
             if not flow.sites.literals[index].is_int and self._written[index]
         ]
-        meanings = {index: _meanings(self._written[index]) for index in self._floats}
-        self._meanings = {index: [value for value, _ in found] for index, found in meanings.items()}
-        self.meant = {
-            index: found[0][0] for index, found in meanings.items() if found and found[0][1]
-        }
         twins: dict[float, list[int]] = defaultdict(list)
         for index in self._floats:
             twins[abs(self._written[index])].append(index)
         self._twins = {index: group for group in twins.values() for index in group}
         self._has_doubles = 53 in evaluator.bits
 
-    def moves(self, reading: Reading, *, thorough: bool = False) -> list[Move]:
+    @cached_property
+    def meant(self) -> dict[int, float]:
+        """The literals that look like a spoilt simple number, with that number."""
+        found = {}
+        for index in self._floats:
+            self._evaluator.budget.check()
+            for value, is_meant in _meanings(self._written[index])[:1]:
+                if is_meant:
+                    found[index] = value
+        return found
+
+    def _meanings(self, index: int) -> list[float]:
+        self._evaluator.budget.check()
+        return [value for value, _ in _meanings(self._written[index])]
+
+    def moves(
+        self, candidate: Candidate, *, thorough: bool = False, within: set[int] | None = None
+    ) -> list[Move]:
+        """`within` limits the literals that may change."""
+        floats = [index for index in self._floats if within is None or index in within]
         changes = [
             change
-            for index in self._floats
-            for value in (*self._meanings[index], *self._nudges(index, reading.values[index]))
+            for index in floats
+            for value in (*self._meanings(index), *self._nudges(index, candidate.values[index]))
             for change in self._alone_and_with_twins(index, value)
         ]
         changes += [
             change
             for index in self._periods
             for value in self._aliases(
-                index, reading.values[index], _FAR_ALIASES if thorough else _NEAR_ALIASES
+                index, candidate.values[index], _FAR_ALIASES if thorough else _NEAR_ALIASES
             )
             for change in self._alone_and_with_twins(index, value)
         ]
         changes += [{index: value} for index, value in enumerate(self._written)]
+        changes = [change for change in changes if within is None or change.keys() <= within]
         if thorough:
             changes += self._pairs()
         distinct = dict.fromkeys(tuple(change.items()) for change in changes)
         return [
             Move({}, dict(change))
             for change in distinct
-            if any(reading.values[index] != value for index, value in change)
+            if any(candidate.values[index] != value for index, value in change)
         ]
 
-    def strangeness(self, values: Array) -> Array:
-        """By reading, how many literals have changed. Becoming what was probably meant is free."""
-        meant = [self.meant.get(index, value) for index, value in enumerate(self._written)]
-        return ((values != np.array(self._written)) & (values != np.array(meant))).sum(1)  # type: ignore[no-any-return]
+    def changed_counts(self, batch: CandidateBatch) -> Array:
+        """By candidate, how many literals have changed. Becoming what was meant is free."""
+        first, written = self._evaluator.pool.literal_slot(0), np.array(self._written)
+        is_literal = batch.slots >= first
+        if not is_literal.any() and np.array_equal(batch.base[first:], written):
+            return np.zeros(len(batch))
+        meant = written.copy()
+        meant[list(self.meant)] = list(self.meant.values())
+        in_base = (batch.base[first:] != written) & (batch.base[first:] != meant)
+        literals, values = batch.slots[is_literal] - first, batch.values[is_literal]
+        gained = np.zeros(len(batch.slots))
+        gained[is_literal] = (values != written[literals]) & (values != meant[literals])
+        gained[is_literal] -= in_base[literals]
+        counts: Array = in_base.sum() + batch.totals(gained)
+        return counts
 
-    def without_aliases(self, reading: Reading) -> Reading:
+    def without_aliases(self, candidate: Candidate) -> Candidate:
         """With each literal that is clearly outside its first period moved into it."""
-        return reading.with_values(
+        return candidate.with_values(
             {
                 index: alias_of(value, period, round(value / period))
                 for index, period in self._periods.items()
-                if abs(value := reading.values[index]) > period
+                if abs(value := candidate.values[index]) > period
             }
         )
 
@@ -112,7 +148,7 @@ class Literals:
         return [
             dict(zip(pair, values, strict=True))
             for pair in combinations(long[:_MOST_PAIRED], 2)
-            for values in product(*(self._meanings[index][:3] for index in pair))
+            for values in product(*(self._meanings(index)[:3] for index in pair))
         ]
 
     def _nudges(self, index: int, value: float) -> list[float]:
@@ -140,13 +176,13 @@ class Literals:
             offset = math.remainder(offset, self._periods[index])
         return abs(offset) <= self._reach(self._written[index])
 
-    def estimates(self, reading: Reading, smooth: Reading, rows: Array) -> list[Move]:
+    def estimates(self, candidate: Candidate, smooth: Candidate, rows: Array) -> list[Move]:
         """Least squares on the residual: for each literal alone, and for the long ones together."""
-        literals = [index for index in self._floats if reading.values[index]]
+        literals = [index for index in self._floats if candidate.values[index]]
         if not literals:
             return []
         slopes, residual = self._linearised(
-            reading, smooth._replace(values=reading.values), rows, literals
+            candidate, smooth._replace(values=candidate.values), rows, literals
         )
         long = [
             place
@@ -154,10 +190,12 @@ class Literals:
             if digit_count(self._written[index]) >= _FEWEST_DIGITS_TO_EXTEND
         ]
         changes: list[dict[int, float]] = []
-        for places in [[place] for place in range(len(literals))] + [long] * (len(long) > 1):
+        alone = [[place] for place in range(len(literals))]
+        for places in [*alone, long] if len(long) > 1 else alone:
+            self._evaluator.budget.check()
             steps, errors = _robust_fit(slopes[:, places], residual)
             guesses = {
-                literals[place]: (reading.values[literals[place]] + step, error)
+                literals[place]: (candidate.values[literals[place]] + step, error)
                 for place, step, error in zip(places, steps, errors, strict=True)
             }
             if all(
@@ -179,24 +217,19 @@ class Literals:
         ]
 
     def _linearised(
-        self, reading: Reading, smooth: Reading, rows: Array, literals: list[int]
+        self, candidate: Candidate, smooth: Candidate, rows: Array, literals: list[int]
     ) -> tuple[Array, Array]:
         """Slopes by literal, and the residual, each row scaled by how much rounding moves it."""
         evaluator = self._evaluator
-        outputs, base = evaluator.outputs(reading, rows), evaluator.outputs(smooth, rows)
-        batch = evaluator.batch(smooth, len(literals))
-        steps = np.array([smooth.values[index] for index in literals]) * 2.0**-30
-        batch.values[np.arange(len(literals)), literals] += steps
+        outputs, base = evaluator.outputs(candidate, rows), evaluator.outputs(smooth, rows)
+        values = np.array([smooth.values[index] for index in literals])
+        batch = evaluator.with_values(smooth, np.array(literals), values + values * _SLOPE_STEP)
         expected = evaluator.expected[rows]
         with np.errstate(all="ignore"):
-            slopes = (evaluator.run(batch, rows, keep_outputs=True).outputs - base) / steps[
-                :, None, None
-            ]
-            sizes = np.abs(expected) + np.nansum(np.abs(slopes * steps[:, None, None]), 0) * 2.0**30
-            slopes, residual = (
-                (slopes / sizes).reshape(len(literals), -1).T,
-                ((expected - outputs) / sizes).ravel(),
-            )
+            effects = (evaluator.run(batch, rows, keep_outputs=True).outputs - base) / _SLOPE_STEP
+            sizes = np.abs(expected) + np.nansum(np.abs(effects), 0)
+            slopes = (effects / values[:, None, None] / sizes).reshape(len(literals), -1).T
+            residual = ((expected - outputs) / sizes).ravel()
         usable = np.isfinite(residual) & np.isfinite(slopes).all(1)
         return slopes[usable], residual[usable]
 
@@ -218,31 +251,32 @@ def _robust_fit(slopes: Array, residual: Array) -> tuple[list[float], list[float
     return (steps / norms).tolist(), (errors / norms).tolist()
 
 
+@cache
 def _meanings(written: float) -> list[tuple[float, bool]]:
     """Known constants that it may be short for, and shorter forms of itself, likeliest first.
 
     Each comes with whether it is so much simpler than the literal that it is probably meant.
     """
     digits, ulp = digit_count(written), single_ulp(written)
-    own_cost, last_digit = _BITS_A_DIGIT * min(digits, 7), 0.999 * last_place(written)
+    own_cost, last_digit = BITS_PER_DIGIT * min(digits, 7), 0.999 * last_place(written)
 
     def distance_cost(value: float) -> float:
         return math.log2(1 + abs(value - written) / ulp)
 
-    options = [
-        (
-            each.cost + distance_cost(each.value) * (abs(each.value - written) > last_digit),
-            each.value,
-        )
-        for each in (known_near(written, max(last_digit, FEW_ULPS * ulp)) if digits > 1 else [])
-        if each.cost <= own_cost
-        and abs(written) - abs(each.value) <= max(0.51 * last_digit, FEW_ULPS * ulp)
-    ][:_MOST_KNOWN]
+    options: list[tuple[float, float]] = []
+    for each in known_near(written, max(last_digit, FEW_ULPS * ulp)) if digits > 1 else []:
+        # A literal is cut short or rounded, so it is at most half a last digit too large.
+        may_be_cut = abs(written) - abs(each.value) <= max(0.51 * last_digit, FEW_ULPS * ulp)
+        if may_be_cut and each.cost <= own_cost and len(options) < _MOST_KNOWN:
+            is_beyond = abs(each.value - written) > last_digit
+            options.append(
+                (each.cost + (distance_cost(each.value) if is_beyond else 0), each.value)
+            )
     for shorter in range(1, min(digits, 11)):
         for context in (Context(shorter), Context(shorter, ROUND_DOWN)):
             value = float(context.create_decimal(repr(written)))
             if abs(value - written) <= FEW_ULPS * ulp:
-                options.append((_BITS_A_DIGIT * shorter + distance_cost(value), value))
+                options.append((BITS_PER_DIGIT * shorter + distance_cost(value), value))
             elif digits > 9 and shorter >= _FEWEST_DIGITS_TO_EXTEND:
                 options.append((own_cost + shorter, value))
     costs = {value: cost for cost, value in sorted(options, reverse=True)}

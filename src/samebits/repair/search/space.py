@@ -4,59 +4,65 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.captures.table import Samples
-from samebits.repair.search.aliases import find_periods
-from samebits.repair.search.flow import Flow
-from samebits.repair.search.literals import Literals
+from samebits.repair.budget import Budget
+from samebits.repair.model.trees import Candidate
+from samebits.repair.search.cost_model import CostModel
+from samebits.repair.search.data_flow import DataFlow
+from samebits.repair.search.literals import LiteralMoves
 from samebits.repair.search.moves import Moves
+from samebits.repair.search.periods import find_periods
 from samebits.repair.search.styles import BINARY32, BINARY64, Styler
-from samebits.repair.sites.formulas import Sites
-from samebits.repair.sites.rewriting import Untraceable
-from samebits.repair.sites.trees import Reading
+from samebits.repair.subject import Subject
 from samebits.repair.tape.evaluator import Evaluator
+from samebits.repair.tape.recorder import Untraceable
 
 _FAR_BEYOND_ROUNDING = 200
+"""In units of the rounding noise, which is itself only one sample and may happen to be small."""
 
 
-class Space:
+class SearchSpace:
     def __init__(
-        self, sites: Sites, samples: Samples, *, ignore_zero_sign: bool, meets_nan: bool
+        self,
+        subject: Subject,
+        samples: Samples,
+        budget: Budget,
+        *,
+        ignore_zero_sign: bool,
+        meets_nan: bool,
     ) -> None:
-        self.sites = sites
-        self.evaluator = Evaluator(sites, samples, ignore_zero_sign=ignore_zero_sign)
-        self.rows: Array = self.evaluator.add_rows(samples.inputs, samples.expected)
-        if self.evaluator.trace(sites.written, self.rows.tolist()):
-            raise Untraceable(getattr(self.evaluator.last_failure, "what", ""))
-        self.flow = Flow(sites, self.evaluator.recorder)
-        self.styler = Styler(self.flow)
-        self.periods = find_periods(
-            self.evaluator, self.smooth(sites.written), self.rows, self.flow.literals
+        self.sites = sites = subject.sites
+        self.evaluator = evaluator = Evaluator(
+            sites, subject.tracer, samples, budget, ignore_zero_sign=ignore_zero_sign
         )
-        self.literals = Literals(self.evaluator, self.flow, self.periods)
-        self.moves = Moves(self.evaluator, self.flow, self.styler, meets_nan=meets_nan)
+        self.rows: Array = evaluator.add_rows(samples.inputs, samples.expected)
+        """The working rows, by their numbers in the evaluator."""
+        if evaluator.trace(sites.written, self.rows.tolist()):
+            raise Untraceable(evaluator.last_failure)
+        self.flow = DataFlow(sites, evaluator.recorder)
+        self.styler = Styler(self.flow)
+        self.periods = find_periods(evaluator, self.flow, self.smooth(sites.written), self.rows)
+        self.literals = LiteralMoves(evaluator, self.flow, self.periods)
+        self.moves = Moves(evaluator, self.flow, self.styler, meets_nan=meets_nan)
+        self.prices = CostModel(self.flow, self.styler, self.periods)
 
     def add_rows(self, samples: Samples) -> None:
-        """Put first, since they are counterexamples and so end a wrong reading soonest."""
+        """Put first, since they are counterexamples and so end a wrong candidate soonest."""
         added = self.evaluator.add_rows(samples.inputs, samples.expected)
         self.rows = np.concatenate([added, self.rows])
 
-    def smooth(self, reading: Reading) -> Reading:
-        return self.styler.reading(reading, BINARY64)
+    def smooth(self, candidate: Candidate) -> Candidate:
+        """Without the roundings to binary32, so that small changes have proportional effects."""
+        return self.styler.candidate(candidate, BINARY64)
 
-    def rounding_noise(self, reading: Reading) -> Array:
-        """By row and output, about how far the choice of roundings can move the result."""
+    def share_beyond_rounding(self, candidate: Candidate) -> float:
+        """The share of rows that miss by much more than any rounding could account for."""
+        evaluator = self.evaluator
         wide, narrow = (
-            self.evaluator.outputs(self.styler.reading(reading, style), self.rows)
+            evaluator.outputs(self.styler.candidate(candidate, style), self.rows)
             for style in (BINARY64, BINARY32)
         )
         with np.errstate(all="ignore"):
             spread = np.nan_to_num(np.abs(wide - narrow), posinf=0)
-            return spread + np.median(spread, 0) + np.abs(wide) * 2.0**-24  # type: ignore[no-any-return]
-
-    def share_beyond_rounding(self, reading: Reading) -> float:
-        """The share of rows that miss by much more than any rounding could account for."""
-        with np.errstate(all="ignore"):
-            error = np.abs(
-                self.evaluator.outputs(reading, self.rows) - self.evaluator.expected[self.rows]
-            )
-            noise = self.rounding_noise(reading)
+            noise = spread + np.median(spread, 0) + np.abs(wide) * 2.0**-24
+            error = np.abs(evaluator.outputs(candidate, self.rows) - evaluator.expected[self.rows])
             return float((error > _FAR_BEYOND_ROUNDING * noise).any(1).mean())

@@ -1,28 +1,30 @@
-"""Styles: the few rules from which whole programs usually get their roundings."""
+"""Styles: the few rules from which whole programs usually get their roundings.
+
+Nobody chooses a width for each operation. A programmer declares types, and the language and the
+compiler do the rest. So a port in the right style is usually exact, or a few moves from it.
+"""
 
 from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-
-from samebits.repair.search.flow import Flow
-from samebits.repair.sites.formulas import Formula, Role
-from samebits.repair.sites.trees import (
+from samebits.repair.model.sites import Formula, FormulaRole
+from samebits.repair.model.trees import (
     DOUBLE,
     FUSED,
     LEAF,
     LITERAL,
     SINGLE,
     SUMS,
-    Node,
-    Reading,
+    Candidate,
+    Tree,
     can_round,
     settle_fusions,
     shape,
     transform,
     walk,
 )
+from samebits.repair.search.data_flow import DataFlow
 
 PROMOTED = -1
 """An operation is binary64 if an operand is, as in C."""
@@ -30,7 +32,8 @@ PROMOTED = -1
 
 class Style(NamedTuple):
     words: str
-    cost: float
+    price: float
+    """In the units of `cost_model.py`. The rarer a style is among games, the dearer."""
     operations: int = DOUBLE
     literals: int = DOUBLE
     named_constants: int = DOUBLE
@@ -45,22 +48,23 @@ _STORES = "each expression is computed in binary64 and rounded to binary32 when 
 WRITTEN = Style("", 0)
 BINARY32 = Style("everything is binary32", 0.9, SINGLE, SINGLE, SINGLE, SINGLE)
 BINARY64 = Style("everything is binary64", 1)
+C_PROMOTION = Style(_C, 1.4, PROMOTED, DOUBLE, SINGLE, SINGLE)
 STYLES = (
     WRITTEN,
     BINARY32,
-    Style(_C, 1.4, PROMOTED, DOUBLE, SINGLE, SINGLE),
-    BINARY32._replace(cost=2.05, fused=True),
+    C_PROMOTION,
+    BINARY32._replace(price=2.05, fused=True),
     Style(_STORES, 1.6, DOUBLE, DOUBLE, SINGLE, SINGLE),
     Style(f"{_STORES}; literals are binary32", 2.1, DOUBLE, SINGLE, SINGLE, SINGLE),
     Style(f"{_C}; named constants are binary64 too", 1.7, PROMOTED, DOUBLE, DOUBLE, SINGLE),
     Style(_C, 2.6, PROMOTED, DOUBLE, SINGLE, SINGLE, True),
     BINARY64,
-    BINARY64._replace(cost=2.05, fused=True),
+    BINARY64._replace(price=2.05, fused=True),
 )
 
 
 class Styler:
-    def __init__(self, flow: Flow) -> None:
+    def __init__(self, flow: DataFlow) -> None:
         self._flow, self._sites = flow, flow.sites
         self._styled = {formula.index for formula in flow.styled}
         self.tree = cache(self._tree)
@@ -68,16 +72,17 @@ class Styler:
             node.width == SINGLE for each in flow.styled for node in walk(each.tree)
         )
         wider = [each for each in STYLES if each.stores == SINGLE and each.operations != SINGLE]
-        overriding = [each._replace(cost=each.cost + 0.3, overrides=True) for each in wider]
+        overriding = [each._replace(price=each.price + 0.3, overrides=True) for each in wider]
         self.styles = (*STYLES, *overriding) if self.has_roundings else STYLES
 
-    def reading(self, reading: Reading, style: Style) -> Reading:
-        return Reading(
-            tuple(self.tree(index, tree, style) for index, tree in enumerate(reading.trees)),
-            reading.values,
+    def candidate(self, candidate: Candidate, style: Style) -> Candidate:
+        """The same shapes and values, with the style's roundings."""
+        return Candidate(
+            tuple(self.tree(index, tree, style) for index, tree in enumerate(candidate.trees)),
+            candidate.values,
         )
 
-    def _tree(self, index: int, tree: Node, style: Style) -> Node:
+    def _tree(self, index: int, tree: Tree, style: Style) -> Tree:
         """The tree with the style's roundings. A binary32 style keeps those already written."""
         formula = self._sites.formulas[index]
         if style is WRITTEN or index not in self._styled:
@@ -91,20 +96,20 @@ class Styler:
             return styled
         return settle_fusions(_narrower(styled, rounded_like(formula.tree, tree)), fallback=SINGLE)
 
-    def regardless(self, formula: Formula, tree: Node, style: Style) -> Node:
+    def regardless(self, formula: Formula, tree: Tree, style: Style) -> Tree:
         """Also for a formula that styles leave as it is."""
-        if formula.role is Role.COMPARISON:
+        if formula.role is FormulaRole.COMPARISON:
             return shape(tree)
-        if formula.role is Role.SUM:
+        if formula.role is FormulaRole.SUM:
             return shape(tree).at(style.stores)
         if formula.is_named_constant:
             return _stored(shape(tree), style.named_constants, self._flow)
         styled, _ = self._node(tree, style)
-        if formula.role is Role.STORED:
+        if formula.role is FormulaRole.STORED:
             styled = _stored(styled, style.stores, self._flow)
         return fuse_all(styled) if style.fused else styled
 
-    def _node(self, node: Node, style: Style) -> tuple[Node, bool]:
+    def _node(self, node: Tree, style: Style) -> tuple[Tree, bool]:
         """And whether C would call its type double."""
         if node.op == LEAF:
             return self._leaf(node, style)
@@ -115,12 +120,12 @@ class Styler:
         is_wide = any(wide for _, wide in pairs) or style.operations == DOUBLE
         is_wide = (is_wide or node.op == "**") and style.operations != SINGLE and bool(pairs)
         width = DOUBLE if is_wide or not can_round(node) else SINGLE
-        return Node(node.op, tuple(arg for arg, _ in pairs), width, node.ref), is_wide
+        return Tree(node.op, tuple(arg for arg, _ in pairs), width, node.ref), is_wide
 
-    def _leaf(self, node: Node, style: Style) -> tuple[Node, bool]:
+    def _leaf(self, node: Tree, style: Style) -> tuple[Tree, bool]:
         leaf = self._sites.leaves[int(node.ref)]
         if leaf.is_library_result:
-            is_single = style.operations == SINGLE or leaf.types == {np.float32}
+            is_single = style.operations == SINGLE or leaf.is_single
             return node.at(SINGLE if is_single else DOUBLE), not is_single
         if node.ref in self._flow.foreign:
             return node.at(style.stores), style.stores == DOUBLE
@@ -128,23 +133,23 @@ class Styler:
         return node.at(DOUBLE), is_constant and style.named_constants == DOUBLE
 
 
-def _stored(tree: Node, width: int, flow: Flow) -> Node:
+def _stored(tree: Tree, width: int, flow: DataFlow) -> Tree:
     if tree.op == "neg":
         return tree.over(_stored(tree.args[0], width, flow))
     is_already_stored = tree.op == LEAF and tree.ref not in flow.foreign
     return tree.at(width) if width == SINGLE and can_round(tree) and not is_already_stored else tree
 
 
-def _narrower(one: Node, other: Node) -> Node:
-    return Node(
+def _narrower(one: Tree, other: Tree) -> Tree:
+    return Tree(
         one.op, tuple(map(_narrower, one.args, other.args)), min(one.width, other.width), one.ref
     )
 
 
-def fuse_all(tree: Node) -> Node:
+def fuse_all(tree: Tree) -> Tree:
     """Fuse every product that a sum of its own width takes, the left one of two."""
 
-    def fuse(node: Node) -> Node:
+    def fuse(node: Tree) -> Tree:
         if node.op in SUMS and FUSED not in (arg.width for arg in node.args):
             for place, arg in enumerate(node.args):
                 if arg.op == "*" and arg.width >= node.width:
@@ -154,13 +159,13 @@ def fuse_all(tree: Node) -> Node:
     return transform(tree, fuse)
 
 
-def identity(node: Node) -> tuple[str, tuple[tuple[str, float], ...]]:
+def identity(node: Tree) -> tuple[str, tuple[tuple[str, float], ...]]:
     """What a node computes, whatever the grouping inside it."""
     family = {"-": "+", "/": "*"}.get(node.op, node.op)
     return family, tuple(sorted((each.op, each.ref) for each in walk(node) if not each.args))
 
 
-def rounded_like(model: Node, tree: Node) -> Node:
+def rounded_like(model: Tree, tree: Tree) -> Tree:
     """The tree with the roundings of another grouping of the same formula."""
     if shape(model) == shape(tree):
         return model
@@ -170,7 +175,7 @@ def rounded_like(model: Node, tree: Node) -> Node:
     ]
     usual = Counter(inner).most_common(1)[0][0] if inner else DOUBLE
 
-    def copy_width(node: Node) -> Node:
+    def copy_width(node: Tree) -> Tree:
         default = usual if node.args else DOUBLE
         return node.at(widths.get(identity(node), default) if can_round(node) else DOUBLE)
 

@@ -1,37 +1,41 @@
-"""Other roundings of one formula."""
+"""Other roundings of one formula.
+
+Besides flipping one node, the moves follow C's rule that a double operand widens every operation
+above it. A flip is only tried on a node whose exact value is sometimes not a binary32.
+"""
 
 from collections.abc import Iterator
 
-from samebits.repair.sites.trees import (
+from samebits.repair.model.trees import (
     DOUBLE,
     FUSED,
     LEAF,
     LITERAL,
     SINGLE,
     SUMS,
-    Node,
+    Tree,
     can_round,
     variants,
 )
 
 
-class Widths:
-    def __init__(self, inexact: frozenset[Node], foreign: set[int]) -> None:
+class WidthMoves:
+    def __init__(self, inexact: frozenset[Tree], foreign: set[int]) -> None:
         """`inexact` holds the nodes on which rounding to binary32 makes a difference."""
         self._inexact, self._foreign = inexact, foreign
 
-    def others(self, tree: Node) -> Iterator[Node]:
+    def others(self, tree: Tree) -> Iterator[Tree]:
         yield from variants(tree, self._local)
         for widened in self._promotions(tree):
             yield widened.at(tree.width)
         yield from self._demotions(tree)
 
-    def is_wide(self, node: Node) -> bool:
+    def is_wide(self, node: Tree) -> bool:
         if node.op == "neg":
             return self.is_wide(node.args[0])
         return node.width == DOUBLE and node in self._inexact
 
-    def _local(self, node: Node, _parent: Node | None) -> Iterator[Node]:
+    def _local(self, node: Tree, _parent: Tree | None) -> Iterator[Tree]:
         if node.width != FUSED and can_round(node) and node in self._inexact:
             yield node.at(SINGLE + DOUBLE - node.width)
         yield from fusions(node)
@@ -39,20 +43,20 @@ class Widths:
             yield self.throughout(node, SINGLE)
             yield self.throughout(node, DOUBLE).at(node.width)
 
-    def throughout(self, node: Node, width: int) -> Node:
+    def throughout(self, node: Tree, width: int) -> Tree:
         if node.op == LEAF and width == SINGLE and node not in self._inexact:
             return node
         if node.op == LEAF and width == DOUBLE and node.ref in self._foreign:
             return node
         args = tuple(self.throughout(arg, width) for arg in node.args)
-        return Node(
+        return Tree(
             node.op,
             args,
             width if can_round(node) and node.width != FUSED else node.width,
             node.ref,
         )
 
-    def _promotions(self, node: Node) -> Iterator[Node]:
+    def _promotions(self, node: Tree) -> Iterator[Tree]:
         """As when one operand becomes a double in C, which widens all the operations above it."""
         wide = _widened(node)
         if node.args or node in self._inexact:
@@ -61,7 +65,7 @@ class Widths:
             for other in self._promotions(arg):
                 yield wide.over(*node.args[:place], other, *node.args[place + 1 :])
 
-    def _demotions(self, node: Node) -> Iterator[Node]:
+    def _demotions(self, node: Tree) -> Iterator[Tree]:
         """The reverse: the operations above narrow, unless another operand keeps them wide."""
         if self.is_wide(node) and can_round(node):
             yield node.at(SINGLE)
@@ -74,14 +78,14 @@ class Widths:
                     or not can_round(node)
                     or node.width == FUSED
                 )
-                yield Node(node.op, args, node.width if stays else SINGLE)
+                yield Tree(node.op, args, node.width if stays else SINGLE)
 
 
-def _widened(node: Node) -> Node:
+def _widened(node: Tree) -> Tree:
     return node if node.width == FUSED else node.at(DOUBLE)
 
 
-def fusions(node: Node) -> Iterator[Node]:
+def fusions(node: Tree) -> Iterator[Tree]:
     """A sum with its other product fused, or with none."""
     if node.op not in SUMS:
         return
@@ -96,10 +100,10 @@ def fusions(node: Node) -> Iterator[Node]:
             yield node.over(left, right.at(FUSED))
 
 
-def promoted_from(tree: Node, leaves: frozenset[int]) -> Node:
+def promoted_from(tree: Tree, leaves: frozenset[int]) -> Tree:
     """The tree with these leaves taken as doubles. Its own store stays as it is."""
 
-    def promote(node: Node) -> tuple[Node, bool]:
+    def promote(node: Tree) -> tuple[Tree, bool]:
         if not node.args:
             is_hit = node.op == LEAF and node.ref in leaves
             return (node.at(DOUBLE) if is_hit else node), is_hit
@@ -109,7 +113,7 @@ def promoted_from(tree: Node, leaves: frozenset[int]) -> Node:
     return promote(tree)[0].at(tree.width)
 
 
-def with_literals(tree: Node, width: int) -> Node:
+def with_literals(tree: Tree, width: int) -> Tree:
     if tree.op == LITERAL:
         return tree.at(width)
     return tree.over(*(with_literals(arg, width) for arg in tree.args))

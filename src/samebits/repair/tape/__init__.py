@@ -1,7 +1,14 @@
-"""Evaluating a reading of the port without running Python.
+"""Scoring a candidate without running the port.
 
-The port runs once a row, on values that record what is done to them. The record, or trace, names
-each formula that was evaluated, but not how: a reading supplies that, so one trace serves every
-reading. Wherever Python looked at a value (a branch, an index), the trace holds a guard. A reading
-that fails a guard takes another path, and the row is traced again under that reading.
+The port runs once a row, while a recorder notes what happens to its numbers. The record, or
+*trace*, names each formula that was evaluated, but not how: a candidate supplies that, so one trace
+serves every candidate. Wherever the run depended on a value (a branch, an index), the trace holds a
+*guard*. A candidate that fails a guard takes another path through the port, and the row is traced
+again under that candidate. A row so collects a few traces, which are tried oldest first.
+
+    step_pool   compiles trees for the machine
+    store       holds the traces
+    recorder    what a subject calls while it runs the port
+    machine     the compiled interpreter of traces
+    evaluator   scores batches of candidates, and has rows traced when they need it
 """

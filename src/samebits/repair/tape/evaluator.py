@@ -1,214 +1,285 @@
-"""Scoring readings on rows, in batches, on every core."""
+"""Scoring candidates on rows, in batches, on every core.
+
+A row's *cost* is 0 if the candidate gives the original's words, and otherwise grows with the
+logarithm of the distance in ULPs. So getting closer counts, and no single wild row drowns the rest.
+"""
 
 import ctypes
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from samebits.bits import Array
 from samebits.bits.narrowing import widen
-from samebits.captures.table import Columns, Samples, join_rows, take_rows
+from samebits.captures.table import Columns, Samples, join_rows, row_count, take_rows
 from samebits.ports.port import PortFailure
-from samebits.repair.sites.formulas import Sites
-from samebits.repair.sites.trees import Node, Reading
-from samebits.repair.tape.machine import FINISHED, HOPELESS, UNTRACED, run_readings
-from samebits.repair.tape.recorder import NO_MARKS, Recorder
-from samebits.repair.tape.steps import Marks
+from samebits.repair.budget import Budget
+from samebits.repair.model.sites import Sites
+from samebits.repair.model.trees import Candidate, Tree
+from samebits.repair.tape.batch import CandidateBatch
+from samebits.repair.tape.machine import Outcome, run_candidates
+from samebits.repair.tape.recorder import Operand, Recorded, Tracer, TraceRecorder
+from samebits.repair.tape.step_pool import NO_MARKS, Marks
 from samebits.support.cores import thread_count
 
-_SIGNIFICANT_BITS = {"float32": 24, "float64": 53}
 _ZERO_SIGN_COST = 2**-10
+"""Far less than one ULP costs, so that the sign of a zero never outweighs a real error."""
 _STEPS_WORTH_A_THREAD = 400_000
+"""A few milliseconds of work, which is what starting the threads takes."""
+_STEPS_BETWEEN_CHECKS = 50_000_000
+"""The machine cannot be interrupted, so it is given at most a few tenths of a second at once."""
 # Effort is counted in the machine's instructions. These convert the work done in Python.
-_EFFORT_OF_A_TRACED_STEP = 400
-_EFFORT_OF_A_READING = 1500
+_EFFORT_PER_TRACED_STEP, _EFFORT_PER_CANDIDATE = 400, 1500
+_NO_ROWS = np.zeros(0, np.int64)
 
 
-class Batch(NamedTuple):
-    """Readings as the machine takes them, one a row."""
-
-    starts: Array
-    values: Array
-
-    def take(self, readings: Array | slice) -> "Batch":
-        return Batch(self.starts[readings], self.values[readings])
-
-
-@dataclass
-class Run:
+class BatchResult(NamedTuple):
     costs: Array
-    """By reading and row."""
-    summary: Array
+    """By candidate and row. -1 for a row that no trace covers."""
+    outcomes: Array
+    rows_run: Array
+    efforts: Array
     outputs: Array
+    """By candidate, row and column. Only the last candidate's, unless all were asked for."""
     registers: Array
 
-    @property
-    def states(self) -> Array:
-        return self.summary[:, 0]
+
+class _Column(NamedTuple):
+    """One number that the machine compares."""
+
+    output: int
+    bits: int
+    """Of a float, its significant bits: 24 or 53. Of an integer, minus its width."""
+    is_signed: bool = False
+
+    def wrapped(self, value: int) -> int:
+        low = -(1 << -self.bits - 1) if self.is_signed else 0
+        return (value - low) % (1 << -self.bits) + low
+
+
+def _columns(expected: Columns) -> Iterator[_Column]:
+    for output, values in enumerate(expected.values()):
+        if values.dtype.kind == "f":
+            yield _Column(output, 24 if values.dtype == np.float32 else 53)
+        else:
+            yield _Column(output, -8 * values.itemsize, values.dtype.kind == "i")
+            if values.itemsize == 8:
+                # The machine's numbers hold only the top of such a word.
+                yield _Column(output, -32)
 
 
 class Evaluator:
-    def __init__(self, sites: Sites, like: Samples, *, ignore_zero_sign: bool) -> None:
-        self.sites = sites
-        self.recorder = Recorder(sites, list(like.expected))
-        self.tape, self.pool = self.recorder.tape, self.recorder.pool
-        self.bits = np.array(
-            [_SIGNIFICANT_BITS.get(each.dtype.name, 0) for each in like.expected.values()]
-        )
-        self.zero_sign_cost = 0.0 if ignore_zero_sign else _ZERO_SIGN_COST
+    def __init__(
+        self,
+        sites: Sites,
+        load_tracer: Callable[[TraceRecorder, Sequence[str]], Tracer],
+        like: Samples,
+        budget: Budget,
+        *,
+        ignore_zero_sign: bool,
+    ) -> None:
+        self.budget = budget
+        self._columns = list(_columns(like.expected))
+        self.bits = np.array([column.bits for column in self._columns])
+        self._zero_sign_cost = 0.0 if ignore_zero_sign else _ZERO_SIGN_COST
         self.inputs = take_rows(like.inputs, slice(0))
         self.expected = np.zeros((0, len(self.bits)))
         self.effort = 0
-        self.last_failure: PortFailure | None = None
+        self.last_failure = "a row cannot be traced"
+        self.recorder = TraceRecorder(sites)
+        self.store, self.pool = self.recorder.store, self.recorder.pool
+        with budget.paused():
+            self._compile_machine()
+        self._tracer = load_tracer(self.recorder, list(like.expected))
+        self.recorder.finish(())
+
+    def _compile_machine(self) -> None:
+        nothing = CandidateBatch.of_patches(np.zeros(0), [])
+        self._run_part(nothing, _NO_ROWS, np.zeros(0), np.inf, NO_MARKS, keep_outputs=False)
 
     @property
     def trace_length(self) -> int:
         """The instructions of the longest row."""
-        return self.tape.registers - self.tape.on_import.register
+        return self.store.registers - self.recorder.start_up_length
 
     def add_rows(self, inputs: Columns, expected: Columns | None = None) -> Array:
         """Give the new rows' numbers. They are traced when first needed."""
-        first = len(self.expected)
+        first, count = len(self.expected), row_count(expected or inputs)
+        added = np.zeros((count, len(self.bits)))
+        for place, column in enumerate(self._columns) if expected else ():
+            values = list((expected or {}).values())[column.output]
+            added[:, place] = widen(
+                values.astype(np.uint32) if column[1:] == (-32, False) else values
+            )
         self.inputs = join_rows([self.inputs, inputs])
-        count = len(next(iter((expected or inputs).values())))
-        columns = [widen(each) for each in (expected or {}).values()]
-        added = np.stack(columns, 1) if columns else np.zeros((count, len(self.bits)))
         self.expected = np.concatenate([self.expected, added])
-        self.tape.oldest.extend([-1] * count)
+        self.store.oldest.extend([-1] * count)
         return np.arange(first, first + count)
 
-    def batch(self, reading: Reading, count: int = 1) -> Batch:
-        starts, values = self.pool.starts(reading), np.array(reading.values, np.float64)
-        return Batch(np.tile(starts, (count, 1)), np.tile(values, (count, 1)))
+    def narrowed(self, outputs: Array) -> Array:
+        """Outputs as their columns would hold them."""
+        with np.errstate(all="ignore"):
+            floats = np.where(self.bits == 24, outputs.astype(np.float32), outputs)
+            return np.where(self.bits < 0, np.trunc(outputs) % 2.0**-self.bits, floats)
+
+    def alone(self, candidate: Candidate) -> CandidateBatch:
+        return CandidateBatch.alone(self.pool.settings(candidate))
+
+    def with_values(self, candidate: Candidate, literals: Array, values: Array) -> CandidateBatch:
+        """Copies of a candidate, in each of which one literal has another value."""
+        slots = self.pool.literal_slot(0) + literals
+        return CandidateBatch.of_single_changes(self.pool.settings(candidate), slots, values)
 
     def run(
         self,
-        batch: Batch,
+        batch: CandidateBatch,
         rows: Array,
         baseline: Array | None = None,
         margin: float = np.inf,
         marks: Array = NO_MARKS,
         *,
         keep_outputs: bool = False,
-    ) -> Run:
-        """Run on the traces that there are."""
-        count = len(batch.starts)
-        baseline = np.zeros(len(rows)) if baseline is None else baseline
-        steps = count * len(rows) * self.tape.registers
-        threads = (
-            1
-            if self.tape.calls or keep_outputs
-            else min(thread_count(None), count, 1 + steps // _STEPS_WORTH_A_THREAD)
-        )
-        if threads <= 1:
-            run = self._run_part(batch, rows, baseline, margin, marks, count if keep_outputs else 1)
+    ) -> BatchResult:
+        """Run on the traces that there are. `machine.run_candidates` explains the arguments."""
+        against = np.zeros(len(rows)) if baseline is None else baseline
+        steps = len(batch) * len(rows) * self.store.registers
+        threads = 1 if self.store.calls else 1 + steps // _STEPS_WORTH_A_THREAD
+        threads = min(threads, thread_count(None)) if threads > 1 else 1
+        # Several parts to a thread, since some candidates are dropped much sooner than others.
+        parts = min(len(batch), max(steps // _STEPS_BETWEEN_CHECKS, 4 * threads - 4) + 1)
+
+        def run_part(part: CandidateBatch) -> BatchResult:
+            self.budget.check()
+            return self._run_part(part, rows, against, margin, marks, keep_outputs=keep_outputs)
+
+        if parts <= 1:
+            result = run_part(batch)
         else:
-            parts = [
-                batch.take(part)
-                for part in np.array_split(np.arange(count), min(count, 4 * threads))
-            ]
             with ThreadPoolExecutor(threads) as workers:
-                runs = list(
-                    workers.map(
-                        lambda part: self._run_part(part, rows, baseline, margin, marks, 1), parts
-                    )
-                )
-            costs, summary = (
-                np.vstack([each.costs for each in runs]),
-                np.vstack([each.summary for each in runs]),
-            )
-            run = Run(costs, summary, runs[-1].outputs, runs[-1].registers)
-        self.effort += int(run.summary[:, 2].sum()) + count * _EFFORT_OF_A_READING
-        return run
+                results = list(workers.map(run_part, batch.split(parts)))
+            result = BatchResult._make(np.concatenate(each) for each in zip(*results, strict=True))
+        self.effort += int(result.efforts.sum()) + len(batch) * _EFFORT_PER_CANDIDATE
+        return result
 
     def _run_part(
-        self, batch: Batch, rows: Array, baseline: Array, margin: float, marks: Array, kept: int
-    ) -> Run:
-        tape, count = self.tape, len(batch.starts)
-        run = Run(
-            np.zeros((count, len(rows))), np.zeros((count, 3), np.int64),
-            np.full((kept, len(rows), len(self.bits)), np.nan), np.zeros(tape.registers),
+        self,
+        batch: CandidateBatch,
+        rows: Array,
+        baseline: Array,
+        margin: float,
+        marks: Array,
+        *,
+        keep_outputs: bool,
+    ) -> BatchResult:
+        store, count = self.store, len(batch)
+        costs, summary = np.zeros((count, len(rows))), np.zeros((3, count), np.int64)
+        outputs = np.full((count if keep_outputs else 1, len(rows), len(self.bits)), np.nan)
+        registers = np.zeros(store.registers)
+        run_candidates(
+            store.code.data, store.constants.data, store.traces.data, store.oldest.data,
+            self.pool.steps.data, ctypes.cast(store.callback, ctypes.c_void_p).value or 0,
+            self.expected, self.bits, self._zero_sign_cost, np.ascontiguousarray(rows, np.int64),
+            batch.base, batch.base.copy(), batch.offsets, batch.slots, batch.values,
+            np.ascontiguousarray(baseline), float(margin),
+            registers, np.zeros(store.operands), np.zeros(self.pool.longest), marks,
+            outputs, costs, summary,
         )  # fmt: skip
-        run_readings(
-            tape.code.data, tape.constants.data, tape.traces.data, tape.oldest.data,
-            self.pool.steps.data,
-            ctypes.cast(tape.callback, ctypes.c_void_p).value or 0,
-            self.expected, self.bits, self.zero_sign_cost, np.ascontiguousarray(rows, np.int64),
-            batch.starts, batch.values, np.ascontiguousarray(baseline), float(margin),
-            run.registers, np.zeros(tape.operands), np.zeros(self.pool.longest), marks,
-            run.outputs, run.costs, run.summary,
-        )  # fmt: skip
-        return run
+        return BatchResult(costs, summary[0], summary[1], summary[2], outputs, registers)
 
-    def trace(self, reading: Reading, rows: Sequence[int]) -> list[int]:
-        """Trace these rows under a reading, and give those on which the port raised."""
-        self.recorder.use(reading, self.run(self.batch(reading), np.zeros(0, np.int64)).registers)
+    def use(self, candidate: Candidate) -> None:
+        """Have `record` trace under this candidate."""
+        self.recorder.use(candidate, self.run(self.alone(candidate), _NO_ROWS).registers)
+
+    def record(self, row: Columns) -> int | None:
+        """Trace one row, and give where the trace starts. None if the port fails on it."""
+        self.budget.check()
+        recorder = self.recorder
+        recorder.begin()
+        try:
+            return recorder.finish(self._results(self._tracer.run(row)))
+        except PortFailure as failure:
+            self.last_failure = failure.what
+            return None
+        finally:
+            recorder.is_open = False
+            steps = recorder.register - recorder.start_up_length
+            self.effort += _EFFORT_PER_TRACED_STEP * (steps + 10)
+
+    def _results(self, outputs: Sequence[Operand]) -> list[Operand]:
+        """A huge integer is wrapped here, since a register would lose its low bits."""
+        results = []
+        for column in self._columns:
+            value = outputs[column.output]
+            is_plain_int = not isinstance(value, Recorded) and isinstance(value, int | np.integer)
+            is_wrapped = is_plain_int and column.bits < 0
+            results.append(column.wrapped(int(value)) if is_wrapped else value)  # type: ignore[arg-type]
+        return results
+
+    def trace(self, candidate: Candidate, rows: Sequence[int]) -> list[int]:
+        """Trace these rows under a candidate, and give those on which the port failed."""
+        self.use(candidate)
         failed = []
         for row in rows:
-            try:
-                start = self.recorder.record(take_rows(self.inputs, slice(row, row + 1)))
-                self.tape.file_under(row, start)
-            except PortFailure as failure:
-                self.last_failure = failure
+            if (start := self.record(take_rows(self.inputs, slice(row, row + 1)))) is None:
                 failed.append(row)
-            steps = self.tape.current.register - self.tape.on_import.register
-            self.effort += _EFFORT_OF_A_TRACED_STEP * (steps + 10)
+            else:
+                self.store.file_under(row, start)
         return failed
 
     def costs(
-        self, reading: Reading, rows: Array, baseline: Array | None = None, margin: float = np.inf
+        self,
+        candidate: Candidate,
+        rows: Array,
+        baseline: Array | None = None,
+        margin: float = np.inf,
     ) -> Array | None:
-        """Each row's cost, tracing where needed. None if the reading is hopeless or raises."""
+        """Each row's cost, tracing where needed. None if the candidate is hopeless or fails."""
         traced: set[int] = set()
         while True:
-            run = self.run(self.batch(reading), rows, baseline, margin)
-            if run.states[0] != UNTRACED:
-                return run.costs[0] if run.states[0] == FINISHED else None
-            missing = rows[run.costs[0] < 0].tolist()
-            if not traced.isdisjoint(missing) or self.trace(reading, missing):
+            result = self.run(self.alone(candidate), rows, baseline, margin)
+            if result.outcomes[0] != Outcome.UNTRACED:
+                return result.costs[0] if result.outcomes[0] == Outcome.FINISHED else None
+            missing = rows[result.costs[0] < 0].tolist()
+            if not traced.isdisjoint(missing) or self.trace(candidate, missing):
                 return None
             traced.update(missing)
 
-    def outputs(self, reading: Reading, rows: Array, marks: Array = NO_MARKS) -> Array:
-        """By row and output, before narrowing. NaN where the port raises."""
+    def outputs(self, candidate: Candidate, rows: Array, marks: Array = NO_MARKS) -> Array:
+        """By row and column, before narrowing. NaN where the port fails."""
         outputs = np.full((len(rows), len(self.bits)), np.nan)
-        pending, traced = np.arange(len(rows)), set()
+        pending, traced = np.arange(len(rows)), set[int]()
         while len(pending):
-            run = self.run(self.batch(reading), rows[pending], marks=marks)
-            done = int(run.summary[0, 1])
-            if run.states[0] == HOPELESS:
+            result = self.run(self.alone(candidate), rows[pending], marks=marks)
+            if result.outcomes[0] == Outcome.HOPELESS:
                 break
-            outputs[pending[:done]] = run.outputs[0, :done]
-            missing = [
-                int(place)
-                for place in pending[:done][run.costs[0, :done] < 0]
-                if place not in traced
-            ]
+            done = int(result.rows_run[0])
+            outputs[pending[:done]] = result.outputs[0, :done]
+            untraced = pending[:done][result.costs[0, :done] < 0].tolist()
+            missing = [place for place in untraced if place not in traced]
             traced.update(missing)
             if missing:
-                self.trace(reading, rows[missing].tolist())
+                self.trace(candidate, rows[missing].tolist())
             pending = np.concatenate([missing, pending[done:]]).astype(np.int64)
         return outputs
 
-    def inexact(self, reading: Reading, rows: Array) -> list[frozenset[Node]]:
+    def inexact(self, candidate: Candidate, rows: Array) -> list[frozenset[Tree]]:
         """By formula, the nodes whose exact value is not a binary32 on some of these rows."""
-        return [each.inexact for each in self.marks(reading, rows)]
+        return [each.inexact for each in self.marks(candidate, rows)]
 
-    def marks(self, reading: Reading, rows: Array) -> list[Marks]:
-        self.pool.starts(reading)
+    def marks(self, candidate: Candidate, rows: Array) -> list[Marks]:
+        self.pool.settings(candidate)  # Compiles its trees, so that each step gets a mark.
         marks = np.zeros(self.pool.steps.size, np.int32)
-        self.outputs(reading, rows, marks)
-        return [self.pool.read_marks(*pair, marks) for pair in enumerate(reading.trees)]
+        self.outputs(candidate, rows, marks)
+        return [self.pool.read_marks(*pair, marks) for pair in enumerate(candidate.trees)]
 
     @contextmanager
     def scratch(self) -> Iterator[None]:
-        """Forget the traces recorded inside, which are of readings far from any good one."""
-        count = self.tape.traces.size
+        """Forget the traces recorded inside, which are of candidates far from any good one."""
+        count = self.store.traces.size
         try:
             yield
         finally:
-            self.tape.forget_after(count)
+            self.store.forget_after(count)

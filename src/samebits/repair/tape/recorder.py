@@ -1,196 +1,214 @@
-"""Run the port on one row under a reading, and record the trace."""
+"""What a subject calls while it runs the port on one row, to record a trace."""
 
-import ast
-import io
 from collections import defaultdict
-from contextlib import redirect_stderr
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from samebits.bits import Array, f32
 from samebits.captures.table import Columns
-from samebits.ports.port import PortFailure
-from samebits.ports.python import PythonPort, outputs_of
-from samebits.ports.source import ModuleSource
-from samebits.repair.sites.formulas import Formula, Role, Sites
-from samebits.repair.sites.rewriting import Rewriter, as_load, hook, instrumented
-from samebits.repair.sites.trees import LEAF, LITERAL, Reading, refs, walk
-from samebits.repair.tape.calls import Calls
-from samebits.repair.tape.machine import FORMULA, INT_FORMULA, run_formula
-from samebits.repair.tape.steps import StepPool
-from samebits.repair.tape.trace import NUMBERS, Tape
-from samebits.repair.tape.traced import Traced
+from samebits.repair.model.sites import FormulaRole, Sites
+from samebits.repair.model.trees import Candidate
+from samebits.repair.tape.machine import Instruction, Primitive, run_formula
+from samebits.repair.tape.step_pool import NO_MARKS, StepPool
+from samebits.repair.tape.store import TraceStore
+from samebits.support.errors import BadInput
 
-NO_MARKS = np.zeros(0, np.int32)
-_WORK_ROOM = 8192
+LONGEST_TRACE = 200_000
+"""A candidate may turn a loop of the port's into one that never ends."""
+_START_UP = 0
+"""The number of the run in which the port is loaded."""
 
 
-class Recorder:
-    """The instrumented port calls `formula`, `compare`, `total` and `wrap`."""
+class Untraceable(BadInput):
+    """The subject cannot follow the port, or cannot run its rewritten source."""
 
-    def __init__(self, sites: Sites, outputs: list[str]) -> None:
-        self.tape, self.pool = Tape(), StepPool(sites)
-        self.calls = Calls(self.tape, sites)
-        self.wrap = self.calls.wrap
+
+class TooLong(Exception):
+    """Raised inside the port, whose subject reports it as that row's failure."""
+
+
+class Recorded:
+    """A value that depends on the candidate. A subject may extend it, as with operators."""
+
+    __slots__ = ("origin", "register", "run", "value")
+
+    run: int
+    """Which run of the port made it. Its register means nothing in another."""
+    register: int
+    value: float
+    """Under the candidate that is being traced."""
+    origin: int | None
+    """The formula that gave it, if one did."""
+
+
+Operand = Recorded | float
+"""A plain number is the same under every candidate that passes the guards."""
+
+
+class Tracer(Protocol):
+    def run(self, row: Columns) -> Sequence[Operand]:
+        """Run the port on one row and give its outputs. Raises PortFailure if the port fails."""
+
+
+class TraceRecorder:
+    """Each method that computes takes a blank `Recorded`, of the subject's class, to fill in."""
+
+    def __init__(self, sites: Sites) -> None:
+        self.store, self.pool = TraceStore(), StepPool(sites)
+        self.is_open = True
+        """While it is closed, as inside a library's function, nothing may be recorded."""
+        self.start_up_length = 0
+
         self.sources: dict[int, set[int]] = defaultdict(set)
         """By leaf, the formulas whose results it has held."""
         self.foreign: set[int] = set()
         """The leaves that have held a value that is from no formula and is no binary32."""
         self.gaps: dict[int, list[float]] = defaultdict(list)
-        """By comparison, how far its sides were apart each time in the last trace."""
-        self._sites, self._outputs = sites, outputs
-        self._last_operands: dict[int, tuple[Any, ...]] = {}
-        self._kinds = [_kind_of(formula) for formula in sites.formulas]
-        self._may_be_int = [_may_be_int(formula, sites) for formula in sites.formulas]
-        self._leaves = np.zeros(max((len(each.leaves) for each in sites.formulas), default=0) + 1)
-        self._work = np.zeros(_WORK_ROOM)
-        self.use(sites.written, None)
-        self._port = PythonPort(
-            instrumented(sites.source, lambda module: _Tracing(module, sites), self)
-        )
-        self.tape.finish(self.tape.on_import, ())
+        """By comparison, how far its sides were apart each time in the last run."""
+        self.moduli: set[float] = set()
+        """What the port takes remainders by."""
+        self.opaque_calls: set[str] = set()
+        """The library functions whose insides the search cannot change, by name."""
 
-    def use(self, reading: Reading, on_import: Array | None) -> None:
-        """Trace under this reading. `on_import` holds the registers of importing under it."""
-        self._starts = self.pool.starts(reading).tolist()
-        self._values = np.array(reading.values, np.float64)
-        if len(self._work) < self.pool.longest:
-            self._work = np.zeros(self.pool.longest)
-        if on_import is not None:
-            for made in self.tape.on_import.made:
-                made.value = float(on_import[made.register])
-
-    def record(self, row: Columns) -> int:
-        """Where the new trace starts. Raises PortFailure if the port raises."""
-        trace = self.tape.begin()
-        self.gaps.clear()
-        results: list[Any] = []
-        try:
-            with redirect_stderr(io.StringIO()):
-                self._port.call_each(
-                    row, lambda result: results.extend(outputs_of(result, self._outputs))
-                )
-            if not all(isinstance(result, NUMBERS) for result in results):
-                raise PortFailure(0, "the port returned something that is not a number")
-            # An integer column keeps the low 32 bits, which a register would lose of a huge one.
-            return self.tape.finish(
-                trace, [each % 2**32 if type(each) is int else each for each in results]
-            )
-        finally:
-            trace.is_open = False
-
-    def formula(self, index: int, *operands: Any) -> Any:
-        formula, kind = self._sites.formulas[index], self._kinds[index]
-        if formula.tree.op == LEAF and _is_settled(operands[0], self._may_be_int[index]):
-            return operands[0]
-        own = operands
-        for earlier in formula.borrows:
-            operands += self._last_operands[earlier]
-        if formula.readers:
-            self._last_operands[index] = operands
-        for place, (leaf, operand) in enumerate(zip(formula.leaves, operands, strict=True)):
-            is_traced = type(operand) is Traced
-            value = self._leaves[place] = operand.value if is_traced else operand
-            if is_traced and operand.origin is not None:
-                self.sources[leaf].add(operand.origin)
-            elif leaf not in self.foreign and abs(f32(value) - float(value)) > 0:
-                self.foreign.add(leaf)
-        value = run_formula(
-            self.pool.steps.data,
-            self._starts[index],
-            self._leaves,
-            self._values,
-            self._work,
-            NO_MARKS,
-        )
-        if self._may_be_int[index] and all(isinstance(operand, int) for operand in own):
-            kind = int
-        if kind is int:
-            value = float(int(value))
-        trace = self.tape.current
-        if not trace.is_open:
-            return kind(value)
-        return trace.result(
-            INT_FORMULA if kind is int else FORMULA, index, operands, value, kind, index
-        )
-
-    def compare(self, first: int, *sides: Any) -> bool:
-        for place in range(len(sides) - 1):
-            holds = self.formula(first + place, sides[place], sides[place + 1])
-            self.gaps[first + place].append(float(self._leaves[0]) - float(self._leaves[1]))
-            if not (holds.plain() if type(holds) is Traced else holds):
-                return False
-        return True
-
-    def total(self, index: int, items: Any, start: Any = 0) -> Any:
-        for item in items:
-            start = self.formula(index, start, item)
-        return start
-
-
-def _is_settled(value: Any, may_be_int: bool) -> bool:
-    """Whether no reading of a formula that only passes this value on can change it."""
-    if type(value) is float:
-        return f32(value) == value
-    return not isinstance(value, NUMBERS) or (may_be_int and isinstance(value, int))
-
-
-def _kind_of(formula: Formula) -> type:
-    if formula.role in (Role.INTEGER, Role.COMPARISON):
-        return int if formula.role is Role.INTEGER else bool
-    return next((kind for kind in (np.float32, np.float64) if kind in formula.types), float)
-
-
-def _may_be_int(formula: Formula, sites: Sites) -> bool:
-    return int in formula.types and all(
-        node.op != "/" and (node.op != LITERAL or sites.literals[int(node.ref)].is_int)
-        for node in walk(formula.tree)
-    )
-
-
-class _Tracing(Rewriter):
-    def __init__(self, module: ModuleSource, sites: Sites) -> None:
-        super().__init__(module, sites.left_alone)
         self._sites = sites
-        self._copies = {original: copy for copy, original in self.originals.items()}
-        self._formulas: dict[ast.AST, Formula] = {}
-        self._sums: dict[ast.AST, Formula] = {}
-        for formula in sites.formulas:
-            home = self._sums if formula.role is Role.SUM else self._formulas
-            home.setdefault(formula.node, formula)
+        self._run, self._code, self.register = _START_UP, list[int](), 0
+        self._start_up_values: list[Recorded] = []
+        self._start_up_parents: dict[int, list[int]] = defaultdict(list)
+        self._start_up_used: set[int] = set()
+        self._start_up_guarded: set[int] = set()
+        self._lenders = {index for formula in sites.formulas for index in formula.borrows}
+        self._lent: dict[int, tuple[Operand, ...]] = {}
+        self._leaves = np.zeros(max((len(each.leaves) for each in sites.formulas), default=0) + 1)
+        self.use(sites.written)
 
-    def rewrite(self, node: Any, original: Any) -> Any:
-        formula = self._formulas.get(original)
-        if formula is None:
-            return self._rewrite_parts(node, original)
-        if formula.role is Role.COMPARISON:
-            return hook("compare", formula.index, *map(self.visit, [node.left, *node.comparators]))
-        target = as_load(node.target) if isinstance(node, ast.AugAssign) else None
-        call = hook(
-            "formula",
-            formula.index,
-            *(self._leaf(leaf, formula) for leaf in sorted(refs(formula.tree, LEAF))),
-        )
-        if target is None:
-            return call
-        target.ctx = ast.Store()
-        return ast.Assign([target], call)
+    # What a subject calls.
 
-    def _leaf(self, index: int, formula: Formula) -> ast.expr:
-        original = self._sites.leaves[index].node
-        copy: Any = self._copies[original]
-        if hasattr(copy, "ctx"):
-            copy.ctx = ast.Load()
-        rewrite = self._rewrite_parts if original is formula.node else self.rewrite
-        return rewrite(copy, original)  # type: ignore[no-any-return]
+    def evaluate(
+        self, index: int, operands: tuple[Operand, ...]
+    ) -> tuple[float, Sequence[Operand]]:
+        """A formula's value under the current candidate, and the operands for `record_formula`.
 
-    def _rewrite_parts(self, node: Any, original: Any) -> Any:
-        self.descend(node)
-        if original in self._sums:
-            call = hook("total", self._sums[original].index, *node.args)
-            call.keywords = node.keywords
-            return call
-        if isinstance(node, ast.Call):
-            node.func = hook("wrap", node.func)
-        return node
+        `operands` are the values of the formula's own leaves. Those that it borrows are added.
+        """
+        formula, leaves = self._sites.formulas[index], self._leaves
+        for earlier in formula.borrows:
+            operands += self._lent[earlier]
+        if index in self._lenders:
+            self._lent[index] = operands
+        for slot, (leaf, operand) in enumerate(zip(formula.leaves, operands, strict=True)):
+            if isinstance(operand, Recorded):
+                value = leaves[slot] = operand.value
+                if operand.origin is not None:
+                    self.sources[leaf].add(operand.origin)
+                    continue
+            else:
+                value = leaves[slot] = operand
+            if leaf not in self.foreign and abs(f32(value) - float(value)) > 0:
+                self.foreign.add(leaf)
+        if formula.role is FormulaRole.COMPARISON:
+            self.gaps[index].append(float(leaves[0]) - float(leaves[1]))
+        steps, start = self.pool.steps.data, self._starts[index]
+        return run_formula(steps, start, leaves, self._settings, self._work, NO_MARKS), operands
+
+    def record_formula(
+        self, made: Recorded, index: int, operands: Sequence[Operand], value: float, is_int: bool
+    ) -> None:
+        instruction = Instruction.INT_FORMULA if is_int else Instruction.FORMULA
+        self._record(made, instruction, index, operands, value)
+        made.origin = index
+
+    def record_primitive(
+        self, made: Recorded, primitive: Primitive, operands: Sequence[Operand], value: float
+    ) -> None:
+        """An operation outside every formula, which no candidate changes."""
+        self._record(made, Instruction.PRIMITIVE, primitive, operands, value)
+        if primitive in (Primitive.REMAINDER, Primitive.BIT_AND):
+            by = operands[1]
+            size = abs(float(by.value if isinstance(by, Recorded) else by))
+            self.moduli.add(size + 1 if primitive is Primitive.BIT_AND else size)
+
+    def record_call(
+        self,
+        made: Recorded,
+        function: Callable[[Sequence[float]], float],
+        operands: Sequence[Operand],
+        value: float,
+    ) -> None:
+        """Any other pure function. The machine calls it back, which is slow, and on one core."""
+        self.store.calls.append(function)
+        self._record(made, Instruction.CALL, len(self.store.calls) - 1, operands, value)
+
+    def guard(self, recorded: Recorded, *, is_test: bool) -> None:
+        """The rest of the trace holds only for candidates that give this very value."""
+        if self.is_open:
+            self._emit(Instruction.GUARD, 0, (recorded, recorded.value))
+            if recorded.run == _START_UP and not is_test:
+                self._start_up_guarded.add(recorded.register)
+
+    # What the evaluator calls.
+
+    def use(self, candidate: Candidate, start_up_registers: Array | None = None) -> None:
+        """Trace under this candidate, whose start-up leaves those registers."""
+        self._settings = self.pool.settings(candidate)
+        self._starts = self._settings[: len(candidate.trees)].astype(np.int64).tolist()
+        self._work = np.zeros(self.pool.longest)
+        if start_up_registers is not None:
+            for made in self._start_up_values:
+                made.value = float(start_up_registers[made.register])
+
+    def begin(self) -> None:
+        self._run, self._code, self.register = self._run + 1, [], self.start_up_length
+        self.is_open = True
+        self.gaps.clear()
+
+    def finish(self, results: Sequence[Operand]) -> int:
+        """Store the trace of the start-up or of a row, and give where it starts."""
+        length = self._emit(Instruction.RESULT, 0, results)
+        if self._run == _START_UP:
+            self.start_up_length = length
+        self.is_open = False
+        self.store.registers = max(self.store.registers, length + 1)
+        return self.store.code.extend(self._code)
+
+    def start_up_formulas(self) -> tuple[set[int], set[int]]:
+        """Those that the rows' results depend on, and those whose values a guard has pinned."""
+        return self._upstream(self._start_up_used), self._upstream(self._start_up_guarded)
+
+    def _upstream(self, registers: set[int]) -> set[int]:
+        reached = set(registers)
+        for register in range(self.start_up_length, -1, -1):
+            if register in reached:
+                reached.update(self._start_up_parents.get(register, ()))
+        origins = (made.origin for made in self._start_up_values if made.register in reached)
+        return {origin for origin in origins if origin is not None}
+
+    def _record(
+        self, made: Recorded, instruction: int, tag: int, operands: Sequence[Operand], value: float
+    ) -> None:
+        made.register = self._emit(instruction, tag, operands)
+        made.run, made.value, made.origin = self._run, value, None
+        if self._run == _START_UP:
+            self._start_up_values.append(made)
+
+    def _emit(self, instruction: int, tag: int, operands: Sequence[Operand]) -> int:
+        self._code += (instruction, tag, len(operands), *map(self._operand, operands))
+        if len(operands) > self.store.operands:
+            self.store.operands = len(operands)
+        self.register += 1
+        if self.register > LONGEST_TRACE:
+            raise TooLong(f"one call takes more than {LONGEST_TRACE:,} steps")
+        return self.register - 1
+
+    def _operand(self, operand: Operand) -> int:
+        if not isinstance(operand, Recorded):
+            return self.store.constant(float(operand))
+        if self._run == _START_UP:
+            self._start_up_parents[self.register].append(operand.register)
+        elif operand.run == _START_UP:
+            self._start_up_used.add(operand.register)
+        elif operand.run != self._run:
+            # Kept from an earlier row, in a cache of the port's own.
+            return self.store.constant(float(operand.value))
+        return operand.register

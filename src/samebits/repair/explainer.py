@@ -1,0 +1,179 @@
+"""`explain`: find why a port's bits differ, and repair it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from samebits.captures.probe import Probe, record
+from samebits.captures.table import Columns, Samples, take_rows
+from samebits.compare.checker import check
+from samebits.compare.equality import Equality
+from samebits.compare.samples import DEFAULT_COUNT, Original, samples_for
+from samebits.compare.verdict import Verdict
+from samebits.ports.loading import PortLike, load_port
+from samebits.ports.port import Port, PortFailure
+from samebits.ports.python import PythonPort
+from samebits.ports.source import read_port
+from samebits.repair.budget import Budget, OutOfTime
+from samebits.repair.explanation import Explanation
+from samebits.repair.python.reloader import stop_if_loading
+from samebits.repair.python.revision import PythonRevision
+from samebits.repair.python.subject import PythonSubject
+from samebits.repair.report.assembler import Assembler
+from samebits.repair.residuals import find_trends
+from samebits.repair.search.refinement import Oracle, Refiner
+from samebits.repair.search.row_split import RowSplit
+from samebits.repair.subject import Subject
+from samebits.repair.tape.recorder import Untraceable
+from samebits.support.errors import BadInput
+
+_ZERO_SIGN_ASSUMED = (
+    "Assumed: -0 equals +0. The capture holds no -0, so it may not record the sign, and the port "
+    "gives -0 on {count:,} of its rows. Check it with --ignore-zero-sign."
+)
+_STOPPED = {
+    "budget": "The budget of {seconds:g} s ran out",
+    "interrupt": "The search was interrupted",
+}
+_SURVEYED_ROWS = 3000
+"""Enough to meet a branch that one row in a thousand takes."""
+_COST_OF_CONFIRMING = 8
+"""In runs of the port as written: the answer is run twice, and is slower for its roundings."""
+
+
+def explain(
+    port: PortLike,
+    against: Original,
+    *,
+    budget: float | None = None,
+    exclude: Sequence[str] = (),
+    ignore_zero_sign: bool = False,
+    ignore_nan_payload: bool = False,
+    rename: Mapping[str, str] | None = None,
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+    count: int = DEFAULT_COUNT,
+    seed: int = 0,
+) -> Explanation:
+    """Search the port's roundings, orders and constants for the simplest change that is exact.
+
+    It takes at most a few seconds more than `budget`; without one, it ends when it stalls.
+    Functions named in `exclude` are left alone. The other options are those of `check`. A port that
+    is not Python cannot be rewritten, so it gets only the analysis of its residual.
+    """
+    stop_if_loading()
+    clock, port = Budget(budget), load_port(port)
+    samples = samples_for(
+        port, against, rename=rename, inputs=inputs, outputs=outputs, count=count, seed=seed
+    )
+    equality = Equality(ignore_zero_sign, ignore_nan_payload)
+    with clock.reserving(_COST_OF_CONFIRMING):
+        before = check(port, samples, **vars(equality))
+    if not isinstance(port, PythonPort):
+        note = "Only a Python port's source can be searched. This is its residual."
+        return _as_it_is(before, equality, note)
+    try:
+        source = read_port(port.function)
+    except BadInput as reason:
+        return _as_it_is(before, equality, f"Nothing was searched: {reason}")
+    names = [exclude] if isinstance(exclude, str) else exclude
+
+    def attempt(before: Verdict, equality: Equality, oracle: Oracle | None) -> Explanation:
+        explanation = search_subject(
+            lambda rows: PythonSubject(source, names, rows, clock), before, equality, oracle, clock
+        )
+        if explanation.revision is None:
+            unchanged = PythonRevision.unchanged(source)
+            explanation = replace(explanation, port=port.function, revision=unchanged)
+        return replace(explanation, function_name=source.global_name)
+
+    explanation = attempt(before, equality, _oracle(port, against, samples, rename, outputs))
+    is_recorded = not (isinstance(against, Probe | Port) or callable(against))
+    is_unexplained = explanation.status == "unexplained"
+    if is_unexplained and is_recorded and (zeros := _unrecorded_zero_signs(explanation.after)):
+        lenient = replace(equality, ignore_zero_sign=True)
+        again = attempt(check(port, samples, **vars(lenient)), lenient, None)
+        return replace(again, notes=(_ZERO_SIGN_ASSUMED.format(count=zeros), *again.notes))
+    return explanation
+
+
+def search_subject(
+    open_subject: Callable[[Columns], Subject],
+    before: Verdict,
+    equality: Equality,
+    oracle: Oracle | None,
+    budget: Budget,
+) -> Explanation:
+    """`open_subject` is given rows on which it may run the port, to learn about it."""
+    if before.status != "different":
+        return _as_it_is(before, equality)
+    samples, split = before.evidence.samples, RowSplit(before.evidence.ulps > 0)
+    surveyed = np.concatenate([split.working, split.order[:_SURVEYED_ROWS]])
+    answer = None
+    try:
+        with budget.running(f"Explaining {before.port}"):
+            subject = open_subject(take_rows(samples.inputs, surveyed))
+            refiner = Refiner(subject, samples, split, equality, budget, oracle)
+            answer = refiner.run()
+            explanation = Assembler(refiner, answer, before).explanation()
+    except OutOfTime:
+        explanation = _as_it_is(before, equality, "Nothing was searched in that time.")
+    except (Untraceable, PortFailure) as failure:
+        reason = failure.what if isinstance(failure, PortFailure) else failure.message
+        note = f"Nothing was searched, since the port could not be followed: {reason}."
+        if answer is not None:
+            note = f"The best candidate found cannot be used: {reason}."
+        explanation = _as_it_is(before, equality, note)
+    if budget.stopped is None:
+        return explanation
+    note = _STOPPED[budget.stopped].format(seconds=budget.seconds)
+    if explanation:
+        note += ", so a simpler repair may exist, and the table and the rivals may be missing."
+    else:
+        note += ". A longer search may find more."
+    return replace(explanation, stopped=budget.stopped, notes=(note, *explanation.notes))
+
+
+def _as_it_is(verdict: Verdict, equality: Equality, note: str = "") -> Explanation:
+    if verdict.status != "different":
+        return Explanation(verdict.status, verdict, verdict, notes=verdict.notes, equality=equality)
+    trends = find_trends(verdict.evidence, equality)
+    return Explanation(
+        "unexplained",
+        verdict,
+        verdict,
+        residual=trends,
+        notes=(note, *verdict.notes),
+        equality=equality,
+    )
+
+
+def _unrecorded_zero_signs(verdict: Verdict) -> int:
+    """How many rows fail, if all do by the sign of a zero and the capture never shows that sign.
+
+    Where most results are zero, their signs are most of the evidence, and cannot be waived.
+    """
+    evidence, lenient = verdict.evidence, Equality(ignore_zero_sign=True)
+    for name, expected in evidence.samples.expected.items():
+        shows_sign = np.signbit(expected[expected == 0]).any()
+        if shows_sign or lenient.distance(evidence.got[name], expected).any():
+            return 0
+    zero_share = np.mean([each == 0 for each in evidence.samples.expected.values()])
+    return verdict.total - verdict.exact if zero_share < 0.5 else 0
+
+
+def _oracle(
+    port: Port,
+    against: Original,
+    samples: Samples,
+    rename: Mapping[str, str] | None,
+    outputs: Sequence[str] | None,
+) -> Oracle | None:
+    """A way to run the original on more rows, if it is live and takes the port's own inputs."""
+    if not isinstance(against, Probe):
+        return None
+    if {field.name for field in against.inputs} != set(samples.inputs):
+        return None
+    names = outputs and [spec.partition(":")[0] for spec in outputs]
+    return lambda inputs: samples_for(port, record(against, inputs), rename=rename, outputs=names)

@@ -1,1 +1,0 @@
-"""`fit`: find the values of a port's constants from its behaviour alone."""

@@ -1,0 +1,126 @@
+"""The sites of a port: the places in its source where the original may compute otherwise."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from samebits.repair.model.trees import LITERAL, NUMBER, Candidate, Tree
+
+
+class Position(NamedTuple):
+    file: str
+    """Without its folder."""
+    line: int
+    column: int
+    """Both count from 1."""
+
+
+class FormulaRole(Enum):
+    STORED = auto()
+    """Assigned, returned or passed on, which in C rounds it to the variable's type."""
+    OPERAND = auto()
+    """Compared or given to a library function, which in C takes it as it is."""
+    INTEGER = auto()
+    """A conversion to an integer."""
+    COMPARISON = auto()
+    """One operator of a comparison. Each side is a formula of its own."""
+    SUM = auto()
+    """The addition inside a library's sum of a sequence."""
+
+
+class Reach(Enum):
+    """When a formula was seen to run."""
+
+    ROWS = auto()
+    """In a call of the port."""
+    START_UP = auto()
+    """Only while the port was loaded, as a named constant or a table's entry is."""
+    NEVER = auto()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LeafSite:
+    """Whatever a formula takes as given: a variable, a table's entry, the result of a call."""
+
+    text: str
+    position: Position
+    variable: str | None = None
+    """Its name, if it is a plain variable."""
+    is_integer: bool = False
+    is_single: bool = False
+    """Whether its type in the port is binary32."""
+    is_global: bool = False
+    is_library_result: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LiteralSite:
+    text: str
+    position: Position
+    value: float
+
+    @property
+    def is_int(self) -> bool:
+        return isinstance(self.value, int)
+
+
+@dataclass(eq=False, kw_only=True)
+class Formula:
+    """A largest stretch of arithmetic in one expression."""
+
+    index: int
+    position: Position
+    role: FormulaRole
+    tree: Tree
+    """As the port has it."""
+    leaves: list[int]
+    """In the order in which a trace gives their values."""
+    reach: Reach
+    scope: int | None = None
+    """A number for the function that holds it. None outside any function."""
+    target: str | None = None
+    """The variable that it is assigned to."""
+    is_named_constant: bool = False
+    """Computed once at start-up, and not one entry of a table."""
+    is_chained: bool = False
+    """For a comparison: whether it is one link of `a < b < c`, which cannot be negated alone."""
+    temporaries: dict[int, int] = field(default_factory=dict)
+    """Leaves that name an earlier formula's result, with that formula, which may replace them."""
+    borrows: list[int] = field(default_factory=list)
+    """The earlier formulas whose leaves follow its own in `leaves`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sites:
+    entry_file: str
+    """The file that holds the port's entry function, as a `Position` names it."""
+    formulas: Sequence[Formula]
+    leaves: Sequence[LeafSite]
+    literals: Sequence[LiteralSite]
+
+    @cached_property
+    def written(self) -> Candidate:
+        """The port as it is."""
+        return Candidate(
+            tuple(formula.tree for formula in self.formulas),
+            tuple(float(literal.value) for literal in self.literals),
+        )
+
+    def constant(self, node: Tree) -> float | None:
+        """A literal's value as written, or None if the node is not a number."""
+        if node.op == LITERAL:
+            return self.literals[int(node.ref)].value
+        return node.ref if node.op == NUMBER else None
+
+    def lines(self, positions: Iterable[Position]) -> str:
+        """Such as "line 9", or for another file than the entry's, "noise.py, lines 3, 4"."""
+        by_file: dict[str, list[str]] = {}
+        for file, line in sorted({(each.file, each.line) for each in positions}):
+            by_file.setdefault(file, []).append(str(line))
+        parts = []
+        for file, lines in by_file.items():
+            words = f"lines {', '.join(lines)}" if len(lines) > 1 else f"line {lines[0]}"
+            parts.append(words if file == self.entry_file else f"{file}, {words}")
+        return "; ".join(parts)

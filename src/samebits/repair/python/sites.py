@@ -1,0 +1,40 @@
+"""The sites of a Python port: the search's own, each with the syntax that it stands for."""
+
+import ast
+from dataclasses import dataclass, field
+
+from samebits.ports.source import ModuleSource, PortSource
+from samebits.repair.model.sites import Formula, LeafSite, LiteralSite, Sites
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PythonLeaf(LeafSite):
+    node: ast.expr
+    types: frozenset[type]
+
+
+@dataclass(eq=False, kw_only=True)
+class PythonFormula(Formula):
+    module: ModuleSource
+    node: ast.expr | ast.AugAssign
+    parent: ast.AST
+    statement: ast.stmt
+    function: ast.FunctionDef | ast.Lambda | None
+    types: frozenset[type]
+    """Of its result. Empty if no row reached it."""
+    operator: int = 0
+    """Which operator of a chained comparison."""
+    readers: set[ast.AST] = field(default_factory=set)
+    """For a formula that is borrowed from, the names that may read its result."""
+
+
+@dataclass(frozen=True, eq=False)
+class PythonSites(Sites):
+    formulas: list[PythonFormula]
+    leaves: list[PythonLeaf]
+    literals: list[LiteralSite]
+    source: PortSource
+    left_alone: frozenset[ast.AST]
+    """The definitions of excluded functions."""
+    rounders: dict[ModuleSource, str] = field(default_factory=dict)
+    """What each module already calls its function that rounds to a binary32 Python float."""

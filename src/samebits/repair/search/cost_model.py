@@ -1,0 +1,207 @@
+"""How unlikely a candidate is: the price of its style, and of each departure from the style.
+
+Departures are priced as a C programmer would come by them. One double literal or variable costs
+the same however many operations it widens, while a lone wide operation needs a cast.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+
+from samebits.repair.known_numbers import alias_of, convincing, digit_count, single_ulp
+from samebits.repair.model.trees import (
+    COMPARISONS,
+    CONVERSIONS,
+    DOUBLE,
+    FUSED,
+    LEAF,
+    LITERAL,
+    NUMBER,
+    SINGLE,
+    Candidate,
+    Tree,
+    is_reciprocal,
+    shape,
+    walk,
+)
+from samebits.repair.search.data_flow import DataFlow
+from samebits.repair.search.neighbours import Move
+from samebits.repair.search.styles import PROMOTED, Style, Styler, identity
+
+_CHANGE = 1.0
+"""The unit: one thing that the programmer wrote otherwise than the style or the port says."""
+_DOUBLE_LITERAL, _FUSION = 0.9, 0.95
+"""A forgotten `f` is the commonest slip of all, and a compiler fuses unasked. Both win a tie."""
+_CAST = 0.5
+"""On top of a change, for one that must be spelled out in the middle of an expression."""
+_PROMOTION = 0.05
+"""For an operation that widens by itself. Not free, so that fewer of them win a tie."""
+_FURTHER_GROUP, _RESHAPING = 0.3, 0.05
+"""A reordered formula is one change however far it goes, but the nearest order is likelier."""
+_DIGIT = 0.03
+"""Only breaks ties between values: the shorter was more likely typed."""
+_FITTED_VALUE = 1.5
+"""A value with more digits than anyone typed can absorb other faults, so it is a last resort."""
+_ALIAS = 0.6
+"""Less than a binary64 variable, which can hide the same fault."""
+
+Inexact = frozenset[Tree] | None
+"""The nodes on which a rounding matters. None takes it to matter everywhere."""
+
+
+def deviates(node: Tree, usual: Tree, inexact: Inexact) -> bool:
+    """Whether a node is rounded otherwise than the style says, in a way that can matter."""
+    return node.width != usual.width and (inexact is None or node.width == FUSED or node in inexact)
+
+
+class CostModel:
+    def __init__(self, flow: DataFlow, styler: Styler, periods: dict[int, float]) -> None:
+        self._flow, self._sites, self._styler, self._periods = flow, flow.sites, styler, periods
+        self._of_widths = cache(self._price_widths)
+        self._of_shape = cache(self._price_shape)
+        self._of_value = cache(self._price_value)
+
+    def of(
+        self, candidate: Candidate, style: Style, inexact: list[frozenset[Tree]] | None = None
+    ) -> float:
+        values = sum(self._of_value(*pair) for pair in enumerate(candidate.values))
+        shapes = sum(self._of_shape(*pair) for pair in enumerate(candidate.trees))
+        return style.price + values + shapes + self._roundings(candidate, style, inexact)
+
+    def of_move(self, move: Move, candidate: Candidate, style: Style) -> float:
+        """About what a move adds to the price. Unlike `of`, it looks only at what moves."""
+
+        def of_tree(index: int, tree: Tree) -> float:
+            widths = self._of_widths(index, tree, style, None, frozenset(), False)
+            return widths + self._of_shape(index, tree)
+
+        trees, values = candidate.trees, candidate.values
+        return sum(
+            of_tree(index, tree) - of_tree(index, trees[index])
+            for index, tree in move.trees.items()
+        ) + sum(
+            self._of_value(index, value) - self._of_value(index, values[index])
+            for index, value in move.values.items()
+        )
+
+    def _roundings(
+        self, candidate: Candidate, style: Style, inexact: list[frozenset[Tree]] | None
+    ) -> float:
+        def price(index: int, doubles: frozenset[int], is_declared: bool) -> float:
+            return self._of_widths(
+                index,
+                candidate.trees[index],
+                style,
+                inexact[index] if inexact else None,
+                doubles,
+                is_declared,
+            )
+
+        none: frozenset[int] = frozenset()
+        prices = [price(index, none, False) for index in range(len(candidate.trees))]
+        doubles: dict[int, frozenset[int]] = {}
+        declared: set[int] = set()
+        declarations = 0
+        # Declaring a variable double widens its uses even while it only ever holds binary32 values.
+        for writers, readers in self._flow.variables if style.stores == SINGLE else ():
+            if any(prices[index] for index in readers):
+                leaves = {
+                    index: doubles.get(index, none) | readers.get(index, none)
+                    for index in (*writers, *readers)
+                }
+                others = {
+                    index: price(index, found, index in writers or index in declared)
+                    for index, found in leaves.items()
+                }
+                if sum(others.values()) + _CHANGE < sum(prices[index] for index in others):
+                    for index, lower in others.items():
+                        prices[index] = lower
+                    doubles |= leaves
+                    declared.update(writers)
+                    declarations += 1
+        return sum(prices) + declarations * _CHANGE
+
+    def _price_value(self, index: int, value: float) -> float:
+        written, period = self._sites.written.values[index], self._periods.get(index)
+        if value == written:
+            return 0
+        digits = digit_count(value)
+        if period and abs(value) < abs(written) - period / 2:
+            is_fitted = digits > digit_count(
+                alias_of(written, period, round((written - value) / period))
+            )
+            price = _ALIAS + _DIGIT * digits + 1e-6 * abs(value / written)
+            return price + _FITTED_VALUE if is_fitted else price
+        if any(each.value == value for each in convincing(value, single_ulp(value))):
+            return _CHANGE + _DIGIT * 3
+        is_fitted = digits > max(digit_count(written), 7)
+        return _CHANGE + _DIGIT * digits + (_FITTED_VALUE if is_fitted else 0)
+
+    def _price_shape(self, index: int, tree: Tree) -> float:
+        written = self._sites.formulas[index].tree
+        if shape(tree) == shape(written):
+            return 0
+        ours, theirs = (Counter(_features(each)) for each in (tree, written))
+        changes = max((ours - theirs).total(), (theirs - ours).total())
+        return _RESHAPING + _CHANGE * min(changes, 1) + _FURTHER_GROUP * max(changes - 1, 0)
+
+    def _price_widths(
+        self,
+        index: int,
+        tree: Tree,
+        style: Style,
+        inexact: Inexact,
+        doubles: frozenset[int],
+        is_declared: bool,
+    ) -> float:
+        """`doubles` are leaves, and `is_declared` says the result is, of type double already."""
+        wide = inexact or frozenset()
+
+        def visit(node: Tree, usual: Tree) -> tuple[float, bool]:
+            """The price, and whether the node is a double where the style has a float."""
+            below = [visit(*pair) for pair in zip(node.args, usual.args, strict=True)]
+            price, has_double = sum(each for each, _ in below), any(is_wide for _, is_wide in below)
+            if not deviates(node, usual, inexact):
+                if node.op == LEAF:
+                    holds_doubles = node.ref in doubles or (node in wide and style.stores == SINGLE)
+                    return price, node.width == DOUBLE and holds_doubles
+                is_cast = (
+                    node.width == SINGLE
+                    and (node is not tree or is_declared)
+                    and (inexact is None or node in wide)
+                )
+                return price + (_CAST if has_double and is_cast else 0), has_double and not is_cast
+            if FUSED in (node.width, usual.width):
+                return price + _FUSION, False
+            if node.width == SINGLE:
+                # Above a literal that is a float after all, the operations narrow by themselves.
+                follows = style.operations == PROMOTED and price and node.args
+                return price + (_PROMOTION if follows else _CHANGE), False
+            if node.op == LITERAL:
+                return price + _DOUBLE_LITERAL, True
+            if (node is tree and not is_declared) or not node.args:
+                return price + _CHANGE, True
+            if has_double or (
+                node is tree
+                and usual.args
+                and any(arg.width == DOUBLE and arg in wide for arg in node.args)
+            ):
+                return price + _PROMOTION, True
+            has_exact_double = any(arg.op == LITERAL and arg not in wide for arg in node.args)
+            return price + _CHANGE + (0 if has_exact_double else _CAST), True
+
+        return visit(tree, self._styler.tree(index, tree, style))[0]
+
+
+def _features(tree: Tree) -> Iterator[object]:
+    """What tells one shape from another: its groups, reciprocals, comparisons and conversions."""
+    for node in walk(tree):
+        if node.op in COMPARISONS + CONVERSIONS:
+            yield node.op
+            if node.op.startswith("not ") or node.op == "away":
+                yield "rare"
+        elif is_reciprocal(node):
+            yield "reciprocal"
+        elif node.args:
+            family, parts = identity(node)
+            yield family, tuple(part for part in parts if part[0] != NUMBER)

@@ -1,0 +1,91 @@
+"""The candidates that fit the rows as well as the repair does, and inputs that set them apart."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from samebits.bits import Array
+from samebits.repair.model.sites import FormulaRole
+from samebits.repair.model.trees import Candidate
+from samebits.repair.search.invented_rows import add_ties
+from samebits.repair.search.neighbours import Move, Neighbours
+from samebits.repair.search.simplifier import StyledCandidate, cheapest_first, harmless_moves
+from samebits.repair.search.space import SearchSpace
+
+_MOST_TRACED = 40
+"""Ways of differing that are confirmed by tracing. Most belong to the same few sites."""
+_MOST_RIVALS = 8
+"""A few more than a report shows, since some cannot be put in a sentence."""
+
+
+class Rival(NamedTuple):
+    move: Move
+    row: int | None
+    """One on which it gives another result than the repair. None if no such row was found."""
+
+
+def find_rivals(
+    space: SearchSpace, answer: StyledCandidate, costs: Array, invented: Array
+) -> list[Rival]:
+    """The simplest first, and one for each way of differing."""
+    candidate, written = answer.candidate, space.sites.written.values
+    in_doubt = {index for index, value in enumerate(candidate.values) if value != written[index]}
+    styled = {each.index for each in space.flow.styled}
+    values = space.literals.moves(candidate, within=in_doubt)
+    neighbours = space.moves.around(candidate, space.rows, values, within=styled)
+    moves = harmless_moves(space, neighbours, costs, answer.style)
+    moves = [move for move in moves if move.trees.keys() <= styled]
+    moves = cheapest_first(space, moves, candidate, answer.style)
+    edges = [
+        move
+        for move in moves
+        if any(space.sites.formulas[index].role is FormulaRole.COMPARISON for index in move.trees)
+    ]
+    others = [move for move in moves if move not in edges]
+    rivals = [*_told_apart(space, candidate, others, invented), *_at_edges(space, candidate, edges)]
+    places = {(*rival.move.trees, None, *rival.move.values): rival for rival in reversed(rivals)}
+    return sorted(places.values(), key=lambda rival: (rival.row is None, rivals.index(rival)))[
+        :_MOST_RIVALS
+    ]
+
+
+def _differing_rows(space: SearchSpace, one: Candidate, other: Candidate, rows: Array) -> Array:
+    ours, theirs = (
+        space.evaluator.narrowed(space.evaluator.outputs(each, rows)) for each in (one, other)
+    )
+    return rows[((ours < theirs) | (ours > theirs)).any(1)]
+
+
+def _told_apart(
+    space: SearchSpace, candidate: Candidate, moves: list[Move], rows: Array
+) -> Iterator[Rival]:
+    if not moves or not len(rows):
+        return
+    own = space.evaluator.narrowed(space.evaluator.outputs(candidate, rows))
+    outputs = space.evaluator.run(
+        Neighbours(space.evaluator.pool, candidate, moves).batch, rows, keep_outputs=True
+    ).outputs
+    # A row that no trace covers is NaN here, and so is traced below.
+    differences = ((space.evaluator.narrowed(outputs) != own) & ~np.isnan(own)).any(2)
+    distinct = {
+        each.tobytes(): place
+        for place, each in reversed(list(enumerate(differences)))
+        if each.any()
+    }
+    for place in sorted(distinct.values())[:_MOST_TRACED]:
+        found = _differing_rows(
+            space, candidate, moves[place].applied_to(candidate), rows[differences[place]][:4]
+        )
+        if len(found):
+            yield Rival(moves[place], int(found[0]))
+
+
+def _at_edges(space: SearchSpace, candidate: Candidate, moves: list[Move]) -> Iterator[Rival]:
+    for move in moves:
+        ((index, tree),) = move.trees.items()
+        if tree.op.startswith("not ") == candidate.trees[index].op.startswith("not "):
+            ties = add_ties(space, candidate, index)
+            found = _differing_rows(space, candidate, move.applied_to(candidate), ties)
+            if len(found) or not len(ties):
+                yield Rival(move, int(found[0]) if len(found) else None)

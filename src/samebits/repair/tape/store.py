@@ -1,0 +1,65 @@
+"""Where the traces are kept, in the arrays that the machine reads."""
+
+import ctypes
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from samebits.repair.tape.machine import Instruction
+from samebits.repair.tape.step_pool import GrowingArray
+
+_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64, ctypes.POINTER(ctypes.c_double))
+
+
+class TraceStore:
+    """Every row's traces. The first in `code` is the port's start-up, which precedes each row."""
+
+    def __init__(self) -> None:
+        self.code = GrowingArray(np.int32)
+        self.constants = GrowingArray(np.float64)
+        self.traces = GrowingArray(np.int64, 2)
+        """Where each starts in `code`, and the next newer trace of its row."""
+        self.oldest = GrowingArray(np.int64)
+        """By row, its first trace, or -1."""
+        self.registers = self.operands = 4
+        """How many the machine must have room for."""
+        self.calls: list[Callable[[Sequence[float]], float]] = []
+        """The functions that the machine calls back, by the tag of a CALL."""
+        self.callback = _CALLBACK(lambda tag, arguments: self.calls[tag](arguments))
+        self._constant_index: dict[float | str, int] = {}
+
+    def constant(self, value: float) -> int:
+        """The operand that stands for a value."""
+        # As keys, -0.0 would equal 0.0, and a NaN nothing.
+        key = value if value and value == value else repr(value)
+        if (index := self._constant_index.get(key)) is None:
+            index = self._constant_index[key] = self.constants.extend([value])
+        return ~index
+
+    def file_under(self, row: int, start: int) -> None:
+        """Last, since the later a trace was needed, the stranger the candidate that needed it."""
+        added, last = self.traces.extend([(start, -1)]), self.oldest.data[row]
+        if last < 0:
+            self.oldest.data[row] = added
+            return
+        while self.traces.data[last, 1] >= 0:
+            last = self.traces.data[last, 1]
+        self.traces.data[last, 1] = added
+
+    def forget_after(self, count: int) -> None:
+        """Keep only the first `count` traces."""
+        self.traces.size = count
+        for links in (self.oldest.data, self.traces.data[:, 1]):
+            links[links >= count] = -1
+
+    def instructions(self, row: int) -> Iterator[tuple[int, int, list[int]]]:
+        """The start-up and then a row's first trace: each instruction, tag and operands.
+
+        They write the registers from 0 upwards, one each.
+        """
+        code = self.code.data
+        for at in (0, int(self.traces.data[self.oldest.data[row], 0])):
+            while code[at] != Instruction.RESULT:
+                instruction, tag, count = code[at : at + 3].tolist()
+                yield instruction, tag, code[at + 3 : at + 3 + count].tolist()
+                at += 3 + count
