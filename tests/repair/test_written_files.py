@@ -108,4 +108,4 @@ def test_a_guard_s_data_goes_in_a_new_folder(cli, bench, capture):
     test = bench.folder / "test_port.py"
     outcome = cli("explain", f"{bench.file(PORT)}:port", "--against", capture, "--emit-test", test)
     assert (outcome.status, mine.read_text()) == (0, "mine")
-    assert "test_port_data_2/capture.csv" in test.read_text()
+    assert "test_port_data-2/capture.csv" in test.read_text()

@@ -1,5 +1,4 @@
 from importlib.resources import files
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -28,7 +27,6 @@ def command(
     from samebits.factorio import open_surface
     from samebits.factorio.maps.drawing import write_map
     from samebits.repair.explainer import explain
-    from samebits.repair.python.revision import is_free_for
 
     def tell(heading: str, result: object) -> None:
         if not as_json:
@@ -45,9 +43,8 @@ def command(
 
     explanation = explain(naive, capture)
     # An earlier repair may have been edited since.
-    names = (f"repaired_{number}.py" if number > 1 else "repaired.py" for number in count(1))
-    paths, content = (output / name for name in names), explanation.source.encode()
-    explanation.write(fixed := next(path for path in paths if is_free_for(path, content)))
+    fixed = unused_name(output / "repaired.py", explanation.source.encode())
+    explanation.write(fixed)
     tell("Why it differs", explanation)
 
     repaired = check(f"{fixed}:accelerate", capture)

@@ -1,14 +1,13 @@
 """`--emit-test`: a pytest file that keeps a repaired Python port exact."""
 
 import os
-from itertools import count
 from pathlib import Path
 
 from samebits.captures.files import write_capture
 from samebits.captures.table import INPUT_PREFIX, OUTPUT_PREFIX, Capture
 from samebits.repair.explanation import Explanation
 from samebits.support.errors import BadInput
-from samebits.support.files import StrPath, write_file
+from samebits.support.files import StrPath, unused_name, write_file
 
 _GUARD_TEST = '''"""Keep {name} exact. Written by `samebits explain --emit-test`."""
 
@@ -39,7 +38,8 @@ def write_guard_test(explanation: Explanation, path: StrPath, port_path: StrPath
     name, test = explanation.function_name, Path(path)
     if not explanation or name is None:
         raise BadInput("there is no exact Python port at the top of a file to guard")
-    folder = _new_folder(test.with_name(f"{test.stem}_data"))
+    folder = unused_name(test.with_name(f"{test.stem}_data"))
+    folder.mkdir()
     if port_path is None and explanation.repaired:
         explanation.write(port_path := folder / "repaired.py")
 
@@ -66,14 +66,3 @@ def write_guard_test(explanation: Explanation, path: StrPath, port_path: StrPath
     if models:
         text += _WRONG_MODELS.format(name=name, models=models, options=options)
     write_file(test, text)
-
-
-def _new_folder(wish: Path) -> Path:
-    """The user did not name it, so whatever is there already must stay."""
-    names = (wish.name if number == 1 else f"{wish.name}_{number}" for number in count(1))
-    folder = next(path for path in map(wish.with_name, names) if not os.path.lexists(path))
-    try:
-        folder.mkdir()
-    except OSError as error:
-        raise BadInput(f"cannot make {folder}: {error.strerror}") from None
-    return folder

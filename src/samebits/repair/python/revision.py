@@ -22,7 +22,7 @@ from samebits.repair.python.reloader import (
 )
 from samebits.support.edits import UserFile
 from samebits.support.errors import BadInput
-from samebits.support.files import StrPath, refuse_overwriting, write_file
+from samebits.support.files import StrPath, refuse_overwriting, unused_name, write_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,17 +134,10 @@ class PythonRevision:
                 )
                 for each in helpers
             }
-            if all(is_free_for(path, content) for path, content in copies.items()):
+            if all(unused_name(path, content) == path for path, content in copies.items()):
                 return copies, _importing_copies(self.new_texts[self._entry], self._entry, names)
             attempt += 1
             suffix = f"_{attempt}"
-
-
-def is_free_for(path: Path, content: bytes) -> bool:
-    """Whether nothing would be lost by having that content at that path."""
-    if path.is_file():
-        return path.read_bytes() == content
-    return not (path.exists() or path.is_symlink())
 
 
 def _saved_like(module: ModuleSource, text: str) -> bytes:

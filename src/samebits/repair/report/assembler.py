@@ -26,7 +26,7 @@ from samebits.repair.search.rivals import Rival
 from samebits.repair.search.simplifier import StyledCandidate
 from samebits.repair.tape.recorder import Untraceable
 
-_MOST_TRIAL_ROWS, _MOST_TRIAL_STEPS = 20_000, 500_000
+_MOST_TRIAL_ROWS, _MOST_TRIAL_STEPS = 20_000, 400_000
 """Each row of the table, and each rival, is built and run. This keeps that to a moment."""
 _MOST_AMBIGUITIES, _MOST_QUOTES = 5, 3
 """More of them, or of clauses in one, would not be read."""
@@ -53,7 +53,7 @@ class Assembler:
         self._refiner, self._space, self._before = refiner, refiner.space, before
         self._answer, self._candidate = answer, answer.candidate
         self._draft = refiner.draft(answer.candidate)
-        count = min(_MOST_TRIAL_ROWS, _MOST_TRIAL_STEPS // self._space.evaluator.trace_length)
+        count = min(_MOST_TRIAL_ROWS, _MOST_TRIAL_STEPS // self._space.steps_per_row)
         rows = np.union1d(refiner.split.working, refiner.split.order[:count])
         self._trial_samples = refiner.samples.take(rows)
 

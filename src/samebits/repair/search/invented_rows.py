@@ -9,7 +9,7 @@ from samebits.captures.table import Columns, row_count, take_rows
 from samebits.repair.model.trees import Candidate
 from samebits.repair.search.space import SearchSpace
 
-_STEPS_TO_TRACE, _STEPS_TO_FIND_TIES = 60_000, 30_000
+_STEPS_TO_TRACE, _STEPS_TO_FIND_TIES = 200_000, 100_000
 """A fraction of a second of tracing each."""
 _FEWEST_ROWS, _MOST_ROWS = 120, 900
 """Enough to vary each input in every way; and to show a difference on one row in a few hundred."""
@@ -24,7 +24,7 @@ def add_invented_rows(space: SearchSpace, candidate: Candidate, like: Columns) -
     evaluator, random = space.evaluator, np.random.default_rng(0)
     count = int(
         np.clip(
-            _STEPS_TO_TRACE // evaluator.trace_length,
+            _STEPS_TO_TRACE // space.steps_per_row,
             min(_FEWEST_ROWS, len(space.rows)),
             _MOST_ROWS,
         )
@@ -65,7 +65,7 @@ def add_ties(space: SearchSpace, candidate: Candidate, comparison: int) -> Array
     """Rows on which a comparison's sides are equal, each from moving one input of a real row."""
     evaluator = space.evaluator
     evaluator.use(candidate)
-    attempts = _STEPS_TO_FIND_TIES // (evaluator.trace_length * _SECANT_STEPS) + 1
+    attempts = _STEPS_TO_FIND_TIES // (space.steps_per_row * _SECANT_STEPS) + 1
     rows = (take_rows(evaluator.inputs, slice(row, row + 1)) for row in space.rows[: 4 * attempts])
     reaching = islice(
         (row for row in rows if comparison in gaps_on(space, row)), _ROWS_TO_START_FROM

@@ -14,7 +14,9 @@ from samebits.repair.search.simplifier import StyledCandidate, cheapest_first, h
 from samebits.repair.search.space import SearchSpace
 
 _MOST_TRACED = 40
-"""Ways of differing that are confirmed by tracing. Most belong to the same few sites."""
+"""Ways of differing that are confirmed by tracing. Many turn out to be only another path."""
+_MOVES_AT_ONCE = 32
+"""The cheapest few usually give enough rivals, and the rest then need not be run."""
 _MOST_RIVALS = 8
 """A few more than a report shows, since some cannot be put in a sentence."""
 
@@ -44,10 +46,9 @@ def find_rivals(
     ]
     others = [move for move in moves if move not in edges]
     rivals = [*_told_apart(space, candidate, others, invented), *_at_edges(space, candidate, edges)]
-    places = {(*rival.move.trees, None, *rival.move.values): rival for rival in reversed(rivals)}
-    return sorted(places.values(), key=lambda rival: (rival.row is None, rivals.index(rival)))[
-        :_MOST_RIVALS
-    ]
+    cheapest = {_sites_of(rival.move): rival for rival in reversed(rivals)}
+    kept = [rival for rival in rivals if cheapest[_sites_of(rival.move)] is rival]
+    return sorted(kept, key=lambda rival: rival.row is None)[:_MOST_RIVALS]
 
 
 def _differing_rows(space: SearchSpace, one: Candidate, other: Candidate, rows: Array) -> Array:
@@ -60,25 +61,30 @@ def _differing_rows(space: SearchSpace, one: Candidate, other: Candidate, rows: 
 def _told_apart(
     space: SearchSpace, candidate: Candidate, moves: list[Move], rows: Array
 ) -> Iterator[Rival]:
-    if not moves or not len(rows):
-        return
-    own = space.evaluator.narrowed(space.evaluator.outputs(candidate, rows))
-    outputs = space.evaluator.run(
-        Neighbours(space.evaluator.pool, candidate, moves).batch, rows, keep_outputs=True
-    ).outputs
-    # A row that no trace covers is NaN here, and so is traced below.
-    differences = ((space.evaluator.narrowed(outputs) != own) & ~np.isnan(own)).any(2)
-    distinct = {
-        each.tobytes(): place
-        for place, each in reversed(list(enumerate(differences)))
-        if each.any()
-    }
-    for place in sorted(distinct.values())[:_MOST_TRACED]:
-        found = _differing_rows(
-            space, candidate, moves[place].applied_to(candidate), rows[differences[place]][:4]
-        )
-        if len(found):
-            yield Rival(moves[place], int(found[0]))
+    """One rival for each way of differing, until there are enough at different sites."""
+    evaluator = space.evaluator
+    own = evaluator.narrowed(evaluator.outputs(candidate, rows))
+    ways: set[bytes] = set()
+    sites: set[object] = set()
+    for start in range(0, len(moves) if len(rows) else 0, _MOVES_AT_ONCE):
+        some = moves[start : start + _MOVES_AT_ONCE]
+        batch = Neighbours(evaluator.pool, candidate, some).batch
+        outputs = evaluator.run(batch, rows, keep_outputs=True).outputs
+        # A row that no trace covers is NaN here, and so is traced below.
+        differences = ((evaluator.narrowed(outputs) != own) & ~np.isnan(own)).any(2)
+        for move, differs in zip(some, differences, strict=True):
+            if len(ways) == _MOST_TRACED or len(sites) == _MOST_RIVALS:
+                return
+            if differs.any() and differs.tobytes() not in ways and _sites_of(move) not in sites:
+                ways.add(differs.tobytes())
+                other = move.applied_to(candidate)
+                if len(found := _differing_rows(space, candidate, other, rows[differs][:4])):
+                    sites.add(_sites_of(move))
+                    yield Rival(move, int(found[0]))
+
+
+def _sites_of(move: Move) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    return tuple(move.trees), tuple(move.values)
 
 
 def _at_edges(space: SearchSpace, candidate: Candidate, moves: list[Move]) -> Iterator[Rival]:

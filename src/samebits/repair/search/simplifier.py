@@ -26,7 +26,7 @@ from samebits.repair.model.trees import (
 from samebits.repair.search.cost_model import deviates
 from samebits.repair.search.neighbours import Move, Neighbours
 from samebits.repair.search.space import SearchSpace
-from samebits.repair.search.styles import Style
+from samebits.repair.search.styles import BINARY32, Style
 from samebits.repair.tape.machine import Outcome
 
 _PATIENCE = 6
@@ -39,7 +39,7 @@ _NOISE_SHARE = 0.03
 """What the best of thousands of random moves gains on a few hundred rows, by luck alone."""
 _NO_LOSS = 1e-9
 """As a margin, this drops a candidate as soon as rows get worse."""
-_PRE_FILTER_ROWS, _ENOUGH_HARMLESS = 16, 400
+_PRE_FILTER_ROWS, _ENOUGH_HARMLESS = 16, 250
 """A long port has thousands of harmless moves. Running them all would take quadratic time."""
 
 
@@ -108,11 +108,14 @@ class Simplifier:
 
         unfused = candidate._replace(trees=tuple(transform(t, _unfused) for t in candidate.trees))
         bases = dict.fromkeys([candidate, unfused] if self._holds(unfused) else [candidate])
-        styles = self._space.styler.styles
-        for start in bases | {self._swept(base, style): None for base in bases for style in styles}:
-            offer(start)
+        for base in bases:
+            offer(base)
+        for style in sorted(self._space.styler.styles, key=lambda each: each.price):
+            for base in bases if style.price < self.best.price else ():
+                if (swept := self._swept(base, style)) != base:
+                    offer(swept)
         seen = set()
-        while queue and waited < _PATIENCE:
+        while queue and waited < _PATIENCE and self.best.price > BINARY32.price:
             current = heapq.heappop(queue)[2]
             if current.candidate not in seen:
                 seen.add(current.candidate)
@@ -210,13 +213,16 @@ class Simplifier:
         """In the style that needs the fewest exceptions, which also settles the idle roundings."""
         styles = self._space.styler.styles
         inexact = self._space.evaluator.inexact(candidate, self._space.rows)
-        price, rank = min(
-            (self._space.prices.of(candidate, style, inexact), rank)
-            for rank, style in enumerate(styles)
-        )
-        usual = self._space.styler.candidate(candidate, styles[rank])
+        price, best = np.inf, styles[0]
+        for style in sorted(styles, key=lambda each: each.price):
+            if (
+                style.price < price
+                and (own := self._space.prices.of(candidate, style, inexact)) < price
+            ):
+                price, best = own, style
+        usual = self._space.styler.candidate(candidate, best)
         trees = tuple(map(_settled, candidate.trees, usual.trees, inexact))
-        return StyledCandidate(price, styles[rank], Candidate(trees, candidate.values))
+        return StyledCandidate(price, best, candidate._replace(trees=trees))
 
 
 def _unfused(node: Tree) -> Tree:

@@ -31,6 +31,7 @@ class SearchSpace:
         meets_nan: bool,
     ) -> None:
         self.sites = sites = subject.sites
+        self.steps_per_row = subject.steps_per_row
         self.evaluator = evaluator = Evaluator(
             sites, subject.tracer, samples, budget, ignore_zero_sign=ignore_zero_sign
         )

@@ -29,7 +29,7 @@ _ZERO_SIGN_COST = 2**-10
 """Far less than one ULP costs, so that the sign of a zero never outweighs a real error."""
 _STEPS_WORTH_A_THREAD = 400_000
 """A few milliseconds of work, which is what starting the threads takes."""
-_STEPS_BETWEEN_CHECKS = 50_000_000
+_STEPS_BETWEEN_CHECKS = 5_000_000
 """The machine cannot be interrupted, so it is given at most a few tenths of a second at once."""
 # Effort is counted in the machine's instructions. These convert the work done in Python.
 _EFFORT_PER_TRACED_STEP, _EFFORT_PER_CANDIDATE = 400, 1500
