@@ -10,13 +10,13 @@ from samebits.bits import f32, from_word
 from samebits.ports.python import PythonPort
 from samebits.ports.symbolic.trials import Failure
 from samebits.proofs import native
-from samebits.proofs.encoding import Encoding, has_no_circuit, is_abstracted
 from samebits.proofs.sides import PythonSide
-from samebits.proofs.solver import Solver
 from samebits.symbolic import build
+from samebits.symbolic.encoding import Encoding, has_no_circuit, is_abstracted
 from samebits.symbolic.normal_form import Normaliser, reads_nan_word
 from samebits.symbolic.paths import Explorer
 from samebits.symbolic.semantics import evaluate, same
+from samebits.symbolic.solver import Solver
 from samebits.symbolic.terms import Range, subterms, word_range
 
 FLOATS = [
@@ -63,12 +63,19 @@ class Model:
             n: build.variable(n, "f32" if n in "xy" else "int", ranges[n]) for n in WHOLE
         }
         oracle = Solver(self.variables.values(), build.TRUE, math.inf)
-        run = self.side.run_symbolically(self.variables, Explorer(oracle, unroll=12))
-        self.roots = [run.fails, run.outputs.get("result", build.constant(0, "f64"))]
+        model = self.side.run_symbolically(self.variables, Explorer(oracle, unroll=12))
+        run, result = model.summary, build.constant(0, "f64")
+        for each in model.results:
+            wide = build.convert(each.terms[0], "f64")
+            result = (
+                build.choose(each.reached, wide, result) if model.results[1:] else each.terms[0]
+            )
+        self.roots = [run.fails, result]
+        self.failures = run.failures
         self.normal = list(map(Normaliser(), self.roots))
         self.unknown = build.any_of(*run.gaps.values(), reads_nan_word(self.normal))
         self.gaps = list(run.gaps)
-        self.ordered = subterms([*self.roots, *self.normal, self.unknown])
+        self.ordered = subterms([*self.roots, *self.normal, self.unknown, *run.failures.values()])
 
     def check_terms(self, row):
         """The values of all terms, or None where the model says that it does not know."""
@@ -78,9 +85,15 @@ class Model:
         if values[self.unknown]:
             return None
         (real,) = self.side.run([row])
+        raised = [kind for kind, term in self.failures.items() if values[term]]
+        assert raised == ([real.error] if isinstance(real, Failure) else []), (row, real)
         for fails, result in (self.roots, self.normal):
             assert values[fails] == isinstance(real, Failure), (row, real)
-            assert values[fails] or same(values[result], real[0]), (row, real, values[result])
+            assert values[fails] or same(values[result], real.numbers[0]), (
+                row,
+                real,
+                values[result],
+            )
         return values
 
     def check_solver(self, known):

@@ -95,7 +95,7 @@ def test_pythons_finer_points_never_hide_a_fault(trap, tmp_path):
     body = "".join(f"    {line}\n" for line in TRAPS[trap].splitlines())
     source = f"def plain(x):\n    return x\ndef port(x):\n{body}"
     assert decide(tmp_path, source).status == (
-        "undecided" if trap in ("finally", "a used iterator") else "counterexample"
+        "undecided" if trap == "finally" else "counterexample"
     )
 
 

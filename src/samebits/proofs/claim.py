@@ -1,11 +1,9 @@
 """From a port, an original and options to the exact claim that is to be proved."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-import numpy as np
-
+from samebits.bits import is_integer_type
 from samebits.captures.field_specs import parse_field
 from samebits.captures.names import find_name
 from samebits.captures.probe import Field, Probe
@@ -13,15 +11,12 @@ from samebits.compare.samples import as_probe
 from samebits.ports.as_original import PortProbe
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
-from samebits.ports.results import named_outputs
-from samebits.ports.symbolic.trials import Failure, call_safely
+from samebits.proofs import shapes
 from samebits.proofs.domain import Domain
 from samebits.proofs.sides import OutputType, ProbeSide, PythonSide, Side
 from samebits.support.errors import BadInput, suggest
 from samebits.symbolic.paths import Row
 from samebits.symbolic.terms import Range
-
-_ROWS_TO_LEARN_OUTPUTS = 64
 
 
 @dataclass(frozen=True)
@@ -32,7 +27,7 @@ class Options:
     rename: Mapping[str, str]
     inputs: Sequence[str]
     outputs: Sequence[str]
-    constants: Mapping[str, Any]
+    constants: Mapping[str, object]
 
 
 @dataclass
@@ -41,8 +36,18 @@ class Claim:
     port: Side
     original: Side
     outputs: Mapping[str, OutputType]
-    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """Empty if the whole results are compared, as they are returned."""
+    provenance: Mapping[str, object] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    containers: tuple[shapes.Shape, shapes.Shape] | None = None
+    """What the two sides have always returned so far, if it differs only in types of container.
+
+    A port may return an array where its original returns a tuple, as in `check`. But that is a
+    convention, so it must hold on every input.
+    """
+
+    def pairing(self, got: shapes.Shape, expected: shapes.Shape) -> list[int] | None:
+        return shapes.pairing(got, expected, any_container=(got, expected) == self.containers)
 
     def call_text(self, row: Row) -> str:
         if isinstance(self.port, PythonSide):
@@ -88,7 +93,7 @@ def _require_known(given: Sequence[Field], known: Sequence[Field], owner: str, r
 
 
 def _between_functions(port: PythonPort, original: PythonPort, options: Options) -> Claim:
-    """Outputs are compared as they are returned, unless `outputs` gives them a type."""
+    """The results are compared whole, as they are returned, unless `outputs` picks some."""
     fields = _function_inputs(port, original, options)
     notes = []
     required = [
@@ -127,13 +132,16 @@ def _between_functions(port: PythonPort, original: PythonPort, options: Options)
         for name, value in options.constants.items()
         if name in original.signature.parameters
     }
-    theirs = PythonSide(original, signatures[1][1], {}, shared)
-    theirs.outputs = _function_outputs(theirs, domain, options.outputs)
+    outputs: dict[str, OutputType] = {
+        (each := parse_field(spec)).name: each.type if ":" in spec else "number"
+        for spec in options.outputs
+    }
+    theirs = PythonSide(original, signatures[1][1], outputs, shared, names_the_outputs=True)
     notes += dict.fromkeys(
         [*_held(port, sources, options.constants), *_held(original, names, shared)]
     )
-    ours = PythonSide(port, sources, theirs.outputs, options.constants)
-    return Claim(domain, ours, theirs, theirs.outputs, notes=notes)
+    ours = PythonSide(port, sources, outputs, options.constants)
+    return Claim(domain, ours, theirs, outputs, notes=notes)
 
 
 def _annotation(port: PythonPort, name: str) -> str:
@@ -165,34 +173,6 @@ def _function_inputs(port: PythonPort, original: PythonPort, options: Options) -
     return list(fields.values())
 
 
-def _function_outputs(
-    side: PythonSide, domain: Domain, specs: Sequence[str]
-) -> dict[str, OutputType]:
-    rows = domain.ordinary_rows(_ROWS_TO_LEARN_OUTPUTS, seed=0) or [domain.witness]
-    results = [call_safely(side.port, side.arguments(row)) for row in rows]
-    named = [named_outputs(result) for result in results if not isinstance(result, Failure)]
-    if not named:
-        raise BadInput(
-            f"{side.port.call_text(side.arguments(rows[0]))} {results[0].text}, as did every call",
-            hint="A parameter is a float unless annotated `int`, or given as --inputs NAME:i32.",
-        )
-    outputs: dict[str, OutputType] = {
-        name: "int"
-        if all(isinstance(each.get(name), int | np.integer | np.bool_) for each in named)
-        else "number"
-        for name in max(named, key=len)
-    }
-    if not outputs:
-        raise BadInput(f"{side.name} returns no number")
-    known = [Field(name) for name in outputs]
-    picked = [parse_field(spec, known) for spec in specs]
-    _require_known([Field(each.name) for each in picked], known, side.name, "output")
-    typed = zip(picked, specs, strict=True)
-    return {
-        each.name: each.type if ":" in spec else outputs[each.name] for each, spec in typed
-    } or outputs
-
-
 def _sources(port: Port, fields: Sequence[Field], options: Options) -> dict[str, str]:
     names = {each.name: each.name for each in fields}
     for old, new in options.rename.items():
@@ -220,7 +200,7 @@ def _sources(port: Port, fields: Sequence[Field], options: Options) -> dict[str,
     return sources
 
 
-def _held(port: Port, given: Any, constants: Mapping[str, Any]) -> list[str]:
+def _held(port: Port, given: Container[str], constants: Mapping[str, object]) -> list[str]:
     if not isinstance(port, PythonPort):
         return []
     values = {
@@ -242,7 +222,7 @@ def _domain(
     bounded = {each.name: each for each in (*(fields if options.in_range else ()), *ranged)}
     for each in bounded.values():
         if each.low is not None or each.high is not None:
-            low, high = (int(end) if each.type in ("i32", "u32") else end for end in each.bounds)
+            low, high = (int(end) if is_integer_type(each.type) else end for end in each.bounds)
             assumptions.append(f"{low} <= {each.name} <= {high}")
     floats = [each.name for each in fields if each.type in ("f32", "f64")]
     if options.finite and floats:

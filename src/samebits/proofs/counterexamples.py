@@ -1,31 +1,34 @@
 """From an input on which the sides differ to the plainest such input, and its report."""
 
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from samebits.bits import f32
 from samebits.captures.probe import Field
 from samebits.ports.symbolic.trials import Failure
 from samebits.proofs.claim import Claim
-from samebits.proofs.evidence import Differs, Trial, try_rows
+from samebits.proofs.evidence import Differs, Header, Trial, try_rows
+from samebits.proofs.shapes import Returned
 from samebits.proofs.sides import Outcome
 from samebits.proofs.verdicts import Refuted, Value, Values
 from samebits.symbolic.semantics import same
 
 _DIGITS_TRIED = (1, 2, 3, 4, 6)
 _SIMPLIFYING_PASSES = 2
+"""Rounding one input can let an earlier one be rounded too."""
 
 
-def refutation(claim: Claim, found: Differs, header: dict[str, Any]) -> Refuted:
+def refutation(claim: Claim, found: Differs, header: Header) -> Refuted:
     trial = _simplified(claim, found.trial)
-    got, expected = _values(claim, trial.got), _values(claim, trial.expected)
+    got, expected = _both_values(claim, trial.got, trial.expected)
     differing, notes = [], list(header["notes"])
     if not isinstance(got, str) and not isinstance(expected, str):
         differing = [name for name in got if not same(got[name].number, expected[name].number)]
         if all(_same_when_narrowed(got[name], expected[name]) for name in differing):
             narrowed = ",".join(f"{name}:f32" for name in got)
             notes.append(f"They agree here in binary32. To compare so, add --outputs {narrowed}.")
+    elif not trial.failures:
+        notes.append("The results differ in shape. To compare only some numbers, add --outputs.")
     if not all(math.isfinite(value) for value in trial.row.values()):
         notes.append("To leave out NaNs and infinities, add --finite.")
     header["notes"] = tuple(notes)
@@ -44,11 +47,26 @@ def _same_when_narrowed(a: Value, b: Value) -> bool:
     return a.type == b.type == "f64" and same(f32(a.number), f32(b.number))
 
 
+def _both_values(claim: Claim, got: Outcome, expected: Outcome) -> tuple[Values | str, ...]:
+    """Numbers by the original's names where they can be paired, and otherwise a description."""
+    if isinstance(got, Failure) or isinstance(expected, Failure):
+        return _values(claim, got), _values(claim, expected)
+    if (positions := claim.pairing(got.shape, expected.shape)) is None:
+        return tuple(f"returned {each.shape.text(iter(each.numbers))}" for each in (got, expected))
+    in_order = Returned(expected.shape, tuple(got.numbers[at] for at in positions))
+    return _values(claim, in_order), _values(claim, expected)
+
+
 def _values(claim: Claim, outcome: Outcome) -> Values | str:
     if isinstance(outcome, Failure):
         return outcome.text
+    if not outcome.numbers:
+        return f"returned {outcome.shape.text(iter(()))}"
     values = {}
-    for (name, kind), number in zip(claim.outputs.items(), outcome, strict=True):
+    for name, number in zip(outcome.shape.names(), outcome.numbers, strict=True):
+        kind = claim.outputs.get(name, "number")
+        while name in values:  # Both {"a": {"b": 0}} and {"a_b": 0} give the name a_b.
+            name += "'"
         if isinstance(number, float):
             values[name] = Value(number, "f32" if kind == "f32" else "f64")
         else:
@@ -61,17 +79,17 @@ def _simplified(claim: Claim, trial: Trial) -> Trial:
     for field in claim.domain.fields * _SIMPLIFYING_PASSES:
         for value in _simpler(trial.row[field.name], field):
             row = trial.row | {field.name: value}
-            if claim.domain.admits(row) and (simpler := try_rows(claim, [row])[0]).differs:
+            if claim.domain.admits(row) and (simpler := try_rows(claim, [row])[0]).differs(claim):
                 trial = simpler
                 break
     return trial
 
 
-def _simpler(value: Any, field: Field) -> Iterator[Any]:
+def _simpler(value: float, field: Field) -> Iterator[float]:
     """Candidates, the plainest first, up to the value itself."""
-    store: Any = {"f32": f32, "f64": float}.get(field.type, int)
+    stores: dict[str, Callable[[float], float]] = {"f32": f32, "f64": float}
     candidates = [0.0, 1.0, -1.0, *(float(f"{value:.{digits}g}") for digits in _DIGITS_TRIED)]
-    for candidate in map(store, dict.fromkeys(candidates)):
+    for candidate in map(stores.get(field.type, int), dict.fromkeys(candidates)):
         if same(candidate, value):
             return
         yield candidate

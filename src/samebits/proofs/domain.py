@@ -5,24 +5,23 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from samebits.bits import DTYPES, f32
+from samebits.bits import DTYPES, Array, f32, integer_limits, is_integer_type
 from samebits.captures.probe import Field, random_inputs
 from samebits.captures.table import iterate_rows
+from samebits.ports.symbolic.python_run import PythonRun, run_in_cases
 from samebits.ports.symbolic.values import Number, Scope
-from samebits.proofs.python_run import PythonRun, run_in_cases
-from samebits.proofs.solver import GaveUp, Solver
 from samebits.support.errors import BadInput, suggest
 from samebits.symbolic import build
 from samebits.symbolic.paths import Explorer, Row
 from samebits.symbolic.ranges import ANY_FLOAT
 from samebits.symbolic.semantics import evaluate
-from samebits.symbolic.terms import Range, Sort, Term, Unmodelled, subterms, word_range
+from samebits.symbolic.solver import GaveUp, Solver
+from samebits.symbolic.terms import Range, Sort, Term, Unmodelled, subterms
 
-_SORTS: dict[str, Sort] = {"f32": "f32", "f64": "f64", "i32": "int", "u32": "int"}
+_FLOAT_SORTS: dict[str, Sort] = {"f32": "f32", "f64": "f64"}
 _VOCABULARY = {
     **{name: value for name, value in vars(math).items() if not name.startswith("_")},
     **{each.__name__: each for each in (abs, min, max, int, float, round, range, all, any, f32)},
@@ -30,7 +29,11 @@ _VOCABULARY = {
 }
 _SPECIAL_FLOATS = (0.0, -0.0, 1.0, -1.0, 0.5, math.inf, -math.inf, math.nan, 2.0**-149, 2.0**31)
 _LONGEST_ASSUMPTION = 10_000
+"""Far beyond what anyone types, and still quick to parse."""
 _WITNESS_SECONDS = 30
+"""For finding one input that meets the assumptions, which comes before the proof's own budget."""
+_ASSUMED_ROUNDS = 8
+"""An assumption is one expression, so it has hardly any loop to follow."""
 
 
 class _Unconstrained:
@@ -108,7 +111,9 @@ class Domain:
         share = max(1 / len(self.fields), 0.15)
         for name, values in columns.items():
             low, high, may_be_nan = self.variables[name].range
-            specials = _SPECIAL_FLOATS if values.dtype.kind == "f" else (0, 1, high - 1, low + 1)
+            specials = (
+                _SPECIAL_FLOATS if values.dtype.kind == "f" else (0, 1, -1, high - 1, low + 1)
+            )
             edges = np.array(
                 [low, high, *(each for each in specials if low <= each <= high or each != each)],
                 values.dtype,
@@ -119,7 +124,7 @@ class Domain:
             columns[name] = np.where(fits & (generator.random(count) < share), swapped, values)
         return self._admitted(columns)
 
-    def _admitted(self, columns: Mapping[str, Any]) -> list[Row]:
+    def _admitted(self, columns: Mapping[str, Array]) -> list[Row]:
         with np.errstate(all="ignore"):
             rows = [dict(zip(columns, row, strict=True)) for row in iterate_rows(dict(columns))]
         return [row for row in rows if self.admits(row)]
@@ -134,7 +139,10 @@ class Domain:
         return Field(field.name, field.type, low, high)
 
     def _variables(self, ranges: Mapping[str, Range]) -> dict[str, Term]:
-        return {f.name: build.variable(f.name, _SORTS[f.type], ranges[f.name]) for f in self.fields}
+        return {
+            f.name: build.variable(f.name, _FLOAT_SORTS.get(f.type, "int"), ranges[f.name])
+            for f in self.fields
+        }
 
     def _assumed(self) -> Term:
         names = {name: as_argument(variable) for name, variable in self.variables.items()}
@@ -143,8 +151,7 @@ class Domain:
 
 
 def _whole(field: Field) -> Range:
-    kind = DTYPES[field.type].kind
-    return ANY_FLOAT if kind == "f" else word_range(32, signed=kind == "i")
+    return Range(*integer_limits(field.type)) if is_integer_type(field.type) else ANY_FLOAT
 
 
 def _condition(text: str, inputs: Mapping[str, Number]) -> Term:
@@ -164,16 +171,17 @@ def _condition(text: str, inputs: Mapping[str, Number]) -> Term:
             f"{shown} names {unknown[0]}, which is not an input", suggest(unknown[0], inputs)
         )
 
-    def work(runner: PythonRun) -> dict[str, Term]:
-        return {"holds": runner.condition(tree.body, Scope(None, None, _VOCABULARY | dict(inputs)))}
+    def work(runner: PythonRun) -> Term:
+        return runner.condition(tree.body, Scope(None, None, _VOCABULARY | dict(inputs)))
 
     try:
-        run = run_in_cases(work, Explorer(_Unconstrained(), unroll=8))
-        for reason in run.gaps:
+        summary, cases = run_in_cases(work, Explorer(_Unconstrained(), _ASSUMED_ROUNDS))
+        for reason in summary.gaps:
             raise Unmodelled(reason.removeprefix(": "))
-    except Unmodelled as error:
+    except (Unmodelled, RecursionError) as error:
         raise BadInput(f"{shown} cannot be used: {error}") from None
-    return build.all_of(run.outputs.get("holds", build.FALSE), build.negate(run.fails))
+    holds = build.any_of(*(build.all_of(case, term) for case, term in cases))
+    return build.all_of(holds, build.negate(summary.fails))
 
 
 def _tightened(ranges: Mapping[str, Range], assumption: Term) -> dict[str, Range]:
@@ -204,9 +212,9 @@ def _tightened(ranges: Mapping[str, Range], assumption: Term) -> dict[str, Range
     return result
 
 
-def _step(bound: Term, direction: int) -> Any:
+def _step(bound: Term, direction: int) -> float:
     if bound.sort == "int":
-        return bound.detail + direction
+        return int(bound.detail) + direction
     kind = DTYPES["f32" if bound.sort == "f32" else "f64"].type
     with np.errstate(all="ignore"):
         return float(np.nextafter(kind(bound.detail), kind(direction * math.inf)))

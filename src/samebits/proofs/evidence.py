@@ -1,25 +1,28 @@
 """Real runs of both sides. Nothing is called a counterexample until it has been through here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
+from itertools import islice, repeat
+from typing import TypedDict
 
 from samebits.ports.symbolic.trials import Failure
+from samebits.proofs import shapes
 from samebits.proofs.claim import Claim
-from samebits.proofs.sides import Outcome
-from samebits.proofs.solver import GaveUp
+from samebits.proofs.sides import Outcome, PythonSide
 from samebits.proofs.verdicts import Finder
 from samebits.support.errors import BadInput
 from samebits.support.terminal import progress
 from samebits.symbolic.paths import Row
 from samebits.symbolic.semantics import evaluate, same
+from samebits.symbolic.solver import GaveUp
 from samebits.symbolic.terms import Term, subterms
 
 TERM_VALUES = 200_000
 """Terms are evaluated in Python, so each use of them on samples computes at most this many."""
 _FIRST_SAMPLES = 50
-_CALLS_A_BLOCK = 16_384
+"""Most wrong ports differ within these, and then the rest need not be run."""
+_CALLS_PER_BLOCK = 16_384
+"""Enough to hide the cost of starting a library's worker."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,30 @@ class Trial:
     def finished(self) -> bool:
         return all(failure.is_behaviour for failure in self.failures)
 
-    @property
-    def differs(self) -> bool:
-        """Two failures agree, whatever their kinds."""
-        if self.failures:
-            return self.finished and len(self.failures) == 1
-        return not all(map(same, self.got, self.expected))
+    def differs(self, claim: Claim) -> bool:
+        """Two failures agree, unless they are Python exceptions of different classes."""
+        got, expected = self.got, self.expected
+        if isinstance(got, Failure) and isinstance(expected, Failure):
+            is_python = isinstance(claim.original, PythonSide)
+            return self.finished and is_python and got.error != expected.error
+        if isinstance(got, Failure) or isinstance(expected, Failure):
+            return self.finished
+        positions = claim.pairing(got.shape, expected.shape)
+        if positions is None:
+            return True
+        return not all(map(same, (got.numbers[at] for at in positions), expected.numbers))
+
+
+class Header(TypedDict):
+    """What every verdict states."""
+
+    port: str
+    original: str
+    provenance: Mapping[str, object]
+    domain: Mapping[str, str]
+    assumptions: tuple[str, ...]
+    samples: int
+    notes: tuple[str, ...]
 
 
 class Differs(Exception):
@@ -63,10 +84,14 @@ class Evidence:
         self._claim = claim
         self._count = count
         self._seed = seed
+        self._first_result: Trial | None = None
 
-    def header(self) -> dict[str, Any]:
-        """What every verdict states."""
+    def header(self) -> Header:
         claim = self._claim
+        notes = list(claim.notes)
+        if claim.containers:
+            ours, theirs = (shape.text(repeat("_")) for shape in claim.containers)
+            notes.append(f"The port returns {ours:.60} and the original {theirs:.60}.")
         same_name = claim.port.name == claim.original.name
         return {
             "port": claim.port.name,
@@ -75,32 +100,67 @@ class Evidence:
             "domain": claim.domain.describe(),
             "assumptions": claim.domain.assumptions,
             "samples": len(self.samples),
-            "notes": tuple(claim.notes),
+            "notes": tuple(notes),
         }
 
     def replay(self, rows: Sequence[Row], finder: Finder) -> list[Trial]:
-        trials = try_rows(self._claim, rows)
+        return self._record(try_rows(self._claim, rows), finder)
+
+    def _record(self, trials: list[Trial], finder: Finder) -> list[Trial]:
         for trial in trials:
-            if trial.differs:
-                raise Differs(trial, finder)
+            self._compare(trial, finder)
             if finder == "sampling" and trial.finished:
                 self.samples.append(trial)
         return trials
 
+    def _compare(self, trial: Trial, finder: Finder) -> None:
+        claim, returned = self._claim, None
+        if not isinstance(trial.got, Failure) and not isinstance(trial.expected, Failure):
+            returned = trial.got.shape, trial.expected.shape
+        if returned and self._first_result is None:
+            self._first_result = trial
+            is_alike = shapes.pairing(*returned, any_container=True) is not None
+            if is_alike and shapes.pairing(*returned) is None:
+                claim.containers = returned
+        if trial.differs(claim):
+            raise Differs(trial, finder)
+        if self._first_result and returned and claim.containers not in (None, returned):
+            # The containers depend on the input after all, so they were a difference.
+            claim.containers = None
+            raise Differs(self._first_result, finder)
+
     def sample_ordinary(self) -> None:
         claim = self._claim
         rows = claim.domain.ordinary_rows(self._count, self._seed) or [claim.domain.witness]
-        trials = self.replay(rows[:_FIRST_SAMPLES], "sampling")
+        first = try_rows(claim, rows[:_FIRST_SAMPLES])
+        self._require_outputs(first)
+        trials = self._record(first, "sampling")
         if len(trials) == _FIRST_SAMPLES:
             trials += self.replay(rows[_FIRST_SAMPLES:], "sampling")
         if all(trial.failures for trial in trials):
-            first = trials[0]
-            failure = min(first.failures, key=lambda each: each.is_behaviour)
-            culprit = "the port" if failure is first.got else "the original"
-            raise BadInput(
-                f"no sample gave a result on both sides. At {claim.call_text(first.row)}, "
-                f"{culprit} {failure.text}"
-            )
+            failure = min(trials[0].failures, key=lambda each: each.is_behaviour)
+            raise self._no_result(trials[0], failure)
+        if all(isinstance(t.expected, Failure) or not t.expected.numbers for t in trials):
+            raise BadInput(f"{claim.original.name} returns no number")
+
+    def _require_outputs(self, trials: Sequence[Trial]) -> None:
+        """A side that never gives the outputs that were asked for is a mistake in the request."""
+        if isinstance(self._claim.original, PythonSide):
+            expected = [each.expected for each in trials if isinstance(each.expected, Failure)]
+            if len(expected) == len(trials) > 1:
+                raise self._no_result(trials[0], expected[0])
+        got = [each.got for each in trials if isinstance(each.got, Failure) and not each.got.error]
+        if len(got) == len(trials) and isinstance(self._claim.port, PythonSide):
+            raise self._no_result(trials[0], got[0])
+
+    def _no_result(self, trial: Trial, failure: Failure) -> BadInput:
+        culprit = "the port" if failure is trial.got else "the original"
+        hint = "A parameter is a float unless annotated `int`, or given as --inputs NAME:i32."
+        return BadInput(
+            f"no sample gave a result on both sides. At {self._claim.call_text(trial.row)}, "
+            f"{culprit} {failure.text}",
+            hint if failure.error and isinstance(self._claim.original, PythonSide) else None,
+        )
 
     def sample_extremes(self, safe: Term) -> None:
         """Only where a real run is known to end: `2 ** n` may not, for an arbitrary n."""
@@ -113,7 +173,7 @@ class Evidence:
         """Returns how many of the rows met the assumptions."""
         admitted, done = filter(self._claim.domain.admits, rows), 0
         with progress("Running every input", total) as advance:
-            while block := list(islice(admitted, _CALLS_A_BLOCK)):
+            while block := list(islice(admitted, _CALLS_PER_BLOCK)):
                 for trial in self.replay(block, "exhaustion"):
                     if not trial.finished:
                         call = self._claim.call_text(trial.row)

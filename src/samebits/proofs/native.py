@@ -12,9 +12,9 @@ from typing import Any
 from llvmlite import binding, ir
 
 from samebits.ports.symbolic.library import C_LIBRARY_FUNCTIONS
-from samebits.proofs.circuits import Circuit, Wire
 from samebits.support.cores import thread_count
 from samebits.support.terminal import progress
+from samebits.symbolic.circuits import Circuit, Wire
 from samebits.symbolic.paths import Row
 from samebits.symbolic.semantics import float_word, word_float, wrapped
 from samebits.symbolic.terms import FLOAT_BITS, Term, Unmodelled, signed_width

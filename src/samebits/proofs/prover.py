@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from samebits.captures.probe import Probe
 from samebits.captures.table import Capture, Samples
@@ -11,9 +10,9 @@ from samebits.proofs.attempt import Attempt
 from samebits.proofs.claim import Options, state_claim
 from samebits.proofs.counterexamples import refutation
 from samebits.proofs.evidence import Differs, Evidence
-from samebits.proofs.solver import GaveUp
 from samebits.proofs.verdicts import Proof, Undecided
 from samebits.support.errors import BadInput
+from samebits.symbolic.solver import GaveUp
 from samebits.symbolic.terms import Unmodelled
 
 
@@ -30,7 +29,7 @@ def prove(
     rename: Mapping[str, str] | None = None,
     inputs: Sequence[str] | None = None,
     outputs: Sequence[str] | None = None,
-    constants: Mapping[str, Any] | None = None,
+    constants: Mapping[str, object] | None = None,
     count: int = 1000,
     seed: int = 0,
 ) -> Proof:
@@ -62,7 +61,9 @@ def prove(
     )
     evidence = Evidence(claim, count, seed)
     try:
-        return Attempt(claim, evidence).decide(exhaustive=exhaustive, unroll=unroll, budget=budget)
+        return Attempt(
+            claim, evidence, exhaustive=exhaustive, unroll=unroll, budget=budget
+        ).decide()
     except Differs as found:
         return refutation(claim, found, evidence.header())
     except (GaveUp, Unmodelled) as reason:

@@ -4,35 +4,48 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from samebits.bits import DTYPES, WordType
+from samebits.bits import DTYPES, WordType, is_integer_type
 from samebits.bits.narrowing import narrow
+from samebits.captures.names import find_name
 from samebits.captures.probe import Probe
 from samebits.captures.table import iterate_rows
 from samebits.ports.python import PythonPort
-from samebits.ports.results import NUMBER_TYPES, outputs_of
+from samebits.ports.results import NUMBER_TYPES, named_outputs, outputs_of
 from samebits.ports.symbolic import numbers
 from samebits.ports.symbolic.calls import call_port
+from samebits.ports.symbolic.python_run import PythonRun, run_in_cases
 from samebits.ports.symbolic.results import output_values
 from samebits.ports.symbolic.trials import Failure, call_safely
 from samebits.ports.symbolic.values import Number, number
+from samebits.proofs import shapes
 from samebits.proofs.domain import as_argument
-from samebits.proofs.python_run import PythonRun, run_in_cases
+from samebits.proofs.shapes import Alternative, Returned
 from samebits.support.errors import BadInput
 from samebits.symbolic import build
-from samebits.symbolic.paths import Explorer, Row, Run, SymbolicOriginal
+from samebits.symbolic.paths import Explorer, Row, Summary, SymbolicOriginal
 from samebits.symbolic.terms import Term, Unmodelled
 
-OutputType = WordType | Literal["int", "number"]
-"""A word type narrows as `check` does. The last two keep an integer, or any number, as it is."""
+OutputType = WordType | Literal["number"]
+"""A word type narrows as `check` does. `number` keeps a number as it is."""
+Outcome = Returned | Failure
 
 _MOST_UNFINISHED = 3
+"""A run that does not finish is slow, and after a few the rest are likely to be the same."""
 
 
-Outcome = tuple[Any, ...] | Failure
+class SideModel(NamedTuple):
+    summary: Summary
+    results: list[Alternative]
+    """One of them is reached by every input on which the side neither fails nor is in a gap."""
+
+    @property
+    def roots(self) -> list[Term]:
+        terms = [term for result in self.results for term in (result.reached, *result.terms)]
+        return [self.summary.fails, *self.summary.failures.values(), *terms]
 
 
 class Side(ABC):
@@ -43,14 +56,15 @@ class Side(ABC):
         """The real thing. It may give up, and return fewer, after several unfinished rows."""
 
     @abstractmethod
-    def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> Run: ...
+    def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> SideModel: ...
 
 
 def _until_unfinished(rows: Sequence[Row], run: Callable[[Row], Outcome]) -> list[Outcome]:
     outcomes, unfinished = [], 0
     for row in rows:
         outcomes.append(outcome := run(row))
-        unfinished += isinstance(outcome, Failure) and not outcome.is_behaviour
+        if isinstance(outcome, Failure) and not outcome.is_behaviour:
+            unfinished += 1
         if unfinished == _MOST_UNFINISHED:
             break
     return outcomes
@@ -62,15 +76,17 @@ class PythonSide(Side):
     sources: Mapping[str, str]
     """For each parameter, the input that it receives."""
     outputs: Mapping[str, OutputType]
-    constants: Mapping[str, Any]
+    """Empty if the whole result is compared, as it is returned."""
+    constants: Mapping[str, object]
+    names_the_outputs: bool = False
+    """Whether each output must be there by name, and not merely by position."""
 
     def __post_init__(self) -> None:
         self.name = self.port.name
 
-    def arguments(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: inputs[source] for name, source in self.sources.items()} | dict(
-            self.constants
-        )
+    def arguments(self, inputs: Mapping[str, object]) -> dict[str, object]:
+        given = {name: inputs[source] for name, source in self.sources.items()}
+        return given | dict(self.constants)
 
     def run(self, rows: Sequence[Row]) -> list[Outcome]:
         return _until_unfinished(rows, self._run_row)
@@ -80,27 +96,42 @@ class PythonSide(Side):
         if isinstance(result, Failure):
             return result
         try:
+            return self._outputs_in(result) if self.outputs else shapes.take_apart(result)
+        except Exception as error:  # Reading a result can run the user's code.
+            return Failure(f"returned what cannot be compared: {error}", is_behaviour=False)
+
+    def _outputs_in(self, result: object) -> Outcome:
+        if self.names_the_outputs:
+            names = list(named_outputs(result))
+            for name in self.outputs:
+                if find_name(name, names) is None:
+                    return Failure(f"has no output {name!r}, but {', '.join(names)}")
+        try:
             values = outputs_of(result, list(self.outputs))
         except ValueError as error:
-            return Failure(str(error), is_behaviour=False)
+            return Failure(str(error))
         if not all(isinstance(value, NUMBER_TYPES) for value in values):
             return Failure(f"returned {result!r:.60}, which is not a number")
-        return tuple(map(_narrowed, values, self.outputs.values()))
+        narrowed = map(_narrowed, values, self.outputs.values())
+        return Returned(shapes.named_shape(list(self.outputs)), tuple(narrowed))
 
-    def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> Run:
+    def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> SideModel:
         inputs = {name: as_argument(variable) for name, variable in variables.items()}
 
-        def work(runner: PythonRun) -> dict[str, Term]:
+        def work(runner: PythonRun) -> list[Alternative]:
             result = call_port(runner, self.port, self.arguments(inputs))
-            values = runner.spread(lambda one: self._output_values(runner, one), result)
-            return {
-                name: value.term
-                for name, value in zip(self.outputs, map(number, values), strict=True)
-            }
+            if self.outputs:
+                values = runner.spread(partial(self._output_values, runner), result)
+                result = dict(zip(self.outputs, values, strict=True))
+            return shapes.alternatives(runner, result)
 
-        return run_in_cases(work, explorer)
+        summary, cases = run_in_cases(work, explorer)
+        results = cases[-1][1] if cases else []
+        for case, found in cases[:-1]:
+            results = shapes.either(case, found, results)
+        return SideModel(summary, results)
 
-    def _output_values(self, runner: PythonRun, result: Any) -> tuple[Any, ...]:
+    def _output_values(self, runner: PythonRun, result: object) -> tuple[object, ...]:
         values = output_values(runner, result, list(self.outputs))
         return tuple(
             runner.spread(partial(_narrowed_term, runner, kind=kind), value)
@@ -108,21 +139,24 @@ class PythonSide(Side):
         )
 
 
-def _narrowed(value: Any, kind: OutputType) -> Any:
+def _narrowed(value: float, kind: OutputType) -> float:
     value = float(value) if isinstance(value, float | np.floating) else int(value)
-    if kind in ("int", "number"):
-        return value
-    if isinstance(value, float) and kind in ("i32", "u32") and not np.isfinite(value):
+    if kind == "number" or (
+        isinstance(value, float) and is_integer_type(kind) and not np.isfinite(value)
+    ):
         return value
     dtype = np.float64 if isinstance(value, float) else np.int64 if abs(value) < 2**63 else object
-    return narrow(np.array([value], dtype), kind).item()
+    narrowed: float = narrow(np.array([value], dtype), kind).item()
+    return narrowed
 
 
-def _narrowed_term(runner: PythonRun, value: Any, kind: OutputType) -> Number:
+def _narrowed_term(runner: PythonRun, value: object, kind: OutputType) -> Number:
     given = number(value)
+    if kind == "number":
+        return given
     is_float = given.term.sort in ("f32", "f64")
     term = given.term if is_float else numbers.integer(given)
-    if kind in ("f32", "f64", "number"):
+    if not is_integer_type(kind):
         if not is_float:
             numbers.exclude_inexact(runner, term)
         wide = build.convert(term, "f64")
@@ -130,13 +164,16 @@ def _narrowed_term(runner: PythonRun, value: Any, kind: OutputType) -> Number:
             Number(build.convert(wide, "f32"), np.float32) if kind == "f32" else Number(wide, float)
         )
     if is_float:
-        fraction = build.negate(
-            build.compare("same", term, build.convert(build.to_int(term), term.sort))
+        runner.exclude(
+            build.negate(build.is_finite(term)), "a NaN or an infinity as an integer output"
         )
-        unfit = fraction if kind == "int" else build.negate(build.is_finite(term))
-        runner.exclude(unfit, "a float in place of an integer output")
         term = build.to_int(term)
-    return Number(term if kind == "int" else build.wrap(term, signed=kind == "i32"), int)
+    return Number(numbers.narrowed(term, DTYPES[kind].type).term, int)
+
+
+@runtime_checkable
+class _HasModel(Protocol):
+    def symbolic(self) -> SymbolicOriginal: ...
 
 
 @dataclasses.dataclass
@@ -146,8 +183,8 @@ class ProbeSide(Side):
 
     def __post_init__(self) -> None:
         self.name = self.probe.name
-        model = getattr(self.probe, "symbolic", None)
-        self.model: SymbolicOriginal | None = model() if model else None
+        self.model = self.probe.symbolic() if isinstance(self.probe, _HasModel) else None
+        self._shape = shapes.named_shape(self.outputs)
 
     def run(self, rows: Sequence[Row]) -> list[Outcome]:
         try:
@@ -162,7 +199,8 @@ class ProbeSide(Side):
         }
         outputs = self.probe.run(inputs)
         with np.errstate(all="ignore"):
-            return list(iterate_rows({name: outputs[name] for name in self.outputs}))
+            results = iterate_rows({name: outputs[name] for name in self.outputs})
+            return [Returned(self._shape, tuple(values)) for values in results]
 
     def _run_row(self, row: Row) -> Outcome:
         try:
@@ -172,9 +210,12 @@ class ProbeSide(Side):
                 return Failure(f"stopped with a {error.__cause__ or error}")
             return Failure(f"could not be run: {error}", is_behaviour=False)
 
-    def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> Run:
+    def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> SideModel:
         if self.model is None:
             raise Unmodelled(f"{self.name} is neither Python nor bytecode, so it can only be run")
-        run = self.model.run(variables, explorer)
-        run.outputs = {name: run.outputs[name] for name in self.outputs if name in run.outputs}
-        return run
+        summary, outputs = self.model.run(variables, explorer)
+        if not outputs:
+            return SideModel(summary, [])
+        terms = [outputs[name] for name in self.outputs]
+        wide = tuple(term if term.sort == "int" else build.convert(term, "f64") for term in terms)
+        return SideModel(summary, [Alternative(build.TRUE, self._shape, wide)])

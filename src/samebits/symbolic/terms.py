@@ -26,7 +26,10 @@ from typing import Any, Literal, NamedTuple
 
 Sort = Literal["bool", "int", "f32", "f64"]
 FLOAT_BITS: dict[Sort, int] = {"f32": 32, "f64": 64}
+Scalar = float
+"""The value of a term: a bool, an int or a float."""
 LARGEST_SHIFT = 256
+"""A circuit is as wide as its largest value, so a left shift must have a bound."""
 
 
 class Unmodelled(Exception):

@@ -11,7 +11,6 @@ from samebits.ports.symbolic.trials import Failure
 from samebits.proofs.domain import Domain
 from samebits.proofs.prover import prove
 from samebits.proofs.sides import ProbeSide
-from samebits.proofs.solver import Solver
 from samebits.qvm import Argument, At, Local, Operand, QvmProbe, ResultOf, Returned
 from samebits.qvm.assembler import assemble
 from samebits.qvm.opcodes import BINARY, BRANCHES, UNARY
@@ -20,6 +19,7 @@ from samebits.symbolic import build
 from samebits.symbolic.normal_form import Normaliser, reads_nan_word
 from samebits.symbolic.paths import Explorer
 from samebits.symbolic.semantics import evaluate, same
+from samebits.symbolic.solver import Solver
 from samebits.symbolic.terms import subterms
 from samebits.urt import ports, probes
 from tests.proofs.layers import FLOATS, INTEGERS
@@ -44,8 +44,8 @@ def assert_terms_match_the_interpreter(probe):
     side = ProbeSide(probe, [field.name for field in probe.outputs])
     domain = Domain(probe.inputs, side.model.input_ranges(), [], {})
     oracle = Solver(domain.variables.values(), build.TRUE, math.inf)
-    run = side.run_symbolically(domain.variables, Explorer(oracle, unroll=40))
-    roots = list(map(Normaliser(), [run.fails, *run.outputs.values()]))
+    run, (result,) = side.run_symbolically(domain.variables, Explorer(oracle, unroll=40))
+    roots = list(map(Normaliser(), [run.fails, *result.terms]))
     unknown = build.any_of(reads_nan_word(roots), *run.gaps.values())
     ordered, generator = subterms([*roots, unknown]), random.Random(0)
 
@@ -62,7 +62,10 @@ def assert_terms_match_the_interpreter(probe):
     for row, values in known:
         (real,) = side.run([row])
         assert values[roots[0]] == isinstance(real, Failure), row
-        assert values[roots[0]] or all(map(same, real, (values[r] for r in roots[1:]))), (row, real)
+        assert values[roots[0]] or all(map(same, real.numbers, (values[r] for r in roots[1:]))), (
+            row,
+            real,
+        )
 
 
 @pytest.mark.parametrize("op", sorted(UNARY | BINARY | BRANCHES), ids=lambda op: op.name)

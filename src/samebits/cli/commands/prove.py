@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -41,12 +41,13 @@ def command(
     profile: option.Profile = "default",
     count: option.Count = 1000,
     seed: option.Seed = 0,
+    timeout: option.Timeout = 10.0,
     as_json: JsonFlag = False,
 ) -> None:
     """Prove that a port gives the original's bits on every input, or find one where it does not."""
     from samebits.proofs.prover import prove
 
-    original: Any = option.open_original(against, qvm=qvm, profile=profile)
+    original = option.open_original(against, qvm=qvm, profile=profile)
     proof = prove(
         port,
         original,

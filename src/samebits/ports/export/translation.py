@@ -29,8 +29,8 @@ from samebits.ports.export.storage import Again, Ended, variable_of
 from samebits.ports.export.widening import INT32, Knowledge, read
 from samebits.ports.python import PythonPort
 from samebits.ports.symbolic.calls import call_port
+from samebits.ports.symbolic.closures import body_of, own_nodes, scope_for
 from samebits.ports.symbolic.results import output_values
-from samebits.ports.symbolic.statements import body_of, own_nodes, scope_for
 from samebits.ports.symbolic.values import Closure, Number, Record, Scope, is_plain, lift, number
 from samebits.symbolic import build
 from samebits.symbolic.ranges import ANY_FLOAT

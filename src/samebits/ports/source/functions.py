@@ -1,7 +1,6 @@
 """From a Python function to its syntax tree, and on to all the user's code that it reaches."""
 
 import ast
-import builtins
 import inspect
 import sys
 from collections.abc import Callable, Iterator
@@ -37,7 +36,7 @@ class FunctionSource:
         if name in free and self.function.__closure__:
             return self.function.__closure__[free.index(name)].cell_contents
         scope = self.function.__globals__
-        return scope[name] if name in scope else vars(builtins)[name]
+        return scope[name] if name in scope else builtins_of(self.function)[name]
 
     def outer_values(self) -> dict[str, Any]:
         """What the function reads from outside, by spelling: `TABLE`, `helper`, `math.pi`."""
@@ -60,6 +59,11 @@ class FunctionSource:
             return _MISSING if node.id in local else self.lookup(node.id)
         except (KeyError, ValueError):
             return _MISSING
+
+
+def builtins_of(function: FunctionType) -> dict[str, object]:
+    """A module may have builtins of its own."""
+    return function.__builtins__  # type: ignore[attr-defined, no-any-return]
 
 
 def _is_dotted_name(node: ast.expr) -> bool:
@@ -202,8 +206,23 @@ def _definition(function: FunctionType, module: ModuleSource) -> ast.FunctionDef
             found.append(node)
     if not found or code.co_name != "<lambda>":
         raise BadInput(f"{module.label} has changed since {code.co_name} was loaded from it")
-    # Several lambdas may share a line. The columns of the bytecode tell them apart.
-    starts = {(line, column) for line, _, column, _ in code.co_positions()}
-    return next(
-        (node for node in found if (node.body.lineno, node.body.col_offset) in starts), found[0]
-    )
+    # Several lambdas may share a line. Ours is the innermost whose body holds all of the code.
+    spans = [
+        ((line, column), (end_line, end_column))
+        for line, end_line, column, end_column in code.co_positions()
+        if line and end_line and column is not None and end_column
+    ]
+
+    def holds_code(node: ast.Lambda) -> bool:
+        start = node.lineno, node.col_offset
+        end = node.end_lineno or 0, node.end_col_offset or 0
+        # The instruction that returns may span the whole lambda, but no other does.
+        inside = [span for span in spans if span != (start, end)]
+        return bool(inside) and all(start < first and last <= end for first, last in inside)
+
+    fitting = found if len(found) == 1 else [node for node in found if holds_code(node)]
+    if not fitting:
+        raise BadInput(
+            f"{module.label}, line {code.co_firstlineno}: its lambdas cannot be told apart"
+        )
+    return fitting[-1]

@@ -1,32 +1,33 @@
 """What a call means: the port's own code is followed, and a library's is modelled or refused.
 
-Library code really runs only where it is known to be pure and no argument depends on the inputs.
+Library code really runs only where it is listed as pure and every argument is an inert constant.
 """
 
-import dataclasses
-import dis
 import enum
+import functools
 import inspect
 import math
-import numbers as tower
 import struct
-from collections.abc import Hashable, Mapping
-from functools import cache, lru_cache, partial
-from types import CodeType, FunctionType, MethodType
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from types import BuiltinFunctionType, FunctionType, MethodType
 
 import numpy as np
 
 from samebits import bits
 from samebits.ports.python import PythonPort
-from samebits.ports.source import FunctionSource, read_function
-from samebits.ports.symbolic import containers, library, packed_bytes, vectors
+from samebits.ports.symbolic import containers, features, library, objects, packed_bytes, vectors
+from samebits.ports.symbolic.closures import closure_of
+from samebits.ports.symbolic.context import ModelContext
+from samebits.ports.symbolic.features import is_comparable, is_inert
 from samebits.ports.symbolic.values import (
+    SORTS,
     Choice,
     Closure,
     Method,
     Number,
-    Record,
+    Opaque,
+    Packed,
     Vector,
     describe,
     is_plain,
@@ -34,59 +35,59 @@ from samebits.ports.symbolic.values import (
     static,
     value_of,
 )
-from samebits.support.errors import BadInput
+from samebits.symbolic import build
 from samebits.symbolic.terms import Unmodelled
 
-if TYPE_CHECKING:
-    from samebits.ports.symbolic.operations import Operations
+Options = dict[str, object]
 
 _MODELS = library.MODELS | packed_bytes.MODELS
-_CACHED = type(cache(len))
-_PURE_NUMPY = "arange linspace dtype finfo iinfo frombuffer"
 _PURE = {
     *_MODELS,
     *(str, bytes, chr, ord, hex, slice, frozenset, set, sorted, float.fromhex, bytes.fromhex),
     *(struct.calcsize, struct.Struct),
-    *(getattr(np, name) for name in _PURE_NUMPY.split()),
-    *(value for value in vars(math).values() if callable(value)),
+    *(np.arange, np.linspace, np.dtype, np.finfo, np.iinfo, np.frombuffer),
+    *(value for value in vars(math).values() if type(value) is BuiltinFunctionType),
 }
-_PURE_ARRAY_METHODS = ("view", "astype", "item", "tolist", "copy", "tobytes", "reshape")
-_HOOKS = ("__new__", "__getattr__", "__getattribute__", "__del__")
+_PURE_ARRAY_METHODS = (
+    *("view", "astype", "item", "tolist", "copy", "tobytes", "reshape", "is_integer"),
+)
 
 
-def call(run: "Operations", function: Any, args: list[Any], options: dict[str, Any]) -> Any:
-    if isinstance(function, Choice):
-        return run.spread(lambda one: call(run, one, args, options), function)
-    if isinstance(function, Closure):
-        return run.invoke(function, _arguments(run, function, args, options))
-    if isinstance(function, Method):
-        return _call_method(run, function, args, options)
-    if isinstance(function, partial):
-        return call(run, function.func, [*function.args, *args], function.keywords | options)
-    if isinstance(function, MethodType):
-        return call(run, function.__func__, [function.__self__, *args], options)
-    if isinstance(function, _CACHED):
-        return _call_cached(run, function, args, options)
-    if method := own_method(function, "__call__"):
+def call(run: ModelContext, function: object, args: list[object], options: Options) -> object:
+    match function:
+        case Choice():
+            return run.spread(lambda one: call(run, one, args, options), function)
+        case Closure():
+            return run.invoke(function, _arguments(run, function, args, options))
+        case Method():
+            return _call_method(run, function, args, options)
+        case functools.partial():
+            return call(run, function.func, [*function.args, *args], function.keywords | options)
+        case MethodType():
+            return call(run, function.__func__, [function.__self__, *args], options)
+        case functools._lru_cache_wrapper():
+            return _call_cached(run, function, args, options)
+    if method := objects.own_method(function, "__call__"):
         return call(run, method, args, options)
-    if not (callable(function) and isinstance(function, Hashable)):
+    if isinstance(function, Opaque) or not callable(function):
         raise Unmodelled(f"{describe(function)} is called")
     if function in containers.MODELS:
+        containers.require_known_options(function, options)
         return _apply(containers.MODELS[function], function, run, *args, **options)
     if isinstance(function, FunctionType) and function not in _MODELS:
         if run.folds_constant_calls and _are_constant_numbers(args) and not options:
-            return run.natively(function, *map(static, args))
-        return call(run, closure_of(function), args, options)
-    if isinstance(function, type) and "__init__" in _written_in_python(function):
-        return _construct(run, function, args, options)
-    if isinstance(function, type) and hasattr(function, "_fields"):
-        return run.natively(function, *args, **options)
+            return run.fold(function, *map(static, args))
+        closure = closure_of(function)
+        run.admit(closure.defaults)
+        return call(run, closure, args, options)
+    if isinstance(function, type) and type(function) is type and function not in _PURE:
+        return objects.construct(run, function, args, options)
     return run.spread(lambda *each: _call_library(run, function, each, options), *args)
 
 
 def split_arguments(
-    port: PythonPort, arguments: Mapping[str, Any]
-) -> tuple[list[Any], dict[str, Any]]:
+    port: PythonPort, arguments: Mapping[str, object]
+) -> tuple[list[object], Options]:
     """Into those that must be positional, and the rest."""
     options = dict(arguments)
     declared = port.signature.parameters.values()
@@ -94,67 +95,15 @@ def split_arguments(
     return args, options
 
 
-def call_port(run: "Operations", port: PythonPort, arguments: Mapping[str, Any]) -> Any:
-    return call(run, port.function, *split_arguments(port, arguments))
-
-
-def own_method(owner: Any, name: str) -> Any:
-    """A special method that the owner's class defines in Python, bound to it."""
-    if isinstance(owner, enum.Enum | tower.Number | type):
-        return None
-    kind = owner.kind if isinstance(owner, Record) else type(owner)
-    method = inspect.getattr_static(kind, name, None)
-    return partial(method, owner) if isinstance(method, FunctionType) else None
-
-
-def closure_of(function: FunctionType) -> Closure:
-    code = function.__code__
-    if code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
-        raise Unmodelled(f"{function.__name__} is a generator, which is not modelled")
-    source = _source_of(function)
-    defaults = function.__defaults__ or ()
-    names = code.co_varnames[code.co_argcount - len(defaults) : code.co_argcount]
-    keywords = function.__kwdefaults__ or {}
-    return Closure(source.node, source, None, dict(zip(names, defaults, strict=True)) | keywords)
-
-
-@lru_cache(maxsize=256)
-def _source_of(function: FunctionType) -> FunctionSource:
-    # A copy has no `__wrapped__`, so a decorator's wrapper is followed and not skipped.
-    bare = FunctionType(function.__code__, function.__globals__, None, None, function.__closure__)
-    try:
-        source = read_function(bare)
-    except BadInput as error:
-        raise Unmodelled(error.message) from None
-    loaded = function.__code__
-    on_disk = compile(source.module.text, source.module.filename, "exec", dont_inherit=True)
-    namesakes = (code for code in _within(on_disk) if code.co_name == loaded.co_name)
-    # pytest rewrites the asserts of a port that is written in a test file.
-    is_rewritten = "@pytest_ar" in function.__globals__
-    if not is_rewritten and _arithmetic(loaded) not in map(_arithmetic, namesakes):
-        raise Unmodelled(f"{source.module.label} has changed since {source.name} was loaded")
-    return source
-
-
-def _within(code: CodeType) -> list[CodeType]:
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return [code, *(nested for each in inner for nested in _within(each))]
-
-
-def _arithmetic(code: CodeType) -> list[Any]:
-    """A function's operators, numbers and names, which are the same however it was compiled."""
-    return [
-        (step.opname if step.opname.endswith("_OP") else "", step.argrepr)
-        for each in _within(code)
-        for step in dis.get_instructions(each)
-        if step.opname.endswith(("_OP", "_FAST"))
-        or (step.opname == "LOAD_CONST" and lift(step.argval) is not None)
-    ] + list(code.co_names)
+def call_port(run: ModelContext, port: PythonPort, arguments: Mapping[str, object]) -> object:
+    features.require_genuine_libraries()
+    args, options = run.admit(split_arguments(port, arguments))
+    return call(run, run.admit(port.function), args, options)
 
 
 def _arguments(
-    run: "Operations", function: Closure, args: list[Any], options: dict[str, Any]
-) -> dict[str, Any]:
+    run: ModelContext, function: Closure, args: list[object], options: Options
+) -> dict[str, object]:
     spec, kinds = function.node.args, inspect.Parameter
     groups = (
         (spec.posonlyargs, kinds.POSITIONAL_ONLY),
@@ -176,122 +125,176 @@ def _arguments(
     return dict(bound.arguments)
 
 
-def _are_constant_numbers(args: list[Any]) -> bool:
-    return bool(args) and all(isinstance(static(arg), tower.Number | str) for arg in args)
+def _are_constant_numbers(args: list[object]) -> bool:
+    return bool(args) and all(type(static(arg)) in (*SORTS, str) for arg in args)
 
 
-def _apply(model: Any, function: Any, /, *args: Any, **options: Any) -> Any:
+def _apply(
+    model: Callable[..., object], function: object, /, *args: object, **options: object
+) -> object:
     try:
         return model(*args, **options)
     except TypeError:
         raise Unmodelled(f"this use of {describe(function)} is not modelled") from None
 
 
-def _call_cached(run: "Operations", function: Any, args: list[Any], options: dict[str, Any]) -> Any:
-    """To cache a function is to declare it pure."""
-    plain = [static(arg) for arg in args]
-    if is_plain(plain) and is_plain(options):
-        return run.natively(function, *plain, **options)
-    for arg in (*args, *options.values()):
-        if isinstance(arg, Number) and arg.term.sort in ("f32", "f64"):
-            is_zero = run.truth(run.compare("eq", arg, 0))
-            run.exclude(is_zero, "a cached function of a zero, since the cache takes -0 for 0")
-    return call(run, function.__wrapped__, args, options)
+def _call_cached(
+    run: ModelContext,
+    function: "functools._lru_cache_wrapper[object]",
+    args: list[object],
+    options: Options,
+) -> object:
+    """A cache is state. It is invisible if equal keys are the same value, and results are fixed."""
+    if options:
+        raise Unmodelled("keyword arguments to a cached function are not modelled")
+    for arg in args:
+        run.spread(functools.partial(_require_distinct_key, run), arg)
+    wrapped, constants = run.admit(function.__wrapped__), [static(arg) for arg in args]
+    if is_plain(constants):
+        # The real result is used, so that the port cannot change it: the cache holds it too.
+        run.require_pure(wrapped, constants)
+        return run.fold(function, *constants)
+    result = call(run, wrapped, args, options)
+    run.spread(functools.partial(_require_immutable, run), result)
+    return result
 
 
-def _is_pure(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> bool:
+def _require_distinct_key(run: ModelContext, key: object) -> None:
+    given = lift(key)
+    if given is not None and given.kind is float:
+        is_whole = build.compare("eq", build.apply("floor", given.term), given.term)
+        run.exclude(
+            is_whole, "a cached function of a whole float, which it takes for an int or -0,"
+        )
+    elif not (key is None or type(key) in (int, str) or getattr(key, "kind", None) is int):
+        raise Unmodelled(f"a cached function of {describe(key)} is not modelled")
+
+
+def _require_immutable(run: ModelContext, result: object) -> None:
+    if isinstance(result, tuple):
+        for item in result:
+            run.spread(functools.partial(_require_immutable, run), item)
+    elif result is not None and lift(result) is None:
+        raise Unmodelled(f"a cached function that returns {describe(result)} is not modelled")
+
+
+def _is_pure(function: object, args: tuple[object, ...], options: Options) -> bool:
     if isinstance(function, np.ufunc):
         return len(args) == function.nin and not options
-    if isinstance(function, enum.EnumType) or function in _PURE:
-        return all(not callable(value) or isinstance(value, type) for value in options.values())
-    owner = getattr(function, "__self__", None)
-    if isinstance(owner, np.ndarray | np.generic):
-        return function.__name__ in (*_PURE_ARRAY_METHODS, "is_integer")
-    return isinstance(owner, int | float | str | bytes | tuple | range)
+    if isinstance(function, enum.EnumType):
+        features.require_plain_class(function)
+        return len(args) == 1 and not options
+    if function in _PURE:
+        # A further array could be the place for NumPy's result.
+        has_target = any(isinstance(arg, np.ndarray) for arg in (*args[1:], *options.values()))
+        return not has_target and "key" not in options
+    if not isinstance(function, BuiltinFunctionType):
+        return False
+    if isinstance(function.__self__, np.ndarray | np.generic):
+        return function.__name__ in _PURE_ARRAY_METHODS
+    if type(function.__self__) is tuple:
+        return is_comparable((function.__self__, args))
+    return type(function.__self__) in (bool, int, float, str, bytes, range)
 
 
 def _call_library(
-    run: "Operations", function: Any, args: tuple[Any, ...], options: dict[str, Any]
-) -> Any:
+    run: ModelContext, function: Callable[..., object], args: tuple[object, ...], options: Options
+) -> object:
     owner = getattr(function, "__self__", None)
-    if isinstance(owner, struct.Struct) and function.__name__ in ("pack", "unpack"):
-        function, args = getattr(struct, function.__name__), (owner.format, *args)
+    if type(owner) is struct.Struct and function.__name__ in ("pack", "unpack"):
+        function = struct.pack if function.__name__ == "pack" else struct.unpack
+        args = (owner.format, *args)
     if function in vectors.MAKERS:
         return _apply(vectors.made, function, run, function, *args, **options)
-    if not is_plain(args) and any(
-        vectors.is_vector(a) or isinstance(a, list | tuple) for a in args
-    ):
+    if not is_plain(args) and any(vectors.is_sequence(arg) for arg in args):
         return _call_on_vectors(run, function, args, options)
-    if not (is_plain(args) and is_plain(options)) and function in _MODELS:
-        return _plain_where_constant(_apply(_MODELS[function], function, run, *args, **options))
+    is_constant = is_plain(args) and is_plain(options) and function not in packed_bytes.C_NUMBERS
+    if function in _MODELS and not is_constant:
+        return _modelled(run, _MODELS[function], function, args, options)
     args = tuple(map(static, args))
-    if not (is_plain(args) and is_plain(options) and _is_pure(function, args, options)):
+    if not (is_inert((args, options)) and _is_pure(function, args, options)):
         raise Unmodelled(f"{describe(function)} is not modelled")
-    result = run.natively(function, *args, **options)
+    result = run.fold(function, *args, **options)
     return run.own(result) if isinstance(result, list) else result
 
 
+def _modelled(
+    run: ModelContext,
+    model: Callable[..., object],
+    function: Callable[..., object],
+    args: tuple[object, ...],
+    options: Options,
+) -> object:
+    """Apply a model, once the real function has accepted arguments of the same types.
+
+    So a model need not repeat its function's rules on types and keywords, and its claim about the
+    type of the result is tested at every use.
+    """
+    if any(isinstance(arg, enum.Enum) for arg in args):
+        raise Unmodelled(f"{describe(function)} of an enum is not modelled")
+    samples = [_stand_in(arg) for arg in args], {k: _stand_in(v) for k, v in options.items()}
+    real = None
+    try:
+        with np.errstate(all="ignore"), suppress(ArithmeticError, ValueError):
+            real = function(*samples[0], **samples[1])
+    except Exception as error:
+        raise Unmodelled(f"{describe(function)} refuses these arguments: {error}") from None
+    result = _apply(model, function, run, *args, **options)
+    if not isinstance(result, Number):
+        return result
+    if real is not None and type(real) is not result.kind:
+        raise Unmodelled(f"this use of {describe(function)} is not modelled")
+    return value_of(result.term, result.kind)
+
+
+def _stand_in(value: object) -> object:
+    """A real value of the same type."""
+    value = static(value)
+    if isinstance(value, Number):
+        return value.kind(1)
+    if isinstance(value, Packed):
+        return bytes(sum(size for _, size in value.words))
+    features.require_inert(value)
+    return value
+
+
 def _call_on_vectors(
-    run: "Operations", function: Any, args: tuple[Any, ...], options: dict[str, Any]
-) -> Any:
-    if function in (bits.f32, np.float32, np.float64):
-        return vectors.converted(run, args[0], np.float64 if function is np.float64 else np.float32)
-    is_by_item = isinstance(function, np.ufunc) and len(args) == function.nin
-    if (
-        options
-        or function not in _MODELS
-        or not (is_by_item or function in (abs, np.clip, np.round))
-    ):
+    run: ModelContext, function: object, args: tuple[object, ...], options: Options
+) -> object:
+    if len(args) == 1 and not options and function in (bits.f32, np.float32, np.float64):
+        if function is bits.f32:
+            return vectors.converted(run, vectors.converted(run, args[0]), np.float32)
+        return vectors.made(run, np.asarray, args[0], function)
+    if options or len(args) != library.ITEM_BY_ITEM.get(function):
         raise Unmodelled(f"{describe(function)} of a sequence is not modelled")
-    return vectors.each(run, partial(run.call, function), *args)
+    if function is abs and not vectors.is_vector(args[0]):
+        raise Unmodelled("abs of a list or a tuple is not modelled")
+    result = vectors.each(run, functools.partial(run.call, function), *args)
+    if function is np.round and SORTS[result.kind] == "int":
+        raise Unmodelled("numpy.round of integers, which may return its argument, is not modelled")
+    return result
 
 
-def _plain_where_constant(result: Any) -> Any:
-    return value_of(result.term, result.kind) if isinstance(result, Number) else result
+def method_of(owner: Number | Vector | list[object] | dict[object, object], name: str) -> Method:
+    match owner:
+        case Number():
+            is_listed = name in (*library.NUMBER_METHODS, "to_bytes") and hasattr(owner.kind, name)
+        case Vector():
+            is_listed = name in vectors.METHODS
+        case _:
+            is_listed = name in containers.METHODS[type(owner)]
+    if not is_listed:
+        raise Unmodelled(f"the attribute {name} of {describe(owner)} is not modelled")
+    return Method(owner, name)
 
 
-def _call_method(
-    run: "Operations", method: Method, args: list[Any], options: dict[str, Any]
-) -> Any:
+def _call_method(run: ModelContext, method: Method, args: list[object], options: Options) -> object:
     owner, name = method.owner, method.name
+    if isinstance(owner, Number):
+        model = packed_bytes.to_bytes if name == "to_bytes" else library.NUMBER_METHODS[name]
+        return _modelled(run, model, getattr(owner.kind, name), (owner, *args), options)
+    if options:
+        raise Unmodelled(f"keyword arguments to the method {name} are not modelled")
     if isinstance(owner, Vector):
-        return _apply(vectors.call_method, method, run, owner, name, *args, **options)
-    if lift(owner) is None:
-        return _apply(containers.call_method, method, run, owner, name, *args, **options)
-    model = packed_bytes.to_bytes if name == "to_bytes" else library.NUMBER_METHODS.get(name)
-    if model is None or not hasattr(owner.kind, name):
-        raise Unmodelled(f"the method {name} of {describe(owner)} is not modelled")
-    return _plain_where_constant(_apply(model, method, run, owner, *args, **options))
-
-
-def _written_in_python(kind: type) -> set[str]:
-    """The methods of a plain class that come from Python source, or from `dataclass`."""
-    if type(kind) is not type or any(base.__module__ == "builtins" for base in kind.__mro__[:-1]):
-        return set()
-    members = {name: member for base in kind.__mro__[-2::-1] for name, member in vars(base).items()}
-    return {
-        name for name, member in members.items() if isinstance(member, FunctionType | staticmethod)
-    }
-
-
-def _construct(run: "Operations", kind: Any, args: list[Any], options: dict[str, Any]) -> Record:
-    methods = _written_in_python(kind)
-    is_dataclass = dataclasses.is_dataclass(kind)
-    is_frozen = is_dataclass and kind.__dataclass_params__.frozen
-    if methods.intersection(_HOOKS) or ("__setattr__" in methods and not is_frozen):
-        raise Unmodelled(f"the class {kind.__name__} changes how its attributes work")
-    record = Record(kind, run.own({}))
-    if not (is_dataclass and kind.__init__.__code__.co_filename.startswith("<")):
-        call(run, kind.__init__, [record, *args], options)
-        return record
-    given = run.natively(inspect.signature(kind).bind, *args, **options).arguments
-    for field in dataclasses.fields(kind):
-        if field.name in given:
-            record.fields[field.name] = given[field.name]
-        elif field.default_factory is not dataclasses.MISSING:
-            record.fields[field.name] = call(run, field.default_factory, [], {})
-        elif field.default is not dataclasses.MISSING:
-            record.fields[field.name] = field.default
-    if finish := own_method(record, "__post_init__"):
-        call(run, finish, [], {})
-    return record
+        return _apply(vectors.call_method, method, run, owner, name, *args)
+    return _apply(containers.call_method, method, run, owner, name, *args)

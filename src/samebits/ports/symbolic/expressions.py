@@ -1,12 +1,13 @@
-"""Python's expressions: one method for each kind of syntax node, named after it."""
+"""Python's expressions: the kinds of syntax node that are modelled, each with its method."""
 
 import ast
+import enum
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from samebits.ports.symbolic import calls
+from samebits.ports.symbolic import calls, containers, features, numbers
 from samebits.ports.symbolic.operations import Operations
 from samebits.ports.symbolic.values import (
     UNBOUND,
@@ -14,7 +15,10 @@ from samebits.ports.symbolic.values import (
     Number,
     Once,
     Scope,
+    Text,
     Thunk,
+    lift,
+    number,
     static,
     value_of,
 )
@@ -51,20 +55,68 @@ Comprehension = ast.ListComp | ast.GeneratorExp | ast.DictComp
 
 class Expressions(Operations):
     @abstractmethod
-    def assign(self, target: ast.expr, value: Any, scope: Scope) -> None: ...
+    def assign(self, target: ast.expr, value: object, scope: Scope) -> None: ...
 
-    def outer(self, name: str, value: Any) -> Any:
+    def outer(self, name: str, value: object) -> Any:
         """What to use for a value that was found outside the function, under this name."""
         return value
 
     def evaluate(self, node: ast.expr, scope: Scope) -> Any:
         try:
-            handler = getattr(self, f"_{type(node).__name__.lower()}", None)
-            if handler is None:
-                raise Unmodelled(f"`{ast.unparse(node)}` is not modelled")
-            return handler(node, scope)
+            return self._value(node, scope)
         except MISHAPS as error:
             raise placed(error, node, scope) from None
+
+    def _value(self, node: ast.expr, scope: Scope) -> object:
+        match node:
+            case ast.Name():
+                return self._name(node, scope)
+            case ast.Constant():
+                return self.admit(node.value)
+            case ast.Call():
+                return self._call(node, scope)
+            case ast.BinOp():
+                return self._binop(node, scope)
+            case ast.UnaryOp():
+                return self._unaryop(node, scope)
+            case ast.BoolOp():
+                return self._boolop(node, scope)
+            case ast.Compare():
+                return self._compare(node, scope)
+            case ast.IfExp():
+                return self._ifexp(node, scope)
+            case ast.Attribute():
+                return self.attribute(self.evaluate(node.value, scope), node.attr)
+            case ast.Subscript():
+                container = self.evaluate(node.value, scope)
+                return self.subscript(container, self.evaluate(node.slice, scope))
+            case ast.Slice():
+                parts = (node.lower, node.upper, node.step)
+                return slice(*(part and static(self.evaluate(part, scope)) for part in parts))
+            case ast.Tuple():
+                return tuple(self._elements(node.elts, scope))
+            case ast.List():
+                return self.own(self._elements(node.elts, scope))
+            case ast.Set():
+                return {self._key(element, scope) for element in node.elts}
+            case ast.Dict():
+                return self._dict(node, scope)
+            case ast.ListComp():
+                return self._listcomp(node, scope)
+            case ast.DictComp():
+                rounds = self._rounds(node, scope)
+                return self.own(
+                    {self._key(node.key, s): self.evaluate(node.value, s) for s in rounds}
+                )
+            case ast.GeneratorExp():
+                return self._generatorexp(node, scope)
+            case ast.NamedExpr():
+                return self._namedexpr(node, scope)
+            case ast.Lambda():
+                return self.closure(node, scope)
+            case ast.JoinedStr():
+                return self._joinedstr(node, scope)
+        raise Unmodelled(f"`{ast.unparse(node)}` is not modelled")
 
     def condition(self, node: ast.expr, scope: Scope) -> Term:
         """The truth of an expression, without building the value that `and` or `or` would give."""
@@ -74,9 +126,13 @@ class Expressions(Operations):
             case ast.BoolOp():
                 tests = [partial(self.condition, value, scope) for value in node.values]
                 return self.short_circuit(iter(tests), isinstance(node.op, ast.And))
+            case ast.BinOp(op=ast.BitAnd()):
+                # Only its truth is asked for, so it does not matter that it makes an IntFlag.
+                operands = [self.evaluate(side, scope) for side in (node.left, node.right)]
+                return self.truth(self.binary("and", *_as_masks(*operands)))
         return self.truth(self.evaluate(node, scope))
 
-    def _relation(self, op: ast.cmpop, a: Any, b: Any) -> Any:
+    def _relation(self, op: ast.cmpop, a: object, b: object) -> Any:
         if type(op) in _ORDERINGS:
             return self.compare(_ORDERINGS[type(op)], a, b)
         test = self._contains if isinstance(op, ast.In | ast.NotIn) else self._identical
@@ -95,7 +151,7 @@ class Expressions(Operations):
         scope.capture()
         return Closure(node, scope.source, scope, defaults)
 
-    def unpack(self, targets: Sequence[ast.expr], value: Any) -> list[tuple[ast.expr, Any]]:
+    def unpack(self, targets: Sequence[ast.expr], value: object) -> list[tuple[ast.expr, object]]:
         items = list(self.iterate(value))
         plain = list(targets)
         for at, target in enumerate(targets):
@@ -107,8 +163,8 @@ class Expressions(Operations):
             raise Unmodelled(f"{len(items)} values are unpacked into {len(plain)} names")
         return list(zip(plain, items, strict=True))
 
-    def _elements(self, nodes: Sequence[ast.expr], scope: Scope) -> list[Any]:
-        items: list[Any] = []
+    def _elements(self, nodes: Sequence[ast.expr], scope: Scope) -> list[object]:
+        items: list[object] = []
         for node in nodes:
             if isinstance(node, ast.Starred):
                 items.extend(self.iterate(self.evaluate(node.value, scope)))
@@ -116,7 +172,7 @@ class Expressions(Operations):
                 items.append(self.evaluate(node, scope))
         return items
 
-    def _bind(self, target: ast.expr, value: Any, scope: Scope) -> None:
+    def _bind(self, target: ast.expr, value: object, scope: Scope) -> None:
         if isinstance(target, ast.Name):
             scope.names[target.id] = value
         elif isinstance(target, ast.Tuple | ast.List):
@@ -127,7 +183,13 @@ class Expressions(Operations):
 
     def _rounds(self, node: Comprehension, scope: Scope) -> Iterator[Scope]:
         """The comprehension's scope, once for each item. The first iterable is evaluated now."""
-        inner = Scope(scope.source, scope)
+        targets = (part for clause in node.generators for part in ast.walk(clause.target))
+        names = frozenset(part.id for part in targets if isinstance(part, ast.Name))
+        inner = Scope(scope.source, scope, local=names)
+        nested = (part for part in ast.walk(node) if part is not node)
+        if any(isinstance(part, ast.Lambda | ast.GeneratorExp) for part in nested):
+            # What captures the variable may outlive a path that leaves the loop early.
+            self.own(inner.names)
 
         def nest(depth: int, items: Iterator[Any]) -> Iterator[Scope]:
             clause = node.generators[depth]
@@ -141,48 +203,62 @@ class Expressions(Operations):
                     following = self.evaluate(node.generators[depth + 1].iter, inner)
                     yield from nest(depth + 1, self.iterate(following))
 
-        if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
-            raise Unmodelled("`:=` inside a comprehension is not modelled")
         return nest(0, self.iterate(self.evaluate(node.generators[0].iter, scope)))
-
-    def _constant(self, node: ast.Constant, scope: Scope) -> Any:
-        return node.value
 
     def _name(self, node: ast.Name, scope: Scope) -> Any:
         if home := scope.home_of(node.id):
-            return self._bound(home.names.get(node.id, UNBOUND), node.id)
+            return self._bound(home.names.get(node.id, UNBOUND), node.id, is_own=home is scope)
         try:
             if scope.source:
-                return self.outer(node.id, scope.source.lookup(node.id))
+                return self.outer(node.id, self.admit(scope.source.lookup(node.id)))
         except (KeyError, ValueError):
             pass
         raise Unmodelled(f"the name {node.id} is not defined")
 
-    def _tuple(self, node: ast.Tuple, scope: Scope) -> Any:
-        return tuple(self._elements(node.elts, scope))
+    def _key(self, node: ast.expr, scope: Scope) -> object:
+        key = static(self.evaluate(node, scope))
+        features.require_key(key)
+        return key
 
-    def _list(self, node: ast.List, scope: Scope) -> Any:
-        return self.own(self._elements(node.elts, scope))
+    def _entries(self, node: ast.expr, scope: Scope) -> dict[Any, object]:
+        """What `**` unpacks."""
+        entries = self.settle(self.evaluate(node, scope))
+        if not isinstance(entries, dict):
+            raise Unmodelled("`**` of something other than a dict is not modelled")
+        return entries
 
-    def _set(self, node: ast.Set, scope: Scope) -> Any:
-        return frozenset(map(static, self._elements(node.elts, scope)))
-
-    def _dict(self, node: ast.Dict, scope: Scope) -> Any:
-        entries = {}
+    def _dict(self, node: ast.Dict, scope: Scope) -> object:
+        entries: dict[object, object] = {}
         for key, value in zip(node.keys, node.values, strict=True):
             if key is None:
-                entries.update(self.settle(self.evaluate(value, scope)))
+                entries.update(self._entries(value, scope))
             else:
-                name = static(self.evaluate(key, scope))
+                name = self._key(key, scope)
                 entries[name] = self.evaluate(value, scope)
         return self.own(entries)
 
+    def _joinedstr(self, node: ast.JoinedStr, scope: Scope) -> Text:
+        """The text is not modelled, but what its parts do and raise is."""
+        for part in node.values:
+            if isinstance(part, ast.FormattedValue):
+                self.spread(partial(self._format, part), self.evaluate(part.value, scope))
+        return Text()
+
+    def _format(self, part: ast.FormattedValue, value: object) -> None:
+        containers.require_printable(self, value)
+        match part.format_spec:
+            case None:
+                return
+            case ast.JoinedStr(values=[ast.Constant(value=str(spec))]) if part.conversion < 0:
+                if not spec.endswith("c"):
+                    self.fold(format, number(value).kind(1), spec)
+                    if spec.endswith(tuple("eEfFgG%")):
+                        numbers.double(self, number(value))
+                    return
+        raise Unmodelled(f"the format of `{ast.unparse(part.value)}` is not modelled")
+
     def _listcomp(self, node: ast.ListComp, scope: Scope) -> Any:
         return self.own([self.evaluate(node.elt, inner) for inner in self._rounds(node, scope)])
-
-    def _dictcomp(self, node: ast.DictComp, scope: Scope) -> Any:
-        rounds = self._rounds(node, scope)
-        return self.own({self.evaluate(node.key, s): self.evaluate(node.value, s) for s in rounds})
 
     def _generatorexp(self, node: ast.GeneratorExp, scope: Scope) -> Any:
         scope.capture()
@@ -205,7 +281,7 @@ class Expressions(Operations):
             return value
         return self._then(value, partial(self._boolop, node, scope, start + 1), node.op)
 
-    def _then(self, value: Any, rest: Thunk, op: ast.boolop) -> Any:
+    def _then(self, value: object, rest: Thunk, op: ast.boolop) -> Any:
         """`value and rest()`, or `value or rest()`."""
         is_and, holds = isinstance(op, ast.And), self.truth(value)
         if isinstance(value, Number) and value.term.sort == "bool":
@@ -213,7 +289,7 @@ class Expressions(Operations):
         return self.branch(holds if is_and else build.negate(holds), rest, lambda: value)
 
     def _compare(self, node: ast.Compare, scope: Scope) -> Any:
-        def link(left: Any, at: int) -> Any:
+        def link(left: object, at: int) -> Any:
             right = self.evaluate(node.comparators[at], scope)
             holds = self._relation(node.ops[at], left, right)
             if at + 1 == len(node.ops):
@@ -230,28 +306,41 @@ class Expressions(Operations):
         self.assign(node.target, self.evaluate(node.value, scope), scope)
         return self._name(node.target, scope)
 
-    def _lambda(self, node: ast.Lambda, scope: Scope) -> Any:
-        return self.closure(node, scope)
-
-    def _attribute(self, node: ast.Attribute, scope: Scope) -> Any:
-        return self.attribute(self.evaluate(node.value, scope), node.attr)
-
-    def _slice(self, node: ast.Slice, scope: Scope) -> Any:
-        parts = (node.lower, node.upper, node.step)
-        return slice(*(part and static(self.evaluate(part, scope)) for part in parts))
-
-    def _subscript(self, node: ast.Subscript, scope: Scope) -> Any:
-        container = self.evaluate(node.value, scope)
-        return self.subscript(container, self.evaluate(node.slice, scope))
-
     def _call(self, node: ast.Call, scope: Scope) -> Any:
         function = self.evaluate(node.func, scope)
-        args = self._elements(node.args, scope)
-        options: dict[str, Any] = {}
-        for keyword in node.keywords:
-            value = self.evaluate(keyword.value, scope)
-            options.update({keyword.arg: value} if keyword.arg else self.settle(value))
+        match node.args:
+            case [ast.Starred(value=packed)]:
+                # Python unpacks a lone `*args` only after it has evaluated the keywords.
+                sequence = self.evaluate(packed, scope)
+                options = self._keywords(node, scope)
+                args = list(self.iterate(sequence))
+            case _:
+                args = self._elements(node.args, scope)
+                options = self._keywords(node, scope)
         return calls.call(self, function, args, options)
+
+    def _keywords(self, node: ast.Call, scope: Scope) -> dict[str, object]:
+        options: dict[str, object] = {}
+        for keyword in node.keywords:
+            if keyword.arg:
+                more = {keyword.arg: self.evaluate(keyword.value, scope)}
+            else:
+                more = self._entries(keyword.value, scope)
+            if not options.keys().isdisjoint(more):
+                raise Unmodelled("a keyword argument is given twice")
+            options.update(more)
+        return options
+
+
+def _as_masks(a: object, b: object) -> tuple[object, object]:
+    """An IntFlag as its int, if the other operand is an int and no bit of it can be refused."""
+    for flag, other in ((a, b), (b, a)):
+        given = lift(other)
+        if not isinstance(flag, enum.IntFlag) or given is None or given.kind is not int:
+            continue
+        if features.class_member(type(flag), "_boundary_") is enum.KEEP and flag >= 0:
+            return int(flag), other
+    return a, b
 
 
 def placed(error: Exception, node: ast.AST, scope: Scope) -> Unmodelled:

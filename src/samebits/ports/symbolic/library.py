@@ -4,19 +4,28 @@ import math
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import cast as cast_type
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from samebits import bits
-from samebits.ports.symbolic import numbers
+from samebits.ports.symbolic import features, numbers
 from samebits.ports.symbolic.numbers import Effects, double, integer, promote, result_kind
-from samebits.ports.symbolic.values import NUMPY_INTEGERS, SORTS, Number, kind_range, number, static
+from samebits.ports.symbolic.values import (
+    NUMPY_INTEGERS,
+    SORTS,
+    Number,
+    describe,
+    kind_range,
+    number,
+    static,
+)
 from samebits.symbolic import build
 from samebits.symbolic.build import apply, choose, compare_with, constant, convert
-from samebits.symbolic.terms import Sort, Term, Unmodelled
+from samebits.symbolic.terms import Term, Unmodelled
 
-Model = Callable[..., Any]
+Model = Callable[..., object]
 """Takes the effects, then the function's own arguments."""
 
 C_LIBRARY_FUNCTIONS = (
@@ -25,9 +34,18 @@ C_LIBRARY_FUNCTIONS = (
 )
 """The functions that `math` hands to the C library as they are."""
 _NUMPY_UNINTERPRETED = (
-    "sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh exp exp2 log log2 log10 hypot cbrt "
-    "radians degrees deg2rad rad2deg"
+    *(np.sin, np.cos, np.tan, np.arcsin, np.arccos, np.arctan, np.arctan2),
+    *(np.sinh, np.cosh, np.tanh, np.exp, np.exp2, np.log, np.log2, np.log10, np.hypot, np.cbrt),
+    *(np.radians, np.degrees, np.deg2rad, np.rad2deg),
 )
+_NUMPY_ROUNDINGS = {np.floor: "floor", np.ceil: "ceil", np.trunc: "trunc", np.rint: "rint"}
+_NUMPY_EXACT = {
+    np.sqrt: "sqrt",
+    np.abs: "abs",
+    np.fabs: "abs",
+    np.negative: "neg",
+    np.copysign: "copysign",
+}
 _NUMPY_OPERATORS = {
     np.add: "add",
     np.subtract: "sub",
@@ -36,7 +54,28 @@ _NUMPY_OPERATORS = {
     np.mod: "mod",
     np.floor_divide: "floordiv",
 }
-_TESTS = {"isnan": build.is_nan, "isinf": build.is_infinite, "isfinite": build.is_finite}
+_TESTS = {
+    (math.isnan, np.isnan): build.is_nan,
+    (math.isinf, np.isinf): build.is_infinite,
+    (math.isfinite, np.isfinite): build.is_finite,
+}
+ITEM_BY_ITEM: dict[object, int] = {abs: 1, np.round: 1, np.clip: 3} | {
+    function: function.nin
+    for function in (
+        *(*_NUMPY_ROUNDINGS, *_NUMPY_EXACT, *_NUMPY_OPERATORS, np.isnan, np.isinf, np.isfinite),
+        *(np.minimum, np.maximum, np.sign, np.fmod, np.square),
+    )
+}
+"""The functions that are exact, and so the same for an array as for its items, with their arity."""
+
+
+def number_type(dtype: object) -> type:
+    """The scalar type that a `dtype` argument names."""
+    features.require_inert(dtype)
+    described = np.dtype(cast_type(DTypeLike, dtype))
+    if described.type not in SORTS or not described.isnative:
+        raise Unmodelled(f"the type {described} is not modelled")
+    return described.type
 
 
 def _numeric(model: Callable[..., Number]) -> Model:
@@ -52,7 +91,7 @@ def fma32(a: float, b: float, c: float) -> float:
     return bits.fma(a, b, c, bits=32)
 
 
-def _fma(effects: Effects, a: Number, b: Number, c: Number, *, bits: Any = 64) -> Number:
+def _fma(effects: Effects, a: Number, b: Number, c: Number, *, bits: object = 64) -> Number:
     wide = [double(effects, operand) for operand in (a, b, c)]
     if static(bits) not in (32, 64):
         raise Unmodelled("fma needs bits=32 or bits=64")
@@ -76,6 +115,8 @@ def _uninterpreted(function: Callable[..., float], effects: Effects, *args: Numb
             if arg.kind is int:
                 numbers.exclude_inexact(effects, arg.term)
     wide = [double(effects, arg) for arg in args]
+    if function is math.log and len(args) == 2:
+        effects.exclude(compare_with("eq", wide[1], 1), "a logarithm to the base 1")
     return Number(numbers.library_call(effects, function, *wide), float)
 
 
@@ -93,11 +134,19 @@ def _whole(rounding: str, effects: Effects, value: Number) -> Number:
     return Number(numbers.whole(effects, value, rounding), int)
 
 
-def _test(name: str, kind: type, effects: Effects, value: Number) -> Number:
-    return Number(_TESTS[name](double(effects, value)), kind)
+def _test(test: Callable[[Term], Term], kind: type, effects: Effects, value: Number) -> Number:
+    if kind is np.bool_:
+        _exclude_beyond_64_bits(effects, value)
+    return Number(test(double(effects, value)), kind)
 
 
-def cast(effects: Effects, value: Number, kind: Any) -> Number:
+def _exclude_beyond_64_bits(effects: Effects, value: Number) -> None:
+    if value.kind is int:
+        too_large = build.outside(value.term, kind_range(np.int64))
+        effects.exclude(too_large, "a NumPy function of an integer beyond 64 bits")
+
+
+def cast(effects: Effects, value: Number, kind: type) -> Number:
     """`kind(value)`, for any of Python's and NumPy's number types."""
     if SORTS[kind] == "bool":
         return Number(numbers.truth(value), kind)
@@ -122,15 +171,16 @@ def cast(effects: Effects, value: Number, kind: Any) -> Number:
     return numbers.narrowed(term, kind)
 
 
-def _numpy(function: Any, make: Callable[..., Term]) -> Callable[..., Number]:
+def _numpy(function: Callable[..., object], make: Callable[..., Term]) -> Callable[..., Number]:
     def model(effects: Effects, *args: Number) -> Number:
         kind = result_kind(function, *(arg.kind for arg in args))
         if SORTS[kind] == "bool":
             raise Unmodelled(f"numpy.{function.__name__} of booleans is not modelled")
         for arg in args:
-            if arg.kind is int:
-                too_large = build.outside(arg.term, kind_range(np.int64))
-                effects.exclude(too_large, "a NumPy function of an integer beyond 64 bits")
+            _exclude_beyond_64_bits(effects, arg)
+            if arg.kind is int and (narrow := {a.kind for a in args} & NUMPY_INTEGERS.keys()):
+                unfit = build.outside(arg.term, kind_range(narrow.pop()))
+                effects.exclude(unfit, "an int that does not fit the other operand's NumPy type")
         return numbers.narrowed(make(*(promote(effects, arg, kind) for arg in args)), kind)
 
     return model
@@ -140,7 +190,7 @@ def _numpy_rounding(op: str, value: Term) -> Term:
     return value if value.sort == "int" else apply(op, value)
 
 
-def _numpy_call(function: Any, *args: Term) -> Term:
+def _numpy_call(function: np.ufunc, *args: Term) -> Term:
     return build.make("call", args[0].sort, args, function)
 
 
@@ -170,6 +220,15 @@ def _numpy_sign(x: Term) -> Term:
 
 
 def _numpy_clip(effects: Effects, value: Number, low: Number, high: Number) -> Number:
+    # Unlike a ufunc, clip first makes an array of its value, which fixes a Python number's type.
+    kind = result_kind(np.clip, value.kind, low.kind, high.kind)
+    if SORTS[kind] == "bool":
+        raise Unmodelled("numpy.clip of booleans is not modelled")
+    for operand in (value, low, high):
+        _exclude_beyond_64_bits(effects, operand)
+        if operand.kind is int and kind in NUMPY_INTEGERS:
+            effects.exclude(build.outside(operand.term, kind_range(kind)), "so wide a clip")
+    value, low, high = (Number(promote(effects, each, kind), kind) for each in (value, low, high))
     return _numpy_extreme("min", effects, _numpy_extreme("max", effects, value, low), high)
 
 
@@ -179,42 +238,41 @@ def _numpy_remainder(x: Term, y: Term) -> Term:
     return build.remainder(x, y)
 
 
-def _word_sort(word_type: Any) -> Sort:
-    if word_type not in ("f32", "f64"):
-        raise Unmodelled(f"the word type {word_type!r} is not modelled")
-    return "f32" if word_type == "f32" else "f64"
+def _word_type(name: object) -> type:
+    return next(dtype.type for word_type, dtype in bits.DTYPES.items() if word_type == name)
 
 
-def _to_word(effects: Effects, value: Any, word_type: Any = "f32") -> Number:
-    if word_type in ("i32", "u32"):
-        return Number(build.wrap(numbers.whole(effects, number(value)), signed=False), int)
-    narrow = convert(double(effects, number(value)), _word_sort(word_type))
-    return Number(build.bits_of(narrow), int)
+def _to_word(effects: Effects, value: object, word_type: object = "f32") -> Number:
+    kind, given = _word_type(word_type), number(value)
+    if kind in NUMPY_INTEGERS:
+        size = NUMPY_INTEGERS[kind][0]
+        return Number(build.wrap(numbers.whole(effects, given), size, signed=False), int)
+    if given.term.sort == "int":
+        numbers.exclude_inexact(effects, given.term)
+    return Number(build.bits_of(convert(double(effects, given), SORTS[kind])), int)
 
 
-def _from_word(effects: Effects, word: Any, word_type: Any = "f32") -> Number:
-    term = promote(effects, number(word), np.uint64 if word_type == "f64" else np.uint32)
-    if word_type in ("i32", "u32"):
-        return Number(build.wrap(term, signed=word_type == "i32"), int)
-    return Number(convert(build.from_bits(term, _word_sort(word_type)), "f64"), float)
+def _from_word(effects: Effects, word: object, word_type: object = "f32") -> Number:
+    kind = _word_type(word_type)
+    unsigned = number_type(f"u{np.dtype(kind).itemsize}")
+    term = promote(effects, number(word), unsigned)
+    if kind in NUMPY_INTEGERS:
+        return Number(numbers.narrowed(term, kind).term, int)
+    return Number(convert(build.from_bits(term, SORTS[kind]), "f64"), float)
 
 
-def _view(effects: Effects, value: Number, dtype: Any) -> Number:
-    kind = np.dtype(dtype).type
-    if kind not in SORTS or np.dtype(dtype) != np.dtype(kind) or kind is np.bool_:
-        raise Unmodelled(f"a view as {dtype} is not modelled")
-    if np.dtype(kind).itemsize != np.dtype(value.kind).itemsize:
-        raise Unmodelled("a view of another size")
+def _view(effects: Effects, value: Number, dtype: object) -> Number:
+    kind = number_type(dtype)
+    if kind is np.bool_ or np.dtype(kind).itemsize != np.dtype(value.kind).itemsize:
+        raise Unmodelled(f"a view of {describe(value)} as {kind.__name__} is not modelled")
     word = build.bits_of(value.term) if value.term.sort in ("f32", "f64") else integer(value)
     if SORTS[kind] == "int":
         return numbers.narrowed(word, kind)
     return Number(build.from_bits(word, SORTS[kind]), kind)
 
 
-def _astype(effects: Effects, value: Number, dtype: Any) -> Number:
-    kind = np.dtype(dtype).type
-    if kind not in SORTS:
-        raise Unmodelled(f"the type {dtype} is not modelled")
+def _astype(effects: Effects, value: Number, dtype: object) -> Number:
+    kind = number_type(dtype)
     if value.kind in NUMPY_INTEGERS and kind in NUMPY_INTEGERS:
         return numbers.narrowed(value.term, kind)
     return cast(effects, value, kind)
@@ -234,8 +292,8 @@ NUMBER_METHODS: dict[str, Model] = {
 }
 
 
-def _numeric_models() -> dict[Any, Callable[..., Number]]:
-    models: dict[Any, Callable[..., Number]] = {
+def _numeric_models() -> dict[object, Callable[..., Number]]:
+    models: dict[object, Callable[..., Number]] = {
         bits.f32: lambda effects, value: Number(convert(_rounded(effects, value), "f64"), float),
         bits.fma: _fma,
         abs: lambda effects, value: numbers.unary("abs", value),
@@ -255,31 +313,24 @@ def _numeric_models() -> dict[Any, Callable[..., Number]]:
         np.square: _numpy(np.square, lambda x: apply("mul", x, x)),
     }
     models |= {kind: partial(cast, kind=kind) for kind in SORTS}
-    for name in ("floor", "ceil", "trunc"):
-        models[getattr(math, name)] = partial(_whole, name)
-    for name in ("floor", "ceil", "trunc", "rint", "round"):
-        rounding = partial(_numpy_rounding, name.replace("round", "rint"))
-        models[getattr(np, name)] = _numpy(getattr(np, name), rounding)
-    for name in _TESTS:
-        models[getattr(math, name)] = partial(_test, name, bool)
-        models[getattr(np, name)] = partial(_test, name, np.bool_)
+    for whole, op in ((math.floor, "floor"), (math.ceil, "ceil"), (math.trunc, "trunc")):
+        models[whole] = partial(_whole, op)
+    models[np.round] = _numpy(np.round, partial(_numpy_rounding, "rint"))
+    for rounding, op in _NUMPY_ROUNDINGS.items():
+        models[rounding] = _numpy(rounding, partial(_numpy_rounding, op))
+    for (in_math, in_numpy), test in _TESTS.items():
+        models[in_math] = partial(_test, test, bool)
+        models[in_numpy] = partial(_test, test, np.bool_)
     for name in (*C_LIBRARY_FUNCTIONS, "hypot", "asinh", "acosh", "atanh", "erf", "erfc"):
-        models[getattr(math, name)] = partial(_uninterpreted, getattr(math, name))
-    for function in (getattr(np, name) for name in _NUMPY_UNINTERPRETED.split()):
+        models[vars(math)[name]] = partial(_uninterpreted, vars(math)[name])
+    for function in _NUMPY_UNINTERPRETED:
         models[function] = _numpy(function, partial(_numpy_call, function))
-    exact = {
-        np.sqrt: "sqrt",
-        np.abs: "abs",
-        np.fabs: "abs",
-        np.negative: "neg",
-        np.copysign: "copysign",
-    }
-    for function, op in (exact | _NUMPY_OPERATORS).items():
-        models[function] = _numpy(function, partial(_numpy_operator, op))
+    for exact, op in (_NUMPY_EXACT | _NUMPY_OPERATORS).items():
+        models[exact] = _numpy(exact, partial(_numpy_operator, op))
     return models
 
 
-MODELS: dict[Any, Model] = {
+MODELS: dict[object, Model] = {
     **{function: _numeric(model) for function, model in _numeric_models().items()},
     bits.to_word: _to_word,
     bits.from_word: _from_word,

@@ -7,7 +7,7 @@ import math
 import operator
 from collections.abc import Callable
 from functools import cache, reduce
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -16,8 +16,13 @@ from samebits.symbolic import build
 from samebits.symbolic.build import all_of, apply, choose, compare_with, constant, convert
 from samebits.symbolic.terms import LARGEST_SHIFT, Range, Term, Unmodelled
 
-OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "floordiv", "mod", "pow")},
+OPERATORS: dict[str, Callable[..., object]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "floordiv": operator.floordiv,
+    "mod": operator.mod,
+    "pow": operator.pow,
     "div": operator.truediv,
     "and": operator.and_,
     "or": operator.or_,
@@ -25,9 +30,26 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "shl": operator.lshift,
     "shr": operator.rshift,
 }
+UNARY_OPERATORS: dict[str, Callable[..., object]] = {
+    "neg": operator.neg,
+    "pos": operator.pos,
+    "abs": operator.abs,
+    "invert": operator.invert,
+}
+COMPARISONS: dict[str, Callable[..., object]] = {
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "lt": operator.lt,
+    "le": operator.le,
+    "gt": operator.gt,
+    "ge": operator.ge,
+}
 EXACT_INTEGERS = Range(-(1 << 53), 1 << 53)
+"""Binary64 holds every one of these."""
 _LARGEST_CONVERTIBLE = (1 << 1024) - (1 << 970) - 1
+"""One more would round to infinity, and `float` raises instead."""
 _LARGEST_EXPONENT = 64
+"""An integer power is written out as that many multiplications."""
 _LOGIC: dict[str, Callable[[Term, Term], Term]] = {
     "and": all_of,
     "or": build.any_of,
@@ -53,6 +75,13 @@ def integer(value: Number) -> Term:
     if value.term.sort != "int":
         raise Unmodelled("a float stands where Python needs an int")
     return value.term
+
+
+def index(value: Number) -> Term:
+    """What `operator.index` gives. NumPy's booleans have no index."""
+    if value.kind is np.bool_:
+        raise Unmodelled("a NumPy boolean as an index is not modelled")
+    return integer(value)
 
 
 def double(effects: Effects, value: Number) -> Term:
@@ -94,7 +123,7 @@ def narrowed(term: Term, kind: type) -> Number:
 
 
 @cache
-def result_kind(operation: Callable[..., Any], *kinds: type) -> type:
+def result_kind(operation: Callable[..., object], *kinds: type) -> type:
     try:
         with np.errstate(all="ignore"):
             kind = type(operation(*(kind(1) for kind in kinds)))
@@ -111,13 +140,19 @@ def binary(effects: Effects, op: str, a: Number, b: Number) -> Number:
         if op not in _LOGIC:
             raise Unmodelled("arithmetic on NumPy's booleans is not modelled")
         return Number(_LOGIC[op](a.term, b.term), kind)
-    if op == "div" and SORTS[a.kind] == SORTS[b.kind] == "int":
+    if op == "pow" and a.kind is not b.kind and not {a.kind, b.kind} & {int, float}:
+        raise Unmodelled(
+            "a power of two NumPy types, which NumPy computes as for arrays, is not modelled"
+        )
+    if op == "div" and {a.term.sort, b.term.sort} <= {"bool", "int"}:
         for operand, other in ((a, b), (b, a)):
             if operand.kind is int:
-                exact = EXACT_INTEGERS if other.kind is int else kind_range(other.kind)
+                exact = kind_range(other.kind) if other.kind in NUMPY_INTEGERS else EXACT_INTEGERS
                 effects.exclude(build.outside(operand.term, exact), "`/` of so large an integer")
     x, y = promote(effects, a, kind), promote(effects, b, kind)
     if op == "pow":
+        if kind not in (a.kind, b.kind, int):
+            raise Unmodelled("a power that changes the NumPy type is not modelled")
         return _power(effects, x, y, kind)
     if op in ("div", "floordiv", "mod") and kind in (int, float):
         effects.fail(compare_with("eq", y, 0), ZeroDivisionError)
@@ -174,7 +209,7 @@ def _power(effects: Effects, x: Term, y: Term, kind: type) -> Number:
 
 
 @cache
-def numpy_scalar_power(kind: Any) -> Callable[[float, float], float]:
+def numpy_scalar_power(kind: type[np.floating]) -> Callable[[float, float], float]:
     def power(x: float, y: float) -> float:
         with np.errstate(all="ignore"):
             return float(kind(x) ** kind(y))
@@ -193,20 +228,25 @@ def _integer_power(effects: Effects, x: Term, y: Term) -> Term:
 
 
 def library_call(effects: Effects, function: Callable[..., float], *args: Term) -> Term:
-    """A function of `math`, which raises where C's would make a NaN or an infinity."""
+    """A function of `math`, which raises where C's would make a NaN or an infinity.
+
+    The term is a NaN wherever Python raises ValueError, and so also at a pole such as `log(0)`.
+    """
     if function is math.pow and args[1] is constant(2, "f64") and build.as_f32(args[0]):
         # The square of a binary32 number is exact in binary64, so `pow` has nothing to round.
         return apply("mul", args[0], args[0])
     result = build.make("call", "f64", args, function)
     numbers = [build.negate(build.is_nan(arg)) for arg in args]
     effects.fail(all_of(build.is_nan(result), *numbers), ValueError)
-    effects.fail(all_of(build.is_infinite(result), *map(build.is_finite, args)), OverflowError)
+    if function is not math.hypot:
+        overflows = all_of(build.is_infinite(result), *map(build.is_finite, args))
+        effects.fail(overflows, OverflowError)
     return result
 
 
 def unary(op: str, value: Number) -> Number:
     """`op` is neg, pos, abs or invert."""
-    kind = result_kind(getattr(operator, op), value.kind)
+    kind = result_kind(UNARY_OPERATORS[op], value.kind)
     if SORTS[kind] == "bool":
         return Number(build.negate(value.term) if op == "invert" else value.term, kind)
     term = integer(value) if SORTS[kind] == "int" else value.term
@@ -218,6 +258,9 @@ def unary(op: str, value: Number) -> Number:
 def comparison(effects: Effects, op: str, a: Number, b: Number) -> Number:
     kind = result_kind(operator.lt, a.kind, b.kind)
     if {a.term.sort, b.term.sort} <= {"bool", "int"}:
+        for operand in (a, b) if np.bool_ in (a.kind, b.kind) else ():
+            too_large = build.outside(integer(operand), kind_range(np.int64))
+            effects.exclude(too_large, "a NumPy boolean compared with so large an integer")
         return Number(build.compare(op, integer(a), integer(b)), kind)
     common = result_kind(operator.add, a.kind, b.kind)
     for operand in (a, b):
@@ -227,11 +270,15 @@ def comparison(effects: Effects, op: str, a: Number, b: Number) -> Number:
     return Number(build.compare(op, x, y), kind)
 
 
+def is_exact_as_float(value: Term) -> bool:
+    """Whether binary64 holds every value that an integer term can take."""
+    if value.is_constant:
+        return bool(convert(value, "f64").detail == value.detail)
+    return value.op == "to_int" or value.range.within(*EXACT_INTEGERS[:2])
+
+
 def exclude_inexact(effects: Effects, value: Term) -> None:
     """Python compares an int with a float exactly, which a conversion does only up to a point."""
-    is_exact = value.op == "to_int" or (
-        value.is_constant and convert(value, "f64").detail == value.detail
-    )
-    if not is_exact:
+    if not is_exact_as_float(value):
         what = "a float compared with an integer beyond 2 ** 53"
         effects.exclude(build.outside(value, EXACT_INTEGERS), what)

@@ -13,12 +13,20 @@ from samebits.ports.symbolic.calls import split_arguments
 from samebits.support.errors import BadInput
 
 _MOST_LINES = 300_000
+"""A fraction of a second, and as many as the model would follow."""
 
 
 class Failure(NamedTuple):
     text: str
     is_behaviour: bool = True
     """False if the run was cut short by a limit of ours, which says nothing about the function."""
+    error: str | None = None
+    """The class of a Python exception, as `error_name` gives it."""
+
+
+def error_name(kind: type[BaseException]) -> str:
+    """With its bases, since a port and its original may each define an exception of one name."""
+    return " < ".join(base.__name__ for base in kind.__mro__[:-2])
 
 
 class _TooLong(BaseException):
@@ -30,7 +38,7 @@ def _line_limit() -> Iterator[None]:
     """Lines are counted, not seconds, so that the outcome is the same on any machine."""
     lines = 0
 
-    def count(*_: Any) -> Any:
+    def count(*_: object) -> Any:
         nonlocal lines
         lines += 1
         if lines > _MOST_LINES:
@@ -43,9 +51,11 @@ def _line_limit() -> Iterator[None]:
         yield
     finally:
         sys.settrace(tracer)
+    if lines > _MOST_LINES:  # The port caught it, with a bare `except`.
+        raise _TooLong
 
 
-def call_safely(port: PythonPort, arguments: Mapping[str, Any]) -> Any:
+def call_safely(port: PythonPort, arguments: Mapping[str, object]) -> object:
     """The port's result, or a Failure."""
     args, options = split_arguments(port, arguments)
     try:
@@ -60,6 +70,8 @@ def call_safely(port: PythonPort, arguments: Mapping[str, Any]) -> Any:
         return Failure(f"ran more than {_MOST_LINES:,} lines", is_behaviour=False)
     except BadInput as error:
         return Failure(str(error), is_behaviour=False)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         ours = isinstance(error, MemoryError | RecursionError)
-        return Failure(f"raised {describe_exception(error)}", is_behaviour=not ours)
+        return Failure(f"raised {describe_exception(error)}", not ours, error_name(type(error)))

@@ -48,8 +48,8 @@ class Choice(Opaque):
     """One of two values that no single term can stand for, such as an int and a float."""
 
     condition: Term
-    then: Any
-    otherwise: Any
+    then: object
+    otherwise: object
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +81,8 @@ class Vector(Opaque):
 class Span(Opaque):
     """A `range` whose ends depend on the inputs."""
 
-    start: Any
-    stop: Any
+    start: object
+    stop: object
     step: int
 
 
@@ -90,18 +90,24 @@ class Span(Opaque):
 class Once(Opaque):
     """An iterator. Two paths cannot share its position, so it may be walked only once."""
 
-    items: Iterator[Any] | None
+    items: Iterator[object] | None
 
-    def take(self) -> Iterator[Any]:
+    def take(self) -> Iterator[object]:
         items, self.items = self.items, None
         if items is None:
             raise Unmodelled("an iterator is used twice")
         return items
 
 
+class Text(Opaque):
+    """A formatted string. It is good for a message, and nothing can be computed from it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Method(Opaque):
-    owner: Any
+    """A method of a number, an array, a list or a dict."""
+
+    owner: object
     name: str
 
 
@@ -131,22 +137,22 @@ class Closure(Opaque):
     node: ast.FunctionDef | ast.Lambda
     source: FunctionSource | None
     parent: Scope | None
-    defaults: dict[str, Any]
+    defaults: dict[str, object]
 
 
 UNBOUND = object()
-Thunk = Callable[[], Any]
+Thunk = Callable[[], object]
 
 
-def lift(value: Any) -> Number | None:
+def lift(value: object) -> Number | None:
     """Any number as a term."""
     if isinstance(value, Number):
         return value
-    kind = int if isinstance(value, enum.IntEnum | enum.IntFlag) else type(value)
+    kind = int if isinstance(value, enum.IntEnum) else type(value)
     return Number(constant(value, SORTS[kind]), kind) if kind in SORTS else None
 
 
-def number(value: Any) -> Number:
+def number(value: object) -> Number:
     if (lifted := lift(value)) is None:
         raise Unmodelled(f"{describe(value)} stands where a number is modelled")
     return lifted
@@ -157,7 +163,7 @@ def value_of(term: Term, kind: Any) -> Any:
     return kind(term.detail) if term.is_constant and not term.range.nan else Number(term, kind)
 
 
-def static(value: Any) -> Any:
+def static(value: object) -> Any:
     """The plain value of a number whose range leaves only one."""
     if isinstance(value, Number):
         low, high, nan = value.term.range
@@ -166,7 +172,7 @@ def static(value: Any) -> Any:
     return value
 
 
-def is_plain(value: Any) -> bool:
+def is_plain(value: object) -> bool:
     """Whether nothing in a value depends on the inputs."""
     if isinstance(value, list | tuple):
         return all(map(is_plain, value))
@@ -179,13 +185,18 @@ def kind_range(kind: type) -> Range:
     return word_range(*NUMPY_INTEGERS[kind])
 
 
-def describe(value: Any) -> str:
+def describe(value: object) -> str:
     if isinstance(value, Number | Record):
         return f"a {value.kind.__name__}"
     if isinstance(value, Vector):
         return "an array"
     if isinstance(value, Method):
         return f"the method {value.name}"
+    if isinstance(value, enum.Enum):
+        base = "IntFlag" if isinstance(value, enum.IntFlag) else "enum"
+        return f"a member of the {base} {type(value).__name__}"
+    if isinstance(value, Opaque):
+        return "a value that depends on the inputs"
     if name := getattr(value, "__name__", None):
         module = getattr(value, "__module__", None)
         return f"{module}.{name}" if module not in (None, "builtins") else str(name)

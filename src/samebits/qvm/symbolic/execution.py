@@ -23,7 +23,7 @@ from samebits.qvm.symbolic.memory import Memory
 from samebits.qvm.trap_tables import MATH_TRAPS, trap_names, trap_number
 from samebits.symbolic import build
 from samebits.symbolic.build import FALSE, TRUE, all_of, compare_with, constant, wrap
-from samebits.symbolic.paths import Explorer, Guard, Run, join, shared_length
+from samebits.symbolic.paths import Explorer, Guard, Summary, join, shared_length
 from samebits.symbolic.terms import Term, Unmodelled
 
 MOST_INSTRUCTIONS = 1_000_000
@@ -74,12 +74,13 @@ class Execution:
         self._inputs = {name: wrap(t) if t.sort == "int" else t for name, t in inputs.items()}
         self._explorer = explorer
         self._size = plan.image.memory_size(plan.profile)
-        self._run = Run()
+        self._run = Summary()
+        self._outputs: dict[str, Term] = {}
         self._stopped: list[_Path] = []
         self._steps = self._depth = 0
         self._results = {c.at: self._inputs[c.name] for c in plan.inputs if c.kind == "result"}
 
-    def run(self) -> Run:
+    def run(self) -> tuple[Summary, dict[str, Term]]:
         plan = self._plan
         path = _Path(
             (),
@@ -97,9 +98,9 @@ class Execution:
         for end in self._function(plan.start, path) + self._stopped:
             for cell in plan.outputs:
                 value = self._output(cell, end)
-                known = self._run.outputs.get(cell.name, value)
-                self._run.outputs[cell.name] = build.choose(all_of(*end.guard), value, known)
-        return self._run
+                known = self._outputs.get(cell.name, value)
+                self._outputs[cell.name] = build.choose(all_of(*end.guard), value, known)
+        return self._run, self._outputs
 
     def _output(self, cell: Cell, path: _Path) -> Term:
         if cell.kind == "memory":
@@ -198,7 +199,7 @@ class Execution:
             stack.append(words.unary(op, stack.pop(), self._profile))
         elif op in BINARY:
             b, a = stack.pop(), stack.pop()
-            self._run.fail(path.guard, words.divide_fault(op, a, b))
+            self._run.fail("divide", path.guard, words.divide_fault(op, a, b))
             stack.append(words.binary(op, a, b))
         elif op in LOAD_BYTES:
             stack.append(self._load(stack.pop(), LOAD_BYTES[op], path))

@@ -8,7 +8,7 @@ from samebits.qvm.plans import Plan
 from samebits.qvm.storage import STORAGES
 from samebits.qvm.symbolic.execution import Execution
 from samebits.support.errors import BadInput
-from samebits.symbolic.paths import Explorer, Run
+from samebits.symbolic.paths import Explorer, Summary
 from samebits.symbolic.terms import Range, Term
 
 
@@ -24,5 +24,7 @@ class SymbolicPlan:
         fault = error if isinstance(error, Fault) else error.__cause__
         return isinstance(fault, Fault) and fault.reason.startswith("divide fault")
 
-    def run(self, inputs: Mapping[str, Term], explorer: Explorer) -> Run:
+    def run(
+        self, inputs: Mapping[str, Term], explorer: Explorer
+    ) -> tuple[Summary, dict[str, Term]]:
         return Execution(self.plan, inputs, explorer).run()

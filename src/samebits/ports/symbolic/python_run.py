@@ -10,19 +10,27 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
-from samebits.ports.symbolic.statements import Statements, body_of, scope_for
-from samebits.ports.symbolic.values import Closure, Scope, Span, Thunk, is_plain, static
-from samebits.proofs.heap import Heap, Path, merge
+from samebits.ports.symbolic.closures import body_of, scope_for
+from samebits.ports.symbolic.expressions import MISHAPS
+from samebits.ports.symbolic.heap import Heap, SavedPath, merge
+from samebits.ports.symbolic.statements import Statements
+from samebits.ports.symbolic.trials import error_name
+from samebits.ports.symbolic.values import Closure, Number, Scope, Span, Thunk, is_plain, static
 from samebits.symbolic import build
-from samebits.symbolic.build import TRUE, all_of, negate
-from samebits.symbolic.paths import Explorer, Guard, Run, join
+from samebits.symbolic.build import FALSE, TRUE, all_of, negate
+from samebits.symbolic.paths import BranchSide, Explorer, Guard, Summary, join
 from samebits.symbolic.terms import Term, Unmodelled
 
+T = TypeVar("T")
+
 MOST_STATEMENTS = 300_000
+"""Some ten seconds of symbolic running."""
 MOST_CASES = 256
+"""Each case is a whole run of its own."""
 _DEEPEST_CALLS = 40
+"""A call of the port's takes some twenty of ours, and Python allows 1,000."""
 
 
 class _Ended(Exception):
@@ -31,22 +39,26 @@ class _Ended(Exception):
 
 @dataclass
 class _Loop:
-    breaks: list[Path] = field(default_factory=list)
-    continues: list[Path] = field(default_factory=list)
+    breaks: list[SavedPath] = field(default_factory=list)
+    continues: list[SavedPath] = field(default_factory=list)
 
 
 class PythonRun(Statements):
     def __init__(self, explorer: Explorer, decisions: dict[Term, bool]) -> None:
-        self.run = Run()
+        self.summary = Summary()
         self.decisions = decisions
         self._explorer = explorer
         self._guard: Guard = ()
         self._heap = Heap()
-        self._returns: list[list[Path]] = []
+        self._returns: list[list[SavedPath]] = []
         self._loops: list[_Loop] = []
-        self._handlers: list[tuple[Any, list[Path]]] = []
+        self._handlers: list[tuple[tuple[type, ...], list[SavedPath]]] = []
         self._statements = 0
         self._place_text: Callable[[], str] = str
+        self._last: ast.AST | None = None
+        """The expression that was evaluated last, which is what a test looks at."""
+        self._callers: list[ast.AST | None] = []
+        self._known_pure: set[tuple[object, ...]] = set()
 
     def begin(self, node: ast.stmt, scope: Scope) -> None:
         self._statements += 1
@@ -55,24 +67,66 @@ class PythonRun(Statements):
         if scope.source:
             self._place_text = partial(scope.source.module.place, node)
 
+    def evaluate(self, node: ast.expr, scope: Scope) -> object:
+        value = super().evaluate(node, scope)
+        self._last = node
+        if isinstance(value, Number) and isinstance(node, ast.BinOp | ast.Call) and scope.source:
+            # A binary32 result is held widened, and its operation is the one underneath.
+            for term in (value.term, *(value.term.args if value.term.op == "convert" else ())):
+                self._explorer.places.setdefault(term, scope.source.module.place(node))
+        return value
+
+    def truth(self, value: object) -> Term:
+        """Every test of the port's passes through here, so here its two sides are noted."""
+        holds = super().truth(value)
+        if not holds.is_constant:
+            site = (*self._callers, self._last)
+            self.summary.note_test(site, self._place_text(), self._guard, holds)
+        return holds
+
     def fail(self, condition: Term, error: type[BaseException]) -> None:
+        if condition is FALSE:
+            return
+        side = BranchSide((*self._callers, self._last, error), self._place_text(), "failing")
+        self.summary.add_branch(side, self.summary.reaching(self._guard, condition))
         for caught, paths in reversed(self._handlers):
             if issubclass(error, caught):
                 self._divert(condition, paths)
                 return
-        self.run.fail(self._guard, condition)
+        self.summary.fail(error_name(error), self._guard, condition)
         if condition is TRUE:
             raise _Ended
 
-    def exclude(self, condition: Term, what: str) -> None:
-        self.run.leave_out(f"{self._place_text()}: {what} is not modelled", self._guard, condition)
+    def require_pure(self, function: object, args: Sequence[object]) -> None:
+        """Follow it in a run of its own, which may change nothing that it did not make."""
+        if (function, *args) not in self._known_pure:
+            self._known_pure.add((function, *args))
+            apart = PythonRun(self._explorer, {})
+            apart._known_pure = self._known_pure
+            try:
+                with suppress(_Ended):
+                    apart.call(function, *args)
+                for reason in apart.summary.gaps:
+                    raise Unmodelled(reason)
+            except Unmodelled:
+                self._known_pure.remove((function, *args))
+                raise
 
-    def own(self, container: Any) -> Any:
+    def exclude(self, condition: Term, what: str) -> None:
+        self.summary.leave_out(
+            f"{self._place_text()}: {what} is not modelled", self._guard, condition
+        )
+
+    def own(self, container: T) -> T:
+        assert isinstance(container, list | dict)
         self._heap.own(container)
         return container
 
-    def change(self, container: Any) -> None:
+    def change(self, container: object) -> None:
         self._heap.require_owned(container)
+
+    def is_on_every_path(self) -> bool:
+        return not self._guard and not self.decisions
 
     def _known(self, condition: Term) -> bool | None:
         if condition.is_constant:
@@ -96,7 +150,7 @@ class PythonRun(Statements):
         self.decisions[condition] = False
         return False
 
-    def branch(self, condition: Term, then: Thunk, otherwise: Thunk) -> Any:
+    def branch(self, condition: Term, then: Thunk, otherwise: Thunk) -> object:
         if (known := self._known(condition)) is not None:
             return then() if known else otherwise()
         before = self._path()
@@ -111,22 +165,22 @@ class PythonRun(Statements):
     def fork(self, condition: Term, then: Thunk, otherwise: Thunk) -> None:
         self.branch(condition, then, otherwise)
 
-    def _or_gap(self, arm: Thunk) -> Any:
+    def _or_gap(self, arm: Thunk) -> object:
         """What is not modelled spoils a proof only if some input reaches it."""
-        guard, fails = self._guard, self.run.fails
+        guard, fails = self._guard, self.summary.fails
         try:
             return arm()
         except Unmodelled as error:
             if self._statements > MOST_STATEMENTS:
                 raise
             reason = str(error) if error.place else f"{self._place_text()}: {error}"
-            self.run.add_gap(reason, all_of(*guard, negate(fails)))
+            self.summary.add_gap(reason, all_of(*guard, negate(fails)))
             raise _Ended from None
 
-    def _path(self, value: Any = None, *conditions: Term) -> Path:
-        return Path((*self._guard, *conditions), self._heap.save(), value)
+    def _path(self, value: object = None, *conditions: Term) -> SavedPath:
+        return SavedPath((*self._guard, *conditions), self._heap.save(), value)
 
-    def _divert(self, condition: Term, paths: list[Path], value: Any = None) -> None:
+    def _divert(self, condition: Term, paths: list[SavedPath], value: object = None) -> None:
         """Set aside the part of the current path on which the condition holds."""
         known = self._known(condition)
         if known:
@@ -136,19 +190,19 @@ class PythonRun(Statements):
             paths.append(self._path(value, condition))
             self._guard = (*self._guard, negate(condition))
 
-    def _resume(self, paths: list[Path]) -> Any:
+    def _resume(self, paths: list[SavedPath]) -> object:
         if not paths:
             raise _Ended
         joined = paths[-1]
         for path in reversed(paths[:-1]):
             condition, self._guard = join(path.guard, joined.guard)
             contents = self._heap.merged(condition, path.contents, joined.contents, self.decide)
-            joined = Path(self._guard, contents, merge(condition, path.value, joined.value))
+            joined = SavedPath(self._guard, contents, merge(condition, path.value, joined.value))
         self._guard = joined.guard
         self._heap.restore(joined.contents)
         return joined.value
 
-    def _gather(self, work: Thunk, paths: list[Path]) -> Any:
+    def _gather(self, work: Thunk, paths: list[SavedPath]) -> object:
         """Do the work, then merge the path that finished it with those that it set aside."""
         with suppress(_Ended):
             value = work()
@@ -157,21 +211,22 @@ class PythonRun(Statements):
             paths.append(self._path(value))
         return self._resume(paths)
 
-    def invoke(self, function: Closure, arguments: dict[str, Any]) -> Any:
+    def invoke(self, function: Closure, arguments: dict[str, object]) -> object:
         if len(self._returns) >= _DEEPEST_CALLS:
             raise Unmodelled(f"calls are nested more than {_DEEPEST_CALLS} deep")
         scope = scope_for(function, arguments)
         self._heap.own(scope.names, holds_variables=True)
         place = self._place_text
-        with _pushed(self._returns, []) as returns:
+        returns: list[SavedPath] = []
+        with _pushed(self._returns, returns), _pushed(self._callers, self._last):
             value = self._gather(partial(self.execute, body_of(function), scope), returns)
         self._place_text = place
         if not scope.captured:
             self._heap.release(scope.names)
         return value
 
-    def select(self, items: Sequence[Any], index: Term) -> Any:
-        def tree(first: int, last: int) -> Any:
+    def select(self, items: Sequence[object], index: Term) -> object:
+        def tree(first: int, last: int) -> object:
             if first == last:
                 return items[first]
             middle = (first + last + 1) // 2
@@ -180,14 +235,15 @@ class PythonRun(Statements):
 
         return tree(*(min(max(end, 0), len(items) - 1) for end in index.range[:2]))
 
-    def store_name(self, name: str, value: Any, scope: Scope) -> None:
+    def store_name(self, name: str, value: object, scope: Scope) -> None:
         home = scope.home_of(name)
         self.change(home and home.names)
         assert home
         home.names[name] = value
 
-    def store_item(self, container: Any, index: Any, value: Any) -> None:
+    def store_item(self, container: object, index: object, value: object) -> None:
         self.change(container)
+        assert isinstance(container, list | dict)
         if isinstance(index, slice):
             value = list(self.iterate(value))
         if is_plain(index := static(index)):
@@ -211,15 +267,9 @@ class PythonRun(Statements):
     def _continue(self, node: ast.Continue, scope: Scope) -> None:
         self._divert(TRUE, self._loops[-1].continues)
 
-    def _raise(self, node: ast.Raise, scope: Scope) -> None:
-        self.fail(TRUE, self.raised(node, scope))
-
-    def _assert(self, node: ast.Assert, scope: Scope) -> None:
-        self.fail(negate(self.condition(node.test, scope)), AssertionError)
-
     def _try(self, node: ast.Try, scope: Scope) -> None:
-        handlers: list[tuple[Any, list[Path]]] = [(kinds, []) for kinds in self.caught(node, scope)]
-        outer, ends = self._handlers, []
+        handlers = [(kinds, list[SavedPath]()) for kinds in self.caught(node, scope)]
+        outer, ends, place = self._handlers, [], self._place_text()
         with suppress(_Ended):
             try:
                 self._handlers = outer + handlers[::-1]
@@ -231,6 +281,8 @@ class PythonRun(Statements):
         for handler, (_, paths) in zip(node.handlers, handlers, strict=True):
             with suppress(_Ended):
                 self._resume(paths)
+                entered = BranchSide((*self._callers, handler), place, "true")
+                self.summary.add_branch(entered, self.summary.reaching(self._guard))
                 self.execute(handler.body, scope)
                 ends.append(self._path())
         self._resume(ends)
@@ -238,7 +290,7 @@ class PythonRun(Statements):
     def _for(self, node: ast.For, scope: Scope) -> None:
         items = self.evaluate(node.iter, scope)
 
-        def rounds(finished: list[Path]) -> Iterator[None]:
+        def rounds(finished: list[SavedPath]) -> Iterator[None]:
             source = (
                 self._count(items, finished) if isinstance(items, Span) else self.iterate(items)
             )
@@ -248,7 +300,7 @@ class PythonRun(Statements):
 
         self._loop(node, scope, rounds)
 
-    def _count(self, span: Span, finished: list[Path]) -> Iterator[Any]:
+    def _count(self, span: Span, finished: list[SavedPath]) -> Iterator[object]:
         position = span.start
 
         def is_within() -> Term:
@@ -263,13 +315,13 @@ class PythonRun(Statements):
             node, scope, partial(self._while_holds, lambda: self.condition(node.test, scope))
         )
 
-    def _while_holds(self, test: Callable[[], Term], finished: list[Path]) -> Iterator[None]:
+    def _while_holds(self, test: Callable[[], Term], finished: list[SavedPath]) -> Iterator[None]:
         place, rounds, guard = self._place_text(), 0, self._guard
         while True:
             self._divert(negate(test()), finished)
             if self._guard != guard:
                 rounds, guard = rounds + 1, self._guard
-                if not self._explorer.enters(self.run, guard, rounds, place):
+                if not self._explorer.enters(self.summary, guard, rounds, place):
                     raise _Ended
             yield
 
@@ -277,10 +329,10 @@ class PythonRun(Statements):
         self,
         node: ast.For | ast.While,
         scope: Scope,
-        rounds: Callable[[list[Path]], Iterator[None]],
+        rounds: Callable[[list[SavedPath]], Iterator[None]],
     ) -> None:
         loop = _Loop()
-        finished: list[Path] = []
+        finished: list[SavedPath] = []
 
         def repeat() -> None:
             with _pushed(self._loops, loop):
@@ -296,32 +348,42 @@ class PythonRun(Statements):
 
 
 @contextmanager
-def _pushed(stack: list[Any], item: Any) -> Iterator[Any]:
+def _pushed(stack: list[T], item: T) -> Iterator[None]:
     stack.append(item)
     try:
-        yield item
+        yield
     finally:
         stack.pop()
 
 
-def run_in_cases(work: Callable[[PythonRun], dict[str, Term]], explorer: Explorer) -> Run:
-    """Do the work once for each way that its decisions can fall, and put the runs together."""
-    whole, pending, cases = Run(), [dict[Term, bool]()], 0
-    while pending:
-        cases += 1
-        if cases > MOST_CASES:
-            raise Unmodelled(f"the port splits into more than {MOST_CASES} cases")
+def run_in_cases(
+    work: Callable[[PythonRun], T], explorer: Explorer
+) -> tuple[Summary, list[tuple[Term, T]]]:
+    """Do the work once for each way that its decisions can fall.
+
+    Returns the runs put together, and the result of each case that has one, with its condition.
+    """
+    whole, results, pending = Summary(), [], [dict[Term, bool]()]
+    for _ in range(MOST_CASES):
         given = pending.pop()
-        runner = PythonRun(explorer, dict(given))
-        with suppress(_Ended):
-            runner.run.outputs = work(runner)
+        runner, found = PythonRun(explorer, dict(given)), []
+        try:
+            found.append(work(runner))
+        except _Ended:
+            pass
+        except MISHAPS as error:
+            if isinstance(error, RecursionError) or runner._statements > MOST_STATEMENTS:
+                raise
+            # Paths that were set aside are lost too, so the whole case is a gap.
+            has_place = (isinstance(error, Unmodelled) and error.place) or not runner._place_text()
+            reason = str(error) if has_place else f"{runner._place_text()}: {error}"
+            runner.summary.add_gap(reason, TRUE)
         decisions = list(runner.decisions.items())
         for at in range(len(given), len(decisions)):
             pending.append(dict([*decisions[:at], (decisions[at][0], True)]))
         case = all_of(*(term if holds else negate(term) for term, holds in decisions))
-        whole.fail((case,), runner.run.fails)
-        for reason, reached in runner.run.gaps.items():
-            whole.add_gap(reason, all_of(case, reached))
-        for name, value in runner.run.outputs.items():
-            whole.outputs[name] = build.choose(case, value, whole.outputs.get(name, value))
-    return whole
+        whole.include(case, runner.summary)
+        results += [(case, result) for result in found]
+        if not pending:
+            return whole, results
+    raise Unmodelled(f"the port splits into more than {MOST_CASES} cases")

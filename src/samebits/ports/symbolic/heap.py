@@ -16,26 +16,26 @@ Container = list[Any] | dict[Any, Any]
 
 
 @dataclass(frozen=True)
-class Path:
+class SavedPath:
     """A path that is set aside, with the value that it brings to where paths meet."""
 
     guard: Guard
     contents: dict[int, Container]
-    value: Any = None
+    value: object = None
 
 
-def merge(condition: Term, a: Any, b: Any) -> Any:
+def merge(condition: Term, a: object, b: object) -> object:
     if a is b or condition.is_constant:
         return b if condition is FALSE else a
     x, y = lift(a), lift(b)
     if x is not None and y is not None and x.kind is y.kind and not _is_enum(a) and not _is_enum(b):
         return value_of(choose(condition, x.term, y.term), x.kind)
-    if type(a) is type(b) and isinstance(a, tuple) and len(a) == len(b):
+    if isinstance(a, tuple) and isinstance(b, tuple) and type(a) is type(b) and len(a) == len(b):
         return tuple.__new__(type(a), [merge(condition, *pair) for pair in zip(a, b, strict=True)])
     return Choice(condition, a, b)
 
 
-def _is_enum(value: Any) -> bool:
+def _is_enum(value: object) -> bool:
     return isinstance(value, int) and type(value) not in (int, bool)
 
 
@@ -55,7 +55,7 @@ class Heap:
         # It is kept alive because saved paths know it by its id, which must not be used again.
         self._released.append(self._owned.pop(id(container)))
 
-    def require_owned(self, container: Any) -> None:
+    def require_owned(self, container: object) -> None:
         if id(container) not in self._owned:
             raise Unmodelled("the port changes something that outlives the call")
 
@@ -88,7 +88,7 @@ class Heap:
             elif (
                 isinstance(a, dict)
                 and isinstance(b, dict)
-                and (key in self._variables or list(a) == list(b))
+                and (key in self._variables or repr(list(a)) == repr(list(b)))
             ):
                 contents[key] = {
                     name: merge(condition, a.get(name, UNBOUND), b.get(name, UNBOUND))

@@ -9,15 +9,16 @@ import operator
 import random
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import combinations
 from typing import Any
 
 import z3
 
-from samebits.proofs.boundaries import blends, near_thresholds
-from samebits.proofs.encoding import Encoding, has_no_circuit, is_abstracted
+from samebits.symbolic.boundaries import blends, near_thresholds
 from samebits.symbolic.build import FALSE, all_of
+from samebits.symbolic.encoding import Encoding, has_no_circuit, is_abstracted
 from samebits.symbolic.normal_form import Normaliser
 from samebits.symbolic.paths import Row
 from samebits.symbolic.semantics import compute, evaluate, same
@@ -33,6 +34,15 @@ class GaveUp(Exception):
     """The reason that a question stays open."""
 
 
+class NeedsRefining(GaveUp):
+    """A quick search, which bit-blasts nothing, could not tell."""
+
+
+class OutOfTime(GaveUp):
+    def __init__(self) -> None:
+        super().__init__("the solver ran out of time (--budget)")
+
+
 class Solver:
     def __init__(self, variables: Iterable[Term], assumption: Term, deadline: float) -> None:
         self.normalise = Normaliser()
@@ -41,6 +51,7 @@ class Solver:
         self.asked = False
         self.exact: set[Term] = set()
         """The operations that have been bit-blasted."""
+        self.last_refined: list[Term] = []
         self._variables = list(variables)
         self._assumption = self.normalise(assumption)
         self._deadline = deadline
@@ -50,6 +61,13 @@ class Solver:
         self._related: set[frozenset[Term]] = set()
         self._random = random.Random(0)
         self._points = 0
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The time that this takes is not the solver's."""
+        started = time.monotonic()
+        yield
+        self._deadline += time.monotonic() - started
 
     def possible(self, condition: Term) -> bool:
         condition = self.normalise(condition)
@@ -90,14 +108,14 @@ class Solver:
             answer = {variable.detail: seen.input(variable) for variable in self._variables}
             if row := first_real(blends(answer, self.examples, self._random)):
                 return row
-            if not refine:
-                raise GaveUp("it takes more than abstraction to tell")
             relevant = _relevant(goal, seen)
             if self._relate(relevant, seen):
                 continue
             near = near_thresholds(seen.thresholds(), answer, self.examples, self._random)
             if row := first_real(near):
                 return row
+            if not refine:
+                raise NeedsRefining("it takes more than abstraction to tell")
             self._refine(
                 [t for t in relevant if not same(seen[t], seen.true_value(t))], suspects, seen
             )
@@ -115,7 +133,7 @@ class Solver:
         self._z3.set("timeout", int(min(max(1, 1000 * seconds), 2**31)))
         answer = self._z3.check(switch) if seconds > 0 else z3.unknown
         if answer == z3.unknown:
-            raise GaveUp("the solver ran out of time (--budget)")
+            raise OutOfTime
         return self._z3.model() if answer == z3.sat else None
 
     def _pair_by_behaviour(self, ordered: Sequence[Term]) -> set[Term]:
@@ -167,7 +185,9 @@ class Solver:
         }
         first = min(ranks.values(), default=None)
         # Of two uses with the same operands, one will do: congruence carries it to the other.
-        for term in {seen.use(term): term for term in ranks if ranks[term] == first}.values():
+        chosen = {seen.use(term): term for term in ranks if ranks[term] == first}
+        self.last_refined = list(chosen.values() or wrong)
+        for term in chosen.values():
             if term in self.exact:
                 raise GaveUp(f"z3 and IEEE 754 disagree about {term.op} of {seen.operands(term)}")
             self.exact.add(term)

@@ -10,7 +10,7 @@ from typing import Any
 
 import z3
 
-from samebits.proofs.circuits import FRACTION_BITS, Circuit, Wire
+from samebits.symbolic.circuits import FRACTION_BITS, Circuit, Wire
 from samebits.symbolic.semantics import float_word, word_float, wrapped
 from samebits.symbolic.terms import FLOAT_BITS, Sort, Term, signed_width
 
