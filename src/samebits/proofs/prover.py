@@ -18,7 +18,7 @@ from samebits.symbolic.terms import Unmodelled
 
 def prove(
     port: PortLike,
-    against: PortLike | Probe,
+    against: PortLike | Probe | Capture,
     *,
     assume: str | Sequence[str] = (),
     finite: bool = False,

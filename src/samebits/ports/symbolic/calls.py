@@ -155,7 +155,7 @@ def _call_cached(
         run.require_pure(wrapped, constants)
         return run.fold(function, *constants)
     result = call(run, wrapped, args, options)
-    run.spread(functools.partial(_require_immutable, run), result)
+    run.spread(functools.partial(_freeze, run), result)
     return result
 
 
@@ -170,10 +170,13 @@ def _require_distinct_key(run: ModelContext, key: object) -> None:
         raise Unmodelled(f"a cached function of {describe(key)} is not modelled")
 
 
-def _require_immutable(run: ModelContext, result: object) -> None:
-    if isinstance(result, tuple):
+def _freeze(run: ModelContext, result: object) -> None:
+    """The cache holds the result too, so a change to it would reach a later call."""
+    if isinstance(result, list):
+        run.freeze(result)
+    if isinstance(result, list | tuple):
         for item in result:
-            run.spread(functools.partial(_require_immutable, run), item)
+            run.spread(functools.partial(_freeze, run), item)
     elif result is not None and lift(result) is None:
         raise Unmodelled(f"a cached function that returns {describe(result)} is not modelled")
 

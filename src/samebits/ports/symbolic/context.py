@@ -62,6 +62,9 @@ class ModelContext(ABC):
         """The value in a form that later assignments cannot change."""
         return value
 
+    def freeze(self, items: list[object]) -> None:  # noqa: B027
+        """Called for a list that a cache now holds, which `change` must refuse from here on."""
+
     def require_pure(self, function: object, args: Sequence[object]) -> None:  # noqa: B027
         """Called before a cached function of constants is run for real."""
 

@@ -43,6 +43,7 @@ class Heap:
     def __init__(self) -> None:
         self._owned: dict[int, Container] = {}
         self._variables: set[int] = set()
+        self._frozen: dict[int, Container] = {}
         self._released: list[Container] = []
 
     def own(self, container: Container, *, holds_variables: bool = False) -> None:
@@ -55,8 +56,11 @@ class Heap:
         # It is kept alive because saved paths know it by its id, which must not be used again.
         self._released.append(self._owned.pop(id(container)))
 
+    def freeze(self, container: Container) -> None:
+        self._frozen[id(container)] = container
+
     def require_owned(self, container: object) -> None:
-        if id(container) not in self._owned:
+        if id(container) not in self._owned or id(container) in self._frozen:
             raise Unmodelled("the port changes something that outlives the call")
 
     def save(self) -> dict[int, Container]:

@@ -125,6 +125,9 @@ class PythonRun(Statements):
     def change(self, container: object) -> None:
         self._heap.require_owned(container)
 
+    def freeze(self, items: list[object]) -> None:
+        self._heap.freeze(items)
+
     def is_on_every_path(self) -> bool:
         return not self._guard and not self.decisions
 
