@@ -172,13 +172,10 @@ def _require_distinct_key(run: ModelContext, key: object) -> None:
 
 def _freeze(run: ModelContext, result: object) -> None:
     """The cache holds the result too, so a change to it would reach a later call."""
-    if isinstance(result, list):
+    if not (result is None or isinstance(result, tuple) or lift(result) is not None):
         run.freeze(result)
-    if isinstance(result, list | tuple):
-        for item in result:
-            run.spread(functools.partial(_freeze, run), item)
-    elif result is not None and lift(result) is None:
-        raise Unmodelled(f"a cached function that returns {describe(result)} is not modelled")
+    for item in result if isinstance(result, list | tuple) else ():
+        run.spread(functools.partial(_freeze, run), item)
 
 
 def _is_pure(function: object, args: tuple[object, ...], options: Options) -> bool:

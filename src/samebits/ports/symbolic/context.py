@@ -62,8 +62,8 @@ class ModelContext(ABC):
         """The value in a form that later assignments cannot change."""
         return value
 
-    def freeze(self, items: list[object]) -> None:  # noqa: B027
-        """Called for a list that a cache now holds, which `change` must refuse from here on."""
+    def freeze(self, value: object) -> None:  # noqa: B027
+        """Called for a value that a cache now holds, which must never change again."""
 
     def require_pure(self, function: object, args: Sequence[object]) -> None:  # noqa: B027
         """Called before a cached function of constants is run for real."""

@@ -17,7 +17,16 @@ from samebits.ports.symbolic.expressions import MISHAPS
 from samebits.ports.symbolic.heap import Heap, SavedPath, merge
 from samebits.ports.symbolic.statements import Statements
 from samebits.ports.symbolic.trials import error_name
-from samebits.ports.symbolic.values import Closure, Number, Scope, Span, Thunk, is_plain, static
+from samebits.ports.symbolic.values import (
+    Closure,
+    Number,
+    Scope,
+    Span,
+    Thunk,
+    describe,
+    is_plain,
+    static,
+)
 from samebits.symbolic import build
 from samebits.symbolic.build import FALSE, TRUE, all_of, negate
 from samebits.symbolic.paths import BranchSide, Explorer, Guard, Summary, join
@@ -125,8 +134,10 @@ class PythonRun(Statements):
     def change(self, container: object) -> None:
         self._heap.require_owned(container)
 
-    def freeze(self, items: list[object]) -> None:
-        self._heap.freeze(items)
+    def freeze(self, value: object) -> None:
+        if not isinstance(value, list):
+            raise Unmodelled(f"a cached function that returns {describe(value)} is not modelled")
+        self._heap.freeze(value)
 
     def is_on_every_path(self) -> bool:
         return not self._guard and not self.decisions
