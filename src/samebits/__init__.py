@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from samebits.compare.checker import check
     from samebits.compare.recorder import capture
     from samebits.compare.verdict import Verdict
+    from samebits.logs.comparison import diff
+    from samebits.logs.result import LogDiff
     from samebits.ports.loading import load_port
     from samebits.proofs.prover import prove
     from samebits.proofs.verdicts import Proof, Proved, Refuted, Undecided
@@ -26,6 +28,7 @@ __all__ = [
     "Capture",
     "Explanation",
     "Fit",
+    "LogDiff",
     "Proof",
     "Proved",
     "Refuted",
@@ -34,6 +37,7 @@ __all__ = [
     "ablate",
     "capture",
     "check",
+    "diff",
     "explain",
     "f32",
     "fit",
@@ -50,6 +54,7 @@ __getattr__ = lazy_exports(
         "Capture": "samebits.captures.table",
         "Explanation": "samebits.repair.explanation",
         "Fit": "samebits.repair.fit.result",
+        "LogDiff": "samebits.logs.result",
         "Proof": "samebits.proofs.verdicts",
         "Proved": "samebits.proofs.verdicts",
         "Refuted": "samebits.proofs.verdicts",
@@ -58,6 +63,7 @@ __getattr__ = lazy_exports(
         "ablate": "samebits.compare.ablation",
         "capture": "samebits.compare.recorder",
         "check": "samebits.compare.checker",
+        "diff": "samebits.logs.comparison",
         "explain": "samebits.repair.explainer",
         "f32": "samebits.bits",
         "fit": "samebits.repair.fit.fitter",

@@ -8,12 +8,20 @@ from samebits.captures.names import find_name
 from samebits.captures.table import Columns, Samples, join_rows, take_rows
 from samebits.compare.carry import run_carried
 from samebits.compare.equality import Equality
-from samebits.compare.samples import DEFAULT_COUNT, ColumnOptions, Original, samples_for
+from samebits.compare.samples import (
+    DEFAULT_COUNT,
+    ColumnOptions,
+    Original,
+    Skip,
+    require_original,
+    samples_for,
+)
 from samebits.compare.scores import score
 from samebits.compare.verdict import Verdict
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port, rows_from
 from samebits.support.errors import BadInput
+from samebits.support.files import StrPath
 from samebits.support.terminal import progress
 
 _ROWS_PER_STEP = 100_000
@@ -30,8 +38,11 @@ class CheckOptions(ColumnOptions, total=False):
 
 def check(
     port: PortLike,
-    against: Original,
+    against: Original | None = None,
     *,
+    log: StrPath | None = None,
+    key: str | Sequence[str] = (),
+    skip: Skip = (),
     ignore_zero_sign: bool = False,
     ignore_nan_payload: bool = False,
     carry: bool = False,
@@ -47,8 +58,21 @@ def check(
     `against` is a capture, a capture's path, a bound probe or a function. A live original runs on
     `count` rows generated from `seed`. `constants` are passed to the port on every row. With
     `carry`, the port's outputs become its inputs on the next row.
+
+    With a `log` in place of `against`, the port is a step function, and the rows are the log's
+    frames but for those in `skip`. `key` names its frame and entity fields.
     """
     port = load_port(port)
+    equality = Equality(ignore_zero_sign, ignore_nan_payload)
+    if log is not None and against is None:
+        from samebits.compare.replay import Replay
+
+        if carry:
+            raise BadInput("--carry is for a capture. With --log, a free run is always reported")
+        replay = Replay(port, log, key, skip, rename, inputs, outputs, constants)
+        verdict = check(replay.port, replay.samples, constants=constants, **vars(equality))
+        return replay.verdict(verdict, equality)
+    against = require_original(against, log, key, skip)
     samples = samples_for(
         port,
         against,
@@ -59,7 +83,6 @@ def check(
         seed=seed,
         constants=constants or (),
     )
-    equality = Equality(ignore_zero_sign, ignore_nan_payload)
     port.spare_outputs = frozenset()
     carried: tuple[str, ...] = ()
     if carry:

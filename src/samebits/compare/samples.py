@@ -21,6 +21,9 @@ from samebits.support.files import StrPath
 
 Original = StrPath | Capture | Probe | Port | Samples | Callable[..., object]
 
+Skip = str | Sequence[str | float]
+"""Frames of a log: `"teleports"`, numbers, and ranges such as `"100..120"`."""
+
 DEFAULT_COUNT = 10_000
 COUNT_LIMIT = 100_000_000
 
@@ -33,6 +36,15 @@ class ColumnOptions(TypedDict, total=False):
     outputs: Sequence[str] | None
     count: int
     seed: int
+
+
+def require_original(against: Original | None, log: object, key: object, skip: object) -> Original:
+    """`against`, for a call without a log. Refuses one with both, or with neither."""
+    if (against is None) == (log is None):
+        raise BadInput("give either --against ORIGINAL or --log GAME")
+    if against is None or key or skip:
+        raise BadInput("--key and --skip need --log")
+    return against
 
 
 def samples_for(

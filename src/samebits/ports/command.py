@@ -62,6 +62,17 @@ class CommandPort(Port):
             for index, (name, word_type) in enumerate(outputs.items())
         }
 
+    def named_answers(
+        self, inputs: Columns, constants: Mapping[str, object]
+    ) -> list[dict[str, str]]:
+        """Every value that the command answers, for a caller that does not know its outputs."""
+        rows = (dict(zip(inputs, values, strict=True)) for values in iterate_rows(inputs))
+        answers, stop = self._ask([_request({**row, **constants}) for row in rows])
+        if stop:
+            raise stop
+        listed = (each if isinstance(each, dict) else {"result": each} for each in answers)
+        return [cells_of(each, f"the answer of {self.name}") for each in listed]
+
     def _column(self, cells: Sequence[str], word_type: WordType, name: str) -> Array:
         """The answers in the column's type or, if they do not fit, as a Python port's would be."""
         if word_type == "f32":

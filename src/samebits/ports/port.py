@@ -50,6 +50,11 @@ class Port(ABC):
         A failure on a row raises PortFailure.
         """
 
+    @property
+    def inner(self) -> "Port":
+        """The port that does the work, for one that only drives another."""
+        return self
+
     def call_text(self, arguments: Mapping[str, object]) -> str:
         """One call, in a form that can be pasted and rerun."""
         return python_call(self.name, arguments)

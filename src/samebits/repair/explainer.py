@@ -9,7 +9,7 @@ from samebits.captures.probe import Probe, record
 from samebits.captures.table import Columns, Samples, take_rows
 from samebits.compare.checker import check
 from samebits.compare.equality import Equality
-from samebits.compare.samples import DEFAULT_COUNT, Original, samples_for
+from samebits.compare.samples import DEFAULT_COUNT, Original, Skip, require_original, samples_for
 from samebits.compare.verdict import Verdict
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port, PortFailure
@@ -27,6 +27,7 @@ from samebits.repair.search.row_split import RowSplit
 from samebits.repair.subject import Subject
 from samebits.repair.tape.recorder import Untraceable
 from samebits.support.errors import BadInput
+from samebits.support.files import StrPath
 
 _ZERO_SIGN_ASSUMED = (
     "Assumed: -0 equals +0. The capture holds no -0, so it may not record the sign, and the port "
@@ -44,8 +45,11 @@ _COST_OF_CONFIRMING = 8
 
 def explain(
     port: PortLike,
-    against: Original,
+    against: Original | None = None,
     *,
+    log: StrPath | None = None,
+    key: str | Sequence[str] = (),
+    skip: Skip = (),
     budget: float | None = None,
     exclude: Sequence[str] = (),
     ignore_zero_sign: bool = False,
@@ -64,6 +68,13 @@ def explain(
     """
     stop_if_loading()
     clock, port = Budget(budget), load_port(port)
+    if log is not None and against is None:
+        from samebits.compare.replay import Replay
+
+        replay = Replay(port, log, key, skip, rename, inputs, outputs)
+        port, against = replay.port, replay.samples
+    else:
+        against = require_original(against, log, key, skip)
     samples = samples_for(
         port, against, rename=rename, inputs=inputs, outputs=outputs, count=count, seed=seed
     )
@@ -86,7 +97,7 @@ def explain(
         if explanation.revision is None:
             unchanged = PythonRevision.unchanged(source)
             explanation = replace(explanation, port=port.function, revision=unchanged)
-        return replace(explanation, function_name=source.global_name)
+        return replace(explanation, function_name=None if source.driver else source.global_name)
 
     explanation = attempt(before, equality, _oracle(port, against, samples, rename, outputs))
     is_recorded = not (isinstance(against, Probe | Port) or callable(against))

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from samebits.cli import log_options
 from samebits.cli import originals as option
 from samebits.cli.output import Exit, JsonFlag, show, show_json
 from samebits.support.files import write_file
@@ -11,7 +12,10 @@ _EXITS = {"same": Exit.SAME, "different": Exit.DIFFERENT, "undecided": Exit.UNDE
 
 def command(
     port: option.PortArgument,
-    against: option.Against,
+    against: log_options.Against = None,
+    log: log_options.Log = None,
+    key: log_options.Key = None,
+    skip: log_options.Skip = None,
     carry: Annotated[
         bool, typer.Option("--carry", help="Feed the port its own outputs, row after row.")
     ] = False,
@@ -36,10 +40,17 @@ def command(
 
     verdict = check(
         load_port(port, timeout=timeout),
-        option.open_original(against, qvm=qvm, profile=profile, engine=engine, timeout=timeout),
+        None
+        if against is None
+        else option.open_original(
+            against, qvm=qvm, profile=profile, engine=engine, timeout=timeout
+        ),
         ignore_zero_sign=ignore_zero_sign,
         ignore_nan_payload=ignore_nan_payload,
         carry=carry,
+        log=log,
+        key=option.split_commas(key),
+        skip=option.split_commas(skip),
         count=count,
         seed=seed,
         constants=option.constant_options(constants),

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from samebits.cli import log_options
 from samebits.cli import originals as option
 from samebits.cli.output import Exit, JsonFlag, show, show_json
 from samebits.support.errors import BadInput
@@ -23,7 +24,10 @@ _PLOT_FORMATS = (".png", ".svg", ".pdf")
 
 def command(
     port: option.PortArgument,
-    against: option.Against,
+    against: log_options.Against = None,
+    log: log_options.Log = None,
+    key: log_options.Key = None,
+    skip: log_options.Skip = None,
     write: Annotated[
         Path | None, typer.Option(metavar="FILE.py", help="Write the repaired source.")
     ] = None,
@@ -72,7 +76,7 @@ def command(
     outputs_named = [path for path in (write, emit_test, plot, html) if path]
     if len({path.resolve() for path in outputs_named}) < len(outputs_named):
         raise BadInput("two of the outputs are the same file")
-    originals = [against, against.rpartition(":")[0], qvm]
+    originals = [against, (against or "").rpartition(":")[0], qvm, log]
     refuse_overwriting([write], originals)
     refuse_overwriting([emit_test, plot, html], [*originals, port.rpartition(":")[0]])
     for path in outputs_named:
@@ -80,11 +84,18 @@ def command(
             raise BadInput(f"cannot write {path}: its folder does not exist")
     explanation = explain(
         load_port(port, timeout=timeout),
-        option.open_original(against, qvm=qvm, profile=profile, engine=engine, timeout=timeout),
+        None
+        if against is None
+        else option.open_original(
+            against, qvm=qvm, profile=profile, engine=engine, timeout=timeout
+        ),
         budget=budget,
         exclude=option.split_commas(exclude),
         ignore_zero_sign=ignore_zero_sign,
         ignore_nan_payload=ignore_nan_payload,
+        log=log,
+        key=option.split_commas(key),
+        skip=option.split_commas(skip),
         count=count,
         seed=seed,
         **option.column_options(rename, inputs, outputs),
@@ -111,7 +122,9 @@ def _write_code(explanation: "Explanation", source: Path | None, test: Path | No
         said.append(f"Wrote {', '.join(explanation.write(source))}{what}")
     elif source:
         said.append(f"{source} was not written, since there is no repair.")
-    if test and explanation and explanation.texts:
+    if test and explanation and explanation.texts and explanation.function_name is None:
+        said.append(f"{test} was not written: it needs a top-level function, and one call a row.")
+    elif test and explanation and explanation.texts:
         write_guard_test(explanation, test, source)
         said.append(f"Wrote {test}")
     elif test:

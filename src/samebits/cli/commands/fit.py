@@ -2,13 +2,17 @@ from typing import Annotated
 
 import typer
 
+from samebits.cli import log_options
 from samebits.cli import originals as option
 from samebits.cli.output import JsonFlag, finish, show, show_json
 
 
 def command(
     port: option.PortArgument,
-    against: option.Against,
+    against: log_options.Against = None,
+    log: log_options.Log = None,
+    key: log_options.Key = None,
+    skip: log_options.Skip = None,
     constant: Annotated[
         list[str] | None,
         typer.Option(
@@ -39,11 +43,18 @@ def command(
 
     result = fit(
         load_port(port, timeout=timeout),
-        option.open_original(against, qvm=qvm, profile=profile, engine=engine, timeout=timeout),
+        None
+        if against is None
+        else option.open_original(
+            against, qvm=qvm, profile=profile, engine=engine, timeout=timeout
+        ),
         option.split_commas(constant),
         budget=budget,
         ignore_zero_sign=ignore_zero_sign,
         ignore_nan_payload=ignore_nan_payload,
+        log=log,
+        key=option.split_commas(key),
+        skip=option.split_commas(skip),
         count=count,
         seed=seed,
         **option.column_options(rename, inputs, outputs),

@@ -72,6 +72,23 @@ def _is_dotted_name(node: ast.expr) -> bool:
     return isinstance(node, ast.Name)
 
 
+Driver = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class Driven:
+    """A user's function inside code of ours, such as a loop over frames.
+
+    Its source is the user's function's. A rewritten copy of that goes through the same `driver`.
+    """
+
+    def __init__(self, function: Callable[..., Any], driver: Driver) -> None:
+        self.__wrapped__, self.driver, self._call = function, driver, driver(function)
+        self.__name__, self.__signature__ = self._call.__name__, inspect.signature(self._call)
+
+    def __call__(self, **arguments: object) -> object:
+        return self._call(**arguments)
+
+
 @dataclass(frozen=True, eq=False)
 class PortSource:
     functions: tuple[FunctionSource, ...]
@@ -81,6 +98,11 @@ class PortSource:
     """
     modules: tuple[ModuleSource, ...]
     """The files that hold those functions and their constants, the entry's first."""
+    driver: Driver | None = None
+
+    def driven(self, entry: Callable[..., Any]) -> Callable[..., Any]:
+        """A rebuilt entry function, ready to be called as the port is."""
+        return Driven(entry, self.driver) if self.driver else entry
 
     @property
     def entry(self) -> FunctionSource:
@@ -119,7 +141,8 @@ def read_port(function: Callable[..., Any]) -> PortSource:
     used = {name for known in found for name in known.outer_values()}
     for module in list(modules.values()):
         _add_imported(module, used, modules)
-    return PortSource(tuple(found), tuple(modules.values()))
+    driver = function.driver if isinstance(function, Driven) else None
+    return PortSource(tuple(found), tuple(modules.values()), driver)
 
 
 def _add_imported(module: ModuleSource, used: set[str], modules: dict[str, ModuleSource]) -> None:

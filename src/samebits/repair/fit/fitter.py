@@ -14,7 +14,7 @@ from samebits.captures.names import find_name, split_role
 from samebits.captures.probe import Probe
 from samebits.captures.table import Capture, Samples
 from samebits.compare.equality import Equality
-from samebits.compare.samples import DEFAULT_COUNT, Original, samples_for
+from samebits.compare.samples import DEFAULT_COUNT, Original, Skip, require_original, samples_for
 from samebits.compare.scores import score
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port
@@ -43,6 +43,7 @@ from samebits.repair.known_numbers import (
 )
 from samebits.repair.residuals import find_trends
 from samebits.support.errors import BadInput
+from samebits.support.files import StrPath
 
 _FITTED_ROWS = 200
 """Several for each constant. More would only slow the scan."""
@@ -54,9 +55,12 @@ _OVERTIME_TO_POLISH = 2.0
 
 def fit(
     port: PortLike,
-    against: Original,
+    against: Original | None = None,
     constants: Wanted = None,
     *,
+    log: StrPath | None = None,
+    key: str | Sequence[str] = (),
+    skip: Skip = (),
     budget: float | None = None,
     ignore_zero_sign: bool = False,
     ignore_nan_payload: bool = False,
@@ -76,6 +80,14 @@ def fit(
         Budget(budget),
         Equality(ignore_zero_sign, ignore_nan_payload),
     )
+    if log is not None and against is None:
+        from samebits.compare.replay import Replay
+
+        named = [each.name for each in parse_constants(constants)]
+        replay = Replay(port, log, key, skip, rename, inputs, outputs, fitted=named)
+        port, against, rename = replay.port, replay.samples, None
+    else:
+        against = require_original(against, log, key, skip)
     against = read_capture(against) if isinstance(against, str | PathLike) else against
     wanted = parse_constants(constants) or suggested_constants(
         port, _fed_parameters(port, against, rename or {})

@@ -72,7 +72,7 @@ class _Foreign(Tunable):
     def __init__(
         self, port: Port, constants: list[WantedConstant], samples: Samples, budget: Budget
     ) -> None:
-        is_wide = not isinstance(port, LibraryPort) or any(
+        is_wide = not isinstance(port.inner, LibraryPort) or any(
             each.dtype == np.float64 for each in samples.inputs.values()
         )
         self._port, self.budget = port, budget

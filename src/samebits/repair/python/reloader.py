@@ -76,7 +76,7 @@ class _Reloader:
         namespace = self._source.entry.module.namespace
         try:
             with redirect_stdout(io.StringIO()), imports_as(namespace), stopping_at_explain():
-                return self._entry()
+                return self._source.driven(self._entry())
         except (Exception, SystemExit) as error:
             raise Untraceable(f"loading it again raised {describe_exception(error)}") from error
 

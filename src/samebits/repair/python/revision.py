@@ -10,6 +10,7 @@ from pathlib import Path
 from samebits.compare.checker import check
 from samebits.compare.equality import Equality
 from samebits.compare.verdict import Verdict
+from samebits.ports.modules import load_object
 from samebits.ports.python import PythonPort
 from samebits.ports.source import ModuleSource, PortSource
 from samebits.ports.source.functions import imports_of
@@ -105,7 +106,11 @@ class PythonRevision:
         port = f"{target}:{loadable_name(self.source)}"
         try:
             with stopping_at_explain():
-                written = check(port, verdict.evidence.samples, **vars(equality))
+                written = check(
+                    self.source.driven(load_object(port)),
+                    verdict.evidence.samples,
+                    **vars(equality),
+                )
         except LoadStopped:
             return None
         except BadInput as error:
