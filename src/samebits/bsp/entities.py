@@ -49,6 +49,12 @@ def parse_entities(lump: bytes) -> list[Entity]:
     return entities
 
 
+def entity_tokens(lump: bytes) -> list[str]:
+    """The braces and strings of the text, in order, as the engine hands them to the game."""
+    tokens = _TOKEN.finditer(lump.partition(b"\0")[0].decode("latin-1"))
+    return [token[token.lastgroup] for token in tokens if token.lastgroup]
+
+
 def vector_of(entity: Entity, key: str) -> Point:
     """Up to three numbers. As in the game, what is missing or unreadable counts as zero."""
     numbers = [0.0, 0.0, 0.0]

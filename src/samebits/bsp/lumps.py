@@ -38,6 +38,7 @@ _RECORDS: dict[str, tuple[int, np.dtype[np.generic]]] = {
     "brushes": (8, np.dtype([("sides", _INT, 2), ("shader", _INT)])),
     "sides": (9, np.dtype([("plane", _INT), ("shader", _INT)])),
     "vertices": (10, np.dtype([("position", *_VECTOR), ("drawing", "V32")])),
+    "visibility": (16, np.dtype("u1")),
     "surfaces": (
         13,
         np.dtype(
@@ -66,6 +67,7 @@ class Lumps:
     sides: Array
     vertices: Array
     surfaces: Array
+    visibility: Array
 
     @property
     def patches(self) -> Array:

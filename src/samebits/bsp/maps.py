@@ -60,7 +60,8 @@ class Trace:
 
 
 @cache
-def _c_address(function: Any, argument_count: int) -> int:
+def c_address(function: Any, argument_count: int) -> int:
+    """The address of a kernel, compiled as a C function of 64-bit integers."""
     signature = (types.int64,) * argument_count
     # Numba's compiler makes millions of objects, and looking through them takes time.
     was_collecting = gc.isenabled()
@@ -76,12 +77,12 @@ def _c_address(function: Any, argument_count: int) -> int:
 
 def trace_function() -> int:
     """The address of `tracing.trace_trap` as a C function of 64-bit integers."""
-    return _c_address(tracing.trace_trap, _TRACE_ARGUMENTS)
+    return c_address(tracing.trace_trap, _TRACE_ARGUMENTS)
 
 
 def contents_function() -> int:
     """The address of `tracing.contents_trap` as a C function of 64-bit integers."""
-    return _c_address(tracing.contents_trap, _CONTENTS_ARGUMENTS)
+    return c_address(tracing.contents_trap, _CONTENTS_ARGUMENTS)
 
 
 class Map:
@@ -93,12 +94,12 @@ class Map:
     def __init__(self, content: bytes, *, name: str = "map", surface_or: int = 0) -> None:
         if not 0 <= surface_or < 1 << 32:
             raise BadInput(f"surface_or is {surface_or}, which is not an unsigned 32-bit word")
-        self.name = name
+        self.name, self.content = name, content
         self.sha256 = sha256(content).hexdigest()
         try:
-            self._lumps = read_lumps(content)
-            self.entities: list[Entity] = parse_entities(self._lumps.entities.tobytes())
-            self._tables = Tables(self._lumps, load_patches(self._lumps, self.sha256), surface_or)
+            self.lumps = read_lumps(content)
+            self.entities: list[Entity] = parse_entities(self.lumps.entities.tobytes())
+            self._tables = Tables(self.lumps, load_patches(self.lumps, self.sha256), surface_or)
         except BadInput as error:
             raise BadInput(f"{name}: {error.message}", hint=error.hint) from None
 
@@ -108,11 +109,11 @@ class Map:
 
     @property
     def model_count(self) -> int:
-        return len(self._lumps.models)
+        return len(self.lumps.models)
 
     def bounds(self, *, model: int = 0) -> tuple[Point, Point]:
         """The lowest and highest corner of the world, or of the model that an entity calls `*N`."""
-        record = self._lumps.models[self._checked(model)]
+        record = self.lumps.models[self._checked(model)]
         return tuple(record["mins"].tolist()), tuple(record["maxs"].tolist())
 
     def contents(self, point: Sequence[float], *, model: int = 0) -> int:

@@ -11,6 +11,9 @@ from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+Record = Any
+"""One record of a table, by reference. Numba knows its fields from the table's dtype."""
+
 GAP = 0.125
 """A trace stops this far from a surface. It is binary64, and widens what it is added to."""
 SLANTED = 3

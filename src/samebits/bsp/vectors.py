@@ -4,7 +4,8 @@ Numba widens a binary32 that meets a Python number, even an integer. So binary32
 named here, and a bare literal in a kernel marks a step that the engine does in binary64.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from samebits.support.kernels import kernel
 Vector = Any
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
+i64 = cast(Callable[[object], int], np.int64)
+"""Numba compiles a kernel again for each type of an argument, and for each literal. This widens."""
 
 # A kernel that only other kernels call compiles faster without its entry points.
 inner = kernel(no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)

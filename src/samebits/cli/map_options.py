@@ -1,12 +1,12 @@
 """The options that name a map, and the game that moves on it."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from samebits.cli.originals import split_pair
+from samebits.support.pk3 import locate_map
 
 if TYPE_CHECKING:
     from samebits.urt.movement.simulator import Simulator
@@ -41,14 +41,16 @@ Cvars = Annotated[
     list[str] | None,
     typer.Option("--cvar", metavar="NAME=VALUE", help="Set a cvar, as g_gravity=400. Repeatable."),
 ]
-
-
-def locate_map(source: str, qvm: str) -> str:
-    """A bare name is looked for in the game folder or pk3 that has the QVM."""
-    from samebits.support.pk3 import is_container
-
-    is_name = not any(mark in source for mark in f".:/{os.sep}") and not Path(source).exists()
-    return f"{qvm}:{source}" if is_name and is_container(qvm) else source
+FramesOutput = Annotated[
+    Path | None,
+    typer.Option(
+        "--output", "-o", metavar="FILE", help="A .csv or .jsonl file. Default: standard output."
+    ),
+]
+PlotOutput = Annotated[
+    Path | None,
+    typer.Option("--plot", metavar="FILE", help="Also draw the path: .png, .svg or .pdf."),
+]
 
 
 def open_simulator(

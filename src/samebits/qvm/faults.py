@@ -1,6 +1,7 @@
 """What stops a run, and the limits that keep a run finite."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from samebits.support.errors import BadInput
 
@@ -8,6 +9,7 @@ DEFAULT_BUDGET = 20_000_000
 BYTES_PER_INSTRUCTION = 64
 """How many bytes a run may fill or copy for each instruction of its budget."""
 CALL_DEPTH_LIMIT = 16_384
+RAISE_BUDGET = "If the loop is meant to be this long, raise --budget."
 _FRAMES_SHOWN = 8
 
 
@@ -34,3 +36,13 @@ class Fault(BadInput):
             frames[2 : 2 - _FRAMES_SHOWN] = [f"({len(frames) - _FRAMES_SHOWN} more)"]
         stack = f" (call stack: {' > '.join(frames)})" if frames else ""
         super().__init__(f"{reason}{place}{stack}", hint)
+
+
+@contextmanager
+def without_run_options() -> Iterator[None]:
+    """Drop a fault's hint, for a caller that has no --budget, --supply or --record to advise."""
+    try:
+        yield
+    except Fault as fault:
+        fault.hint = None
+        raise

@@ -10,14 +10,20 @@ from functools import partial
 from typing import NamedTuple
 
 from samebits.qvm.arithmetic import Arithmetic
-from samebits.qvm.faults import BYTES_PER_INSTRUCTION, CALL_DEPTH_LIMIT, DEFAULT_BUDGET, Fault
+from samebits.qvm.faults import (
+    BYTES_PER_INSTRUCTION,
+    CALL_DEPTH_LIMIT,
+    DEFAULT_BUDGET,
+    RAISE_BUDGET,
+    Fault,
+)
 from samebits.qvm.image import STACK_RESERVE, Image
 from samebits.qvm.memory import Memory
 from samebits.qvm.observer import Handling
 from samebits.qvm.opcodes import FIRST_ARGUMENT, LOAD_BYTES, STORE_BYTES, WORD_MASK, Op, signed
 from samebits.qvm.profiles import Profile
 from samebits.qvm.trap_tables import trap_number
-from samebits.qvm.traps import MOST_ARGUMENTS, TrapHost
+from samebits.qvm.traps import MOST_ARGUMENTS, HostTraps, TrapHost
 
 Handler = Callable[[int], object]
 """Executes one opcode, given the instruction's operand."""
@@ -25,7 +31,6 @@ Handler = Callable[[int], object]
 _DROP = bytes([Op.POP])
 _OPERAND_STACK_LIMIT = 65_536
 _STEPS_BETWEEN_CHECKS = 4096
-_RAISE_BUDGET = "If the loop is meant to be this long, raise --budget."
 _MEMORY_TRAPS = frozenset(map(trap_number, (100, 101, 102)))
 
 
@@ -49,6 +54,7 @@ class Interpreter:
         self.edges: dict[str, int] = {}
         """The profile rules that decided something, each with the first instruction to need it."""
         self.traps = TrapHost(image.module, profile, self.memory, on_edge=self._note_trap_edge)
+        self.host: HostTraps | None = None
 
         self.next: int | None = None
         """The instruction to execute, or None once the outermost function has returned."""
@@ -94,7 +100,7 @@ class Interpreter:
                 if self.executed >= self.budget:
                     raise Fault(
                         f"the budget of {self.budget:,} instructions is spent",
-                        hint=_RAISE_BUDGET,
+                        hint=RAISE_BUDGET,
                     )
                 if len(self.stack) > _OPERAND_STACK_LIMIT:
                     raise Fault("operand stack overflow")
@@ -260,7 +266,7 @@ class Interpreter:
         """One instruction can fill all of memory, so counting instructions would not end a loop."""
         self._bytes_moved += length
         if self._bytes_moved > BYTES_PER_INSTRUCTION * self.budget + 4 * self.memory.size:
-            raise Fault("the budget is spent on filling and copying memory", hint=_RAISE_BUDGET)
+            raise Fault("the budget is spent on filling and copying memory", hint=RAISE_BUDGET)
 
     def _enter(self, size: int) -> None:
         self.stack_pointer -= size
@@ -313,6 +319,9 @@ class Interpreter:
         """The result of a call that runs no bytecode."""
         arguments = self.call_arguments(MOST_ARGUMENTS)
         if target not in self.stand_ins:
+            place = self.stack_pointer + FIRST_ARGUMENT
+            if self.host and (word := self.host(trap_number(target), place)) is not None:
+                return word
             word = self.traps.call(trap_number(target), arguments)
             if target in _MEMORY_TRAPS:
                 self._charge(arguments[2])

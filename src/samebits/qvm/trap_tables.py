@@ -6,12 +6,15 @@ from functools import cache
 from importlib.resources import files
 from typing import Literal, get_args
 
+from samebits.qvm.trap_signatures import SIGNATURES
 from samebits.support.errors import BadInput, suggest
 
 Module = Literal["game", "cgame", "ui"]
 MODULES: tuple[Module, ...] = get_args(Module)
 
-MATH_TRAPS = {"sin": 1, "cos": 1, "atan2": 2, "sqrt": 1, "floor": 1, "ceil": 1, "acos": 1}
+MATH_TRAPS = {
+    name: len(SIGNATURES[name]) for name in ("sin", "cos", "atan2", "sqrt", "floor", "ceil", "acos")
+}
 """The traps that take and return binary32 words, with their argument counts."""
 
 # Traps that every real module calls, with an argument count that tells the modules apart.

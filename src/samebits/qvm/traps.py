@@ -12,12 +12,29 @@ from samebits.qvm.arithmetic import INVALID, QUIET, SIGN, as_float, as_word, is_
 from samebits.qvm.faults import Fault
 from samebits.qvm.memory import Memory
 from samebits.qvm.profiles import Profile
+from samebits.qvm.trap_signatures import SIGNATURES
 from samebits.qvm.trap_tables import MATH_TRAPS, Module, trap_names, trap_number
 
 MOST_ARGUMENTS = 4
 """No trap that is evaluated here takes more."""
-_LISTED_ARGUMENTS = {"memset": 3, "memcpy": 3, "strncpy": 3, "atan2": 2}
+_LISTED_ARGUMENTS = {
+    name: len(SIGNATURES[name]) for name in ("memset", "memcpy", "strncpy", "atan2")
+}
+_FUNCTIONS: dict[str, Callable[..., float]] = {
+    "sin": math.sin,
+    "cos": math.cos,
+    "atan2": math.atan2,
+    "sqrt": math.sqrt,
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "acos": math.acos,
+}
 _LONGEST_TEXT = 4096
+
+
+HostTraps = Callable[[int, int], int | None]
+"""A host that goes before `TrapHost`. Given a trap's number and the address of its arguments, it
+returns the trap's word, or None to leave the trap to `TrapHost`."""
 
 
 class TrapCall(NamedTuple):
@@ -36,11 +53,9 @@ def math_trap(name: str, words: Sequence[int]) -> int:
             return word | QUIET
     if name in ("floor", "ceil"):
         word = words[0]
-        return (
-            as_word(getattr(math, name)(as_float(word))) | word & SIGN if is_finite(word) else word
-        )
+        return as_word(_FUNCTIONS[name](as_float(word))) | word & SIGN if is_finite(word) else word
     try:
-        return as_word(getattr(math, name)(*map(as_float, words)))
+        return as_word(_FUNCTIONS[name](*map(as_float, words)))
     except ValueError:
         # glibc reports acos's domain error with a NaN of its own, not the processor's.
         return INVALID ^ SIGN if name == "acos" else INVALID

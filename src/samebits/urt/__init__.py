@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from samebits.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from samebits.urt.movement.commands import Command
+    from samebits.game.commands import Command
     from samebits.urt.movement.simulator import Checkpoint, Frame, Simulator
 
 __all__ = ["Checkpoint", "Command", "Frame", "Simulator"]
@@ -13,7 +13,7 @@ __all__ = ["Checkpoint", "Command", "Frame", "Simulator"]
 __getattr__ = lazy_exports(
     __name__,
     {
-        "Command": "samebits.urt.movement.commands",
+        "Command": "samebits.game.commands",
         **dict.fromkeys(["Checkpoint", "Frame", "Simulator"], "samebits.urt.movement.simulator"),
     },
 )

@@ -6,15 +6,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from samebits.qvm.faults import Fault
+from samebits.qvm.faults import RAISE_BUDGET, Fault
 from samebits.qvm.image import STACK_RESERVE, Image
 from samebits.qvm.jit.program import program_for
 from samebits.qvm.jit.target import (
     PAGE_BITS,
     REGION_BITS,
     REGION_MARKS,
+    Callback,
     Context,
-    Host,
+    NativeHost,
     NativeTrap,
     Request,
     Stop,
@@ -58,6 +59,7 @@ class NativeMachine:
         marks_pages: bool = True,
         supplied: Mapping[int, int] | None = None,
         native: Mapping[int, NativeTrap] | None = None,
+        host: NativeHost | None = None,
     ) -> None:
         native = native or {}
         self.target = target = Target(
@@ -67,6 +69,8 @@ class NativeMachine:
             marks_pages,
             frozenset(map(trap_number, supplied or ())),
             tuple((number, trap.parameters) for number, trap in native.items()),
+            host.numbers if host else frozenset(),
+            whole_program=host is not None,
         )
         if target.size < STACK_RESERVE:
             raise Unsupported("the JIT needs memory that is large enough for a stack")
@@ -79,9 +83,13 @@ class NativeMachine:
 
         block = np.zeros(target.context_bytes, np.uint8)
         self._region_marks = block[REGION_MARKS : target.page_marks]
-        self._page_marks = block[target.page_marks :]
+        self.page_marks = block[target.page_marks :]
+        """A byte for each page, which compiled code sets when it stores outside its own frame."""
         self.context = context = Context.from_buffer(block.data)
-        context.host = Host(self._serve)
+        context.callback = Callback(self._serve)
+        self._host = host
+        if host:
+            context.host_function, context.host_context = host.address, host.context
         context.entries = self.program.entries.ctypes.data
         context.lowest_stack_pointer = target.size
         context.stop_instruction = -1
@@ -113,7 +121,7 @@ class NativeMachine:
         dirty, last = self.memory.dirty, self.target.size >> PAGE_BITS
         for region in self._region_marks.nonzero()[0].tolist():
             first = region * _PAGES_IN_REGION
-            marks = self._page_marks[first : first + _PAGES_IN_REGION]
+            marks = self.page_marks[first : first + _PAGES_IN_REGION]
             for page in marks.nonzero()[0].tolist():
                 dirty.update((first + page, first + page + 1))
             marks.fill(0)
@@ -136,7 +144,7 @@ class NativeMachine:
             reason, hint = raised.reason, raised.hint
         elif stop is Stop.BUDGET:
             reason = f"the budget of {budget:,} instructions is spent"
-            hint = "If the loop is meant to be this long, raise --budget."
+            hint = RAISE_BUDGET
         elif stop is Stop.UNSUPPORTED:
             kind, reason = Unsupported, "code that only the interpreter can run"
         elif stop is Stop.BAD_OPCODE:
@@ -164,6 +172,9 @@ class NativeMachine:
 
     def _trap(self, number: int, stack_pointer: int) -> int:
         place = stack_pointer + FIRST_ARGUMENT
+        if self._host and (word := self._host.python(number, place)) is not None:
+            self._mark_python_writes()
+            return word
         args = struct.unpack_from(f"<{MOST_ARGUMENTS}I", self.memory.buffer, place)
         if trap_names(self.target.image.module).get(number) == "strncpy":
             self.context.movable -= args[2] * (trap_number(number) not in self.supplied)
@@ -179,8 +190,8 @@ class NativeMachine:
 
     def _mark_python_writes(self) -> None:
         for page in self.memory.dirty:
-            marked = min(page, len(self._page_marks) - 1)
-            self._page_marks[marked] = self._region_marks[marked // _PAGES_IN_REGION] = 1
+            marked = min(page, len(self.page_marks) - 1)
+            self.page_marks[marked] = self._region_marks[marked // _PAGES_IN_REGION] = 1
         self.memory.dirty.clear()
 
     def _take_trap_list(self) -> None:

@@ -1,4 +1,10 @@
-"""A binary's compiled functions. They are compiled a call tree at a time, when first needed."""
+"""A binary's compiled functions. They are compiled when first needed.
+
+A function that is run by itself is compiled with its whole call tree, so that LLVM can inline
+across it. A whole game is too large for that, and a run reaches only part of it. So each of its
+functions is compiled alone, with its own copy of the short helpers that it calls, and reaches the
+others through the table of entries.
+"""
 
 from collections import deque
 from collections.abc import Iterable, Mapping
@@ -22,6 +28,8 @@ _LARGEST_THOROUGH = 6000
 # Once a vector helper is inlined, its pointers are known places and its floats stay in registers.
 _LARGEST_INLINED = 250
 _DEEPEST_INLINED = 4
+# In a whole program, each caller gets its own copy of a function this short, such as a dot product.
+_LARGEST_HELPER = 60
 # Past this depth of calls, functions check the native stack even without recursion.
 _DEEPEST_UNCHECKED = 32
 _NATIVE_STACK_BYTES = 1 << 20
@@ -51,12 +59,16 @@ def program_for(target: Target) -> Program:
 
 
 def _source(target: Target, roots: list[int]) -> Source:
-    tree = _call_tree(target, roots)
+    tree = _with_helpers(target, roots) if target.whole_program else _call_tree(target, roots)
     bounded = _bounded(tree)
-    thorough = sum(function.end - function.entry for function in tree.values()) <= _LARGEST_THOROUGH
+    size = sum(function.end - function.entry for function in tree.values())
+    thorough = size <= _LARGEST_THOROUGH and not target.whole_program
     inlined = _inlined(tree) if thorough else set()
+    promotes = thorough or target.whole_program
     functions = [
-        translate(target, function, tree, Plan(entry not in bounded, entry in inlined, thorough))
+        translate(
+            target, function, tree, Plan(entry not in bounded, entry in inlined, thorough, promotes)
+        )
         for entry, function in tree.items()
     ]
     doors = [_door(target, root) for root in roots]
@@ -73,6 +85,20 @@ def _call_tree(target: Target, roots: list[int]) -> dict[int, Function]:
                 tree[call.target] = callee = function_at(target.image, call.target)
                 pending.append(callee)
                 size += callee.end - callee.entry
+    return tree
+
+
+def _with_helpers(target: Target, roots: list[int]) -> dict[int, Function]:
+    """The roots, and the short functions that they call, directly or through other short ones."""
+    tree = {root: function_at(target.image, root) for root in roots}
+    entries, pending = set(target.image.entries), deque(tree.values())
+    while pending:
+        for call in pending.popleft().calls:
+            if call.target is None or call.target not in entries or call.target in tree:
+                continue
+            if len(target.image.function_range(call.target)) <= _LARGEST_HELPER:
+                tree[call.target] = callee = function_at(target.image, call.target)
+                pending.append(callee)
     return tree
 
 

@@ -37,6 +37,7 @@ def runtime(target: Target) -> list[str]:
         _block_copy(target),
         _python_trap(target),
         _call_pointer(target),
+        _call_function(target),
         *traps.trap_functions(target),
     ]
 
@@ -157,21 +158,26 @@ def _python_trap(target: Target) -> str:
     return code.text()
 
 
-def _call_pointer(target: Target) -> str:
-    """Call a trap or a function by number. A function not yet compiled is compiled now."""
+def _caller(target: Target, name: str) -> Code:
     parameters = f"{PARAMETERS}, i64 %left, i32 %callee"
-    header = f"internal fastcc {RESULT} @call_pointer({parameters}) nounwind noinline"
-    code = Code(target, header, f"ret {RESULT} {{i32 0, i1 0, i64 -1}}")
+    header = f"internal fastcc {RESULT} @{name}({parameters}) nounwind noinline"
+    return Code(target, header, f"ret {RESULT} {{i32 0, i1 0, i64 -1}}")
 
-    def give(word: str, left: str) -> None:
-        narrow = code.value(f"trunc i64 {word} to i32")
-        result = code.value(f"insertvalue {RESULT} zeroinitializer, i32 {narrow}, 0")
-        code.leave(f"ret {RESULT} {code.value(f'insertvalue {RESULT} {result}, i64 {left}, 2')}")
+
+def _give(code: Code, word: str, left: str) -> None:
+    narrow = code.value(f"trunc i64 {word} to i32")
+    result = code.value(f"insertvalue {RESULT} zeroinitializer, i32 {narrow}, 0")
+    code.leave(f"ret {RESULT} {code.value(f'insertvalue {RESULT} {result}, i64 {left}, 2')}")
+
+
+def _call_pointer(target: Target) -> str:
+    """Call a trap or a function, by a number that is only known at run time."""
+    code = _caller(target, "call_pointer")
 
     def serve(call: str) -> None:
         word = code.value(f"call fastcc i64 {call}")
         code.fail_if_negative(word)
-        give(word, "%left")
+        _give(code, word, "%left")
 
     number = code.wide(code.value("xor i32 %callee, -1"))
     for native in sorted(traps.native_numbers(target)):
@@ -179,7 +185,14 @@ def _call_pointer(target: Target) -> str:
             serve(f"@trap{native}({PARAMETERS})")
     with code.when(code.value("icmp slt i32 %callee, 0")):
         serve(f"@python_trap({PARAMETERS}, i64 {number})")
+    call = f"call fastcc {RESULT} @call_function({PARAMETERS}, i64 %left, i32 %callee)"
+    code.emit(f"ret {RESULT} {code.value(call)}")
+    return code.text()
 
+
+def _call_function(target: Target) -> str:
+    """Call a function of another module. One that is not yet compiled is compiled now."""
+    code = _caller(target, "call_function")
     outside = code.value(f"icmp uge i32 %callee, {len(target.image.ops)}")
     code.stop_if(outside, Stop.BAD_CALL, "%callee")
     index = code.wide("%callee")
@@ -190,6 +203,6 @@ def _call_pointer(target: Target) -> str:
         status = traps.ask_python(code, Request.COMPILE, index)
         code.fail_if_negative(status)
     left = code.value(f"call i64 {code.value(read_slot)}({PARAMETERS}, i64 %left)")
-    give(code.get("result"), left)
+    _give(code, code.get("result"), left)
     code.emit("unreachable")
     return code.text()

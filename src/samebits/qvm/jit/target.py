@@ -1,6 +1,7 @@
 """What compiled code depends on, and the record through which it talks to Python."""
 
 import ctypes
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Literal, NamedTuple
 from samebits.qvm.image import Image
 from samebits.qvm.memory import PAGE
 from samebits.qvm.profiles import Profile
+from samebits.qvm.trap_signatures import TrapParameter, Use
 
 PAGE_BITS = PAGE.bit_length() - 1
 REGION_BITS = 16
@@ -29,6 +31,15 @@ class Parameter(NamedTuple):
     length: int = 0
     """How many bytes the function may touch through a pointer. A multiple of 4."""
 
+    @classmethod
+    def of(cls, argument: int, stated: TrapParameter) -> "Parameter":
+        """From a trap's signature, for a word or a pointer to a fixed number of bytes."""
+        if stated.use is Use.WORD:
+            return cls(argument)
+        if stated.use is Use.WRITE:
+            return cls(argument, "write", stated.length)
+        return cls(argument, "read or zeros" if stated.may_be_null else "read", stated.length)
+
 
 class NativeTrap(NamedTuple):
     """A C function of 64-bit integers: `context`, then `parameters`. It returns a word.
@@ -39,6 +50,20 @@ class NativeTrap(NamedTuple):
     address: int
     context: int
     parameters: tuple[Parameter, ...]
+
+
+class NativeHost(NamedTuple):
+    """The engine around a whole module. It has a C function for the traps that are frequent.
+
+    That takes `context`, the trap's number and the address of its arguments in the QVM's memory.
+    It returns the trap's word, or -1 to decline, and marks the pages that it writes. `python` gets
+    what it declines, and every other trap that the JIT has no code for.
+    """
+
+    numbers: frozenset[int]
+    address: int
+    context: int
+    python: Callable[[int, int], int | None]
 
 
 @dataclass(frozen=True)
@@ -53,6 +78,10 @@ class Target:
     """Traps that go to Python though native code could serve them."""
     native_traps: tuple[tuple[int, tuple[Parameter, ...]], ...] = ()
     """Trap numbers and parameters. The nth takes its function from the context's nth slot."""
+    host_traps: frozenset[int] = frozenset()
+    """Traps that are first offered to the context's `host_function`."""
+    whole_program: bool = False
+    """Whether runs start at vmMain, and so reach much of the binary in an order that is unknown."""
 
     @cached_property
     def size(self) -> int:
@@ -73,7 +102,8 @@ class Target:
             for rule in vars(self.profile).values()
         ]
         traps = self.lists_traps, self.marks_pages, sorted(self.python_traps), self.native_traps
-        return repr((self.image.sha256, self.image.module, rules, traps))
+        host = sorted(self.host_traps), self.whole_program
+        return repr((self.image.sha256, self.image.module, rules, traps, host))
 
     @property
     def page_marks(self) -> int:
@@ -113,7 +143,7 @@ class Request(IntEnum):
     TAKE_TRAP_LIST = 2
 
 
-Host = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 """(request, subject, stack pointer) gives a word, or -1 after an exception."""
 
 
@@ -136,7 +166,7 @@ class NativeSlot(ctypes.Structure):
 
 class Context(ctypes.Structure):
     _fields_ = (
-        ("host", Host),
+        ("callback", Callback),
         ("entries", ctypes.c_void_p),  # By instruction: a compiled function's address, or null.
         ("native_stack_floor", ctypes.c_int64),
         ("lowest_stack_pointer", ctypes.c_int64),
@@ -147,6 +177,8 @@ class Context(ctypes.Structure):
         ("unwound", ctypes.c_int64),
         ("movable", ctypes.c_int64),  # Bytes that this run may still fill or copy.
         ("listed", ctypes.c_int64),
+        ("host_function", ctypes.c_void_p),
+        ("host_context", ctypes.c_int64),
         ("native_traps", NativeSlot * MOST_NATIVE_TRAPS),
         ("zeros", ctypes.c_uint32 * 16),  # What a null pointer stands for, where that is allowed.
         ("sines", ctypes.c_int64 * REMEMBERED_ANGLES),

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from samebits.qvm.flow import Block, Exit, Function
 from samebits.qvm.jit import operations
+from samebits.qvm.jit.accesses import Accesses
 from samebits.qvm.jit.code import ALIGNED_LOOP, Code
-from samebits.qvm.jit.frames import Frame
 from samebits.qvm.jit.loops import COPIES, Loops, find_loops
 from samebits.qvm.jit.operations import Local, Word, bits
 from samebits.qvm.jit.target import Stop, Target
@@ -51,6 +51,8 @@ class Plan(NamedTuple):
     """Whether its calls may nest deeply."""
     inlined: bool
     thorough: bool
+    promotes: bool
+    """Whether the locals of its loops are kept in registers."""
 
 
 def translate(target: Target, function: Function, linked: Container[int], plan: Plan) -> str:
@@ -101,8 +103,8 @@ class _Translator:
         self.carried = [code.variable("i32") for _ in range(deepest)]
         """The operands that stay on the stack from one block to the next."""
         self._enter()
-        loops = find_loops(self.target, function) if plan.thorough else Loops()
-        self.frame = Frame(code, function, loops, plan.inlined)
+        loops = find_loops(self.target, function) if plan.promotes else Loops()
+        self.accesses = Accesses(code, function, loops, plan.inlined)
         self.unrolled = loops.unrolled
         self.copy = 0
         """Which copy of an unrolled loop is being written."""
@@ -133,7 +135,7 @@ class _Translator:
     def _block(self, block: Block) -> None:
         code = self.code
         code.begin(f"i{block.start}.{self.copy}")
-        self.frame.begin_block(block.start)
+        self.accesses.begin_block(block.start)
         left = code.value(f"add i64 {self._left()}, {block.start - block.end}")
         code.emit(f"store i64 {left}, ptr {self.budget}")
         if any(source >= block.start for source in self.function.predecessors[block.start]):
@@ -156,21 +158,21 @@ class _Translator:
         return self.code.value(f"load i64, ptr {self.budget}")
 
     def _instruction(self, op: Op, operand: int) -> None:
-        code, frame, push, pop = self.code, self.frame, self.stack.append, self.stack.pop
+        code, accesses, push, pop = self.code, self.accesses, self.stack.append, self.stack.pop
         if op is Op.CONST:
             push(operand)
         elif op is Op.LOCAL:
             push(Local(operand))
         elif op in LOAD_BYTES:
-            push(frame.load(pop(), LOAD_BYTES[op]))
+            push(accesses.load(pop(), LOAD_BYTES[op]))
         elif op in STORE_BYTES:
-            frame.store(pop(-2), pop(), STORE_BYTES[op])
+            accesses.store(pop(-2), pop(), STORE_BYTES[op])
         elif op in BINARY:
             push(operations.binary(code, op, pop(-2), pop()))
         elif op in UNARY:
             push(operations.unary(code, op, pop()))
         elif op is Op.ARG:
-            frame.store(Local(operand), pop(), 4, may_fault=False)
+            accesses.store(Local(operand), pop(), 4, may_fault=False)
         elif op is Op.CALL:
             push(self._call(pop()))
         elif op is Op.PUSH:
@@ -178,7 +180,7 @@ class _Translator:
         elif op is Op.POP:
             pop()
         elif op is Op.BLOCK_COPY:
-            frame.copy(pop(-2), pop(), operand)
+            accesses.copy(pop(-2), pop(), operand)
         elif op in self.target.profile.faulting_opcodes:
             code.stop(Stop.BAD_OPCODE, op.value)
 
@@ -191,30 +193,33 @@ class _Translator:
             result = code.value(f"call fastcc {RESULT} @f{callee}({arguments}, ptr %frame)")
         else:
             arguments += f", i32 {bits(code, callee)}"
-            result = code.value(f"call fastcc {RESULT} @call_pointer({arguments})")
+            helper = "call_function" if isinstance(callee, int) else "call_pointer"
+            result = code.value(f"call fastcc {RESULT} @{helper}({arguments})")
         left = code.value(f"extractvalue {RESULT} {result}, 2")
         code.emit(f"store i64 {left}, ptr {self.budget}")
         code.fail_if_negative(left)
-        self.frame.mirrors.refresh()
+        self.accesses.promoted.refresh()
         return code.value(f"extractvalue {RESULT} {result}, 0")
 
     def _trap(self, number: int) -> str:
         code, arguments = self.code, "ptr %context, ptr %memory, i64 %sp"
-        # A local that is mirrored may also be an argument.
-        self.frame.mirrors.flush(self.frame.mirrors.overlapping(FIRST_ARGUMENT, 4 * MOST_ARGUMENTS))
+        # A promoted local may also be an argument.
+        self.accesses.promoted.flush(
+            self.accesses.promoted.overlapping(FIRST_ARGUMENT, 4 * MOST_ARGUMENTS)
+        )
         if number in native_numbers(self.target):
             result = code.value(f"call fastcc i64 @trap{number}({arguments})")
         else:
             result = code.value(f"call fastcc i64 @python_trap({arguments}, i64 {number})")
         code.fail_if_negative(result)
         if not is_pure(self.target, number):
-            self.frame.mirrors.refresh()
+            self.accesses.promoted.refresh()
         return code.value(f"trunc i64 {result} to i32")
 
     def _ending(self, block: Block) -> None:
         code, pop, last = self.code, self.stack.pop, block.end - 1
         if block.exit is Exit.RETURN:
-            self.frame.mirrors.flush()
+            self.accesses.promoted.flush()
             is_void = int(self.image.ops[last - 1] == Op.PUSH)
             code.emit(f"store i1 {is_void}, ptr {self.result.is_void}")
             code.emit(f"store i32 {bits(code, pop())}, ptr {self.result.word}")

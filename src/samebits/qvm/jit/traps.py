@@ -16,7 +16,7 @@ from samebits.qvm.jit.target import (
     Request,
     Target,
 )
-from samebits.qvm.opcodes import signed
+from samebits.qvm.opcodes import FIRST_ARGUMENT, signed
 from samebits.qvm.trap_tables import MATH_TRAPS, trap_names
 
 # `nobuiltin` keeps LLVM from calling sinf, or from working a result out with another library.
@@ -35,7 +35,8 @@ _SCATTER = signed(0x9E37_79B1)
 def native_numbers(target: Target) -> frozenset[int]:
     names = trap_names(target.image.module)
     built_in = {number for number, name in names.items() if name in MATH_TRAPS or name in _WRITERS}
-    return frozenset(built_in.union(dict(target.native_traps)) - target.python_traps)
+    served = built_in.union(dict(target.native_traps), target.host_traps)
+    return frozenset(served - target.python_traps)
 
 
 def is_pure(target: Target, number: int) -> bool:
@@ -50,7 +51,7 @@ def trap_functions(target: Target) -> list[str]:
 
 def ask_python(code: Code, request: Request, subject: str | int) -> str:
     arguments = f"i64 {request:d}, i64 {subject}, i64 %sp"
-    return code.value(f"call i64 {code.get('host', 'ptr')}({arguments})")
+    return code.value(f"call i64 {code.get('callback', 'ptr')}({arguments})")
 
 
 def _trap(target: Target, number: int) -> str:
@@ -60,6 +61,8 @@ def _trap(target: Target, number: int) -> str:
     if number in supplied:
         _list_call(code, number)
         result = call_c(code, list(supplied).index(number), supplied[number])
+    elif number in target.host_traps:
+        result = _ask_host(code, number)
     elif name in MATH_TRAPS:
         _list_call(code, number)
         result = _math(code, name)
@@ -67,6 +70,20 @@ def _trap(target: Target, number: int) -> str:
         result = _WRITERS[name](code, number)
     code.emit(f"ret i64 {code.wide(result)}")
     return code.text()
+
+
+def _ask_host(code: Code, number: int) -> str:
+    place = code.value(f"add i64 %sp, {FIRST_ARGUMENT}")
+    arguments = f"i64 {code.get('host_context')}, i64 {number}, i64 {place}"
+    word = code.value(f"call i64 {code.get('host_function', 'ptr')}({arguments})")
+    with code.when(code.value(f"icmp slt i64 {word}, 0"), rare=True):
+        _leave_to_python(code, number)
+    return code.value(f"trunc i64 {word} to i32")
+
+
+def _leave_to_python(code: Code, number: int) -> None:
+    result = code.value(f"call fastcc i64 @python_trap({PARAMETERS}, i64 {number})")
+    code.leave(f"ret i64 {result}")
 
 
 def _list_call(code: Code, number: int) -> None:
@@ -121,8 +138,7 @@ def _pointers(code: Code, number: int, count: int, length: str | int) -> list[st
     words = [code.trap_argument(index) for index in range(count)]
     for word in words:
         with code.when(code.is_unusable(word, length), rare=True):
-            result = code.value(f"call fastcc i64 @python_trap({PARAMETERS}, i64 {number})")
-            code.leave(f"ret i64 {result}")
+            _leave_to_python(code, number)
     _list_call(code, number)
     code.fill(code.masked(words[0]), length)
     return [code.offset("%memory", code.masked(word)) for word in words]

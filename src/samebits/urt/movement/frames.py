@@ -5,9 +5,9 @@ import math
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from samebits.game.commands import degrees
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
-from samebits.urt.movement.commands import degrees
 from samebits.urt.movement.layout import SHORT_NAMES, Field, Layout
 from samebits.urt.movement.records import spell, to_json
 from samebits.urt.movement.simulator import Frame

@@ -130,14 +130,6 @@ class Layout:
         for part in field.parts():
             yield part, content[part.offset - field.offset :][: part.type.size]
 
-    def button_bits(self, names: Iterable[str]) -> int:
-        bits = 0
-        for name in names:
-            if name not in self.buttons:
-                raise BadInput(f"there is no button {name!r}", hint=suggest(name, self.buttons))
-            bits |= self.buttons[name]
-        return bits
-
 
 def _shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_SHIPPED.glob("*.toml")) if "." not in path.stem}

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import PurePath
 
 from samebits.bsp.maps import Map, load_map
-from samebits.qvm.faults import DEFAULT_BUDGET, Fault
+from samebits.qvm.faults import DEFAULT_BUDGET, Fault, without_run_options
 from samebits.qvm.image import Image
 from samebits.qvm.jit.machine import NativeMachine
 from samebits.qvm.profiles import Profile
@@ -42,7 +42,8 @@ class Pmove:
         """The playerState and the pmove_t after one call."""
         start = self.start
         self.memory.write(start.pm_address, start.pm_with(command))
-        self.machine.call(start.entry, [start.pm_address], DEFAULT_BUDGET)
+        with without_run_options():
+            self.machine.call(start.entry, [start.pm_address], DEFAULT_BUDGET)
         return self.ps, self.memory.read(start.pm_address, len(start.pm))
 
     def frames(self) -> Iterator[tuple[bytes, bytes]]:

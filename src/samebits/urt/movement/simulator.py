@@ -8,6 +8,15 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.bsp.maps import Map, load_map
+from samebits.game.commands import (
+    TURN,
+    Command,
+    Held,
+    degrees,
+    held_after,
+    to_usercmd,
+    to_usercmds,
+)
 from samebits.qvm.faults import DEFAULT_BUDGET, Fault
 from samebits.qvm.image import STACK_RESERVE, Image
 from samebits.qvm.jit.batches import Batch, Transfer
@@ -17,15 +26,6 @@ from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.profiles import find_profile
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath, record_fields
-from samebits.urt.movement.commands import (
-    TURN,
-    Command,
-    Held,
-    degrees,
-    held_after,
-    to_usercmd,
-    to_usercmds,
-)
 from samebits.urt.movement.layout import Layout, find_layout
 from samebits.urt.movement.pmove import Pmove
 from samebits.urt.movement.sequences import COMMAND_OFFSET, Sequence
@@ -132,7 +132,7 @@ class Simulator:
     def step(self, command: Command) -> Frame:
         """Run one frame."""
         state = self.state
-        usercmd = to_usercmd(command, self._layout, int(state["command_time"]), self._held)
+        usercmd = to_usercmd(command, self._layout.buttons, int(state["command_time"]), self._held)
         return self._frame(usercmd, state)
 
     def run(self, commands: Command | Iterable[Command]) -> list[Frame]:
@@ -172,7 +172,7 @@ class Simulator:
             self._held if starts is None else self._held._replace(yaw=self._yaw_of(begins[:, None]))
         )
         times = begins["command_time"][:, None]
-        usercmds = to_usercmds(commands, layout, times, held, times.shape)
+        usercmds = to_usercmds(commands, layout.buttons, times, held, times.shape)
         if usercmds.ndim != 2:
             raise BadInput(f"commands have the shape {usercmds.shape}, not (rollouts, frames)")
         shape = usercmds.shape
@@ -192,7 +192,7 @@ class Simulator:
         try:
             stuck = batch.run(transfers, shape[0], steps=shape[1], threads=threads)
         except Fault as fault:
-            raise BadInput(f"rollout {fault.row}: {fault.message}", fault.hint) from None
+            raise BadInput(f"rollout {fault.row}: {fault.message}") from None
         if stuck:
             raise BadInput(f"rollout {stuck[0]} reached code that only the interpreter can run")
         return states.view(np.recarray)
@@ -208,7 +208,7 @@ class Simulator:
         time, held = self.state["command_time"], self._held
         usercmds: list[bytes] = []
         for command in [commands] if isinstance(commands, Command) else commands:
-            row = to_usercmds(command, self._layout, time, held)
+            row = to_usercmds(command, self._layout.buttons, time, held)
             if row.ndim != 1:
                 raise BadInput("run takes one row of commands", hint="Use rollouts for several.")
             if len(row):

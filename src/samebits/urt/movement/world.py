@@ -1,23 +1,18 @@
 """A map as the game's collision traps, for compiled code and for the interpreter."""
 
 from samebits.bsp.maps import Map, contents_function, trace_function
-from samebits.bsp.records import TRACE, VECTOR
 from samebits.qvm.image import Image
 from samebits.qvm.jit.target import NativeTrap, Parameter
 from samebits.qvm.machine import Call, StandIn
+from samebits.qvm.trap_signatures import SIGNATURES
 from samebits.qvm.trap_tables import trap_number, trap_numbers
 from samebits.support.errors import BadInput
 
-_TRACE = (
-    Parameter(0, "write", TRACE.itemsize),
-    Parameter(1, "read", VECTOR.itemsize),
-    Parameter(2, "read or zeros", VECTOR.itemsize),
-    Parameter(3, "read or zeros", VECTOR.itemsize),
-    Parameter(4, "read", VECTOR.itemsize),
-    # Argument 5 is an entity to skip, and there are none.
-    Parameter(6),
-)
-_POINT_CONTENTS = (Parameter(0, "read", VECTOR.itemsize),)
+
+def _parameters(trap: str) -> tuple[Parameter, ...]:
+    """All but the entity to skip, since there are no entities."""
+    signature = enumerate(SIGNATURES[trap])
+    return tuple(Parameter.of(at, each) for at, each in signature if each.name != "skip")
 
 
 def _numbers(image: Image) -> tuple[int, int]:
@@ -31,8 +26,10 @@ def native_traps(image: Image, level: Map) -> dict[int, NativeTrap]:
     """By trap number. They are valid while `level` lives."""
     trace, contents = _numbers(image)
     return {
-        trace: NativeTrap(trace_function(), level.world_address(), _TRACE),
-        contents: NativeTrap(contents_function(), level.world_address(), _POINT_CONTENTS),
+        trace: NativeTrap(trace_function(), level.world_address(), _parameters("Trace")),
+        contents: NativeTrap(
+            contents_function(), level.world_address(), _parameters("PointContents")
+        ),
     }
 
 

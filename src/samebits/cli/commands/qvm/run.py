@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from samebits.cli.map_options import MAP_HELP, locate_map
+from samebits.cli.map_options import MAP_HELP
 from samebits.cli.names import NamesOption
 from samebits.cli.originals import Profile
 from samebits.cli.output import Exit, show_json
 from samebits.cli.qvm_options import Budget, Module, QvmFile, Record, Strict, Supply, stand_ins
 from samebits.support.errors import BadInput
+from samebits.support.pk3 import locate_map
 from samebits.support.terminal import note
 
 _CASES_NOTED = 10

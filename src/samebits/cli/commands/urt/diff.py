@@ -14,7 +14,6 @@ from samebits.cli.map_options import (
     MapOption,
     Spawn,
     StateFile,
-    locate_map,
     open_simulator,
 )
 from samebits.cli.names import NamesOption
@@ -22,6 +21,7 @@ from samebits.cli.originals import Profile, Timeout
 from samebits.cli.output import JsonFlag, finish, show, show_json
 from samebits.support.errors import BadInput
 from samebits.support.files import unused_name, write_file
+from samebits.support.pk3 import locate_map
 
 
 def command(

@@ -6,9 +6,11 @@ import typer
 from samebits.cli.map_options import (
     Cvars,
     Fields,
+    FramesOutput,
     GameQvm,
     LayoutOption,
     MapOption,
+    PlotOutput,
     Spawn,
     StateFile,
     open_simulator,
@@ -30,21 +32,11 @@ def command(
     state: StateFile = None,
     fields: Fields = None,
     cvars: Cvars = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="A .csv or .jsonl file. Default: standard output.",
-        ),
-    ] = None,
+    output: FramesOutput = None,
     columns: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="More fields for the CSV, or all.")
     ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also draw the path: .png, .svg or .pdf.")
-    ] = None,
+    plot: PlotOutput = None,
     layout: LayoutOption = None,
     names: NamesOption = None,
     profile: Profile = "default",
@@ -76,9 +68,10 @@ def command(
     extra = chosen_fields(game, split_commas(columns))
     frames = simulator.run(read_commands(script, game, simulator.view))
     if plot:
-        from samebits.urt.movement.plot import write_plot
+        from samebits.game.plot import Route, write_plot
 
-        write_plot(simulator.map, frames, plot)
+        route = Route.of([frame.state for frame in frames], [frame.events for frame in frames])
+        write_plot(simulator.map, [route], plot)
     if as_json or (output and is_json_lines(output)):
         lines = json_lines(frames)
     else:

@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from samebits.cli.map_options import GameQvm, MapOption, locate_map
+from samebits.cli.map_options import GameQvm, MapOption
 from samebits.cli.originals import Profile
 from samebits.cli.output import show_json
+from samebits.support.pk3 import locate_map
 
 
 def command(

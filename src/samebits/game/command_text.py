@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from samebits.bits import parse_number
+from samebits.game.commands import FULL, LIMITS
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
-from samebits.urt.movement.commands import FULL, LIMITS
 
 MAX_FRAMES = 500_000
 KEYS = {

@@ -1,9 +1,9 @@
-"""Registers that stand in for the locals that loops use.
+"""Promoted locals: registers that stand in for the locals that loops use.
 
 Locals are ordinary memory, which any pointer may reach, and results must not change if one does.
-So loads read the mirrors, and whatever may have written the memory refreshes them: a call, a copy,
-or a computed store that turns out to land on one. In a loop without calls, stores stop at the
-mirrors too. They are flushed when the loop ends, or when a computed address reaches them.
+So loads read the registers, and whatever may have written the memory refreshes them: a call, a
+copy, or a computed store that turns out to land on one. In a loop without calls, stores stop at the
+registers too. They are flushed when the loop ends, or when a computed address reaches them.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,18 +11,18 @@ from contextlib import contextmanager
 
 from samebits.qvm.jit.code import Area, Code, Operand
 
-MOST_MIRRORS = 24
+MOST_PROMOTED = 24
 
 
-class Mirrors:
+class PromotedLocals:
     def __init__(self, code: Code, offsets: Iterable[int]) -> None:
         self._code = code
         self._slots: dict[int, str] = {}
         for offset in offsets:
-            if len(self._slots) < MOST_MIRRORS and not self.overlapping(offset, 4):
+            if len(self._slots) < MOST_PROMOTED and not self.overlapping(offset, 4):
                 self._slots[offset] = code.variable("i32")
         self.lagging = False
-        """Whether memory may be behind the mirrors, in the block being written."""
+        """Whether memory may be behind the registers, in the block being written."""
         self.refresh()
 
     def __contains__(self, offset: int) -> bool:
@@ -52,12 +52,12 @@ class Mirrors:
                 code.store("i32", self.read(offset), code.offset("%frame", offset), Area.STACK)
 
     def are_at_risk(self, *, writes: bool) -> bool:
-        """Whether a computed access here could see stale memory, or leave a mirror stale."""
+        """Whether a computed access here could see stale memory, or leave a register stale."""
         return bool(self._slots) and (writes or self.lagging)
 
     @contextmanager
     def around_access(self, address: str, *, writes: bool) -> Iterator[None]:
-        """Keep mirrors and memory in step across an access of up to four bytes."""
+        """Keep registers and memory in step across an access of up to four bytes."""
         if self.lagging and self._slots:
             with self._when_reached(address):
                 self.flush()
@@ -75,7 +75,7 @@ class Mirrors:
             return code.value(f"icmp ule i64 {distance}, {high - low + 6}")
 
         with code.when(within(min(self._slots), max(self._slots)), rare=True):
-            # A local array often lies between the mirrors, and is no reason to stop.
+            # A local array often lies between promoted ones, and is no reason to stop.
             reached = "false"
             firsts = [offset for offset in sorted(self._slots) if offset - 4 not in self._slots]
             lasts = [offset for offset in sorted(self._slots) if offset + 4 not in self._slots]

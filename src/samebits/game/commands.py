@@ -1,7 +1,7 @@
 """What a player does in one frame, and the usercmd that the game gets for it."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,14 +10,22 @@ from numpy.typing import ArrayLike
 
 from samebits.bits import Array
 from samebits.qvm.opcodes import signed
-from samebits.support.errors import BadInput
-from samebits.urt.movement.layout import Layout
+from samebits.support.errors import BadInput, suggest
 
 FULL = 127
 """A held key's value of `forward`, `right` or `up`."""
 TURN = 65536
 _USERCMD = struct.Struct("<5iB3b")
 """The engine fixes this structure, so every game has the same."""
+USERCMD = np.dtype(
+    [
+        ("server_time", "<i4"),
+        ("angles", "<i4", 3),
+        ("buttons", "<i4"),
+        ("weapon", "u1"),
+        *((key, "i1") for key in ("forward", "right", "up")),
+    ]
+)
 _LARGEST_ANGLE = 1e12
 LIMITS = {
     "milliseconds": (0, 1 << 20),
@@ -27,6 +35,10 @@ LIMITS = {
     "buttons": (0, (1 << 31) - 1),
     "weapon": (0, 255),
 }
+
+
+Buttons = Mapping[str, int]
+"""A game's buttons: the bit of each name."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -58,11 +70,11 @@ def degrees(steps: Any) -> Any:
     return steps * (360 / TURN)
 
 
-def _numbers(command: Command, layout: Layout, held: Held) -> tuple[Any, Any, dict[str, Any]]:
+def _numbers(command: Command, buttons: Buttons, held: Held) -> tuple[Any, Any, dict[str, Any]]:
     """The pitch and yaw in the game's steps, and the other numbers in a usercmd's order."""
     numbers = {
         "milliseconds": command.milliseconds,
-        "buttons": _bits(command.buttons, layout),
+        "buttons": _bits(command.buttons, buttons),
         "weapon": held.weapon if command.weapon is None else command.weapon,
         "forward": command.forward,
         "right": command.right,
@@ -73,9 +85,9 @@ def _numbers(command: Command, layout: Layout, held: Held) -> tuple[Any, Any, di
     return pitch, yaw, {name: _whole(name, value) for name, value in numbers.items()}
 
 
-def to_usercmd(command: Command, layout: Layout, time: int, held: Held) -> bytes:
+def to_usercmd(command: Command, buttons: Buttons, time: int, held: Held) -> bytes:
     """One frame's usercmd. Arrays would cost many times what the frame itself does."""
-    pitch, yaw, numbers = _numbers(command, layout, held)
+    pitch, yaw, numbers = _numbers(command, buttons, held)
     if any(getattr(value, "ndim", 0) for value in (pitch, yaw, *numbers.values())):
         raise BadInput("step takes one frame's command", hint="Use run or rollouts for arrays.")
     milliseconds, *rest = map(int, numbers.values())
@@ -88,15 +100,15 @@ def held_after(usercmd: bytes) -> Held:
 
 
 def to_usercmds(
-    command: Command, layout: Layout, time: Any, held: Held, shape: tuple[int, ...] = ()
+    command: Command, buttons: Buttons, time: Any, held: Held, shape: tuple[int, ...] = ()
 ) -> Array:
     """Usercmds whose last axis is time, which starts after `time`. They are at least `shape`."""
-    pitch, yaw, numbers = _numbers(command, layout, held)
+    pitch, yaw, numbers = _numbers(command, buttons, held)
     try:
         full = np.broadcast(np.empty(shape, "V0"), pitch, yaw, *numbers.values()).shape or (1,)
     except ValueError as error:
         raise BadInput(f"the command's arrays do not fit together ({error})") from None
-    usercmds = np.zeros(full, layout.move_dtype["cmd"])
+    usercmds = np.zeros(full, USERCMD)
     times = usercmds["server_time"]
     times[...] = numbers.pop("milliseconds")
     times[...] = times.cumsum(axis=-1, dtype=np.int32) + time
@@ -106,12 +118,21 @@ def to_usercmds(
     return usercmds
 
 
-def _bits(buttons: Any, layout: Layout) -> Any:
-    if isinstance(buttons, str):
-        return layout.button_bits(buttons.split())
-    if isinstance(buttons, list | tuple | set) and all(isinstance(name, str) for name in buttons):
-        return layout.button_bits(buttons)
-    return buttons
+def button_bits(names: Iterable[str], buttons: Buttons) -> int:
+    bits = 0
+    for name in names:
+        if name not in buttons:
+            raise BadInput(f"there is no button {name!r}", hint=suggest(name, buttons))
+        bits |= buttons[name]
+    return bits
+
+
+def _bits(pressed: ArrayLike | Iterable[str], buttons: Buttons) -> object:
+    if isinstance(pressed, str):
+        return button_bits(pressed.split(), buttons)
+    if isinstance(pressed, list | tuple | set) and all(isinstance(name, str) for name in pressed):
+        return button_bits(map(str, pressed), buttons)
+    return pressed
 
 
 def _whole(name: str, value: Any) -> Any:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from samebits.qvm.flow import Function
 from samebits.qvm.jit.code import Area, Code, Operand
 from samebits.qvm.jit.loops import Loops
-from samebits.qvm.jit.mirrors import Mirrors
 from samebits.qvm.jit.operations import Local, Word, binary, bits
+from samebits.qvm.jit.promoted_locals import PromotedLocals
 from samebits.qvm.jit.target import PAGE_BITS, Stop
 from samebits.qvm.opcodes import WORD_MASK, Op
 
 _VECTOR_LENGTHS = (4, 8, 12, 16)
 
 
-class Frame:
+class Accesses:
     def __init__(self, code: Code, function: Function, loops: Loops, inlined: bool) -> None:
         self._code, self._target, self._function = code, code.target, function
         self._inlined = inlined
@@ -22,14 +22,14 @@ class Frame:
         self._loops = loops
         self._in_loop = False
         inside = (offset for offset in self._loops.locals if 0 <= offset <= self._reach - 4)
-        self.mirrors = Mirrors(code, inside)
+        self.promoted = PromotedLocals(code, inside)
 
     def begin_block(self, start: int) -> None:
         quiet = self._loops.quiet
         if start not in quiet:
-            self.mirrors.lagging = not quiet.isdisjoint(self._function.predecessors[start])
-            self.mirrors.flush()
-        self.mirrors.lagging = start in quiet
+            self.promoted.lagging = not quiet.isdisjoint(self._function.predecessors[start])
+            self.promoted.flush()
+        self.promoted.lagging = start in quiet
         self._in_loop = start in self._loops.blocks
 
     def _in_frame(self, address: Word, length: int) -> int | None:
@@ -41,11 +41,11 @@ class Frame:
         return address if isinstance(address, int) and is_global else None
 
     def load(self, address: Word, width: int) -> str:
-        code, mirrors, kind = self._code, self.mirrors, f"i{8 * width}"
+        code, promoted, kind = self._code, self.promoted, f"i{8 * width}"
         if (offset := self._in_frame(address, width)) is not None:
-            if width == 4 and offset in mirrors:
-                return mirrors.read(offset)
-            mirrors.flush(mirrors.overlapping(offset, width))
+            if width == 4 and offset in promoted:
+                return promoted.read(offset)
+            promoted.flush(promoted.overlapping(offset, width))
             value = code.load(kind, code.offset("%frame", offset), Area.STACK)
         elif (place := self._global(address, width)) is not None:
             value = code.load(kind, code.offset("%memory", place), Area.GLOBAL)
@@ -54,17 +54,17 @@ class Frame:
         return value if width == 4 else code.value(f"zext {kind} {value} to i32")
 
     def store(self, address: Word, word: Word, width: int, *, may_fault: bool = True) -> None:
-        code, mirrors, kind = self._code, self.mirrors, f"i{8 * width}"
+        code, promoted, kind = self._code, self.promoted, f"i{8 * width}"
         value = bits(code, word)
         if width < 4:
             value = code.value(f"trunc i32 {value} to {kind}")
         offset = self._in_frame(address, width)
-        if offset is not None and width == 4 and offset in mirrors:
-            mirrors.write(offset, value)
+        if offset is not None and width == 4 and offset in promoted:
+            promoted.write(offset, value)
         elif offset is not None:
-            mirrors.flush(overlapping := mirrors.overlapping(offset, width))
+            promoted.flush(overlapping := promoted.overlapping(offset, width))
             code.store(kind, value, code.offset("%frame", offset), Area.STACK)
-            mirrors.refresh(overlapping)
+            promoted.refresh(overlapping)
         elif (place := self._global(address, width)) is not None:
             code.store(kind, value, code.offset("%memory", place), Area.GLOBAL)
             code.mark(place)
@@ -84,12 +84,13 @@ class Frame:
     def _ways(self, word: Operand, *, writes: bool, may_fault: bool) -> Iterator[tuple[str, Area]]:
         """Each path that a computed access may take, for the caller to write the access into.
 
-        Where mirrors need watching, one comparison shows that an address needs no mask and misses
-        the stack, and most do. In an inlined helper, it shows that a store leaves the arguments be.
+        Where promoted locals need watching, one comparison shows that an address needs no mask and
+        misses the stack, as most do. In an inlined helper, it shows that a store leaves the
+        arguments alone.
         """
         code = self._code
-        watches_mirrors = self._in_loop and self.mirrors.are_at_risk(writes=writes)
-        if not (watches_mirrors or (self._inlined and writes)):
+        watches_promoted = self._in_loop and self.promoted.are_at_risk(writes=writes)
+        if not (watches_promoted or (self._inlined and writes)):
             yield from self._anywhere(word, writes, may_fault)
             return
         address = code.settled(code.wide(word))
@@ -105,7 +106,7 @@ class Frame:
             beyond = code.value(f"icmp ugt i32 {word}, {self._target.size - 1}")
             code.stop_if(beyond, Stop.BEYOND_MEMORY, word)
         address = code.masked(word)
-        with self.mirrors.around_access(address, writes=writes):
+        with self.promoted.around_access(address, writes=writes):
             yield address, Area.ANYWHERE
 
     def copy(self, destination: Word, source: Word, length: int) -> None:
@@ -118,12 +119,12 @@ class Frame:
             return
         to, origin = bits(code, destination), bits(code, source)
         arguments = f"ptr %context, ptr %memory, i32 {to}, i32 {origin}, i64 {length}"
-        self.mirrors.flush()
+        self.promoted.flush()
         if length % 4 or length > 1 << PAGE_BITS or not length:
             self._copy_carefully(arguments)
         else:
             self._copy_small(to, origin, length, arguments)
-        self.mirrors.refresh()
+        self.promoted.refresh()
 
     def _are_apart(self, one: Word, other: Word, length: int) -> bool:
         """Whether both ranges are known, short of the top of memory, and share no byte."""
