@@ -48,6 +48,16 @@ def openarena_maps():
     return path
 
 
+def map_source(name):
+    """The pk3 that has a recording's map."""
+    if name != "de4th_run1":
+        return openarena_maps()
+    folder = os.environ.get("SAMEBITS_GAME_FILES")
+    if path := folder and next(Path(folder).rglob("de4th_run1.pk3"), None):
+        return path
+    raise Missing("de4th_run1.pk3 is not under SAMEBITS_GAME_FILES")
+
+
 def ioq3ded():
     if path := shutil.which("ioq3ded") or shutil.which("ioq3ded", path="/usr/lib/ioquake3"):
         return Path(path)

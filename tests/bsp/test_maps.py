@@ -51,7 +51,7 @@ def chain_of_nodes(depth):
         (b"", "not a Quake 3 map"),
         (yard()[:100], "the header needs 144 bytes"),
         (yard()[:-9], "the surfaces lump spans .* truncated"),
-        (file_of({**lumps(), 16: bytes(99)})[:-9], "lump 16 spans .* truncated"),
+        (file_of({**lumps(), 16: bytes(99)})[:-9], "the visibility lump spans .* truncated"),
         (b"IBSP/\0\0\0" + yard()[8:], "version 47"),
         (file_of({**lumps(), 2: lumps()[2][:-4]}), "not a multiple of 16"),
         (file_of({**lumps(), 3: b""}), "has no nodes"),

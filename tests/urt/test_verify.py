@@ -18,6 +18,9 @@ LEAST_FIXTURES = {
     "LAND-001": 82,
     "LAND-001 suffix": 10,
     "LANDCHAIN-001": 6,
+    "LIVE-GLOBALS": 19,
+    "SPAWN-STAMINA": 3,
+    "STOMP": 2,
 }
 EXAMPLE = resources.REPOSITORY / "examples/qvm/example.qasm"
 
@@ -47,6 +50,7 @@ def test_every_finding_holds_and_says_what_ran(cli, game_file):
         ("LAND-001 suffix", "landing", to_word(45.0), to_word(45.0) + 1),
         ("LANDCHAIN-001", "ground_trace", 250, 251),
         ("STAMINA", "check_jump", 3600, 3000),
+        ("STOMP", "landing", 87, 86),
     ],
 )
 def test_a_finding_fails_when_one_operand_of_the_binary_changes(

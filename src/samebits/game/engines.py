@@ -32,6 +32,8 @@ class GameEngine(ABC):
     vm_main: int
     machine: Machine | None = None
     """The interpreter with its hooks, if that is what runs."""
+    instructions = 0
+    """How many the interpreter has executed. Compiled code keeps no count."""
 
     @abstractmethod
     def result(self) -> int:
@@ -89,6 +91,7 @@ class Interpreted(GameEngine):
             self._raised = error
             return -1
         finally:
+            self.instructions += run.executed
             run.traps.calls.clear()
         return 0
 

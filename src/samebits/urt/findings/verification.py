@@ -10,11 +10,11 @@ from samebits.qvm.image import Image
 from samebits.qvm.reading.program import Program, open_program
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
-from samebits.urt.findings import acceleration, falling, meanings
+from samebits.urt.findings import acceleration, falling, live, meanings
 from samebits.urt.findings.bench import Bench, Finding
 from samebits.urt.layouts import SHA256
 
-FINDINGS = (*acceleration.FINDINGS, *falling.FINDINGS, *meanings.FINDINGS)
+FINDINGS = (*acceleration.FINDINGS, *falling.FINDINGS, *meanings.FINDINGS, *live.FINDINGS)
 
 
 @dataclass(frozen=True)
