@@ -140,3 +140,10 @@ def test_the_plot_shows_the_path_and_the_map(urt, tmp_path):
     for colour in ((0x4A, 0x4F, 0x57), (0x2C, 0xA0, 0x2C)):  # A wall, and the start.
         assert (map_panel == colour).all(axis=1).sum() > 20
     assert "must end in .png" in urt("move", "1 wait", "--plot", "a.doc").err
+
+
+def test_an_endless_loop_is_not_met_with_advice_on_an_option_that_move_lacks(urt, monkeypatch):
+    monkeypatch.setattr("samebits.urt.movement.pmove.DEFAULT_BUDGET", 5)
+    outcome = urt("move", "1 forward")
+    assert (outcome.status, "budget of 5" in outcome.err) == (2, True)
+    assert "--budget" not in outcome.err

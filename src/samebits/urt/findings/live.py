@@ -10,11 +10,13 @@ from samebits.game.games import Game
 from samebits.game.structures import ORIGIN_OFFSET
 from samebits.qvm.log import Store
 from samebits.urt.findings.bench import Bench, Finding, Fixture
+from samebits.urt.findings.floor import NO_ENTITY
 from samebits.urt.findings.yard import yard
 from samebits.urt.layouts import PLAYER_STATE, address_of, field_at
 
 CLIENT_SPAWN = 175_123
 _STAMINA = PLAYER_STATE.members["stamina"].offset
+_GROUND_ENTITY = PLAYER_STATE.members["ground_entity"].offset
 _STANDING_HEIGHT = 69
 _COEFFICIENTS = {
     "stop_speed": 100.0,
@@ -90,12 +92,13 @@ def _stomp(bench: Bench) -> Iterator[Fixture]:
     stomp = [[Event("stomp", value=1)], [Event("death", "UT_MOD_GOOMBA", 0)]]
     wait = Command(milliseconds=50)
     with _game(bench, players=2) as game:
-        game.run(*[Command(milliseconds=[50] * 4)] * 2)
+        game.step(wait, wait)
         saved, (x, y, z) = game.snapshot(), game.state(1)["origin"].tolist()
         for speed, events, health in ((-500.0, [[], []], 100), (-600.0, stomp, 0)):
             game.restore(saved)
             falling = [x, y, z + _STANDING_HEIGHT + 10, 0.0, 0.0, speed]
             game.machine.write(game.server.player_address(0) + ORIGIN_OFFSET, falling)
+            game.machine.write(game.server.player_address(0) + _GROUND_ENTITY, NO_ENTITY)
             ticks = game.step(wait, wait)
             got = [[event for event in tick.events if event.kind != "damage"] for tick in ticks]
             healths = [int(tick.state["health"]) for tick in ticks]

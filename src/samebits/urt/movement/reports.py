@@ -14,6 +14,7 @@ from samebits.bits.spelling import as_binary64
 from samebits.bsp.maps import Map
 from samebits.captures.delimited import fold, read_delimited
 from samebits.captures.names import split_role
+from samebits.game.command_text import KEYS
 from samebits.ports.process import JsonLinesProcess
 from samebits.support.errors import BadInput, repeated
 from samebits.support.files import (
@@ -25,7 +26,6 @@ from samebits.support.files import (
     record_fields,
 )
 from samebits.support.terminal import note
-from samebits.urt.movement.command_text import KEYS
 from samebits.urt.movement.frames import (
     COMMAND_COLUMNS,
     DERIVED_COLUMNS,
