@@ -8,12 +8,13 @@ from functools import partial
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Figure, best_seconds, command_line, perlin_seconds, scaling
-from samebits.factorio import draw_map, open_surface
+from samebits.factorio import draw_map, find_entities, open_surface
 from tests.resources import Missing
 
 SEED = 123456
 PIXELS = 1024 * 1024
 TERRAIN_TARGETS = {"nauvis": 40, "fulgora": 40, "vulcanus": 80}
+PLANETS = ("nauvis", "vulcanus", "fulgora", "gleba", "aquilo")
 # A child's peak starts at its parent's size, so the command needs a small parent.
 _REPORT_PEAK = """
 import resource, subprocess, sys
@@ -44,6 +45,11 @@ def figures() -> Iterator[Figure]:
     for layers in ("terrain,ore,cliffs", "all"):
         seconds = best_seconds(partial(draw_map, nauvis, layers=layers, threads=1), 2)
         yield Figure(f"pixel of {layers}, nauvis", seconds / PIXELS / unit, "Perlin samples")
+    for planet in PLANETS:
+        surface = open_surface(planet, seed=SEED)
+        generate = partial(find_entities, surface, (-512, -512, 512, 512), threads=1)
+        cost = best_seconds(generate, 2) / PIXELS / unit
+        yield Figure(f"tile of a generated surface, {planet}", cost, "Perlin samples", at_most=100)
     draw = partial(draw_map, nauvis, size=3072, layers="terrain")
     yield from scaling(lambda threads: draw(threads=threads)).figures("terrain")
     yield peak_memory("terrain")

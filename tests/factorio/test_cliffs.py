@@ -34,7 +34,7 @@ def only_at(x, y):
     ("group", "expected"),
     [
         ("nauvis/777771", [52, 0, 0, 0]),
-        ("vulcanus/default", [9232, 18, 28, 5]),
+        ("vulcanus/default", [9233, 20, 29, 2]),
         ("vulcanus/sweep", [19293, 137, 239, 20]),
         ("vulcanus/smoothing", [667, 0, 0, 0]),
         ("vulcanus/multisample", [195, 0, 0, 0]),

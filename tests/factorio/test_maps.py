@@ -28,7 +28,7 @@ def pixels(path):
     [
         ("nauvis-terrain", "terrain,enemies", 1_047_387, 0, 0),
         ("fulgora-terrain", "terrain", 1_013_810, 0, 34_766),
-        ("fulgora-scrap", "all", 1_012_713, 203, 814),
+        ("fulgora-scrap", "all", 1_012_713, 0, 219),
     ],
 )
 def test_the_games_previews_are_reproduced(
@@ -49,9 +49,18 @@ def test_the_games_previews_are_reproduced(
     assert counts == [tile_coloured, wrong, in_all]
 
 
+def test_the_preview_of_vulcanus_is_reproduced_with_cliffs_rocks_and_trees(shared, draw):
+    report = draw(
+        *("--planet", "vulcanus", "--seed", 123456, "--layers", "all"),
+        *("--settings", capture_path(shared, "later/preview-vulcanus.settings.json")),
+        *("--against", capture_path(shared, "later/preview-vulcanus.png")),
+    ).json
+    assert (report["view"], report["differing"]) == ("preview", 76)
+
+
 def test_a_pixel_is_the_colour_of_its_tile(nauvis):
     picture = draw_map(nauvis, size=(41, 20), center=(50, -60), layers=["terrain"])
-    tiles = find_tiles(nauvis, (30, -70, 71, -50))
+    tiles = find_tiles(nauvis, (30, -70, 71, -50), view="preview")
     known = nauvis.data.placeables["tile"]
     assert "water" in tiles.counts()
     assert picture.tolist() == [
@@ -59,9 +68,11 @@ def test_a_pixel_is_the_colour_of_its_tile(nauvis):
     ]
 
 
-@pytest.mark.parametrize("scale", [0.5, 1, 8])
-def test_pieces_and_threads_leave_no_seams(nauvis, monkeypatch, scale):
-    options = {"size": 150, "center": (-201, -30), "scale": scale, "layers": "all"}
+@pytest.mark.parametrize(
+    ("scale", "view"), [(0.5, "preview"), (1, "preview"), (8, "preview"), (1, "surface")]
+)
+def test_pieces_and_threads_leave_no_seams(nauvis, monkeypatch, scale, view):
+    options = {"size": 150, "center": (-201, -30), "scale": scale, "layers": "all", "view": view}
     whole = draw_map(nauvis, threads=1, **options)
     monkeypatch.setattr(drawing, "PIECE", 64)
     assert np.array_equal(draw_map(nauvis, threads=2, **options), whole)
@@ -137,6 +148,7 @@ def test_a_field_without_a_useful_range_still_draws(draw, field):
         (["--center", "5"], "--center takes X,Y"),
         (["--field", "x", "--range", "2,1"], "lower number to a higher"),
         (["--against", __file__], "not a readable image"),
+        (["--surface", "--scale", "2"], "needs a --scale up to 1"),
         (["-o", "map.jpg"], "without loss"),
     ],
 )

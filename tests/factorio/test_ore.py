@@ -25,7 +25,7 @@ def test_agreement_with_the_games_resources_is_pinned(shared, cli):
     outcome = cli("factorio", "ore", "--batch", capture_path(shared, "resources.jsonl.gz"))
     assert [(it["matched"], it["surplus"], it["missing"]) for it in outcome.json_lines] == [
         *[(945, 0, 0), (3933, 0, 0), (1047, 0, 0)],
-        *[(173, 53, 49), (116, 70, 75), (149, 0, 0)],
+        *[(222, 0, 0), (191, 0, 0), (149, 0, 0)],
     ]
 
 
@@ -33,7 +33,7 @@ def test_agreement_with_the_games_tiles_is_pinned(shared, cli):
     outcome = cli("factorio", "tiles", "--batch", capture_path(shared, "tiles.jsonl.gz"))
     assert [(it["matched"], it["wrong"]) for it in outcome.json_lines] == [
         *[(51, 0), (51, 0)],
-        *[(374, 7), (368, 13), (944, 50), (4869, 188)],
+        *[(381, 0), (381, 0), (987, 7), (5057, 0)],
     ]
 
 

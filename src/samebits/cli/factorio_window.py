@@ -16,6 +16,7 @@ from samebits.support.terminal import note
 
 if TYPE_CHECKING:
     from samebits.factorio.maps.area import Area
+    from samebits.factorio.maps.layers import View
     from samebits.factorio.maps.records import Answer, Record
     from samebits.factorio.surface import Surface
 
@@ -23,6 +24,10 @@ DEFAULT_AREA = "-256,-256,256,256"
 AreaOption = Annotated[
     str,
     typer.Option("--area", metavar="X0,Y0,X1,Y1", help="The tiles to look at; X1, Y1 excluded."),
+]
+PreviewFlag = Annotated[
+    bool,
+    typer.Option("--preview/--surface", help="As in the game's preview, or as it is played."),
 ]
 Batch = Annotated[
     Path | None,
@@ -47,10 +52,15 @@ def parse_area(text: str) -> "Area":
     return checked_area(parse_numbers(text, "--area", "X0,Y0,X1,Y1"))
 
 
-def note_caveat(layer: str) -> None:
+def view_of(preview: bool) -> "View":
+    return "preview" if preview else "surface"
+
+
+def note_view(view: "View", *layers: str) -> None:
     from samebits.factorio.maps.layers import CAVEATS
 
-    note(f"note: {layer}: {CAVEATS[layer]}")
+    for layer in layers:
+        note(f"note: {layer} of the {view}: {CAVEATS[view][layer]}")
 
 
 def answer_batch(

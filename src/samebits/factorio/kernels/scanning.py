@@ -79,12 +79,18 @@ def _combined(reduction: int, so_far: float, term: float) -> float:
 
 
 @inner_kernel
-def _with_spots(stage: Record, batch: Record, tape: Pointer, reduced: float) -> float:
-    field = ints_at(tape, batch["start"])
-    open_region(field, tape, batch["region_x"], batch["region_y"])
+def placed_region(tape: Pointer, cell: int, rx: int, ry: int) -> Pointer:
+    """Place the spots of a region of the field at `cell`, and give the slot that holds them."""
+    field = ints_at(tape, cell)
+    open_region(field, tape, rx, ry)
     field[RETURN_TO] = ints_at(tape, 0)[BATCH_ROUTINE]
     run_from(tape, field[ROUTINE], field[KEPT])
-    slot = slot_of(field, tape, batch["region_x"], batch["region_y"])
+    return slot_of(field, tape, rx, ry)
+
+
+@inner_kernel
+def _with_spots(stage: Record, batch: Record, tape: Pointer, reduced: float) -> float:
+    slot = placed_region(tape, batch["start"], batch["region_x"], batch["region_y"])
     for n in range(slot[SLOT_COUNT]):
         spot = floats_at(slot, SLOT_SPOTS + SPOT_SIZE * n)
         x, y = spot[SPOT_X], spot[SPOT_Y]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from samebits.factorio.maps.area import CHUNK, Area, checked_area
+from samebits.factorio.maps.layers import View
 from samebits.factorio.maps.tiles import Terrain
 
 Row = Sequence[object]
@@ -26,7 +27,9 @@ def score(ours: Iterable[Row], theirs: Iterable[Row], area: Area) -> dict[str, i
     }
 
 
-def tile_names_at(terrain: Terrain, x: Sequence[float], y: Sequence[float]) -> list[str]:
+def tile_names_at(
+    terrain: Terrain, x: Sequence[float], y: Sequence[float], view: View
+) -> list[str]:
     """Whole chunks are evaluated, since an expression may depend on its batch."""
     by_chunk: dict[tuple[int, int], list[int]] = {}
     for index, place in enumerate(zip(x, y, strict=True)):
@@ -34,7 +37,7 @@ def tile_names_at(terrain: Terrain, x: Sequence[float], y: Sequence[float]) -> l
     names = [""] * len(x)
     for (column, row), indices in by_chunk.items():
         corners = [CHUNK * each for each in (column, row, column + 1, row + 1)]
-        tiles = terrain.over(checked_area(corners))
+        tiles = terrain.over(checked_area(corners), view)
         for index in indices:
             names[index] = tiles.name_at(x[index], y[index])
     return names

@@ -18,7 +18,7 @@ from PIL import Image, UnidentifiedImageError
 from PIL.PngImagePlugin import PngInfo
 
 from samebits.factorio.maps.area import Area
-from samebits.factorio.maps.entities import layer_of
+from samebits.factorio.maps.entities import layer_of, placed_entities
 from samebits.factorio.maps.painting import Pixels, blended
 from samebits.factorio.surface import Surface
 from samebits.support.errors import BadInput
@@ -66,8 +66,8 @@ def _packed(colors: Pixels) -> NDArray[np.int32]:
 
 def _hiding_colors(surface: Surface, drawn: Collection[str], ground: Pixels) -> Pixels:
     """The colours that the layers left out can give a pixel."""
-    settings, known = surface.settings, surface.data.placeables["entity"]
-    things = [(layer_of(known[name]), known[name].color) for name in settings.placed["entity"]]
+    settings = surface.settings
+    things = [(layer_of(entity), entity.color) for entity in placed_entities(surface)]
     if settings.cliff_name:
         things.append(("cliffs", surface.data.cliffs[settings.cliff_name].color))
     left_out = {color for layer, color in things if color and layer and layer not in drawn}

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from samebits.factorio.maps.landscape import PIECE, in_parallel
-from samebits.factorio.maps.layers import DEFAULT_LAYERS, checked_layers
+from samebits.factorio.maps.layers import DEFAULT_LAYERS, View, checked_layers
 from samebits.factorio.maps.painting import Painter, Pixels
+from samebits.factorio.maps.pieces import PIECE, in_parallel
 from samebits.factorio.maps.window import Window
 from samebits.factorio.surface import Surface
 from samebits.support.errors import BadInput
@@ -43,11 +43,12 @@ def draw_map(
     center: tuple[float, float] = (0, 0),
     scale: float = 1,
     layers: Collection[str] = DEFAULT_LAYERS,
+    view: View = "preview",
     threads: int | None = None,
 ) -> Pixels:
     """The map as RGB `[row, column, 3]`. `size` is in pixels, and `scale` in tiles a pixel."""
     window = Window.around(center, size, scale)
-    painter = Painter(surface, window, checked_layers(layers))
+    painter = Painter(surface, window, checked_layers(layers), view)
     picture = np.empty((window.height, window.width, 3), np.uint8)
     for piece, pixels in in_parallel(painter.paint, window.pieces(PIECE), "Map", threads):
         picture[piece.top : piece.bottom, piece.left : piece.right] = pixels
@@ -62,8 +63,11 @@ def write_map(
     center: tuple[float, float] = (0, 0),
     scale: float = 1,
     layers: Collection[str] = DEFAULT_LAYERS,
+    view: View = "preview",
     threads: int | None = None,
 ) -> None:
     """Write what `draw_map` returns as a PNG."""
     window = Window.around(center, size, scale)
-    save_image(render(Painter(surface, window, checked_layers(layers)), window, threads), path)
+    save_image(
+        render(Painter(surface, window, checked_layers(layers), view), window, threads), path
+    )

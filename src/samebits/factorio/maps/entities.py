@@ -1,23 +1,31 @@
-"""Where ore, enemies, trees and rocks stand."""
+"""Where ore, enemies, trees and rocks stand: rolling a chunk's queue, and applying it."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
-from samebits.factorio.data.model import Placeable
+from samebits.factorio.data.model import Box, GameData, Placeable
 from samebits.factorio.data.prototypes import ENEMY_TYPES
 from samebits.factorio.maps import rolls
 from samebits.factorio.maps.area import CHUNK, Area
+from samebits.factorio.maps.cliffs import CliffGrid, has_cliffs
+from samebits.factorio.maps.collisions import Bodies, apply_queue, clear_of_tiles
+from samebits.factorio.maps.rolls import Rows
+from samebits.factorio.maps.shapes import reach_of, shapes_of
 from samebits.factorio.maps.tiles import Terrain, Tiles
 from samebits.factorio.surface import Surface
 from samebits.factorio.tape.program import Program
 
-Rows = NDArray[np.float64]
 _MOST_ATTEMPTS = 256
+# A crater's segment that faces north, north-east and so on has these orientations.
+_SEGMENTS = (
+    *("west-to-east", "west-to-south", "north-to-south", "north-to-west"),
+    *("east-to-west", "east-to-north", "south-to-north", "south-to-east"),
+)
 
 
 def layer_of(entity: Placeable) -> str | None:
@@ -28,12 +36,42 @@ def layer_of(entity: Placeable) -> str | None:
         return "enemies"
     if entity.type in ("tree", "plant"):
         return "trees"
-    return None if entity.type in ("fish", "cliff") else "rocks"
+    if entity.type == "cliff":
+        return "cliffs"
+    return None if entity.type == "fish" else "rocks"
+
+
+def placed_entities(surface: Surface) -> list[Placeable]:
+    """In the order of their turns. Even one that places nothing uses up draws."""
+    placed = (surface.data.placeables["entity"][it] for it in surface.settings.placed["entity"])
+    return sorted(placed, key=lambda entity: (entity.order, entity.name))
+
+
+@dataclass(frozen=True)
+class Part:
+    """A whole entity, or one segment of a crater."""
+
+    offset: tuple[float, float]
+    box: Box
+    clearance: Box
+    orientation: str | None = None
+
+
+def parts_of(entity: Placeable, data: GameData) -> list[Part]:
+    crater = data.entity_rules[entity.name].crater
+    if crater is None or entity.name not in data.cliffs:
+        return [Part((0, 0), entity.box, entity.clearance)]
+    parts = []
+    for x, y, turns in crater.segments:
+        orientation = _SEGMENTS[round(turns * len(_SEGMENTS)) % len(_SEGMENTS)]
+        box = data.cliffs[entity.name].boxes.get(orientation, entity.box)
+        parts.append(Part((int(x * 256) / 256, int(y * 256) / 256), box, box, orientation))
+    return parts
 
 
 @dataclass(frozen=True, eq=False)
 class Entities:
-    """Rows of `rolls.KIND`, `X`, `Y` and `RICHNESS`, where a kind is an index into `kinds`."""
+    """A table with the columns of `rolls`, in which a kind is an index into `kinds`."""
 
     kinds: Sequence[Placeable]
     rows: Rows
@@ -44,28 +82,68 @@ class Entities:
 
 
 class Placer:
-    """Places the entities of some layers, as `rolls` describes."""
+    """Places some entities, along with all others that they depend on."""
 
-    def __init__(self, surface: Surface, terrain: Terrain, layers: Collection[str]) -> None:
-        self._surface = surface
-        known = surface.data.placeables["entity"]
-        placed = sorted((known[name] for name in surface.settings.placed["entity"]), key=_turn)
-        self.wanted = [entity for entity in placed if layer_of(entity) in layers]
+    def __init__(
+        self,
+        surface: Surface,
+        terrain: Terrain,
+        names: Collection[str],
+        *,
+        with_cliffs: bool,
+        applies: bool,
+    ) -> None:
+        """With `applies`, the queue will be applied, so whatever can block or destroy matters."""
+        self._surface, self._terrain = surface, terrain
+        placed = placed_entities(surface)
+        self.wanted = [entity for entity in placed if entity.name in names]
+        cliff = (
+            surface.data.cliffs[surface.settings.cliff_name or ""] if has_cliffs(surface) else None
+        )
+        self._cliff_layers = cliff.layers if cliff else frozenset()
+        self.needs_cliffs = with_cliffs and cliff is not None
+        self._needed = list(self.wanted)
+        if applies:
+            self._add_what_interferes(placed)
         # Later groups cannot change the draws of earlier ones.
-        last_order = self.wanted[-1].order if self.wanted else None
-        self.kinds = [
-            each for each in placed if last_order is not None and each.order <= last_order
-        ]
+        last = max((entity.order for entity in self._needed), default=None)
+        self.kinds = [entity for entity in placed if last is not None and entity.order <= last]
         self._resources = [each for each in self.kinds if each.type == "resource"]
         self._rules = np.array([self._rule(each) for each in self.kinds], np.int64).reshape(-1, 4)
         self._suits = terrain.suits(self.kinds)
-        self._blocks = np.array([terrain.blocks(each.layers) for each in self.kinds])
-        self._is_wanted = np.array([each in self.wanted for each in self.kinds])
-        self._is_enemy = np.array([each.type in ENEMY_TYPES for each in self.kinds])
-        self._rivals = np.array([[_are_rivals(a, b) for a in self.kinds] for b in self.kinds])
-        self._boxes = np.array([each.clearance.edges for each in self.kinds], np.float64)
-        self._is_sparse = all(layer_of(each) in ("ore", "enemies") for each in self.wanted)
-        self._capacity = CHUNK * CHUNK * int(self._rules[:, rolls.ATTEMPTS].sum()) + 1
+        self._is_needed = np.array([each in self._needed for each in self.kinds], bool)
+        self._is_sparse = all(layer_of(each) in ("ore", "enemies") for each in self._needed)
+
+    def _add_what_interferes(self, placed: Sequence[Placeable]) -> None:
+        def interferes(other: Placeable) -> bool:
+            removes_trees = self._surface.data.entity_rules[other.name].tree_removal_probability > 0
+            return (self.needs_cliffs and other.removes_cliffs) or any(
+                self._collide(entity, other) or (removes_trees and layer_of(entity) == "trees")
+                for entity in self._needed
+            )
+
+        while True:
+            self.needs_cliffs |= any(map(self._is_blocked_by_cliffs, self._needed))
+            more = [other for other in placed if other not in self._needed and interferes(other)]
+            if not more:
+                return
+            self._needed += more
+
+    def _collide(self, first: Placeable, second: Placeable) -> bool:
+        a, b = (self._surface.data.entity_rules[each.name] for each in (first, second))
+        if first.layers == second.layers and not (
+            a.collides_with_own_mask or b.collides_with_own_mask
+        ):
+            return False
+        return (
+            a.collides_with_entities
+            and b.collides_with_entities
+            and bool(first.layers & second.layers)
+        )
+
+    def _is_blocked_by_cliffs(self, entity: Placeable) -> bool:
+        rule = self._surface.data.entity_rules[entity.name]
+        return rule.collides_with_entities and bool(entity.layers & self._cliff_layers)
 
     def _rule(self, entity: Placeable) -> tuple[int, bool, int, int]:
         group_end = sum(other.order <= entity.order for other in self.kinds)
@@ -84,48 +162,79 @@ class Placer:
         return self._compile(self.wanted)
 
     @cached_property
+    def _needed_chances(self) -> Program:
+        return self.chances if self._needed == self.wanted else self._compile(self._needed)
+
+    @cached_property
     def _everything(self) -> Program:
         return self._compile(self.kinds, self._resources)
 
-    def place(self, tiles: Tiles) -> Entities:
-        """`tiles` must cover whole chunks."""
-        found = [self._in_chunk(chunk, tiles) for chunk in self._chunks(tiles.area)]
-        return Entities(self.kinds, np.concatenate([np.empty((0, 4)), *found]))
+    @cached_property
+    def _bodies(self) -> Bodies:
+        data, kinds = self._surface.data, self.kinds
+        rules = [data.entity_rules[entity.name] for entity in kinds]
+        own = [parts_of(entity, data) for entity in kinds]
+        parts, counts = list(chain(*own)), np.array([len(each) for each in own])
+        boxes = shapes_of(part.box for part in parts)
+        return Bodies(
+            first_part=np.cumsum(counts) - counts,
+            parts=counts,
+            fewest_parts=np.array([it.crater.fewest_segments if it.crater else 1 for it in rules]),
+            is_tree=np.array([layer_of(it) == "trees" for it in kinds]),
+            is_blocked_by_cliffs=np.array([self._is_blocked_by_cliffs(it) for it in kinds]),
+            # A resource clears the whole tiles under its box.
+            cliff_removal=np.array(
+                [math.ceil(it.box.right - 0.5) + 0.5 if it.removes_cliffs else 0.0 for it in kinds]
+            ),
+            tree_removal=np.array([it.tree_removal_probability for it in rules]),
+            tree_removal_distance=np.array([it.tree_removal_distance for it in rules]),
+            collides=np.array([[self._collide(a, b) for a in kinds] for b in kinds]),
+            blocks=np.array([self._terrain.blocks(it.layers) for it in kinds]),
+            offsets=np.array([part.offset for part in parts], np.float64).reshape(-1, 2),
+            boxes=boxes,
+            clearances=shapes_of(part.clearance for part in parts),
+            reach=reach_of(boxes),
+        )
 
-    def _chunks(self, area: Area) -> Iterator[Area]:
+    def queue(self, tiles: Tiles, seed: int) -> Rows:
+        """What the dice give on whole chunks, in the order in which it is applied."""
+        out = np.empty((CHUNK * CHUNK * self._rules[:, rolls.ATTEMPTS].sum() + 1, rolls.COLUMNS))
+        found = [out[:0]]
+        for chunk in self._chunks(tiles.area, seed):
+            corner = chunk.left, chunk.top
+            planes = self._everything.grid(*corner, CHUNK, CHUNK, threads=1, surface_seed=seed)
+            ground = tiles.indices[chunk.within(tiles.area)].flatten()
+            flat = planes.reshape(len(planes), -1)
+            found.append(
+                out[: rolls.roll(flat, ground, self._suits, self._rules, corner, out)].copy()
+            )
+        rows = np.concatenate(found)
+        return rows[self._is_needed[rows[:, rolls.KIND].astype(int)]]
+
+    def _chunks(self, area: Area, seed: int) -> Iterator[Area]:
         """Ore and enemies are rare, so it pays to find their chunks before rolling any dice."""
-        for strip in area.rows(CHUNK) if self.wanted else ():
-            possible: Any = np.ones(strip.width // CHUNK, bool)
+        for strip in area.rows(CHUNK) if self._needed else ():
+            possible = np.ones(strip.width // CHUNK, bool)
             if self._is_sparse:
-                chances = self.chances.grid(strip.left, strip.top, strip.width, CHUNK, threads=1)
-                possible = (np.fmax.reduce(chances, (0, 1)) > 0).reshape(-1, CHUNK).any(1)
+                chances = self._needed_chances.grid(
+                    strip.left, strip.top, strip.width, CHUNK, threads=1, surface_seed=seed
+                )
+                possible[:] = (np.fmax.reduce(chances, (0, 1)) > 0).reshape(-1, CHUNK).any(1)
             for left in (strip.left + CHUNK * np.flatnonzero(possible)).tolist():
                 yield Area(left, strip.top, left + CHUNK, strip.bottom)
 
-    def _in_chunk(self, chunk: Area, tiles: Tiles) -> Rows:
-        planes = self._everything.grid(chunk.left, chunk.top, CHUNK, CHUNK, threads=1)
-        ground = tiles.indices[chunk.within(tiles.area)].copy()
-        rows = np.empty((self._capacity, 4))
-        rows = rows[: rolls.roll(planes, ground, self._suits, self._rules, *chunk[:2], rows)]
-        kinds = rows[:, rolls.KIND].astype(int)
-        wanted, enemy = self._is_wanted[kinds], self._is_enemy[kinds]
-        # Of two enemies that are too close the later one stays, and of two resources the earlier.
-        rows = np.concatenate([rows[wanted & ~enemy], rows[wanted & enemy][::-1]])
-        kept = rolls.keep_those_with_room(
-            rows, self._boxes, self._rivals, self._blocks, tiles.indices, *tiles.area[:2]
-        )
-        return rows[kept]
+    def applied(self, queue: Rows, tiles: Tiles, cliffs: CliffGrid) -> Rows:
+        """What stands once the queue is applied. Resources take their toll of `cliffs`."""
+        if not len(queue):
+            return queue
+        corner = tiles.area.left, tiles.area.top
+        rows = apply_queue(queue, self._bodies, tiles.indices, cliffs, corner)
+        return np.asarray(rows[rows[:, rolls.KIND] >= 0])
 
-
-def _turn(entity: Placeable) -> tuple[str, str]:
-    return entity.order, entity.name
-
-
-def _are_rivals(first: Placeable, second: Placeable) -> bool:
-    """The game's preview lets trees and rocks overlap. Only ore and enemies keep apart."""
-    layer = layer_of(first)
-    return (
-        layer in ("ore", "enemies")
-        and layer == layer_of(second)
-        and bool(first.layers & second.layers)
-    )
+    def previewed(self, queue: Rows, tiles: Tiles) -> Rows:
+        """What a preview keeps of the queue: all that touches no tile that it collides with."""
+        if not len(queue):
+            return queue
+        rooms = shapes_of(entity.clearance for entity in self.kinds)
+        rooms[:, :2] -= tiles.area.left, tiles.area.top
+        return queue[clear_of_tiles(queue, rooms, self._bodies.blocks, tiles.indices)]

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from samebits.factorio.maps.area import Area
-from samebits.factorio.maps.landscape import PIECE, in_parallel
+from samebits.factorio.maps.pieces import PIECE, in_parallel
 from samebits.factorio.maps.window import Window
 from samebits.factorio.tape.program import Program
 from samebits.factorio.tape.runner import Floats

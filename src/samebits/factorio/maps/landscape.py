@@ -1,26 +1,21 @@
-"""Tiles, entities and cliffs together, a piece of the map at a time."""
+"""Tiles, cliffs and entities together, on the generated surface or as the preview has them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from samebits.factorio.maps import rolls
-from samebits.factorio.maps.area import Area, checked_area
-from samebits.factorio.maps.cliffs import Cliff, CliffMaker, has_cliffs
-from samebits.factorio.maps.entities import Entities, Placer, Rows
+from samebits.factorio.maps.area import CHUNK, Area, checked_area
+from samebits.factorio.maps.cliffs import Cliff, CliffMaker, has_cliffs, no_cliffs
+from samebits.factorio.maps.entities import Entities, Placer, layer_of, placed_entities
+from samebits.factorio.maps.layers import View, checked_view
+from samebits.factorio.maps.pieces import PIECE, in_parallel
+from samebits.factorio.maps.rolls import COLUMNS
 from samebits.factorio.maps.tiles import Terrain, Tiles
 from samebits.factorio.surface import Surface
-from samebits.support.cores import thread_count
-from samebits.support.terminal import progress
 
-Result = TypeVar("Result")
-
-PIECE = 512
-# Far enough for every box that reaches in, and for the removals that change such a cliff.
-_MARGIN = 16
+# A preview's entities depend on no others, so its margin need only hold the largest box.
+_PREVIEW_MARGIN = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,46 +28,63 @@ class Survey:
 
 
 class Landscape:
-    def __init__(self, surface: Surface, layers: Collection[str]) -> None:
+    """A surface compiled once, for any number of areas, seeds and threads."""
+
+    def __init__(
+        self, surface: Surface, view: View, entities: Collection[str], *, cliffs: bool = False
+    ) -> None:
+        """`entities` names the prototypes that are wanted. A survey may hold others too."""
+        self.view, self._seed = checked_view(view), surface.surface_seed
         self.terrain = Terrain(surface)
-        with_cliffs = "cliffs" in layers and has_cliffs(surface)
-        self.cliff_maker = CliffMaker(surface, self.terrain) if with_cliffs else None
-        self.placer = Placer(surface, self.terrain, {*layers, "ore"} if with_cliffs else layers)
+        self.placer = Placer(
+            surface, self.terrain, entities, with_cliffs=cliffs, applies=view == "surface"
+        )
+        self.cliff_maker = CliffMaker(surface, self.terrain) if self.placer.needs_cliffs else None
+        self._lists_cliffs = cliffs
 
-    def survey(self, area: Area) -> Survey:
-        if self.placer.wanted or self.cliff_maker:
-            area = area.grown(_MARGIN).in_whole_chunks()
-        tiles = self.terrain.over(area)
-        entities = self.placer.place(tiles)
-        cliffs = self.cliff_maker.over(tiles, entities) if self.cliff_maker else []
-        return Survey(tiles, entities, cliffs)
+    @classmethod
+    def of_layers(cls, surface: Surface, view: View, layers: Collection[str]) -> "Landscape":
+        names = [entity.name for entity in placed_entities(surface) if layer_of(entity) in layers]
+        return cls(surface, view, names, cliffs="cliffs" in layers)
 
+    def survey(self, area: Area, *, seed: int | None = None, frame: Area | None = None) -> Survey:
+        """`seed` is a surface seed, in the place of the surface's own.
 
-def in_parallel(
-    work: Callable[[Area], Result], pieces: Iterable[Area], label: str, threads: int | None
-) -> Iterator[tuple[Area, Result]]:
-    """Each piece with its result, in order and with progress."""
-    areas = list(pieces)
-    pool = ThreadPoolExecutor(thread_count(threads))
-    try:
-        with progress(label, len(areas)) as advance:
-            for area, result in zip(areas, pool.map(work, areas), strict=True):
-                yield area, result
-                advance(1)
-    finally:
-        pool.shutdown(cancel_futures=True)
+        `frame` is the window of the game's preview, which leaves out whatever touches its edge.
+        """
+        seed = self._seed if seed is None else seed
+        if not (self.placer.wanted or self.cliff_maker):
+            no_entities = Entities([], np.empty((0, COLUMNS)))
+            return Survey(self.terrain.over(area, self.view, seed), no_entities, [])
+        if self.view == "preview":
+            return self._preview(area.grown(_PREVIEW_MARGIN).in_whole_chunks(), seed, frame)
+        # What stands in one chunk can block the next, but such a chain dies out within a chunk.
+        return self._generate(area.in_whole_chunks().grown(CHUNK), seed)
 
+    def _generate(self, chunks: Area, seed: int) -> Survey:
+        tiles, maker = self.terrain.over(chunks, "surface", seed), self.cliff_maker
+        grid = maker.contours(chunks, seed) if maker else no_cliffs()
+        if maker:
+            maker.clear_liquids(grid, tiles)
+        rows = self.placer.applied(self.placer.queue(tiles, seed), tiles, grid)
+        cliffs = maker.listed(grid, chunks) if maker and self._lists_cliffs else []
+        return Survey(tiles, Entities(self.placer.kinds, rows), cliffs)
 
-def find_resources(surface: Surface, area: Area, threads: int | None = None) -> Entities:
-    landscape = Landscape(surface, ["ore"])
-
-    def within(piece: Area) -> Rows:
-        rows = landscape.survey(piece).entities.rows
-        inside: Rows = rows[piece.holds(rows[:, rolls.X], rows[:, rolls.Y])]
-        return inside
-
-    found = [rows for _, rows in in_parallel(within, area.pieces(PIECE), "Ore", threads)]
-    return Entities(landscape.placer.kinds, np.concatenate(found))
+    def _preview(self, chunks: Area, seed: int, frame: Area | None) -> Survey:
+        tiles = ground = self.terrain.over(chunks, "preview", seed)
+        if frame:
+            rows, columns = np.ogrid[chunks.top : chunks.bottom, chunks.left : chunks.right]
+            void = np.uint16(len(tiles.names) - 1)
+            ground = replace(
+                tiles, indices=np.where(frame.holds(columns, rows), tiles.indices, void)
+            )
+        queue = self.placer.previewed(self.placer.queue(tiles, seed), ground)
+        cliffs = []
+        if maker := self.cliff_maker:
+            grid = maker.contours(chunks, seed)
+            maker.hide_on_liquids(grid, ground)
+            cliffs = maker.listed(grid, chunks)
+        return Survey(tiles, Entities(self.placer.kinds, queue), cliffs)
 
 
 def find_cliffs(
@@ -82,7 +94,7 @@ def find_cliffs(
     bounds = checked_area(area)
     if not has_cliffs(surface):
         return []
-    landscape = Landscape(surface, ["cliffs"])
+    landscape = Landscape(surface, "surface", (), cliffs=True)
 
     def within(piece: Area) -> list[Cliff]:
         return [cliff for cliff in landscape.survey(piece).cliffs if piece.holds(cliff.x, cliff.y)]

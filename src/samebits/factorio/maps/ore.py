@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +11,9 @@ from scipy.spatial import ConvexHull
 from samebits.factorio.data.model import Placeable
 from samebits.factorio.maps import rolls
 from samebits.factorio.maps.area import Area, checked_area
-from samebits.factorio.maps.entities import Rows
-from samebits.factorio.maps.landscape import find_resources
+from samebits.factorio.maps.census import amounts_of, find_resources
+from samebits.factorio.maps.layers import View
+from samebits.factorio.maps.rolls import Rows
 from samebits.factorio.surface import Surface
 
 Corner = tuple[int, int]
@@ -35,53 +35,51 @@ class OrePatch:
     cut: bool
     """Whether it comes so near the area's edge that it may go on beyond."""
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return asdict(self)
 
 
 def find_ore_patches(
-    surface: Surface, area: Sequence[int], *, threads: int | None = None
+    surface: Surface, area: Sequence[int], *, view: View = "surface", threads: int | None = None
 ) -> list[OrePatch]:
     """The patches in `area` = (left, top, right, bottom), those nearest (0, 0) first."""
     bounds = checked_area(area)
     patches = [
         patch
-        for resource, rows in find_resources(surface, bounds, threads).by_kind()
-        for patch in _patches(resource, rows, bounds)
+        for resource, rows in find_resources(surface, bounds, view, threads).by_kind()
+        for patch in patches_of(resource, rows, bounds)
     ]
     return sorted(patches, key=lambda patch: (np.hypot(*patch.center), patch.resource))
 
 
-def _patches(resource: Placeable, rows: Rows, area: Area) -> Iterator[OrePatch]:
+def patches_of(resource: Placeable, rows: Rows, area: Area) -> Iterator[OrePatch]:
     gap = _ORE_GAP if resource.box.right <= 0.5 else _WELL_GAP
     tiles = np.floor(rows[:, [rolls.X, rolls.Y]]).astype(int)
     labels = _components(tiles, gap)
     order = np.argsort(labels, kind="stable")
     for members in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
         x, y = rows[members][:, [rolls.X, rolls.Y]].mean(0).tolist()
-        # An entity's amount is a whole number of 32 bits.
-        amounts = np.clip(rows[members, rolls.RICHNESS], 1, 2**32 - 1).astype(np.int64)
         yield OrePatch(
             resource=resource.name,
             center=(round(x, 2), round(y, 2)),
             entities=len(members),
-            amount=int(amounts.sum()),
+            amount=int(amounts_of(rows[members]).sum()),
             outline=_outline(tiles[members]),
             cut=not area.grown(-gap).holds(*tiles[members].T).all(),
         )
 
 
-def _components(tiles: NDArray[Any], gap: int) -> NDArray[Any]:
+def _components(tiles: NDArray[np.int64], gap: int) -> NDArray[np.int64]:
     """A label for each (x, y), shared by those that are at most `gap` apart along both axes."""
     columns, rows = (tiles - tiles.min(0)).T
     mask = np.zeros((rows.max() + gap, columns.max() + gap), bool)
     mask[rows + gap // 2, columns + gap // 2] = True
     labels, _ = ndimage.label(ndimage.maximum_filter(mask, gap, mode="constant"), _EIGHT_NEIGHBOURS)
-    found: NDArray[Any] = labels[rows + gap // 2, columns + gap // 2]
+    found: NDArray[np.int64] = labels[rows + gap // 2, columns + gap // 2]
     return found
 
 
-def _outline(tiles: NDArray[Any]) -> tuple[Corner, ...]:
+def _outline(tiles: NDArray[np.int64]) -> tuple[Corner, ...]:
     labels = _components(tiles, 1)
     body = tiles[labels == np.bincount(labels).argmax()]
     if len(body) >= 0.9 * len(tiles):

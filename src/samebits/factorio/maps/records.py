@@ -6,7 +6,9 @@ from typing import Any
 from samebits.factorio.maps import rolls
 from samebits.factorio.maps.agreement import score, tile_names_at
 from samebits.factorio.maps.area import checked_area
-from samebits.factorio.maps.landscape import find_cliffs, find_resources
+from samebits.factorio.maps.census import find_resources
+from samebits.factorio.maps.landscape import find_cliffs
+from samebits.factorio.maps.layers import View
 from samebits.factorio.maps.tiles import Terrain
 from samebits.factorio.surface import Surface
 
@@ -25,19 +27,23 @@ def answer_cliffs(surface: Surface, record: Record, threads: int | None) -> Answ
     return {"cliffs": cliffs}, score(cliffs, expected, area)
 
 
-def answer_resources(surface: Surface, record: Record, threads: int | None) -> Answer:
+def answer_resources(
+    surface: Surface, record: Record, threads: int | None, view: View = "surface"
+) -> Answer:
     area = checked_area(record["area"])
     entities = [
         (x, y, resource.name)
-        for resource, rows in find_resources(surface, area, threads).by_kind()
+        for resource, rows in find_resources(surface, area, view, threads).by_kind()
         for x, y in rows[:, [rolls.X, rolls.Y]].tolist()
     ]
     expected = record.get("entities")
     return {"entities": entities}, {} if expected is None else score(entities, expected, area)
 
 
-def answer_tiles(surface: Surface, record: Record, _threads: int | None) -> Answer:
-    names = tile_names_at(Terrain(surface), record["x"], record["y"])
+def answer_tiles(
+    surface: Surface, record: Record, _threads: int | None, view: View = "surface"
+) -> Answer:
+    names = tile_names_at(Terrain(surface), record["x"], record["y"], view)
     if record.get("tile") is None:
         return {"tile": names}, {}
     matched = sum(ours == theirs for ours, theirs in zip(names, record["tile"], strict=True))

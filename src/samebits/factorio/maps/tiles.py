@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from samebits.factorio.data.model import Placeable
-from samebits.factorio.maps.area import Area, checked_area
+from samebits.factorio.maps.area import CHUNK, Area, checked_area
+from samebits.factorio.maps.correction import Corrector
+from samebits.factorio.maps.layers import View, checked_view
+from samebits.factorio.maps.pieces import PIECE, in_parallel
 from samebits.factorio.surface import Highest, Surface
 from samebits.support.errors import BadInput
 
@@ -23,6 +26,7 @@ class Tiles:
     area: Area
     names: tuple[str, ...]
     indices: TileIndices
+    view: View
 
     def name_at(self, x: float, y: float) -> str:
         if not self.area.holds(x, y):
@@ -36,9 +40,10 @@ class Tiles:
         ranked = sorted(enumerate(np.asarray(totals).tolist()), key=lambda item: -item[1])
         return {self.names[index]: count for index, count in ranked if count}
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "area": list(self.area),
+            "view": self.view,
             "names": list(self.names),
             "counts": self.counts(),
             "tiles": self.indices.tolist(),
@@ -53,6 +58,7 @@ class Terrain:
         self._tiles = [surface.data.placeables["tile"][name] for name in settings.placed["tile"]]
         if not self._tiles:
             raise BadInput(f"the settings of {settings.planet} place no tile")
+        self._rules = surface.data.tile_rules
         self.names = (*settings.placed["tile"], OUT_OF_MAP)
         colors = [(tile.color or (0, 0, 0))[:3] for tile in self._tiles]
         self.colors = np.array([*colors, (0, 0, 0)], np.uint8)
@@ -60,14 +66,28 @@ class Terrain:
         winner = Highest([f"tile:{name}:probability" for name in settings.placed["tile"]])
         self.program = surface.compile([winner], kernel="grid")
 
-    def over(self, area: Area, threads: int | None = 1) -> Tiles:
-        indices = self.sampled(area.left, area.top, area.width, area.height, 1, threads)
-        return Tiles(area, self.names, indices)
+    @cached_property
+    def _corrector(self) -> Corrector:
+        names = self.names[:-1]
+        return Corrector(names, [self._rules[name] for name in names])
+
+    def over(self, area: Area, view: View, seed: int | None = None) -> Tiles:
+        """`seed` is a surface seed, in the place of the surface's own."""
+        if view == "preview":
+            indices = self.sampled(area.left, area.top, area.width, area.height, 1, seed)
+            return Tiles(area, self.names, indices, view)
+        # The tasks of the chunks around reach in, and they read the chunks around them.
+        around = self.over(area.in_whole_chunks().grown(2 * CHUNK), "preview", seed)
+        self._corrector.correct(around.indices)
+        return Tiles(area, self.names, around.indices[area.within(around.area)].copy(), view)
 
     def sampled(
-        self, left: float, top: float, width: int, height: int, step: float, threads: int | None = 1
+        self, left: float, top: float, width: int, height: int, step: float, seed: int | None = None
     ) -> TileIndices:
-        (winners,) = self.program.grid(left, top, width, height, step=step, threads=threads)
+        """The most probable tiles, as a preview has them."""
+        (winners,) = self.program.grid(
+            left, top, width, height, step=step, threads=1, surface_seed=seed
+        )
         indices: TileIndices = winners.astype(np.uint16)
         for start, half, lines in zip(
             (left, top), self._half_extent, (indices.T, indices), strict=True
@@ -90,9 +110,13 @@ class Terrain:
         return suited
 
 
-def find_tiles(surface: Surface, area: Sequence[int], *, threads: int | None = None) -> Tiles:
-    """The tiles of `area` = (left, top, right, bottom), as the game's map preview has them.
-
-    A generated surface then rewrites a few tiles along borders, by a rule that is not known.
-    """
-    return Terrain(surface).over(checked_area(area), threads)
+def find_tiles(
+    surface: Surface, area: Sequence[int], *, view: View = "surface", threads: int | None = None
+) -> Tiles:
+    """The tiles of `area` = (left, top, right, bottom), on the surface or in the preview."""
+    terrain, bounds, view = Terrain(surface), checked_area(area), checked_view(view)
+    indices = np.empty((bounds.height, bounds.width), np.uint16)
+    work = partial(terrain.over, view=view)
+    for piece, tiles in in_parallel(work, bounds.pieces(PIECE), "Tiles", threads):
+        indices[piece.within(bounds)] = tiles.indices
+    return Tiles(bounds, terrain.names, indices, view)

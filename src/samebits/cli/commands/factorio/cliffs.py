@@ -10,7 +10,7 @@ from samebits.cli.factorio_window import (
     AreaOption,
     Batch,
     answer_batch,
-    note_caveat,
+    note_view,
     parse_area,
 )
 from samebits.cli.output import JsonFlag, show_json, show_table
@@ -34,7 +34,7 @@ def command(
         answer_batch(answer_cliffs, batch, game, planet, seed, threads)
     bounds = parse_area(area)
     cliffs = find_cliffs(game.surface(planet, seed), bounds, threads=threads)
-    note_caveat("cliffs")
+    note_view("surface", "cliffs")
     if as_json:
         show_json({"area": bounds, "cliffs": cliffs})
     else:

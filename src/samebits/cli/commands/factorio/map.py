@@ -11,7 +11,7 @@ from samebits.cli.factorio_options import (
     Threads,
     with_game_options,
 )
-from samebits.cli.factorio_window import parse_numbers
+from samebits.cli.factorio_window import PreviewFlag, parse_numbers, view_of
 from samebits.cli.output import JsonFlag, finish, show, show_json
 from samebits.support.errors import BadInput
 from samebits.support.files import refuse_overwriting
@@ -20,6 +20,7 @@ from samebits.support.terminal import note
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from samebits.factorio.maps.layers import View
     from samebits.factorio.maps.window import Window
     from samebits.factorio.surface import Surface
 
@@ -38,8 +39,13 @@ def command(
     center: Annotated[str, typer.Option(metavar="X,Y", help="The tile in the middle.")] = "0,0",
     scale: Annotated[float, typer.Option(metavar="S", help="Tiles a pixel.")] = 1,
     layers: Annotated[
-        str, typer.Option(metavar="LIST", help="Of terrain,ore,cliffs,enemies,trees,rocks; or all.")
+        str,
+        typer.Option(
+            metavar="LIST",
+            help="Of terrain,ore,cliffs,enemies,trees,rocks, or all; and territories.",
+        ),
     ] = "terrain,ore,cliffs",
+    preview: PreviewFlag = True,
     field: Annotated[
         str | None, typer.Option(metavar="EXPRESSION", help="Draw this as a heat map instead.")
     ] = None,
@@ -56,7 +62,7 @@ def command(
     threads: Threads = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Draw a planet, as the game's map preview does."""
+    """Draw a planet, as the game's map preview does or as its surface is generated."""
     from samebits.factorio.maps.comparison import read_image
     from samebits.factorio.maps.drawing import image_format
     from samebits.factorio.maps.window import Window
@@ -64,6 +70,10 @@ def command(
     if (field and against) or (limits and not field):
         raise BadInput("--range belongs to --field, and --against to a map without it")
     refuse_overwriting([output], [against, game.settings, game.data, game.exchange])
+    if against and not preview:
+        raise BadInput("--against compares with the game's preview, so it takes no --surface")
+    if scale > 1 and not preview:
+        raise BadInput("a surface is generated tile by tile, so --surface needs a --scale up to 1")
     image_format(output)
     theirs = read_image(against) if against else None
     x, y = parse_numbers(center, "--center", "X,Y")
@@ -83,7 +93,9 @@ def command(
     if field:
         report |= _draw_field(surface, window, field, limits, output, threads)
     else:
-        report |= _draw_layers(surface, window, layers, against, theirs, output, threads)
+        report |= _draw_layers(
+            surface, window, layers, view_of(preview), against, theirs, output, threads
+        )
     if as_json:
         show_json(report)
     else:
@@ -132,6 +144,7 @@ def _draw_layers(
     surface: "Surface",
     window: "Window",
     names: str,
+    view: "View",
     against: Path | None,
     theirs: "Image | None",
     output: Path,
@@ -143,13 +156,14 @@ def _draw_layers(
     from samebits.factorio.maps.painting import Painter
 
     layers = checked_layers(names)
-    painter = Painter(surface, window, layers)
+    painter = Painter(surface, window, layers, view, framed=against is not None)
     terrain = painter.landscape.terrain
     image = render(painter, window, threads)
     difference = compare_pictures(image, theirs, surface, layers) if theirs else None
     save_image(image, output)
     report = {
-        "layers": caveats(layers, window.scale),
+        "view": view,
+        "layers": caveats(layers, window.scale, view),
         "unconfirmed": [rule.to_json() for rule in terrain.program.unconfirmed],
     }
     if difference is None or against is None:
@@ -160,7 +174,7 @@ def _draw_layers(
 
 def _describe(report: Report) -> None:
     for layer, caveat in report.get("layers", {}).items():
-        note(f"note: {layer}: {caveat}")
+        note(f"note: {layer} of the {report['view']}: {caveat}")
     if rules := [rule["name"] for rule in report["unconfirmed"] if rule["name"] != "grid kernel"]:
         note(f"note: no captured series confirms our rule for: {', '.join(rules)} (see --json)")
     subject = "{file}: {planet}, map seed {save_seed}".format(**report)

@@ -1,3 +1,5 @@
+from functools import partial
+
 from samebits.cli.factorio_options import (
     GameOptions,
     MapSeed,
@@ -9,9 +11,11 @@ from samebits.cli.factorio_window import (
     DEFAULT_AREA,
     AreaOption,
     Batch,
+    PreviewFlag,
     answer_batch,
-    note_caveat,
+    note_view,
     parse_area,
+    view_of,
 )
 from samebits.cli.output import JsonFlag, show_json, show_table
 
@@ -23,6 +27,7 @@ def command(
     seed: MapSeed = None,
     area: AreaOption = DEFAULT_AREA,
     batch: Batch = None,
+    preview: PreviewFlag = False,
     threads: Threads = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -30,13 +35,14 @@ def command(
     from samebits.factorio.maps.ore import find_ore_patches
     from samebits.factorio.maps.records import answer_resources
 
+    view = view_of(preview)
     if batch:
-        answer_batch(answer_resources, batch, game, planet, seed, threads)
+        answer_batch(partial(answer_resources, view=view), batch, game, planet, seed, threads)
     bounds = parse_area(area)
-    patches = find_ore_patches(game.surface(planet, seed), bounds, threads=threads)
-    note_caveat("ore")
+    patches = find_ore_patches(game.surface(planet, seed), bounds, view=view, threads=threads)
+    note_view(view, "ore")
     if as_json:
-        show_json({"area": bounds, "patches": [patch.to_json() for patch in patches]})
+        show_json({"area": bounds, "view": view, "patches": [patch.to_json() for patch in patches]})
     else:
         rows = (
             (it.resource, *map(round, it.center), it.entities, f"{it.amount:,}", "cut" * it.cut)

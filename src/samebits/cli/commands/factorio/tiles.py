@@ -1,3 +1,5 @@
+from functools import partial
+
 from samebits.cli.factorio_options import (
     GameOptions,
     MapSeed,
@@ -9,9 +11,11 @@ from samebits.cli.factorio_window import (
     DEFAULT_AREA,
     AreaOption,
     Batch,
+    PreviewFlag,
     answer_batch,
-    note_caveat,
+    note_view,
     parse_area,
+    view_of,
 )
 from samebits.cli.output import JsonFlag, show_json, show_table
 
@@ -23,6 +27,7 @@ def command(
     seed: MapSeed = None,
     area: AreaOption = DEFAULT_AREA,
     batch: Batch = None,
+    preview: PreviewFlag = False,
     threads: Threads = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -30,10 +35,11 @@ def command(
     from samebits.factorio.maps.records import answer_tiles
     from samebits.factorio.maps.tiles import find_tiles
 
+    view = view_of(preview)
     if batch:
-        answer_batch(answer_tiles, batch, game, planet, seed, threads)
-    tiles = find_tiles(game.surface(planet, seed), parse_area(area), threads=threads)
-    note_caveat("terrain")
+        answer_batch(partial(answer_tiles, view=view), batch, game, planet, seed, threads)
+    tiles = find_tiles(game.surface(planet, seed), parse_area(area), view=view, threads=threads)
+    note_view(view, "terrain")
     if as_json:
         show_json(tiles.to_json())
     else:
