@@ -10,7 +10,7 @@ NamesOption = Annotated[
     typer.Option(
         "--names",
         metavar="FILE",
-        help="A q3asm .map file, or a TOML of functions, globals and layouts. May be repeated.",
+        help="A q3asm .map file, a TOML of names and layouts, or `quake3`. May be repeated.",
     ),
 ]
 FUNCTION_HELP = "A function's name, or the index of one of its instructions."

@@ -7,8 +7,9 @@
 | 2 | `variables` | turns stack slots into variables, and folds temporaries into expressions |
 | 3 | `control.branches` | puts back `switch`, `and`, `or` and conditional expressions |
 | 4 | `types` | tells floats from integers, and spells addresses as fields and elements |
-| 5 | `control.structure` | nests the flow graph as `if` and loops |
-| 6 | `names`, `control.scopes` | names and declares the variables |
+| 5 | `vectors` | turns vector macros into calls |
+| 6 | `control.structure` | nests the flow graph as `if` and loops |
+| 7 | `names`, `control.scopes` | names and declares the variables |
 
 `pipeline` runs the stages. What depends on a compiler, a calling convention or a user's names comes
 through the `Platform` of `platform`, and `modules` is a platform that assumes nothing.

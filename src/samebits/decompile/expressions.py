@@ -9,12 +9,13 @@ the IR's `Var`, and `Access` for its `Load`. Two things differ from the IR:
   SELECT before the others. So each language may evaluate operands in the order it likes.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from samebits.decompile.layouts import DataType, Member, Scalar, Struct
-from samebits.ir.expressions import Const, Expr, Operation, Var, walk
+from samebits.decompile.layouts import DataType, Member, Pointer, Scalar, Struct, viewed_as
+from samebits.ir.expressions import Const, Expr, Operation, Var
 from samebits.ir.operators import (
     COMPARISONS,
     FLOAT_ARITHMETIC,
@@ -46,6 +47,8 @@ class Variable(Var):
     """A person chose its name, so it is worth passing on to the arguments of a call."""
     is_fixed: bool = False
     """Its type is declared, or something relies on it already, so it must not be inferred."""
+    is_view: bool = False
+    """A parameter that arrives as the language's own kind of pointer, and not as an address."""
     is_unsigned: bool = False
     """It is declared unsigned, as a caller expects of a parameter or result. No operator minds."""
 
@@ -162,6 +165,8 @@ class Routine:
     """For each parameter. Nothing is known of one that is left out."""
     length_argument: int | None = None
     """Which argument says how many bytes the others are followed, as for memcpy."""
+    is_indirect: bool = False
+    """It calls the function whose address is its first argument."""
     is_copy: bool = False
     """It copies a block: its parameters are the destination, the source and the length."""
     is_intrinsic: bool = False
@@ -313,7 +318,16 @@ def words(arguments: tuple[Expr, ...]) -> WordList:
 
 
 def variables_in(expr: Expr) -> list[Variable]:
-    return [node for node in walk(expr) if isinstance(node, Variable)]
+    return [node for node in gather((expr,), []) if isinstance(node, Variable)]
+
+
+def gather(exprs: Iterable[Expr], found: list[Expr]) -> list[Expr]:
+    """Add every node to `found` in the order of `walk`, which as a generator is half as fast."""
+    for expr in exprs:
+        found.append(expr)
+        if parts := expr.parts:
+            gather(parts, found)
+    return found
 
 
 def is_lazy(expr: Expr) -> bool:
@@ -325,6 +339,21 @@ def is_lazy(expr: Expr) -> bool:
 
 def is_selection(expr: Expr) -> bool:
     return isinstance(expr, Operation) and expr.op is Operator.SELECT
+
+
+def is_square_root(expr: Expr) -> bool:
+    if isinstance(expr, Invocation):
+        # A function of the program may have such a name, and do anything.
+        return expr.routine.linkage is Linkage.PRIVATE and expr.routine.name.endswith("_sqrt")
+    return isinstance(expr, Operation) and expr.op is Operator.FSQRT
+
+
+def declared_variable(name: str, declared: DataType | None, word: Type) -> Variable:
+    """A plain integer is what a names file gives by default, so that is left open to inference."""
+    target = viewed_as(declared.target) if isinstance(declared, Pointer) else None
+    is_float = isinstance(declared, Scalar) and declared.is_float and declared.size == word.size
+    kind = float_type(word) if is_float else word
+    return Variable(kind, name, points_to=target, is_named=True, is_fixed=bool(target or is_float))
 
 
 def own_effects(expr: Expr) -> int:

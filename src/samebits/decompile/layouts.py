@@ -64,6 +64,25 @@ class Member:
     offset: int
     type: "DataType"
     note: str = ""
+    signature: "Signature | None" = field(default=None, hash=False)
+    """Of the function that it points to."""
+    values: tuple[tuple[str, int], ...] = field(default=(), hash=False)
+    """The names of what it may hold: whole values, or bits if it `is_flags`."""
+    is_flags: bool = False
+    is_tentative: bool = False
+    """Its name is a guess, for reading code. Data files go on calling it by its offset."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: "DataType"
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[Parameter, ...]
+    returns: "DataType | None" = None
 
 
 @dataclass(eq=False)
@@ -87,8 +106,16 @@ CELLS = {
 """The scalars that code can load and store. Only a narrow integer's sign makes a difference."""
 FLOAT = CELLS["f32"]
 VEC3 = ArrayOf(FLOAT, 3)
-FLOATS = ArrayOf(FLOAT, 16)
-"""What a pointer to floats is taken to point to: a 4 by 4 matrix at most."""
+_ITEMS_IN_VIEW = 16
+"""A pointer does not say how many items it leads to. This is enough for a 4 by 4 matrix."""
+FLOATS, VECTORS = ArrayOf(FLOAT, _ITEMS_IN_VIEW), ArrayOf(VEC3, _ITEMS_IN_VIEW)
+_VIEW_NAMES: dict[DataType, str] = {
+    FLOAT: "Floats",
+    VEC3: "Vectors",
+    CELLS["i32"]: "Ints",
+    CELLS["i8"]: "Chars",
+    CELLS["u8"]: "Bytes",
+}
 
 
 def cell_of(layout: DataType) -> Scalar:
@@ -97,11 +124,23 @@ def cell_of(layout: DataType) -> Scalar:
     return own or CELLS[f"i{8 * layout.size}"]
 
 
+def view_name(layout: DataType | None) -> str | None:
+    """What the printers call a pointer to the items of this array, if they have one."""
+    if not isinstance(layout, ArrayOf):
+        return None
+    element = layout.element
+    return _VIEW_NAMES.get(cell_of(element) if isinstance(element, Scalar | Pointer) else element)
+
+
 def viewed_as(target: DataType | None) -> DataType | None:
-    """The type through which a pointer to `target` is read: a structure, floats, or none."""
+    """The type through which a pointer to `target` is read: a structure, some items, or none."""
+    if view_name(target) == view_name(VECTORS):
+        return VECTORS
     while isinstance(target, ArrayOf):
         target = target.element
-    return target if isinstance(target, Struct) else FLOATS if target == FLOAT else None
+    if isinstance(target, Scalar | Pointer):
+        return items if view_name(items := ArrayOf(target, _ITEMS_IN_VIEW)) else None
+    return target
 
 
 def struct_behind(layout: DataType) -> Struct | None:

@@ -15,12 +15,13 @@ from samebits.decompile.expressions import (
     Routine,
     Variable,
 )
-from samebits.decompile.layouts import Struct
+from samebits.decompile.layouts import Member, Struct
 from samebits.decompile.names import Namespace, name_and_declare
 from samebits.decompile.pipeline import decompile, spread_needs
 from samebits.decompile.platform import FrameLayout, FrameObject, copy_routine, intrinsic_routine
 from samebits.decompile.statements import Definition
 from samebits.decompile.variables.webs import Web
+from samebits.decompile.vectors import VectorHelpers
 from samebits.ir import statements as ir
 from samebits.ir.expressions import BadAddress, Const, Expr, Intrinsic, Space, Var, variables
 from samebits.ir.modules import Function, Module
@@ -37,16 +38,24 @@ def decompile_module(
     platform = _PlainPlatform(module, namespace)
     for address in addresses:
         platform.routine_at(address).linkage = Linkage.PUBLIC
-    spread_needs(platform.definitions)
-    for definition in platform.definitions:
+    helpers = list(platform.vectors.definitions.values()) if platform.vectors else []
+    for helper in helpers:
+        helper.routine.name = namespace.claim(helper.routine.name)
+    spread_needs(definitions := helpers + platform.definitions)
+    for definition in definitions:
         name_and_declare(definition, namespace)
-    return platform.definitions
+    return definitions
 
 
 class _PlainPlatform:
     def __init__(self, module: Module, namespace: Namespace) -> None:
         self.space = module.spaces[0] if module.spaces else _NO_MEMORY
         self.globals = Struct("Globals", 0)
+        # The helpers take pointers, which in C have the byte order of the processor.
+        is_little = self.space.byte_order == "little"
+        self.vectors = (
+            VectorHelpers(self.space.address_type, trusts_layouts=False) if is_little else None
+        )
         self.definitions: list[Definition] = []
         self._module, self._namespace = module, namespace
         self._routines: dict[int, Routine] = {}
@@ -80,6 +89,9 @@ class _PlainPlatform:
             raise BadInput("the code calls through a pointer, which cannot be decompiled")
         return Invocation(self.routine_at(callee.word), arguments)
 
+    def link_declared(self, call: Invocation, pointer: Member) -> Invocation:
+        return call
+
     def routine_for(self, node: ir.Copy | Intrinsic) -> Routine:
         if isinstance(node, Intrinsic):
             return intrinsic_routine(node)
@@ -91,6 +103,9 @@ class _PlainPlatform:
         self, reaches: dict[int, Reach], webs: list[Web], frame: FrameLayout
     ) -> list[FrameObject]:
         return [FrameObject(range(at, at + 1), webs) for at in reaches if at < frame.size]
+
+    def name_constant(self, name: str, value: Const) -> Named:
+        return Named(name, value)
 
     def name_value(self, value: int) -> Named | None:
         return None

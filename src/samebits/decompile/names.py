@@ -16,9 +16,10 @@ from samebits.decompile.expressions import (
     MemberOf,
     Routine,
     Variable,
+    is_square_root,
     variables_in,
 )
-from samebits.decompile.layouts import VEC3, Struct
+from samebits.decompile.layouts import VEC3, Struct, view_name
 from samebits.decompile.statements import (
     Assignment,
     Body,
@@ -58,6 +59,7 @@ KEYWORDS = frozenset(
 )
 _LONGEST_NAME = 48
 """Half a line. A name may come from a string or a map file, at any length."""
+_BY_VIEW: dict[str | None, str] = {"Floats": "vector", "Vectors": "vectors", "Chars": "text"}
 _COUNTERS = "ijklmn"
 
 
@@ -152,7 +154,7 @@ def _counters(body: Body, depth: int) -> Iterator[tuple[Variable, int]]:
 def _by_type(variable: Variable) -> str | None:
     if isinstance(variable.points_to, Struct):
         return variable.points_to.name
-    return "vector" if variable.points_to else None
+    return _BY_VIEW.get(view_name(variable.points_to))
 
 
 def _hints(definition: Definition) -> dict[Expr, str]:
@@ -198,10 +200,12 @@ def _describe(expr: Expr) -> str | None:
             return field.member.name.removesuffix("s")
         case Operation(op) if op in CONVERSIONS and op is not Operator.BITCAST:
             return _describe(expr.parts[0])
-        case Invocation(Routine(name), (Operation(Operator.FADD),)) if name.endswith("sqrt"):
-            return "length"
-        case Operation(Operator.FSQRT, (Operation(Operator.FADD),)):
-            return "length"
+        case Invocation(Routine(results=[Variable(name=name)])) if name:
+            return name
+        case _ if is_square_root(expr):
+            (inner,) = expr.parts
+            is_sum = isinstance(inner, Operation) and inner.op is Operator.FADD
+            return "length" if is_sum or _describe(inner) == "dot" else None
         case Invocation(Routine(name, linkage=Linkage.PUBLIC)) if not name[-1].isdigit():
             # A prefix such as `BG_Get` says where the function is, and not what it gives.
             return re.sub(r"^[A-Z]{1,3}_(Get|Find)?", "", name)

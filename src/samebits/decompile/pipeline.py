@@ -64,9 +64,14 @@ def decompile(
     _summarise(routine, blocks, frame)
     prologue = slots.name_objects(blocks)
     give_types(statements_of(blocks), routine, platform)
+    if platform.vectors:
+        for block in blocks:
+            platform.vectors.rewrite_block(block)
     body, fallback = structure(blocks)
     routine.needs_stack = bool(prologue) and frame.pointer not in routine.parameters
     body = (*prologue, *reshaped(body, is_void=not routine.results))
+    if platform.vectors:
+        body = platform.vectors.rewrite_body(body)
     return Definition(routine, body, fallback=fallback)
 
 
@@ -97,7 +102,12 @@ def spread_needs(definitions: Sequence[Definition]) -> None:
     calls: list[tuple[Routine, set[Routine]]] = []
     for each in definitions:
         routine, nodes = each.routine, all_nodes(each.body)
-        uses_memory = any(isinstance(node, Access | Part) for node in nodes)
+        # A view carries its memory with it, so it is whoever makes the view that needs that.
+        uses_memory = not _takes_views(routine) and any(
+            isinstance(node, Access | Part)
+            or (isinstance(node, Invocation) and _takes_views(node.routine))
+            for node in nodes
+        )
         routine.needs_memory |= routine.needs_stack or uses_memory
         calls.append((routine, {node.routine for node in nodes if isinstance(node, Invocation)}))
     changed = True
@@ -108,3 +118,7 @@ def spread_needs(definitions: Sequence[Definition]) -> None:
             routine.needs_stack |= any(callee.needs_stack for callee in callees)
             routine.needs_memory |= any(callee.needs_memory for callee in callees)
             changed |= needs != (routine.needs_stack, routine.needs_memory)
+
+
+def _takes_views(routine: Routine) -> bool:
+    return bool(routine.parameters) and routine.parameters[0].is_view

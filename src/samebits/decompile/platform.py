@@ -1,7 +1,7 @@
 """What the decompiler asks of whoever knows the original's compiler, conventions and names."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 from samebits.decompile.expressions import (
@@ -13,9 +13,10 @@ from samebits.decompile.expressions import (
     Routine,
     Variable,
 )
-from samebits.decompile.layouts import Struct
+from samebits.decompile.layouts import Member, Struct
 from samebits.decompile.variables.webs import Web
-from samebits.ir.expressions import Expr, Intrinsic, Space
+from samebits.decompile.vectors import VectorHelpers
+from samebits.ir.expressions import Const, Expr, Intrinsic, Space
 from samebits.ir.statements import Copy
 from samebits.ir.types import Type
 
@@ -33,6 +34,8 @@ class FrameLayout:
     """Where its parameters arrive, a word each, if they come on the stack."""
     push: Routine | None = None
     """What callers must store those with, if the function takes the address of one."""
+    locals: Mapping[int, Member] = field(default_factory=dict)
+    """What a person has said of its slots, by offset."""
 
 
 class FrameObject(NamedTuple):
@@ -54,8 +57,15 @@ class Platform(Protocol):
     def globals(self) -> Struct:
         """The variables whose types are known, as the members of a structure at address 0."""
 
+    @property
+    def vectors(self) -> VectorHelpers | None:
+        """What turns vector macros into calls, if they are wanted so."""
+
     def link(self, callee: Expr, arguments: tuple[Expr, ...]) -> Invocation:
         """A call of the IR, as a call of a routine. Its arguments' types are not known yet."""
+
+    def link_declared(self, call: Invocation, pointer: Member) -> Invocation:
+        """An indirect call again, now that its callee is known to be a member with a signature."""
 
     def routine_for(self, node: Copy | Intrinsic) -> Routine:
         """What does its work. `copy_routine` and `intrinsic_routine` give the plain answers."""
@@ -64,6 +74,9 @@ class Platform(Protocol):
         self, reaches: dict[int, Reach], webs: list[Web], frame: FrameLayout
     ) -> list[FrameObject]:
         """What lies at the offsets whose addresses are taken, given how far each is followed."""
+
+    def name_constant(self, name: str, value: Const) -> Named:
+        """For one of a member's `values`."""
 
     def name_value(self, value: int) -> Named | None:
         """For a constant that is passed, stored or returned as it stands, and may be an address."""

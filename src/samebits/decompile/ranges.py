@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from samebits.decompile.expressions import Access, FrameAddress, Variable
+from samebits.decompile.expressions import Access, FrameAddress, Named, Variable
 from samebits.decompile.layouts import Scalar
 from samebits.ir.expressions import Const, Expr, Operation
 from samebits.ir.operators import Operator
@@ -35,7 +35,7 @@ def value_range(expr: Expr, known: Known) -> Bounds:
 def unwrapped_range(expr: Expr, known: Known) -> Bounds:
     """Bounds on the last operation of an expression, before it wraps to its type."""
     match expr:
-        case Const(signed=value):
+        case Const(signed=value) | Named(_, Const(signed=value)):
             return value, value
         case Access(_, cell) if cell.is_narrow:
             return cell_limits(cell)

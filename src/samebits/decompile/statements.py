@@ -6,8 +6,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from samebits.decompile.expressions import Access, Invocation, Item, Routine, Variable
-from samebits.ir.expressions import Expr, map_parts, walk
+from samebits.decompile.expressions import Access, Invocation, Item, Routine, Variable, gather
+from samebits.ir.expressions import Expr, map_parts
 from samebits.ir.statements import Abort, FaultIf, Return, Test
 
 
@@ -183,7 +183,7 @@ def assigned(statement: Statement) -> Variable | None:
 
 
 def nodes_read(statement: Statement) -> list[Expr]:
-    return [node for expr in inputs(statement) for node in walk(expr)]
+    return gather(inputs(statement), [])
 
 
 def read_by(statement: Statement) -> list[Variable]:
@@ -228,7 +228,7 @@ def all_nodes(body: Body) -> list[Expr]:
     for statement in descend(body):
         if isinstance(statement, Assignment):
             found.append(statement.target)
-        found += nodes_read(statement)
+        gather(inputs(statement), found)
     return found
 
 

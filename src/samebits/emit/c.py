@@ -7,13 +7,22 @@ from samebits.decompile.algebra import as_sum, flag_condition
 from samebits.decompile.expressions import (
     Access,
     ArrayVariable,
+    Invocation,
     Linkage,
     MemberOf,
     Part,
     Routine,
     Variable,
 )
-from samebits.decompile.layouts import FLOAT, FLOATS, ArrayOf, DataType, Member, Struct, cell_of
+from samebits.decompile.layouts import (
+    FLOATS,
+    VECTORS,
+    ArrayOf,
+    DataType,
+    Member,
+    Struct,
+    cell_of,
+)
 from samebits.decompile.ranges import value_range, within
 from samebits.decompile.statements import (
     Assignment,
@@ -104,7 +113,7 @@ class CPrinter(CFamilyPrinter):
     def runtime_values(self) -> dict[str, str]:
         """After memory comes room for a structure or a vector that starts just inside it."""
         sizes = (each.size for each in self.structs.members if each is not self.file.globals)
-        return {"slack": str(max([FLOATS.size, *sizes]))}
+        return {"slack": str(max([VECTORS.size, *sizes]))}
 
     def epilogue(self) -> list[str]:
         if not (start := self.file.initialiser):
@@ -152,14 +161,17 @@ class CPrinter(CFamilyPrinter):
             return f"{self._type(variable)} {variable.name}[{variable.length}]"
         if variable not in self.viewed:
             return f"{self._type(variable)} {variable.name}"
-        target = variable.points_to if isinstance(variable.points_to, Struct) else FLOAT
-        return f"{self._layout_name(target)} *{variable.name}"
+        target = variable.points_to or FLOATS
+        item = target.element if isinstance(target, ArrayOf) else target
+        if isinstance(item, ArrayOf):
+            return f"{self._layout_name(item.element)} (*{variable.name})[{item.count}]"
+        return f"{self._layout_name(item)} *{variable.name}"
 
     def function(self, definition: Definition) -> list[str]:
         routine, taken = definition.routine, self.local_namespace()
         parameters, views = [], []
         for each in self.parameters(routine):
-            if each in self.viewed:
+            if each in self.parameters_to_view():
                 address = Variable(each.type, taken.claim(f"{each.name}_at"))
                 self._addresses[each] = address.name
                 views.append(Declaration(each, address))
@@ -175,7 +187,8 @@ class CPrinter(CFamilyPrinter):
         self._signatures[routine] = head
         return self.block(head, (*views, *definition.body))
 
-    def called(self, routine: Routine, operands: tuple[Expr, ...], extra: tuple[str, ...]) -> Code:
+    def called(self, call: Invocation, arguments: list[str]) -> Code:
+        routine = call.routine
         # Formulas come before all other functions, but in no order among themselves.
         is_written = routine in self._signatures
         is_early = (
@@ -185,7 +198,7 @@ class CPrinter(CFamilyPrinter):
         )
         if is_early:
             self._called_early[routine] = None
-        return applied(self._name(routine), *map(self.text, operands), *extra)
+        return applied(self._name(routine), *arguments)
 
     def declaration(self, variable: Variable, value: Expr | None) -> str:
         head = self._declarator(variable)
@@ -340,7 +353,7 @@ class CPrinter(CFamilyPrinter):
         if isinstance(expr, Part) and self.is_view_of(expr, target):
             return f"&{self.path(expr)}" if isinstance(target, Struct) else self.path(expr)
         if not isinstance(target, Struct):
-            return f"FLOATS({self.text(expr)})"
+            return f"{self.view_type(target).upper()}({self.text(expr)})"
         text = f"AS({self.structs.name(target)}, {self.text(expr)})"
         names = self._global_chain(expr)
         if not names or not isinstance(expr, Access) or not self.is_view_of(expr, target):

@@ -30,7 +30,14 @@ from samebits.decompile.expressions import (
     word_type,
     words,
 )
-from samebits.decompile.layouts import FLOAT, FLOATS, ArrayOf, DataType, Struct, struct_behind
+from samebits.decompile.layouts import (
+    FLOATS,
+    ArrayOf,
+    DataType,
+    Struct,
+    struct_behind,
+    view_name,
+)
 from samebits.decompile.names import Namespace
 from samebits.decompile.ranges import Bounds, limits, unwrapped_range, value_range, within
 from samebits.decompile.statements import (
@@ -203,7 +210,12 @@ class Printer(ABC):
         definition = replace(definition, body=body)
         self.definition, nodes = definition, all_nodes(definition.body)
         bases = [n.base for n in nodes if isinstance(n, Part) and isinstance(n.base, Variable)]
-        self.viewed = self.views_among(bases)
+        for call in (node for node in nodes if isinstance(node, Invocation)):
+            pairs = zip(call.operands, call.routine.parameters, strict=False)
+            bases += [given for given, to in pairs if to.is_view and isinstance(given, Variable)]
+        self.viewed = self.views_among(bases) | {
+            v for v in definition.routine.parameters if v.is_view
+        }
         self.changed = set()
         for statement in descend(definition.body):
             if isinstance(statement, Assignment):
@@ -223,6 +235,11 @@ class Printer(ABC):
     def parameters(self, routine: Routine) -> list[Variable]:
         stack = self.file.stack_pointer
         return [stack, *routine.parameters] if stack and routine.needs_stack else routine.parameters
+
+    def parameters_to_view(self) -> list[Variable]:
+        """Those that arrive as an address, and are used as a view."""
+        parameters = self.definition.routine.parameters
+        return [each for each in parameters if each in self.viewed and not each.is_view]
 
     def local_namespace(self) -> Namespace:
         own = (*self.definition.routine.parameters, *variables_of(self.definition.body))
@@ -424,10 +441,15 @@ class Printer(ABC):
         else:
             operands += tuple(Const(0, each.type) for each in routine.parameters[len(operands) :])
             operands = (stack, *operands) if stack and routine.needs_stack else operands
-        return self.called(routine, operands, extra)
+        views = {at: each.points_to for at, each in enumerate(routine.parameters) if each.is_view}
+        arguments = [
+            self.view(each, views[at]) if at in views else self.text(each)
+            for at, each in enumerate(operands)
+        ]
+        return self.called(call, [*arguments, *extra])
 
-    def called(self, routine: Routine, operands: tuple[Expr, ...], extra: tuple[str, ...]) -> Code:
-        return applied(routine.name, *map(self.text, operands), *extra)
+    def called(self, call: Invocation, arguments: list[str]) -> Code:
+        return applied(call.routine.name, *arguments)
 
     # Views.
 
@@ -440,9 +462,11 @@ class Printer(ABC):
         if target is self.file.globals:
             return "g"
         if not self.is_view_of(expr, target):
-            name = self.structs.name(target) if isinstance(target, Struct) else "Floats"
-            return self.new_view(name, self.text(expr))
+            return self.new_view(self.view_type(target), self.text(expr))
         return expr.name if isinstance(expr, Variable) else self.path(expr)
+
+    def view_type(self, target: DataType | None) -> str:
+        return self.structs.name(target) if isinstance(target, Struct) else view_name(target) or ""
 
     def new_view(self, name: str, address: str) -> str:
         return f"{name}({address})"
@@ -453,15 +477,18 @@ class Printer(ABC):
 
     def array_of(self, element: ElementOf) -> str:
         base = element.base
-        return self.path(base) if isinstance(base, Part) else self.view(base, FLOATS)
+        return (
+            self.path(base)
+            if isinstance(base, Part)
+            else self.view(base, ArrayOf(element.layout, FLOATS.count))
+        )
 
     def member(self, place: MemberOf) -> tuple[str, str]:
         return self.view(place.base, place.struct), self.structs.member_name(place)
 
     def is_view_of(self, expr: Expr, target: DataType | None) -> bool:
         own = self.own_view(expr)
-        is_floats = isinstance(own, ArrayOf) and own.element == FLOAT
-        return is_floats if target is FLOATS else own is target
+        return view_name(own) == view_name(target) if view_name(target) else own is target
 
     def own_view(self, expr: Expr) -> DataType | None:
         """What `expr` is a view of already."""

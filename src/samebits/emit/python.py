@@ -101,7 +101,11 @@ class PythonPrinter(Printer):
         return f"{variable.name} = [{value}]" if is_table else f"{variable.name} = {value}"
 
     def _type(self, variable: Variable) -> str:
-        name = self.type_name(variable.type)
+        name = (
+            self.view_type(variable.points_to)
+            if variable.is_view
+            else self.type_name(variable.type)
+        )
         return f"list[{name}]" if isinstance(variable, ArrayVariable) else name
 
     def function(self, definition: Definition) -> list[str]:
@@ -110,9 +114,7 @@ class PythonPrinter(Printer):
         results = ", ".join(map(self._type, routine.results))
         result = f"tuple[{results}]" if routine.results[1:] else results or "None"
         views = [
-            Assignment(each, Variable(each.type, each.name))
-            for each in routine.parameters
-            if each in self.viewed
+            Assignment(each, Variable(each.type, each.name)) for each in self.parameters_to_view()
         ]
         head = f"def {routine.name}({', '.join(parameters)}) -> {result}:"
         return [head, *self.indented((*views, *definition.body))]

@@ -7,10 +7,10 @@ from samebits.decompile.expressions import (
     Access,
     ArrayVariable,
     ElementOf,
+    Invocation,
     Linkage,
     MemberOf,
     Part,
-    Routine,
     Variable,
 )
 from samebits.decompile.layouts import ArrayOf, DataType, Member, Struct, cell_of, struct_behind
@@ -125,6 +125,8 @@ class RustPrinter(BracePrinter):
     def _parameter(self, variable: Variable) -> str:
         if isinstance(variable, ArrayVariable):
             return f"{variable.name}: {_borrow(variable)}{self._type(variable)}"
+        if variable.is_view:
+            return f"{variable.name}: {self.view_type(variable.points_to)}"
         name = variable.name if variable in self.viewed else self._binding(variable)
         return f"{name}: {self._type(variable)}"
 
@@ -143,8 +145,7 @@ class RustPrinter(BracePrinter):
             results = []
         views = [
             f"{INDENT}{self.declaration(each, Variable(each.type, each.name))};"
-            for each in routine.parameters
-            if each in self.viewed
+            for each in self.parameters_to_view()
         ]
         if any(isinstance(n, MemberOf) and n.struct is self.file.globals for n in all_nodes(body)):
             views.insert(0, f"{INDENT}let g = Globals::view(vm, 0);")
@@ -152,9 +153,11 @@ class RustPrinter(BracePrinter):
         head = f"{keyword} {routine.name}({', '.join(parameters)}){arrow} {{"
         return [*above, head, *views, *self.indented(body), "}"]
 
-    def called(self, routine: Routine, operands: tuple[Expr, ...], extra: tuple[str, ...]) -> Code:
-        arguments = list(map(self.text, operands))
-        for index, (given, wanted) in enumerate(zip(operands, routine.parameters, strict=False)):
+    def called(self, call: Invocation, arguments: list[str]) -> Code:
+        routine = call.routine
+        for index, (given, wanted) in enumerate(
+            zip(call.operands, routine.parameters, strict=False)
+        ):
             is_owned = given not in self.definition.routine.parameters
             if isinstance(wanted, ArrayVariable) and is_owned:
                 arguments[index] = _borrow(wanted) + arguments[index]

@@ -20,13 +20,13 @@ from samebits.decompile.expressions import (
     is_selection,
 )
 from samebits.decompile.layouts import (
-    FLOAT,
     FLOATS,
     ArrayOf,
     Member,
     Struct,
     cell_of,
     struct_behind,
+    view_name,
 )
 from samebits.decompile.ranges import value_range, within
 from samebits.decompile.statements import Assignment, Declaration, Definition, Unpacking
@@ -107,13 +107,15 @@ class TypeScriptPrinter(CFamilyPrinter):
         if isinstance(stored, Struct):
             return self.new_view(self.structs.name(stored), at)
         element = stored.element
+        if name := view_name(stored):
+            return self.new_view(name, at)
         if isinstance(element, Struct | ArrayOf):
             return f"new Views({at}, {element.size}, (at) => {self._aggregate(element, 'at')})"
-        if element == FLOAT:
-            return self.new_view("Floats", at)
         return f"new Cells({at}, {cell_of(element).name.upper()})"
 
     def _type(self, variable: Variable) -> str:
+        if variable.is_view:
+            return self.view_type(variable.points_to)
         return self.type_name(variable.type) + ("[]" if isinstance(variable, ArrayVariable) else "")
 
     def constant(self, variable: Variable, value: str) -> str:
@@ -132,7 +134,7 @@ class TypeScriptPrinter(CFamilyPrinter):
         routine, taken = definition.routine, self.local_namespace()
         parameters, views = [], []
         for each in self.parameters(routine):
-            if each in self.viewed:
+            if each in self.parameters_to_view():
                 views.append(Declaration(each, Variable(each.type, taken.claim(f"{each.name}_at"))))
                 each = Variable(each.type, self.text(views[-1].value or each))
             parameters.append(f"{each.name}«: {self._type(each)}»")
@@ -150,10 +152,7 @@ class TypeScriptPrinter(CFamilyPrinter):
             blank = self.text(Const(0, variable.type))
             return f"const {name}{annotation} = new Array({variable.length}).fill({blank})"
         if variable in self.viewed:
-            target = variable.points_to
-            annotation = (
-                f"«: {self.structs.name(target) if isinstance(target, Struct) else 'Floats'}»"
-            )
+            annotation = f"«: {self.view_type(variable.points_to)}»"
         if value is None:
             return f"let {name}{annotation}"
         if variable in self.changed:
@@ -302,9 +301,9 @@ class TypeScriptPrinter(CFamilyPrinter):
         return f"new {name}({address})"
 
     def _has_brackets(self, place: ElementOf) -> bool:
-        """`Floats` has a property for each of the first few indices."""
+        """An array of numbers has a property for each of the first few indices."""
         is_small = within(value_range(place.index, self.ranges), (0, FLOATS.count - 1))
-        return place.layout == FLOAT and is_small
+        return is_small and not isinstance(place.layout, Struct | ArrayOf)
 
     def path(self, expr: Expr) -> str:
         place = expr.address if isinstance(expr, Access) else expr

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from samebits.decompile.layouts import FLOAT, Member, Pointer, Struct
+from samebits.decompile.layouts import FLOAT, Member, Parameter, Pointer, Struct
 from samebits.qvm import assemble
 from samebits.qvm.lift.sources import lift_unit, source_of
 from samebits.qvm.reading.layouts import SCALARS
-from samebits.qvm.reading.names import FunctionName, GlobalName, Names, Parameter
+from samebits.qvm.reading.names import FunctionName, GlobalName, Names
 from tests.qvm.lift.running import LANGUAGES, header_command
 
 SHAPES = Path(__file__).with_name("shapes")

@@ -20,12 +20,24 @@ from samebits.decompile.expressions import (
     Variable,
     word_type,
 )
-from samebits.decompile.layouts import FLOATS, VEC3, ArrayOf, DataType, Pointer, Struct, viewed_as
+from samebits.decompile.layouts import (
+    FLOATS,
+    VEC3,
+    VECTORS,
+    ArrayOf,
+    DataType,
+    Pointer,
+    Struct,
+    viewed_as,
+)
 from samebits.decompile.statements import Assignment, Simple, nodes_read
 from samebits.ir.expressions import Const, Expr, Operation
 from samebits.ir.operators import Operator
 from samebits.ir.statements import Return
 from samebits.ir.types import Type
+
+_MOST_ROUNDS = 4
+"""Each types what is assigned from a variable that the last one typed. Longer chains are rare."""
 
 
 class Places:
@@ -69,17 +81,17 @@ class Places:
 
     def infer_pointers(self, statements: list[Simple], routine: Routine) -> None:
         """Type a variable by what it is assigned, or else by where it is passed or stored."""
-        # A second round types what was assigned from a variable that the first one typed.
-        for _ in range(2):
+        for _ in range(_MOST_ROUNDS):
             found: dict[Variable, set[DataType]] = defaultdict(set)
             for statement in statements:
                 for variable, pointee in self._evidence(statement, routine):
                     if isinstance(variable, Variable) and pointee and not variable.is_fixed:
                         found[variable].add(pointee)
-            for variable, types in found.items():
-                structs: list[DataType] = [each for each in types if isinstance(each, Struct)]
-                # A structure that starts with a vector is also passed as that vector.
-                variable.points_to = (structs or [FLOATS])[0] if len(structs) < 2 else None
+            chosen = {variable: _agreed(types) for variable, types in found.items()}
+            if all(variable.points_to == each for variable, each in chosen.items()):
+                return
+            for variable, each in chosen.items():
+                variable.points_to = each
 
     def _evidence(self, statement: Simple, routine: Routine) -> list[tuple[Expr, DataType | None]]:
         found: list[tuple[Expr, DataType | None]] = []
@@ -90,17 +102,35 @@ class Places:
                 found.append((variable, self._stored_pointee(target)))
             case Return((value,)) if routine.result:
                 found.append((routine.result, self._addressed(value)))
-        for call in (n for n in nodes_read(statement) if isinstance(n, Invocation)):
+        nodes = nodes_read(statement)
+        for node in nodes:
+            match node:
+                case Operation(Operator.ADD, (one, other)):
+                    for base, index in ((one, other), (other, one)):
+                        is_floats = isinstance(base, Variable) and base.points_to in (
+                            FLOATS,
+                            VECTORS,
+                        )
+                        if is_floats and _unscaled(index, VEC3.size):
+                            found.append((base, VECTORS))
+        for call in (node for node in nodes if isinstance(node, Invocation)):
             pointees = (parameter.points_to for parameter in call.routine.parameters)
             found += zip(call.operands, pointees, strict=False)
             if call.routine.is_copy:
                 first, second, length = call.operands
                 for one, other in ((first, second), (second, first)):
                     copied = self._addressed(other)
-                    whole = VEC3 if copied == FLOATS else copied
+                    whole = VEC3 if copied in (FLOATS, VECTORS) else copied
                     if whole and length == Const(whole.size, length.type):
-                        found.append((one, copied))
+                        found.append((one, viewed_as(whole)))
         return found
+
+
+def _agreed(types: set[DataType]) -> DataType | None:
+    """A structure that starts with an array is also passed as that, and so is a row of vectors."""
+    structs = {each for each in types if isinstance(each, Struct)}
+    widest, *others = structs or types & {VECTORS} or types
+    return None if others else widest
 
 
 def _descend(

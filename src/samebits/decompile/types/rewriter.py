@@ -5,6 +5,9 @@ or either. A constant or a load simply takes the wanted type. Anything else that
 gets a bit cast, so the result is right whatever was inferred.
 """
 
+from functools import reduce
+from operator import or_
+
 from samebits.decompile.algebra import extended, join_sum, low_bytes, narrowed, split_sum
 from samebits.decompile.expressions import (
     READS_FLOATS,
@@ -23,19 +26,20 @@ from samebits.decompile.expressions import (
     word_type,
     words,
 )
-from samebits.decompile.layouts import CELLS, FLOATS, VEC3, Struct, cell_of
+from samebits.decompile.layouts import CELLS, FLOAT, FLOATS, VEC3, Struct, cell_of
 from samebits.decompile.platform import Platform
 from samebits.decompile.statements import Assignment, Evaluation, Simple, map_inputs
 from samebits.decompile.types.floats import FloatInference, looks_like_float, looks_like_integer
 from samebits.decompile.types.places import Places
 from samebits.ir.build import constant
 from samebits.ir.expressions import Const, Expr, Intrinsic, Operation, map_parts
-from samebits.ir.operators import Operator
+from samebits.ir.operators import INTEGER_COMPARISONS, Operator
 from samebits.ir.statements import Return
 
 Wanted = bool | None
 """Whether a float is wanted, or None if either will do."""
 
+_MEETS_NAMES = INTEGER_COMPARISONS | {Operator.AND, Operator.OR, Operator.XOR}
 _LARGEST_SCALE = 16
 """In bits. A shift in an address is an index times a size, unless it is larger than any element."""
 
@@ -87,13 +91,33 @@ class _Rewriter:
         address = self._place(place) if place else self._raw(target.address)
         cell = CELLS[value.type.label] if value.type.is_float else cell
         statement.target = Access(address, cell, target.may_fault)
-        statement.value = low_bytes(value, cell.size)
+        statement.value = self._by_name(statement.target, low_bytes(value, cell.size), None)
+
+    def _by_name(self, holder: Expr, value: Expr, op: Operator | None) -> Expr:
+        """A constant that is stored in a member, or meets it in `op`, by that member's names."""
+        match holder, value:
+            case Access(MemberOf(member=member)), Const() if member.values:
+                named = {bits & value.type.mask: name for name, bits in member.values}
+            case _:
+                return value
+        is_mask = op in (Operator.AND, Operator.OR, Operator.XOR)
+        is_inverted = member.is_flags and value.signed < 0 and value.word not in named
+        word = ~value.signed if is_inverted else value.word
+        parts = [word] if word in named else [bits for bits in named if bits & word == bits > 0]
+        is_spelled = member.is_flags or (word in named and not is_mask)
+        if not (is_spelled and parts and reduce(or_, parts) == word):
+            return value
+        names = [self._platform.name_constant(named[w], Const(w, value.type)) for w in parts]
+        joined: Expr = names[0]
+        for name in names[1:]:
+            joined = operation(Operator.OR, joined, name)
+        return operation(Operator.NOT, joined) if is_inverted else joined
 
     def _scalar(self, access: Access, is_integer: bool) -> Part | None:
         """That a pointer leads to floats is only a guess, which an integer there refutes."""
         place = self._places.locate(access.address, access.cell.size)
         is_guess = isinstance(place, ElementOf) and not isinstance(place.base, Part)
-        return None if is_integer and is_guess else place
+        return None if is_integer and is_guess and place and place.layout == FLOAT else place
 
     def _value(self, expr: Expr, wanted: Wanted) -> Expr:
         """A whole value, which unlike an operand may be an address."""
@@ -122,7 +146,10 @@ class _Rewriter:
             ):
                 expr = self._raw(expr)
             case Operation(op):
-                expr = map_parts(expr, lambda part: self._typed(part, op in READS_FLOATS))
+                parts = [self._typed(part, op in READS_FLOATS) for part in expr.operands]
+                if op in _MEETS_NAMES:
+                    parts[-1] = self._by_name(parts[0], parts[-1], op)
+                expr = expr.with_parts(tuple(parts))
         return expr if wanted is None else converted(expr, wanted)
 
     def _selection(self, expr: Operation, wanted: Wanted) -> Expr:
@@ -166,7 +193,7 @@ class _Rewriter:
         arguments = list(map(self._value if takes_addresses else self._typed, operands, wanted))
         copies_vector = routine.is_copy and operands[2] == Const(VEC3.size, operands[2].type)
         for index, parameter in enumerate(routine.parameters[: len(arguments)]):
-            if parameter.points_to is FLOATS or copies_vector:
+            if parameter.points_to == FLOATS or copies_vector:
                 arguments[index] = _first_vector(arguments[index])
         if routine.is_intrinsic:
             return Intrinsic(routine.name, tuple(arguments), call.type)

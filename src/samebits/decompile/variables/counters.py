@@ -1,8 +1,11 @@
 """Bounds on a loop's counter, which show how far an index goes.
 
 This is interval analysis of one variable. A constant assignment sets both bounds, a test narrows
-them on each edge, and paths that meet take the wider of their bounds.
+them on each edge, and paths that meet take the wider of their bounds. A temporary such as
+`i << 2` takes its bounds from those of what it is computed from.
 """
+
+from collections.abc import Callable
 
 from samebits.decompile.algebra import negated, split_sum
 from samebits.decompile.ranges import Bounds, limits, within
@@ -11,7 +14,9 @@ from samebits.ir.expressions import Const, Expr, Operation
 from samebits.ir.operators import Operator
 
 
-def counter_ranges(blocks: list[FlowBlock], counter: Expr) -> dict[Simple, Bounds]:
+def counter_ranges(
+    blocks: list[FlowBlock], counter: Expr, range_at: Callable[[Expr, Simple], Bounds]
+) -> dict[Simple, Bounds]:
     """What a variable, or a slot that nothing points to, may hold before each statement."""
     before: dict[Simple, Bounds] = {}
     at_start, pending = {blocks[0]: limits(counter.type)}, [blocks[0]]
@@ -21,7 +26,7 @@ def counter_ranges(blocks: list[FlowBlock], counter: Expr) -> dict[Simple, Bound
         for statement in block.statements:
             before[statement] = bounds
             if isinstance(statement, Assignment) and statement.target == counter:
-                bounds = _after(statement, bounds)
+                bounds = _after(statement, bounds, range_at)
         tests = (block.test, negated(block.test)) if block.is_branch else ()
         for index, successor in enumerate(block.successors):
             low, high = _given(tests[index], counter, bounds) if tests else bounds
@@ -34,14 +39,18 @@ def counter_ranges(blocks: list[FlowBlock], counter: Expr) -> dict[Simple, Bound
     return before
 
 
-def _after(assignment: Assignment, bounds: Bounds) -> Bounds:
+def _after(
+    assignment: Assignment, bounds: Bounds, range_at: Callable[[Expr, Simple], Bounds]
+) -> Bounds:
     """A step gives up the bound that it moves toward, so the search ends. A test restores it."""
     terms, offset = split_sum(assignment.value)
     lowest, highest = widest = limits(assignment.target.type)
     low, high = bounds[0] + offset, bounds[1] + offset
     if not terms:
         return offset, offset
-    if terms != [assignment.target] or not within((low, high), widest):
+    if terms != [assignment.target]:
+        return range_at(assignment.value, assignment)
+    if not within((low, high), widest):
         return widest
     return (low, highest) if offset > 0 else (lowest, high)
 

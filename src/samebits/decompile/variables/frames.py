@@ -4,9 +4,18 @@ A slot is a variable if no pointer can reach it. Slots that stay keep their addr
 sees the same pointers as with the original.
 """
 
+from collections.abc import Collection, Mapping
+
 from samebits.decompile.algebra import narrowed, offset_from, simplified
-from samebits.decompile.expressions import Access, FrameAddress, Reach, Routine, Variable
-from samebits.decompile.layouts import CELLS, Scalar
+from samebits.decompile.expressions import (
+    Access,
+    FrameAddress,
+    Reach,
+    Routine,
+    Variable,
+    declared_variable,
+)
+from samebits.decompile.layouts import CELLS, Member, Pointer, Scalar
 from samebits.decompile.platform import FrameLayout, FrameObject, Platform
 from samebits.decompile.statements import (
     Assignment,
@@ -16,6 +25,7 @@ from samebits.decompile.statements import (
     nodes_read,
     statements_of,
 )
+from samebits.decompile.variables.pointer_calls import link_pointer_calls
 from samebits.decompile.variables.reaches import pointer_reaches
 from samebits.decompile.variables.temporaries import fold
 from samebits.decompile.variables.webs import Web, find_webs
@@ -47,19 +57,36 @@ class FrameSlots:
         lowest_taken = min((at for at in taken if at >= frame.size), default=self._word.sign_bit)
         first = lowest_taken if frame.first_argument is None else frame.first_argument
         arguments = range(first, lowest_taken, self._word.size)
-        early = [web for web in webs if web.offset < first_local or web.offset in arguments]
         passed = dict(zip(arguments, self._routine.parameters, strict=False))
-        preset = _promote(blocks, [web for web in early if web.offset not in irregular], passed)
+        link_pointer_calls(blocks, webs, passed, platform)
+        early = [web for web in webs if web.offset < first_local or web.offset in arguments]
+        scalars = [web for web in early if web.offset not in irregular]
+        preset = _promote(blocks, scalars, passed, frame.locals)
         self._arguments = {at: preset[at] for at in sorted(preset) if at in arguments}
         objects = []
         if 0 < len(taken) <= _MOST_OBJECTS:
             fold(blocks)
             webs = find_webs(blocks, lambda offset: first_local <= offset < frame.size)
             irregular |= _irregular_offsets(webs)
-            objects = platform.frame_objects(_addresses_taken(blocks), webs, frame)
+            reaches = _addresses_taken(blocks)
+            objects = self._declared_objects(reaches, webs)
+            inferred = {
+                at: r for at, r in reaches.items() if not any(at in o.span for o in objects)
+            }
+            objects += platform.frame_objects(inferred, webs, frame)
             held = {web for each in objects for web in each.webs}
-            _promote(blocks, [w for w in webs if w.offset not in irregular and w not in held], {})
+            scalars = [web for web in webs if web.offset not in irregular and web not in held]
+            _promote(blocks, scalars, {}, frame.locals)
         self._starts = _object_starts(blocks, objects)
+
+    def _declared_objects(self, taken: Collection[int], webs: list[Web]) -> list[FrameObject]:
+        """A pointer into a declared local reaches all of it, and nothing else."""
+        spans = (range(at, at + local.type.size) for at, local in self._frame.locals.items())
+        return [
+            FrameObject(span, [w for w in webs if w.offset < span.stop and w.end > span.start])
+            for span in spans
+            if any(offset in span for offset in taken)
+        ]
 
     def bind_arguments(self, blocks: list[FlowBlock]) -> None:
         """If an argument is used in memory, all come there, and the function has no parameters."""
@@ -90,8 +117,10 @@ class FrameSlots:
                 return map_parts(expr, rewritten)
             start = max((each for each in self._starts if each <= expr.offset), default=expr.offset)
             if start not in objects:
-                name = "passed" if start > self._frame.size else ""
-                objects[start] = Variable(self._word, name, in_frame=True)
+                variable = Variable(self._word, "passed" if start > self._frame.size else "")
+                if local := self._frame.locals.get(start):
+                    variable = declared_variable(local.name, Pointer(local.type), self._word)
+                objects[start], variable.in_frame = variable, True
             return offset_from(objects[start], expr.offset - start)
 
         for statement in statements_of(blocks):
@@ -133,7 +162,10 @@ def _object_starts(blocks: list[FlowBlock], objects: list[FrameObject]) -> list[
 
 
 def _promote(
-    blocks: list[FlowBlock], webs: list[Web], passed: dict[int, Variable]
+    blocks: list[FlowBlock],
+    webs: list[Web],
+    passed: dict[int, Variable],
+    locals_: Mapping[int, Member],
 ) -> dict[int, Variable]:
     """Return the variables that are read before any store, by offset."""
     preset: dict[int, Variable] = {}
@@ -141,7 +173,11 @@ def _promote(
     writes: dict[Simple, tuple[Variable, Scalar]] = {}
     for web in webs:
         kind = web.accesses[0].type
-        variable = (web.from_entry and passed.get(web.offset)) or Variable(kind)
+        variable, local = Variable(kind), locals_.get(web.offset)
+        if web.from_entry and web.offset in passed:
+            variable = passed[web.offset]
+        elif local and isinstance(local.type, Scalar | Pointer):
+            variable = declared_variable(local.name, local.type, kind)
         variable.preset = web.from_entry
         cells = {load.cell for _, load in web.loads}
         # If every load agrees, the variable holds what they see. If not, each narrows for itself.

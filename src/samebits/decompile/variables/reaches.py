@@ -21,7 +21,7 @@ from samebits.decompile.ranges import Bounds, limits, value_range
 from samebits.decompile.statements import Assignment, FlowBlock, Simple, inputs, statements_of
 from samebits.decompile.variables.counters import counter_ranges
 from samebits.ir.expressions import Const, Expr, Operation, walk
-from samebits.ir.operators import COMPARISONS
+from samebits.ir.operators import COMPARISONS, Operator
 
 _LARGEST_INDEX = 1 << 12
 """In bytes. Beyond it, a bound comes from the index's type and not from the array."""
@@ -88,6 +88,13 @@ class _Follower:
             found = Reach(size, reach.is_open or not is_bounded, reach.is_written)
             self.reaches[term] = self.reaches[term].joined(found)
 
+    def _source_range(self, value: Expr, statement: Simple) -> Bounds:
+        """Only a scaled index is followed. Bounding every value would be slow, and seldom help."""
+        match value:
+            case Operation(Operator.SHL | Operator.MUL):
+                return self._range(value, statement)
+        return limits(value.type)
+
     def _range(self, index: Expr, statement: Simple) -> Bounds:
         known = {}
         for node in walk(index):
@@ -98,7 +105,9 @@ class _Follower:
             )
             if is_slot or isinstance(node, Variable):
                 if node not in self._counters:
-                    self._counters[node] = counter_ranges(self._blocks, node)
+                    # Nothing is known of it while it is being worked out, which ends any cycle.
+                    self._counters[node] = {}
+                    self._counters[node] = counter_ranges(self._blocks, node, self._source_range)
                 known[node] = self._counters[node].get(statement, limits(node.type))
         return value_range(index, known)
 

@@ -7,6 +7,7 @@ from samebits.decompile.expressions import Named
 from samebits.decompile.layouts import VEC3
 from samebits.decompile.names import Namespace
 from samebits.ir.build import constant
+from samebits.ir.expressions import Const
 from samebits.ir.types import I32
 from samebits.qvm.image import Image
 from samebits.qvm.reading.names import Names
@@ -26,6 +27,7 @@ class ConstantNames:
         self._image, self._names, self._namespace = image, names, namespace
         self._entries = frozenset(image.entries)
         self._made: dict[tuple[str, int], Named] = {}
+        self._declared: dict[tuple[str, int], Named] = {}
         self.functions: set[int] = set()
         """Those whose addresses the code takes."""
 
@@ -54,6 +56,11 @@ class ConstantNames:
         if is_large or (is_likely and word - named.address < VEC3.size):
             return self._named("ADDR", named.name, named.address)
         return None
+
+    def declared(self, name: str, value: Const) -> Named:
+        if (name, value.word) not in self._declared:
+            self._declared[name, value.word] = Named(self._namespace.claim(name), value)
+        return self._declared[name, value.word]
 
     def _string(self, word: int) -> str | None:
         """With its closing zero."""

@@ -11,16 +11,18 @@ from samebits.decompile.expressions import (
     Routine,
     Variable,
     WordList,
+    declared_variable,
 )
-from samebits.decompile.layouts import FLOAT, DataType, Member, Pointer, Struct, viewed_as
+from samebits.decompile.layouts import Member, Struct
 from samebits.decompile.names import Namespace
 from samebits.decompile.pipeline import decompile
 from samebits.decompile.platform import FrameLayout, FrameObject
 from samebits.decompile.statements import Definition
 from samebits.decompile.variables.webs import Web
+from samebits.decompile.vectors import VectorHelpers
 from samebits.ir.expressions import Const, Expr, Intrinsic
 from samebits.ir.statements import Copy
-from samebits.ir.types import F32, I32
+from samebits.ir.types import I32
 from samebits.qvm import flow
 from samebits.qvm.image import Image
 from samebits.qvm.lift import lcc, routines
@@ -48,6 +50,8 @@ class Lifter:
         self.globals = _globals(names, self.space.size)
         self.constants = ConstantNames(image, names, namespace)
         self.block_copy = routines.block_copy(profile, self.space.size)
+        self.vectors = VectorHelpers(I32, trusts_layouts=not whole_frames)
+        self.declared_calls: dict[Member, Definition] = {}
         self.definitions: dict[int, Definition] = {}
         self.recursive: set[int] = set()
         """At least one function of every cycle of calls."""
@@ -77,12 +81,14 @@ class Lifter:
         source, routine = flow.function_at(self.image, entry), self._routine(entry)
         function = translate(self.image, self.profile, source)
         outgoing = max((call.argument_count for call in source.calls), default=0)
+        known = None if self._whole_frames else self.names.functions.get(entry)
         frame = FrameLayout(
             routines.STACK_POINTER,
             source.frame_size,
             outgoing_end=FIRST_ARGUMENT + 4 * outgoing,
             first_argument=source.frame_size + FIRST_ARGUMENT,
             push=routines.PUSH,
+            locals={each.offset: each for each in known.locals} if known else {},
         )
         assert function.frame
         start = {function.frame: FrameAddress(0, I32)}
@@ -107,6 +113,14 @@ class Lifter:
         frame = FrameAddress(0, I32)
         return Invocation(routine, tuple(routines.argument_slot(frame, i) for i in range(count)))
 
+    def link_declared(self, call: Invocation, pointer: Member) -> Invocation:
+        callee, passed = call.operands
+        if not pointer.signature or len(pointer.signature.parameters) != len(passed.parts):
+            return call
+        if pointer not in self.declared_calls:
+            self.declared_calls[pointer] = routines.declared_call(pointer, pointer.signature)
+        return Invocation(self.declared_calls[pointer].routine, (callee, *passed.parts))
+
     def routine_for(self, node: Copy | Intrinsic) -> Routine:
         if isinstance(node, Intrinsic):
             return routines.CHECKED_DIVISIONS[node.name].routine
@@ -116,6 +130,9 @@ class Lifter:
         self, reaches: dict[int, Reach], webs: list[Web], frame: FrameLayout
     ) -> list[FrameObject]:
         return lcc.frame_objects(reaches, webs, frame.size, whole_frame=self._whole_frames)
+
+    def name_constant(self, name: str, value: Const) -> Named:
+        return self.constants.declared(name, value)
 
     def name_value(self, value: int) -> Named | None:
         return self.constants.value(value)
@@ -127,14 +144,18 @@ class Lifter:
         if entry in self._routines:
             return self._routines[entry]
         known = self.names.functions.get(entry)
-        parameters = [_declared(each.name, each.type) for each in known.parameters] if known else []
+        parameters = (
+            [declared_variable(each.name, each.type, I32) for each in known.parameters]
+            if known
+            else []
+        )
         self._arguments_read[entry] = _arguments_read(self.image, entry)
         count = max(self._arguments_read[entry], self._most_passed.get(entry, 0))
         parameters += [Variable(I32) for _ in range(count - len(parameters))]
         name = self.namespace.claim(self.names.label(entry))
         routine = self._routines[entry] = Routine(name, parameters, [], Linkage.PUBLIC, entry)
         if _returns_a_value(self.image, entry):
-            result = _declared("", known.returns if known else None)
+            result = declared_variable("", known.returns if known else None, I32)
             result.is_fixed = bool(known and known.returns)
             routine.results = [result]
         return routine
@@ -142,20 +163,11 @@ class Lifter:
     def _trap(self, target: int, count: int) -> Routine:
         count = routines.BUILT_IN_TRAPS.get(routines.trap_name(self.image.module, target), count)
         if (target, count) not in self._traps:
-            trap = routines.trap_routine(self.image.module, target, count)
+            trap = routines.trap_routine(self.image.module, target, count, self.names)
             if not routines.is_built_in(trap):
                 trap.name = self.namespace.claim(trap.name)
             self._traps[target, count] = trap
         return self._traps[target, count]
-
-
-def _declared(name: str, declared: DataType | None) -> Variable:
-    """A names file gives `i32` when no type is written, so that one is still open to inference."""
-    target = viewed_as(declared.target) if isinstance(declared, Pointer) else None
-    kind = F32 if declared == FLOAT else I32
-    return Variable(
-        kind, name, points_to=target, is_named=True, is_fixed=bool(target or kind is F32)
-    )
 
 
 def _globals(names: Names, memory_size: int) -> Struct:

@@ -7,15 +7,29 @@ from samebits.decompile.algebra import logical, offset_from, simplified
 from samebits.decompile.expressions import (
     FAULTS,
     OBSERVED,
+    UNKNOWN_REACH,
     Access,
     Invocation,
     Reach,
     Routine,
     Variable,
+    converted,
+    declared_variable,
     operation,
     plain,
+    words,
 )
-from samebits.decompile.layouts import CELLS, FLOATS, Scalar
+from samebits.decompile.layouts import (
+    CELLS,
+    FLOATS,
+    ArrayOf,
+    DataType,
+    Member,
+    Pointer,
+    Scalar,
+    Signature,
+    Struct,
+)
 from samebits.decompile.platform import copy_routine
 from samebits.decompile.statements import (
     Assignment,
@@ -31,6 +45,7 @@ from samebits.ir.statements import Abort, FaultKind, Return
 from samebits.ir.types import F32, I32
 from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.profiles import Profile
+from samebits.qvm.reading.names import Names
 from samebits.qvm.trap_tables import MATH_TRAPS, Module, trap_names, trap_number
 
 STACK_POINTER = Variable(I32, "sp", preset=True)
@@ -41,7 +56,9 @@ def word_variables(*names: str) -> list[Variable]:
     return [Variable(I32, name) for name in names]
 
 
-CALL_POINTER = Routine("call_pointer", [], word_variables(""), needs_memory=True, needs_stack=True)
+CALL_POINTER = Routine(
+    "call_pointer", [], word_variables(""), is_indirect=True, needs_memory=True, needs_stack=True
+)
 PUSH = Routine("push", [], word_variables(""), needs_memory=True)
 TRAP = Routine("trap", [], word_variables(""), needs_memory=True)
 NOT_LIFTED = Routine("not_lifted", [], word_variables(""))
@@ -99,6 +116,24 @@ def block_copy(profile: Profile, memory_size: int) -> Definition | None:
     return Definition(routine, tuple(body))
 
 
+def declared_call(pointer: Member, signature: Signature) -> Definition:
+    """`call_pointer`, with the parameters of the function that a member is declared to point to."""
+    parameters = [declared_variable(each.name, each.type, I32) for each in signature.parameters]
+    callee, result = Variable(I32, "callee"), declared_variable("", signature.returns, I32)
+    routine = Routine(f"call_{pointer.name}", [callee, *parameters], [result])
+    routine.reaches = [Reach(), *(_declared_reach(each.type) for each in signature.parameters)]
+    routine.needs_memory = routine.needs_stack = True
+    call = Invocation(CALL_POINTER, (callee, words(tuple(parameters))))
+    return Definition(routine, (Return((converted(call, result.type.is_float),)),))
+
+
+def _declared_reach(declared: DataType) -> Reach:
+    """A pointer to one number often stands for an array, so it says nothing."""
+    target = declared.target if isinstance(declared, Pointer) else None
+    is_sized = isinstance(target, Struct | ArrayOf)
+    return Reach(target.size, is_written=True) if target and is_sized else UNKNOWN_REACH
+
+
 _MEMORY_TRAPS = {"memset": "byte", "memcpy": "source", "strncpy": "source"}
 BUILT_IN_TRAPS = {**MATH_TRAPS, **dict.fromkeys(_MEMORY_TRAPS, 3), "SnapVector": 1}
 """What every runtime implements itself, with the argument counts."""
@@ -120,7 +155,7 @@ def trap_name(module: Module, target: int) -> str:
     return trap_names(module).get(trap_number(target), str(trap_number(target)))
 
 
-def trap_routine(module: Module, target: int, argument_count: int) -> Routine:
+def trap_routine(module: Module, target: int, argument_count: int, names: Names) -> Routine:
     name = trap_name(module, target)
     routine = Routine(f"trap_{name}", [], word_variables(""), address=target)
     routine.reaches = _TRAP_REACHES.get(name, [])
@@ -135,6 +170,11 @@ def trap_routine(module: Module, target: int, argument_count: int) -> Routine:
         routine.parameters = [Variable(I32, "vector", points_to=FLOATS)]
     else:
         routine.parameters = word_variables(*(f"arg{i}" for i in range(argument_count)))
+        for parameter, reach in zip(routine.parameters, routine.reaches, strict=False):
+            parameter.points_to = FLOATS if reach == _VECTOR else names.structs.get("trace_t")
+        known = names.functions.get(target)
+        for position, each in enumerate(known.parameters[:argument_count] if known else ()):
+            routine.parameters[position] = declared_variable(each.name, each.type, I32)
     return routine
 
 

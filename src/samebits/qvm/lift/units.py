@@ -48,12 +48,19 @@ class Unit:
         self.functions = [self._finished(entry) for entry in chosen]
         """The lifted ones, in the order of the image."""
         used = [node for entry in chosen for node in self._nodes[entry]]
-        called = dict.fromkeys(node.routine for node in used if isinstance(node, Invocation))
+        called = dict.fromkeys(_routines_in(used))
+        made = [*lifter.vectors.definitions.values(), *lifter.declared_calls.values()]
+        # Each of these calls only those before it.
+        for helper in reversed(made):
+            if helper.routine in called:
+                called.update(dict.fromkeys(_routines_in(all_nodes(helper.body))))
+                helper.routine.name = lifter.namespace.claim(helper.routine.name)
         own = {each.routine for each in self.functions}
         helpers = (*routines.CHECKED_DIVISIONS.values(), lifter.block_copy)
         support = [self._stand_in(routine) for routine in called if routine not in own]
         self.initialiser = None if is_metered else initialiser(lifter.image, used)
         added = [each for each in (*support, self.initialiser) if each]
+        added += [each for each in made if each.routine in called]
         left_out = [each for each in lifter.definitions.values() if each.routine not in own]
         spread_needs([*left_out, *self.functions, *added])
         if is_metered or routines.CALL_POINTER in called:
@@ -73,10 +80,9 @@ class Unit:
                 for entry in pending:
                     lifter.lift(entry)
                     nodes = self._nodes[entry] = all_nodes(lifter.definitions[entry].body)
-                    called = (node.routine for node in nodes if isinstance(node, Invocation))
-                    calls_pointers |= routines.CALL_POINTER in called
+                    calls_pointers |= routines.CALL_POINTER in _routines_in(nodes)
                     advance(1)
-            if with_callees and calls_pointers:
+            if with_callees and (calls_pointers or lifter.declared_calls):
                 wanted.update(lifter.constants.functions)
 
     def _finished(self, entry: int) -> Definition:
@@ -150,6 +156,10 @@ class Unit:
         )
         comment = "Calls a function by its address, with the arguments that are on the stack."
         return Definition(routine, (switch,), [comment])
+
+
+def _routines_in(nodes: list[Expr]) -> list[Routine]:
+    return [node.routine for node in nodes if isinstance(node, Invocation)]
 
 
 def _is_bare_return(statement: Statement) -> bool:

@@ -71,9 +71,12 @@ class Matching:
         """The first binary's names, at their places in the second. Layouts are copied unchecked."""
         known = self.first.names
         functions = {
-            pair.second: replace(known.functions[pair.first], entry=pair.second)
+            # Where a local lies is known only for the same code.
+            pair.second: replace(
+                named, entry=pair.second, locals=named.locals if pair.identical else ()
+            )
             for pair in self.pairs
-            if pair.first in known.functions
+            if (named := known.functions.get(pair.first))
         }
         globals_ = {new: replace(known.globals[old], address=new) for old, new in self._moves()}
         return Names(functions, globals_, known.structs)

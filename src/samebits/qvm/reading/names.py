@@ -6,17 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
-from samebits.decompile.layouts import DataType, Struct
+from samebits.decompile.layouts import DataType, Member, Parameter, Struct
 from samebits.qvm.reading.layouts import Place, place_named
 from samebits.support.errors import BadInput, suggest
 
 _Named = TypeVar("_Named")
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    type: DataType
 
 
 @dataclass(frozen=True)
@@ -28,6 +22,8 @@ class FunctionName:
     parameters: tuple[Parameter, ...] = ()
     returns: DataType | None = None
     note: str = ""
+    locals: tuple[Member, ...] = ()
+    """What it keeps in its frame, each at the offset that LOCAL is given."""
 
     @property
     def signature(self) -> str:

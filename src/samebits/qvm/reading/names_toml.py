@@ -8,16 +8,25 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from samebits.decompile.layouts import ArrayOf, Member, Struct
+from samebits.decompile.layouts import ArrayOf, Member, Parameter, Scalar, Signature, Struct
 from samebits.qvm.reading.layouts import BUILT_IN, DEEPEST_TYPE, LARGEST_TYPE, parse_type
-from samebits.qvm.reading.names import FunctionName, GlobalName, Names, Parameter
+from samebits.qvm.reading.names import FunctionName, GlobalName, Names
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath, check_format, read_toml
 
 FORMAT = "samebits-names"
 VERSION = 1
 IDENTIFIER = re.compile(r"[A-Za-z_]\w{0,199}", re.ASCII)
-_KINDS = {int: "a whole number", str: "a string", list: "a list", dict: "a table"}
+_KINDS = {
+    int: "a whole number",
+    str: "a string",
+    list: "a list",
+    dict: "a table",
+    bool: "true or false",
+}
+_FIELD_KEYS = ["at", "type", "note", "parameters", "returns", "values", "flags", "tentative"]
+_Written = str | bool | list[str] | dict[str, str]
+"""A value to write. Those of a table are TOML already."""
 
 
 @dataclass(frozen=True)
@@ -92,16 +101,24 @@ def _read_functions(
     functions: dict[int, FunctionName] = {}
     for name, value in section.items():
         with _within(f"function {name:.60}"):
-            table = _entry(name, value, ["at", "parameters", "returns", "note"])
+            table = _entry(name, value, ["at", "parameters", "returns", "note", "locals"])
             entry = _claim(functions, _get(table, "at", int))
-            parameters = [_parameter(text, structs) for text in _get(table, "parameters", list, [])]
-            if len({each.name for each in parameters}) < len(parameters):
-                raise BadInput("two parameters have the same name")
-            returns = _get(table, "returns", str, "")
-            result = parse_type(returns, structs) if returns else None
-            note = _get(table, "note", str, "")
-            functions[entry] = FunctionName(name, entry, tuple(parameters), result, note)
+            signature, note = _signature(table, structs), _get(table, "note", str, "")
+            frame = Struct("frame", LARGEST_TYPE)
+            _add_members(frame, _get(table, "locals", dict, {}), structs, "local")
+            locals_ = tuple(frame.members.values())
+            functions[entry] = FunctionName(
+                name, entry, signature.parameters, signature.returns, note, locals_
+            )
     return functions
+
+
+def _signature(table: Mapping[str, object], structs: Mapping[str, Struct]) -> Signature:
+    parameters = [_parameter(text, structs) for text in _get(table, "parameters", list, [])]
+    if len({each.name for each in parameters}) < len(parameters):
+        raise BadInput("two parameters have the same name")
+    returns = _get(table, "returns", str, "")
+    return Signature(tuple(parameters), parse_type(returns, structs) if returns else None)
 
 
 def _parameter(text: Any, structs: Mapping[str, Struct]) -> Parameter:
@@ -149,21 +166,48 @@ def _read_structs(section: Mapping[str, Any], earlier: Mapping[str, Struct]) -> 
     return structs
 
 
-def _add_members(struct: Struct, fields: Mapping[str, Any], known: Mapping[str, Struct]) -> None:
+def _add_members(
+    struct: Struct, fields: Mapping[str, Any], known: Mapping[str, Struct], kind: str = "field"
+) -> None:
     members = []
     for name, value in fields.items():
-        with _within(f"field {name:.60}"):
-            table = _entry(name, value, ["at", "type", "note"])
-            declared = parse_type(_get(table, "type", str, "i32"), known)
-            member = Member(name, _get(table, "at", int), declared, _get(table, "note", str, ""))
+        with _within(f"{kind} {name:.60}"):
+            table = _entry(name, value, _FIELD_KEYS if kind == "field" else _FIELD_KEYS[:3])
+            member = _member(name, table, known)
+            declared = member.type
             if not 0 <= member.offset <= struct.size - declared.size:
                 raise BadInput(f"{declared} at {member.offset} is outside its {struct.size} bytes")
             members.append(member)
     members.sort(key=lambda member: member.offset)
     for first, second in pairwise(members):
         if first.offset + first.type.size > second.offset:
-            raise BadInput(f"the fields {first.name} and {second.name} overlap")
+            raise BadInput(f"the {kind}s {first.name} and {second.name} overlap")
     struct.members.update((member.name, member) for member in members)
+
+
+def _member(name: str, table: Mapping[str, object], known: Mapping[str, Struct]) -> Member:
+    declared = parse_type(_get(table, "type", str, "i32"), known)
+    kinds = [key for key in ("parameters", "values", "flags") if key in table]
+    is_integer = isinstance(declared, Scalar) and not declared.is_float
+    if kinds and (kinds[1:] or not is_integer):
+        raise BadInput(
+            "only an integer can have parameters, values or flags, and only one of those"
+        )
+    named = _get(table, "flags" if "flags" in table else "values", dict, {})
+    values = tuple((_identifier(each), _get(named, each, int)) for each in named)
+    if not all(-(1 << 31) <= value < 1 << 32 for _, value in values):
+        raise BadInput("a named value must fit in 32 bits")
+    is_function = "parameters" in table or "returns" in table
+    return Member(
+        name,
+        _get(table, "at", int),
+        declared,
+        _get(table, "note", str, ""),
+        signature=_signature(table, known) if is_function else None,
+        values=values,
+        is_flags="flags" in table,
+        is_tentative=_get(table, "tentative", bool, False),
+    )
 
 
 def _nesting(struct: Struct, depths: dict[Struct, int], allowance: int) -> int:
@@ -188,9 +232,9 @@ def format_names_toml(names: Names, sha256: str) -> str:
     functions = {
         each.name: _inline(
             at=entry,
-            parameters=[f"{parameter.name}: {parameter.type}" for parameter in each.parameters],
-            returns=str(each.returns or ""),
+            **_signature_keys(Signature(each.parameters, each.returns)),
             note=each.note,
+            locals={local.name: _member_text(local) for local in each.locals},
         )
         for entry, each in sorted(names.functions.items())
     }
@@ -200,13 +244,29 @@ def format_names_toml(names: Names, sha256: str) -> str:
     }
     lines += _section("functions", functions) + _section("globals", globals_)
     for struct in names.structs.values():
-        fields = {
-            name: _inline(at=member.offset, type=str(member.type), note=member.note)
-            for name, member in struct.members.items()
-        }
+        fields = {name: _member_text(member) for name, member in struct.members.items()}
         lines += _section(f"structs.{struct.name}", {"size": str(struct.size)})
         lines += _section(f"structs.{struct.name}.fields", fields)
     return "\n".join(lines) + "\n"
+
+
+def _signature_keys(signature: Signature | None) -> dict[str, _Written]:
+    if not signature:
+        return {}
+    parameters = [f"{each.name}: {each.type}" for each in signature.parameters]
+    return {"parameters": parameters, "returns": str(signature.returns or "")}
+
+
+def _member_text(member: Member) -> str:
+    keys = _signature_keys(member.signature)
+    keys["flags" if member.is_flags else "values"] = {name: str(n) for name, n in member.values}
+    return _inline(
+        member.offset,
+        type=str(member.type),
+        **keys,
+        tentative=member.is_tentative,
+        note=member.note,
+    )
 
 
 def _section(title: str, items: Mapping[str, str]) -> list[str]:
@@ -214,11 +274,13 @@ def _section(title: str, items: Mapping[str, str]) -> list[str]:
     return ["", f"[{title}]", *entries]
 
 
-def _inline(at: int, **optional: str | list[str]) -> str:
+def _value_text(value: _Written) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {text}' for key, text in value.items())} }}"
     # JSON's strings are TOML's, except that TOML has no surrogate escapes and no raw DEL.
-    pairs = [
-        f"{key} = {json.dumps(value, ensure_ascii=False)}".replace("\x7f", "\\u007f")
-        for key, value in optional.items()
-        if value
-    ]
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _inline(at: int, **optional: _Written) -> str:
+    pairs = [f"{key} = {_value_text(value)}" for key, value in optional.items() if value]
     return f"{{ at = {at}, {', '.join(pairs)} }}" if pairs else str(at)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from samebits.qvm.image import Image
+from samebits.qvm.reading import quake3
 from samebits.qvm.reading.names import Names
 from samebits.qvm.reading.names_map import names_of_symbols, read_names_map
 from samebits.qvm.reading.names_toml import read_names_toml
@@ -21,6 +22,9 @@ def names_for(image: Image, files: Iterable[StrPath] | None = None) -> Names:
     """The image's own labels, what we ship for its sha256, then each .map or TOML file in turn."""
     names = names_of_symbols(image.symbols, image) | shipped_names(image.sha256)
     for path in files or ():
+        if str(path) == quake3.NAME and not Path(path).is_file():
+            names |= quake3.quake3_names(image)
+            continue
         is_map = Path(path).suffix.lower() == ".map"
         names |= read_names_map(path, image) if is_map else _checked_toml(path, image, names)
     return names

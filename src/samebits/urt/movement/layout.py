@@ -10,6 +10,7 @@ import numpy as np
 
 from samebits.decompile.layouts import VEC3, ArrayOf, DataType, Struct
 from samebits.qvm.image import Image
+from samebits.qvm.reading import quake3
 from samebits.qvm.reading.layouts import SCALARS, leaves, place_named
 from samebits.qvm.reading.names import Names
 from samebits.qvm.reading.naming import find_function, names_for
@@ -158,6 +159,8 @@ def _read(path: Path, image: Image, name_files: list[StrPath]) -> Layout:
         raise BadInput(f"{path}: unknown key {key!r}", hint=suggest(key, _KEYS))
     with record_fields(str(path)):
         beside = [path.parent / document["names"]] if "names" in document else []
+        if beside and beside[0].name == quake3.LAYOUTS.name and not beside[0].exists():
+            beside = [quake3.LAYOUTS]
         names = names_for(image, [*beside, *name_files])
         try:
             layout = _layout(document, image, names)

@@ -16,7 +16,7 @@ from samebits.support.errors import BadInput
 def without_gaps(outer: Struct) -> Struct:
     """Name the bytes between members `at_N`, so that copies and comparisons leave nothing out."""
     filled, offset = Struct(outer.name, outer.size), 0
-    for member in [*outer.members.values(), None]:
+    for member in [*(each for each in outer.members.values() if not each.is_tentative), None]:
         while offset < (end := member.offset if member else outer.size):
             kind = SCALARS["i32" if offset % 4 == 0 and end - offset >= 4 else "u8"]
             filled.members[f"at_{offset}"] = Member(f"at_{offset}", offset, kind)
