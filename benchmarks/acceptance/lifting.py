@@ -4,11 +4,13 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from samebits.qvm import load_image
 from samebits.qvm.lift.sources import lift_unit, source_of
+from samebits.qvm.profiles import PROFILES
 from samebits.qvm.reading.naming import names_for
 from tests import resources
 from tests.qvm.lift.random_programs import layouts, random_cases, random_image
@@ -31,6 +33,8 @@ def whole_files(folder: Path) -> Iterator[tuple[str, bool]]:
         ):
             (folder / file).write_text(source_of(unit, language))
             subprocess.run(header_command(folder / file, *flags), cwd=folder, check=True)
+        (folder / "all.mjs").write_text(source_of(unit, "javascript"))
+        subprocess.run(["node", "--check", "all.mjs"], cwd=folder, check=True)
         plain = Counter(each.fallback for each in unit.functions)[None]
         total = len(image.entries)
         text = f"{name}: {total:,} functions compile in each language, {plain:,} without fallback"
@@ -52,14 +56,15 @@ def captures(folder: Path) -> Iterator[tuple[str, bool]]:
 
 
 def random_programs(_: Path) -> Iterator[tuple[str, bool]]:
+    """Half of the images get layouts, and each profile gets images of both kinds."""
     wrong, total = Counter[str](), 0
-    for seed in range(RANDOM_IMAGES):
+    for seed, profile in zip(range(RANDOM_IMAGES), cycle(PROFILES), strict=False):
         image = random_image(seed, 24)
-        cases = expecting(image, random_cases(image, seed, 8))
+        cases = expecting(image, random_cases(image, seed, 8), profile)
         total += len(cases)
         for language in LANGUAGES:
             names = layouts(image) if seed % 2 else None
-            wrong[language] += len(disagreements(image, cases, language, names=names))
+            wrong[language] += len(disagreements(image, cases, language, profile, names=names))
     for language, count in wrong.items():
         yield f"{language}: {total - count:,} of {total:,} cases of random programs", not count
 

@@ -2,7 +2,7 @@
 
 A QVM does not say where an array ends. Where the code that receives an address shows how far it
 goes, that is the extent. Otherwise the object is taken to run on until a slot shows one of lcc's
-habits for scalars. This guess is the lifter's only one that could change a result.
+habits for scalars. Unlike a guess at a type, this one could change a result.
 """
 
 from collections import Counter

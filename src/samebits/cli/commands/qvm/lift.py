@@ -40,7 +40,7 @@ def command(
     ] = 200,
     seed: Seed = 0,
     whole_frames: Annotated[
-        bool, typer.Option("--whole-frames", help="Never guess where a local array ends.")
+        bool, typer.Option("--whole-frames", help="Assume nothing of local arrays or layouts.")
     ] = False,
     profile: Annotated[
         str, typer.Option(metavar="NAME", help="The engine whose behaviour the code follows.")
@@ -120,5 +120,5 @@ def _verdict(name: str, check: "Verification") -> str:
     if check.failures:
         first = check.failures[0]
         text += f"\n  {first.case.name}: {first.fault or first.differences[0]}"
-        text += "\n  --json gives the case, and --whole-frames turns off the lifter's one guess."
+        text += "\n  --json gives the case, and --whole-frames turns off what the lifter assumes."
     return text
