@@ -60,8 +60,8 @@ def flag_condition(expr: Expr) -> Expr | None:
 
 def split_sum(expr: Expr) -> tuple[list[Expr], int]:
     """The terms of an integer sum that are not constant, and the total of those that are."""
-    if isinstance(expr, Const):
-        return [], expr.signed
+    if not isinstance(expr, Operation):
+        return ([], expr.signed) if isinstance(expr, Const) else ([expr], 0)
     match expr:
         case Operation(Operator.ADD, (left, right), kind):
             (first, offset), (second, more) = split_sum(left), split_sum(right)

@@ -162,4 +162,4 @@ def variables(expr: Expr) -> list[Var]:
 
 
 def size(expr: Expr) -> int:
-    return sum(1 for _ in walk(expr))
+    return 1 + sum(map(size, expr.parts))

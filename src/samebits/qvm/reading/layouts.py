@@ -4,16 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from samebits.decompile.layouts import VEC3, ArrayOf, DataType, Pointer, Scalar, Struct
+from samebits.decompile.layouts import CELLS, VEC3, ArrayOf, DataType, Pointer, Scalar, Struct
 from samebits.support.errors import BadInput, suggest
 
 LARGEST_TYPE = 1 << 30
 DEEPEST_TYPE = 32
 
-SCALARS = {
-    name: Scalar(name, int(name[1:]) // 8)
-    for name in ("f32", "i32", "u32", "i16", "u16", "i8", "u8")
-}
+SCALARS = {name: CELLS[name] for name in ("f32", "i32", "i16", "u16", "i8", "u8")}
+SCALARS["u32"] = Scalar("u32", 4)
 BUILT_IN: dict[str, DataType] = {**SCALARS, "vec3": VEC3, "char": Scalar("char", 1)}
 
 _SPELLING = re.compile(r"(\*{0,8})([A-Za-z_]\w*)((?:\[[1-9]\d{0,9}\]){0,8})", re.ASCII)
