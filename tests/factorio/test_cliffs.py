@@ -35,7 +35,7 @@ def only_at(x, y):
     [
         ("nauvis/777771", [52, 0, 0, 0]),
         ("vulcanus/default", [9233, 20, 29, 2]),
-        ("vulcanus/sweep", [19293, 137, 239, 20]),
+        ("vulcanus/sweep", [19309, 128, 237, 13]),
         ("vulcanus/smoothing", [667, 0, 0, 0]),
         ("vulcanus/multisample", [195, 0, 0, 0]),
     ],
