@@ -110,7 +110,7 @@ class Attempt:
             method="exhaustion" if self._exhaustive else method,
             effort=self._size if self._exhaustive else effort,
             loop_bound=self._explorer.longest_loop,
-            functions=tuple(sorted({t.detail.__name__ for t in terms if t.op == "call"})),
+            functions=tuple(sorted({t.function_name for t in terms if t.function_name})),
         )
 
     def _check_models(

@@ -76,6 +76,6 @@ def left_open(candidates: Sequence[Difference], solver: Solver, explorer: Explor
     if not suspects:
         return f"Still open: {subjects}"
     term = suspects[0]
-    operation = term.detail.__name__ if term.op == "call" else _OPERATIONS.get(term.op, term.op)
+    operation = term.function_name or _OPERATIONS.get(term.op, term.op)
     where = f" at {places[term]}" if term in places else ""
     return f"Still open: {subjects}; the operation left is the {term.sort} {operation}{where}"

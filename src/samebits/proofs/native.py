@@ -3,14 +3,14 @@
 import ctypes
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
 from llvmlite import binding, ir
 
+from samebits.codegen.llvm import Library, Source
 from samebits.ports.symbolic.library import C_LIBRARY_FUNCTIONS
 from samebits.support.cores import thread_count
 from samebits.support.terminal import progress
@@ -20,12 +20,30 @@ from samebits.symbolic.semantics import float_word, word_float, wrapped
 from samebits.symbolic.terms import FLOAT_BITS, Term, Unmodelled, signed_width
 
 _BLOCK = 1 << 22
+"""Inputs for one call: a few milliseconds, so that progress shows and Ctrl-C is heard."""
 _INDEX, _WORD, _BIT = ir.IntType(64), ir.IntType(32), ir.IntType(1)
 _FLOATS = {"f32": ir.FloatType(), "f64": ir.DoubleType()}
-_INSTRUCTIONS = {"and": "and_", "or": "or_", "shr": "ashr", "quot": "sdiv", "rem": "srem"}
+_INSTRUCTIONS = {
+    "add": ir.IRBuilder.add,
+    "sub": ir.IRBuilder.sub,
+    "mul": ir.IRBuilder.mul,
+    "and": ir.IRBuilder.and_,
+    "or": ir.IRBuilder.or_,
+    "xor": ir.IRBuilder.xor,
+    "shl": ir.IRBuilder.shl,
+    "shr": ir.IRBuilder.ashr,
+    "quot": ir.IRBuilder.sdiv,
+    "rem": ir.IRBuilder.srem,
+}
+_FLOAT_INSTRUCTIONS = {
+    "add": ir.IRBuilder.fadd,
+    "mul": ir.IRBuilder.fmul,
+    "div": ir.IRBuilder.fdiv,
+    "neg": ir.IRBuilder.fneg,
+}
 _RELATIONS = {"eq": "==", "lt": "<", "le": "<="}
 _INTRINSICS = {"abs": "fabs", "rint": "roundeven"}
-LIBRARY = {getattr(math, name) for name in C_LIBRARY_FUNCTIONS}
+LIBRARY = {vars(math)[name] for name in C_LIBRARY_FUNCTIONS}
 _HAVE_POLES = (math.log, math.log2, math.log10, math.log1p, math.pow)
 
 
@@ -37,7 +55,7 @@ class Axis:
     first: int
     size: int
 
-    def value(self, position: int) -> Any:
+    def value(self, position: int) -> float:
         rank = self.first + position
         return rank if self.variable.sort == "int" else word_float(_flipped(rank), "f32")
 
@@ -67,7 +85,7 @@ def row_at(axes: Sequence[Axis], index: int) -> Row:
 
 
 class _Code(Circuit):
-    def __init__(self, builder: Any) -> None:
+    def __init__(self, builder: ir.IRBuilder) -> None:
         super().__init__()
         self.inputs: dict[Term, Wire] = {}
         self._builder = builder
@@ -88,7 +106,7 @@ class _Code(Circuit):
         return [self.fit(wire, width) for wire in (a, b)]
 
     def operate(self, op: str, a: Wire, b: Wire) -> Wire:
-        result = getattr(self._builder, _INSTRUCTIONS.get(op, op))(*self._natural(a, b))
+        result = _INSTRUCTIONS[op](self._builder, *self._natural(a, b))
         return self.fit(result, a.type.width)
 
     def test(self, op: str, a: Wire, b: Wire) -> Wire:
@@ -122,7 +140,7 @@ class _Code(Circuit):
                 beyond = builder.fcmp_ordered("<" if term.op == "min" else ">", args[1], args[0])
                 return self.select(beyond, args[1], args[0])
             case "add" | "mul" | "div" | "neg":
-                return getattr(builder, f"f{term.op}")(*args)
+                return _FLOAT_INSTRUCTIONS[term.op](builder, *args)
             case "bits":
                 word = self.float_word(args[0])
                 return self.fit(word, word.type.width + 1, signed=False)
@@ -132,6 +150,8 @@ class _Code(Circuit):
                 return builder.sitofp(self._natural(args[0], args[0])[0], kind)
             case "convert":
                 return (builder.fpext if term.sort == "f64" else builder.fptrunc)(args[0], kind)
+            case "opaque":
+                raise Unmodelled(f"{term.function_name} cannot be run natively")
             case "call":
                 return self._library(term.detail, args)
         return self._call(f"llvm.{_INTRINSICS.get(term.op, term.op)}.{term.sort}", args)
@@ -143,7 +163,10 @@ class _Code(Circuit):
             module.globals.get(name) or ir.Function(module, signature, name), args
         )
 
-    def _library(self, function: Any, args: Sequence[Wire]) -> Wire:
+    def is_opaque(self, term: Term) -> bool:
+        return term.op == "opaque"
+
+    def _library(self, function: Callable[..., float], args: Sequence[Wire]) -> Wire:
         """The very function that Python's `math` calls, under a name that LLVM will not rewrite."""
         name, builder = function.__name__, self._builder
         address = binding.address_of_symbol(name) if function in LIBRARY else None
@@ -164,7 +187,7 @@ class _Code(Circuit):
         return self.select(raises, self.select(at_pole, result.type(math.nan), infinity), result)
 
 
-def _counting_loop(condition: Term, axes: Sequence[Axis]) -> Any:
+def _counting_loop(condition: Term, axes: Sequence[Axis]) -> ir.Module:
     """A module whose `count(start, stop)` says on how many of those inputs the condition holds."""
     module = ir.Module()
     function = ir.Function(module, ir.FunctionType(_WORD, [_WORD, _WORD]), "count")
@@ -199,30 +222,11 @@ def _counting_loop(condition: Term, axes: Sequence[Axis]) -> Any:
     return module
 
 
-def _compiled(module: Any) -> Any:
-    machine = binding.Target.from_default_triple().create_target_machine(
-        cpu=binding.get_host_cpu_name(),
-        features=binding.get_host_cpu_features().flatten(),
-        jit=True,
-    )
-    parsed = binding.parse_assembly(str(module))
-    parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
-    passes = binding.create_pass_builder(
-        machine, binding.create_pipeline_tuning_options(speed_level=2)
-    )
-    passes.getModulePassManager().run(parsed, passes)
-    engine = binding.create_mcjit_compiler(parsed, machine)
-    engine.finalize_object()
-    return engine
-
-
 def search(condition: Term, axes: Sequence[Axis]) -> Row | None:
     """The first input on which a normalised condition holds. The axes span 32 bits at most."""
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    engine = _compiled(_counting_loop(condition, axes))
+    library = Library(None, lambda: Source(str(_counting_loop(condition, axes)), vectorize=True))
     signature = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint32, ctypes.c_uint32)
-    count = signature(engine.get_function_address("count"))
+    count = signature(library.address("count"))
     total = math.prod(axis.size for axis in axes)
     blocks = [range(start, min(start + _BLOCK, total)) for start in range(0, total, _BLOCK)]
     pool = ThreadPoolExecutor(thread_count())

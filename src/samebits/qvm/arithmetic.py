@@ -9,6 +9,7 @@ import operator
 import struct
 from collections.abc import Callable
 
+from samebits.ir.statements import FaultKind
 from samebits.qvm.faults import Fault
 from samebits.qvm.opcodes import WORD_MASK, Op, signed
 from samebits.qvm.profiles import Profile
@@ -46,13 +47,13 @@ def is_finite(word: int) -> bool:
 
 def _divisor(word: int) -> int:
     if not word:
-        raise Fault("divide fault: integer division by zero")
+        raise Fault("divide fault: integer division by zero", kind=FaultKind.DIVIDE)
     return word
 
 
 def _quotient(a: int, b: int) -> int:
     if (a, b) == (SIGN, WORD_MASK):
-        raise Fault("divide fault: -2147483648 divided by -1")
+        raise Fault("divide fault: -2147483648 divided by -1", kind=FaultKind.DIVIDE)
     magnitude = abs(signed(a)) // abs(signed(_divisor(b)))
     return (-magnitude if (a ^ b) & SIGN else magnitude) & WORD_MASK
 

@@ -17,7 +17,7 @@ from samebits.support.errors import BadInput
 from samebits.support.terminal import note, progress
 
 if TYPE_CHECKING:
-    from samebits.qvm.symbolic.original import SymbolicPlan
+    from samebits.qvm.symbolic import SymbolicPlan
 
 _ENGINES = ("auto", "interpreter", "jit")
 _SAMPLED_ROWS = 200
@@ -68,7 +68,7 @@ class BoundProbe(Probe):
 
     def symbolic(self) -> "SymbolicPlan":
         """What `prove` runs."""
-        from samebits.qvm.symbolic.original import SymbolicPlan
+        from samebits.qvm.symbolic import SymbolicPlan
 
         return SymbolicPlan(self.plan)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from samebits.ir.statements import FaultKind
 from samebits.support.errors import BadInput
 
 DEFAULT_BUDGET = 20_000_000
@@ -23,8 +24,11 @@ class Fault(BadInput):
         instruction: int | None = None,
         call_stack: Sequence[int] = (),
         hint: str | None = None,
+        kind: FaultKind | None = None,
     ) -> None:
         self.reason = reason
+        self.kind = kind
+        """Given where code decides by it."""
         self.instruction = instruction
         self.call_stack = tuple(call_stack)
         """The entries of the active functions, the outermost first."""

@@ -112,6 +112,7 @@ class Interpreter:
                 instruction=self.instruction,
                 call_stack=self.call_stack(),
                 hint=fault.hint,
+                kind=fault.kind,
             ) from fault.__cause__
         finally:
             self.running = False

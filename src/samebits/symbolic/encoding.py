@@ -12,7 +12,7 @@ import z3
 
 from samebits.symbolic.circuits import FRACTION_BITS, Circuit, Wire
 from samebits.symbolic.semantics import float_word, word_float, wrapped
-from samebits.symbolic.terms import FLOAT_BITS, Sort, Term, signed_width
+from samebits.symbolic.terms import FLOAT_BITS, Scalar, Sort, Term, signed_width
 
 _WORD_OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "xor", "eq", "lt", "le")},
@@ -31,6 +31,7 @@ _ARITHMETIC = {
     "fma": z3.fpFMA,
 }
 _WIDEST_DIVISION = 72
+"""A little over 64 bits. A divider's size is the square of its width."""
 _DIRECTIONS = {"floor": z3.RTN, "ceil": z3.RTP, "trunc": z3.RTZ, "rint": z3.RNE}
 
 
@@ -43,7 +44,7 @@ def has_no_circuit(term: Term) -> bool:
     """The solver learns these point by point. A divider for `int(x) % 7` would take gigabytes."""
     if term.op in ("quot", "rem"):
         return any(signed_width(arg.range) > _WIDEST_DIVISION for arg in term.args)
-    return term.op == "call"
+    return term.op in ("call", "opaque")
 
 
 class Encoding(Circuit):
@@ -175,7 +176,7 @@ class Encoding(Circuit):
     def _known_of(self, term: Term, result: Wire, args: Sequence[Wire]) -> list[Wire]:
         """When the result is a NaN, its sign, and what zeros and infinities make of it."""
         sort, a, b = term.args[0].sort, args[0], args[-1]
-        if term.sort == "int":
+        if term.sort == "int" or term.op == "opaque":
             return []
         if sort == "int":
             return [(result == 0) == (a == 0), _sign(result) == _sign(a)]
@@ -235,11 +236,11 @@ class Encoding(Circuit):
         )
 
     def at_point(self, term: Term, operands: Sequence[float], value: float) -> Wire:
-        def holds(wire: Wire, known: Any, sort: Sort) -> Wire:
+        def holds(wire: Wire, known: Scalar, sort: Sort) -> Wire:
             return wire == (known if sort == "int" else self.literal(known, sort))
 
-        pairs = zip(self.operands[term], operands, strict=True)
-        here = z3.And(*(holds(wire, operand, term.args[0].sort) for wire, operand in pairs))
+        known = zip(self.operands[term], operands, term.args, strict=True)
+        here = z3.And(*(holds(wire, operand, arg.sort) for wire, operand, arg in known))
         return z3.Implies(here, holds(self._fresh[term], value, term.sort))
 
     def definition(self, term: Term) -> Wire:

@@ -22,6 +22,7 @@ from samebits.symbolic.terms import (
 ANY_FLOAT = Range(-math.inf, math.inf, nan=True)
 LARGEST = {"f32": 2.0**128 - 2.0**104, "f64": math.nextafter(math.inf, 0)}
 _WIDEST_INTEGER = 4096
+"""Room for the product of a few converted floats. Wider circuits would exhaust memory."""
 
 
 def range_of(op: str, sort: Sort, args: Sequence[Term], detail: Any) -> Range:
@@ -81,6 +82,8 @@ def _integer_range(op: str, args: Sequence[Term], detail: Any) -> Range:
             both = a.join(b)
             whole = word_range(signed_width(both), signed=True)
             return Range(0, whole.high) if both.low >= 0 else whole
+        case "opaque":
+            return word_range(detail.result.bits, signed=True)
         case "wrap":
             return word_range(*detail)
         case "bits":
@@ -122,7 +125,7 @@ def _float_range(op: str, sort: Sort, args: Sequence[Term], detail: Any) -> Rang
     return ANY_FLOAT
 
 
-def _call_range(function: Any, a: Range, b: Range) -> Range:
+def _call_range(function: object, a: Range, b: Range) -> Range:
     if function in (math.sin, math.cos):
         return Range(-1.0, 1.0, a.nan or _has_infinity(a))
     if function in (math.atan2, math.atan):

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from samebits.bits.rounding import f32, fma, nearest_f32
-from samebits.symbolic.terms import FLOAT_BITS, LARGEST_SHIFT, Sort, Term
+from samebits.ir.types import F32, F64, Type
+from samebits.symbolic.terms import FLOAT_BITS, LARGEST_SHIFT, Scalar, Sort, Term, WordFunction
 
 _LAYOUTS = {"f32": struct.Struct("<f"), "f64": struct.Struct("<d")}
 
@@ -30,7 +31,7 @@ def wrapped(value: int, bits: int, signed: bool) -> int:
     return (value - low) % (1 << bits) + low
 
 
-def same(a: Any, b: Any) -> bool:
+def same(a: Scalar, b: Scalar) -> bool:
     if a != a or b != b:
         return bool(a != a and b != b)
     return bool(a == b and (a != 0 or math.copysign(1, a) == math.copysign(1, b)))
@@ -48,7 +49,7 @@ def _whole(rounding: Callable[[float], int]) -> Callable[[float], float]:
     return lambda x: math.copysign(rounding(x), x) if math.isfinite(x) else x
 
 
-def _convert(value: Any, sort: Sort) -> float:
+def _convert(value: Scalar, sort: Sort) -> float:
     if isinstance(value, int) and sort == "f32":
         return nearest_f32(Fraction(value))
     try:
@@ -57,16 +58,26 @@ def _convert(value: Any, sort: Sort) -> float:
         return math.inf if value > 0 else -math.inf
 
 
-def _call(function: Callable[..., Any], sort: Sort, values: Sequence[float]) -> float:
+def _call(function: Callable[..., float], sort: Sort, values: Sequence[float]) -> float:
     if isinstance(function, np.ufunc):
         with np.errstate(all="ignore"):
             return float(function(*map(np.float32 if sort == "f32" else np.float64, values)))
     try:
         return float(function(*values))
-    except ValueError:
+    except (ValueError, ZeroDivisionError):
         return math.nan
     except OverflowError:
         return math.inf
+
+
+def _on_words(function: WordFunction, sort: Sort, values: Sequence[Scalar]) -> Scalar:
+    sorts: dict[Type, Sort] = {F32: "f32", F64: "f64"}
+    operands = (
+        float_word(value, sorts[kind]) if kind in sorts else int(value) & kind.mask
+        for value, kind in zip(values, function.operands, strict=True)
+    )
+    word = function.function(*operands)
+    return function.result.signed(word) if sort == "int" else word_float(word, sort)
 
 
 _PLAIN: dict[str, Callable[..., Any]] = {
@@ -119,13 +130,15 @@ def compute(op: str, sort: Sort, values: Sequence[Any], detail: Any = None) -> A
         result = float_word(values[0], detail[0])
     elif op == "from_bits":
         result = word_float(values[0], sort)
+    elif op == "opaque":
+        result = _on_words(detail, sort, values)
     else:
         result = _call(detail, sort, values)
     # Binary64 is wide enough that rounding twice gives binary32's own + - * / and sqrt.
     return f32(result) if sort == "f32" else result
 
 
-def evaluate(ordered: Iterable[Term], inputs: Mapping[str, Any]) -> dict[Term, Any]:
+def evaluate(ordered: Iterable[Term], inputs: Mapping[str, Scalar]) -> dict[Term, Any]:
     """The value of each term, given in the order of `subterms`."""
     values: dict[Term, Any] = {}
     for term in ordered:

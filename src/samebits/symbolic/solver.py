@@ -26,8 +26,11 @@ from samebits.symbolic.terms import FLOAT_BITS, Term, subterms
 
 NAN_REASON = "the result may depend on the sign or payload of a NaN (try --finite)"
 _SIGNATURE_ROWS = 8
+"""Two operations that agree on this many examples are very likely the same computation."""
 _MOST_POINTS = 24
+"""A function that is only learnt point by point would keep the solver going for ever."""
 _LARGEST_EAGER_GROUP = 12
+"""The pairs of a group grow as its square, and the rest are related when they come to matter."""
 
 
 class GaveUp(Exception):
@@ -177,7 +180,7 @@ class Solver:
         arithmetic = [term for term in wrong if not has_no_circuit(term)]
         self._points += not arithmetic
         if self._points > _MOST_POINTS:
-            names = sorted({getattr(term.detail, "__name__", "a huge division") for term in wrong})
+            names = sorted({term.function_name or "a huge division" for term in wrong})
             raise GaveUp(f"it depends on values of {', '.join(names)}, which a proof does not know")
         deciding = set(subterms(seen.comparisons))
         ranks = {

@@ -19,10 +19,13 @@ Equal terms are one object, so `is` compares them. Build them with `build`, whic
 | to_int | toward zero; 0 for NaN and the infinities |
 | bits, from_bits | a float's word, unsigned, and back. There is one NaN, so its word is unknown |
 | call | a library function, in `detail`, of which only a few facts are known |
+| opaque | a `WordFunction`, in `detail`, of which nothing is known |
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple
+
+from samebits.ir.types import Type
 
 Sort = Literal["bool", "int", "f32", "f64"]
 FLOAT_BITS: dict[Sort, int] = {"f32": 32, "f64": 64}
@@ -51,14 +54,23 @@ class Range(NamedTuple):
     high: Any
     nan: bool = False
 
-    def within(self, low: Any, high: Any) -> bool:
+    def within(self, low: float, high: float) -> bool:
         return bool(low <= self.low and self.high <= high and not self.nan)
 
-    def holds(self, value: Any) -> bool:
+    def holds(self, value: Scalar) -> bool:
         return bool(self.low <= value <= self.high or (self.nan and value != value))
 
     def join(self, other: "Range") -> "Range":
         return Range(min(self.low, other.low), max(self.high, other.high), self.nan or other.nan)
+
+
+class WordFunction(NamedTuple):
+    """An operation that can be computed, but that the solver knows only at the points it tried."""
+
+    name: str
+    function: Callable[..., int]
+    operands: tuple[Type, ...]
+    result: Type
 
 
 class Term:
@@ -78,6 +90,13 @@ class Term:
     @property
     def is_constant(self) -> bool:
         return self.op == "const"
+
+    @property
+    def function_name(self) -> str | None:
+        """Of an operation that a proof leaves uninterpreted."""
+        if self.op == "call":
+            return str(self.detail.__name__)
+        return self.detail.name if self.op == "opaque" else None
 
     def __repr__(self) -> str:
         return f"<{self.sort} {self.op if self.args else self.detail} #{self.serial}>"

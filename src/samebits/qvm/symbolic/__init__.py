@@ -1,1 +1,0 @@
-"""Running bytecode on all of a probe's inputs at once, for `prove`."""
