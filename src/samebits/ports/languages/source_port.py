@@ -1,0 +1,46 @@
+"""What a port that is built from source offers, whatever its language."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from enum import Enum
+from pathlib import Path
+
+from samebits.captures.probe import Field
+from samebits.ir.programs import Program
+from samebits.ports.port import Port
+
+
+class Language(Enum):
+    C = "C"
+    CPP = "C++"
+    RUST = "Rust"
+    JAVASCRIPT = "JavaScript"
+    TYPESCRIPT = "TypeScript"
+    JAVA = "Java"
+    CSHARP = "C#"
+
+
+class SourcePort(Port):
+    language: Language
+    path: Path
+    """The file that the user named."""
+    inputs: tuple[Field, ...]
+    """The parameters as columns, typed by the source. `v[3]` is `v_0` to `v_2`."""
+    outputs: tuple[Field, ...]
+
+    @property
+    @abstractmethod
+    def sources(self) -> Mapping[Path, bytes]:
+        """The user's own files that it is built from, as they were read. No system file is here."""
+
+    @abstractmethod
+    def program(self) -> Program:
+        """The model. Each operation, conversion, literal and call has the `Span` of its source.
+
+        What the front end does not accept becomes an `Abort` of the kind `UNTRANSLATED` at its
+        place, or raises `Unmodelled`. It is never guessed.
+        """
+
+    @abstractmethod
+    def revised(self, contents: Mapping[Path, bytes]) -> "SourcePort":
+        """The same port, built as if these files held this. The files on disk do not change."""
