@@ -15,6 +15,7 @@ from importlib import import_module
 
 import typer
 
+from samebits.cli.build_options import with_build_options
 from samebits.cli.output import Exit
 from samebits.cli.overwrites import guarded
 from samebits.ports.watchdog import DEFAULT_TIMEOUT, watchdog
@@ -47,7 +48,8 @@ def _group(package_name: str, words: Sequence[str] | None) -> typer.Typer:
         if member.ispkg:
             app.add_typer(_group(module_name, words[1:] if named else None), name=member.name)
         else:
-            app.command(member.name)(guarded(import_module(module_name).command))
+            command = guarded(import_module(module_name).command)
+            app.command(member.name)(with_build_options(command))
     return app
 
 

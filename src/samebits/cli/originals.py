@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from samebits.captures.table import Capture
     from samebits.ports.port import Port
 
-LIVE_ORIGINALS = "a probe or function (FILE.py:NAME, urt:NAME), LIB.so:SYMBOL or 'cmd:COMMAND'"
+LIVE_ORIGINALS = "a probe or function (FILE:NAME, urt:NAME), LIB.so:SYMBOL or 'cmd:COMMAND'"
 
 PortArgument = Annotated[
     str,
     typer.Argument(
-        metavar="PORT", help="FILE.py:FUNCTION, MODULE:FUNCTION, LIB.so:SYMBOL or 'cmd:COMMAND'."
+        metavar="PORT",
+        help="FILE:FUNCTION in Python, C, C++, Rust, JavaScript, TypeScript, Java or C#, "
+        "MODULE:FUNCTION, LIB.so:SYMBOL or 'cmd:COMMAND'.",
     ),
 ]
 Against = Annotated[
@@ -91,9 +93,11 @@ def open_original(
 ) -> "Capture | Probe | Port":
     from samebits.captures.files import read_capture
     from samebits.captures.probe import Probe
+    from samebits.ports.languages.suffixes import SOURCE_NAME
     from samebits.ports.loading import load_named, load_port
 
-    if not _NAMES_CODE.fullmatch(spec) or (":" in spec and Path(spec[:250]).is_file()):
+    names_code = _NAMES_CODE.fullmatch(spec) or SOURCE_NAME.fullmatch(spec)
+    if not names_code or (":" in spec and Path(spec[:250]).is_file()):
         return read_capture(spec)
     if spec.startswith(_URT_PREFIX):
         found = load_named(f"samebits.urt.probes:{spec.removeprefix(_URT_PREFIX)}")

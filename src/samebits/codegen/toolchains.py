@@ -11,12 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from samebits.support import cache
+from samebits.support.children import mortal_group
 from samebits.support.errors import BadInput
 from samebits.support.terminal import progress
 
 _LINES_OF_COMPLAINT = 12
 """A compiler's first error is the one that matters, and fits in these."""
-_SECONDS_TO_COMPILE = 600
+SECONDS_TO_COMPILE = 600
 """Several times what a whole lifted game takes."""
 
 
@@ -60,12 +61,27 @@ RUST_COMPILER = Tool(("rustc",), "Install Rust with rustup, or your system's rus
 NODE = Tool(("node",), "Install Node.js, which most systems package as nodejs.")
 
 
-def run_program(command: Sequence[str], folder: str | Path, seconds: float) -> bytes:
-    """Run it to the end in `folder`, and give its standard output."""
+def run_program(
+    command: Sequence[str],
+    folder: str | Path,
+    seconds: float,
+    environment: Mapping[str, str] | None = None,
+) -> bytes:
+    """Run it to the end in `folder`, and give its standard output.
+
+    `environment` adds to this process's variables.
+    """
     try:
-        done = subprocess.run(
-            command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds
-        )
+        with mortal_group() as group:
+            done = subprocess.run(
+                command,
+                cwd=folder,
+                env={**os.environ, **(environment or {})},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=seconds,
+                process_group=group,
+            )
     except subprocess.TimeoutExpired:
         raise ProgramFailed(f"it was still running after {seconds:g} s") from None
     if done.returncode:
@@ -91,7 +107,7 @@ def compile_files(
         for name, text in files.items():
             Path(folder, name).write_text(text, "utf-8")
         try:
-            run_program(command, folder, _SECONDS_TO_COMPILE)
+            run_program(command, folder, SECONDS_TO_COMPILE)
         except ProgramFailed as complaint:
             raise BadInput(f"{tool.name} could not compile {purpose}:\n{complaint}") from None
         content = Path(folder, product).read_bytes()

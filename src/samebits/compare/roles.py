@@ -130,6 +130,12 @@ def _match(
     given: Sources = {}
     for parameter in port.parameters or ():
         found = find_name(parameter.name, readable)
+        if (
+            parameter.is_output
+            and found in roles[""]
+            and not find_name(parameter.name, roles[OUTPUT_PREFIX])
+        ):
+            found = None
         if parameter.name in constants:
             if found:
                 raise BadInput(f"{parameter.name!r} is a column, so it cannot also be set")

@@ -12,7 +12,8 @@ from samebits.captures.names import split_role, split_type
 from samebits.captures.probe import Field, Probe, random_inputs, record
 from samebits.captures.table import Capture, Columns, Samples
 from samebits.compare.roles import assign_roles
-from samebits.ports.as_original import PortProbe, declared_inputs, observed_outputs
+from samebits.ports.as_original import PortProbe, declared_inputs, observed_outputs, typed_outputs
+from samebits.ports.languages.harness import HarnessPort
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
@@ -112,7 +113,11 @@ def as_probe(
             f"the inputs of {port.name} are not known",
             hint="List them, such as --inputs speed:f32=0..900,dt:f32=0..0.2.",
         )
+    if isinstance(port, HarnessPort):
+        return PortProbe(port, fields, typed_outputs(port, outputs))
     results = [parse_field(spec) for spec in outputs]
+    if not results and isinstance(model, HarnessPort):
+        results = list(model.outputs)
     if not results and isinstance(model, PythonPort):
         results = observed_outputs(model, fields)
     results = results or [Field("result")]

@@ -7,9 +7,12 @@ import numpy as np
 
 from samebits.bits import Array, WordType, is_integer_type
 from samebits.bits.narrowing import fits_width, has_floats, narrow, same_values
+from samebits.captures.field_specs import parse_field
 from samebits.captures.probe import Field, Probe, random_inputs
 from samebits.captures.table import Columns
 from samebits.ports.command import CommandPort
+from samebits.ports.languages.harness import HarnessPort
+from samebits.ports.languages.shapes import match_outputs
 from samebits.ports.library import LibraryPort
 from samebits.ports.port import Port, PortFailure
 from samebits.ports.python import PythonPort
@@ -65,11 +68,29 @@ class PortProbe(Probe):
 
 
 def declared_inputs(port: Port) -> list[Field]:
-    """The required parameters: i32 where annotated `int`, and f32 otherwise."""
+    """The required parameters: i32 where annotated `int`, and f32 otherwise.
+
+    A port in a typed language states them itself.
+    """
+    if isinstance(port, HarnessPort):
+        return list(port.inputs)
     return [
         Field(parameter.name, "i32" if parameter.kind is int else "f32")
         for parameter in port.parameters or ()
         if parameter.required
+    ]
+
+
+def typed_outputs(port: HarnessPort, specs: Sequence[str]) -> list[Field]:
+    """The outputs that the user picked, or else all, in the source's types unless one is stated."""
+    if not specs:
+        return list(port.outputs)
+    picked = [parse_field(spec) for spec in specs]
+    own = [field.name for field in port.outputs]
+    places = match_outputs(port.name, own, [field.name for field in picked])
+    return [
+        field if ":" in spec else Field(field.name, port.outputs[place].type)
+        for spec, field, place in zip(specs, picked, places, strict=True)
     ]
 
 

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from samebits.ports.command import CommandPort
+from samebits.ports.languages.options import BuildOptions, NameWithOptions
+from samebits.ports.languages.suffixes import SOURCE_NAME, load_source
 from samebits.ports.library import LibraryPort
 from samebits.ports.modules import load_object
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
-from samebits.ports.watchdog import DEFAULT_TIMEOUT
+from samebits.ports.watchdog import DEFAULT_TIMEOUT, watchdog
 from samebits.support.errors import BadInput
 
 PortLike = Port | Callable[..., object] | str
@@ -18,13 +22,17 @@ COMMAND_PREFIX = "cmd:"
 _LIBRARY = re.compile(r"(.+\.(?:so(?:\.\d+)*|dylib|dll))(?::(.*))?", re.IGNORECASE)
 
 
-def load_port(port: PortLike, *, timeout: float | None = None) -> Port:
-    """Take a function, `FILE.py:FUNCTION`, `module:FUNCTION`, `LIB.so:SYMBOL` or `cmd:COMMAND`.
+def load_port(
+    port: PortLike, *, timeout: float | None = None, build: BuildOptions | None = None
+) -> Port:
+    """Take a function, `FILE:FUNCTION`, `module:FUNCTION`, `LIB.so:SYMBOL` or `cmd:COMMAND`.
 
-    A port that spends `timeout` seconds on one row has hung. The default is 10 for a library or a
-    command, and no limit for a function, which may be stopped in a debugger.
+    A port that spends `timeout` seconds on one row has hung. The default is 10, but there is no
+    limit for a Python function, which may be stopped in a debugger. `build` is for a source file in
+    another language.
     """
-    found = load_named(port, timeout=timeout or DEFAULT_TIMEOUT) if isinstance(port, str) else port
+    limit = timeout or watchdog.timeout or DEFAULT_TIMEOUT
+    found = load_named(port, timeout=limit, build=build) if isinstance(port, str) else port
     if isinstance(found, Port):
         return found
     if not callable(found):
@@ -32,8 +40,18 @@ def load_port(port: PortLike, *, timeout: float | None = None) -> Port:
     return PythonPort(found, timeout=timeout)
 
 
-def load_named(spec: str, *, timeout: float = DEFAULT_TIMEOUT) -> Any:
+def load_named(
+    spec: str, *, timeout: float = DEFAULT_TIMEOUT, build: BuildOptions | None = None
+) -> Any:
     """A foreign port, or whatever Python object the text names."""
+    if isinstance(spec, NameWithOptions):
+        build = spec.options
+    source = None if spec.startswith(COMMAND_PREFIX) else SOURCE_NAME.fullmatch(spec)
+    # `package.c:f` may be a Python module.
+    if source and (Path(source[1]).exists() or not _is_module(source[1])):
+        return load_source(source[1], source[2], build or BuildOptions(), timeout)
+    if build:
+        raise BadInput(f"{spec} is not built from source, so build options mean nothing for it")
     if spec.startswith(COMMAND_PREFIX):
         return CommandPort(spec.removeprefix(COMMAND_PREFIX), timeout=timeout)
     if library := _LIBRARY.fullmatch(spec):
@@ -41,3 +59,11 @@ def load_named(spec: str, *, timeout: float = DEFAULT_TIMEOUT) -> Any:
             raise BadInput(f"{spec}: names no symbol", hint=f"Write {library[1]}:SYMBOL.")
         return LibraryPort(library[1], library[2], timeout=timeout)
     return load_object(spec)
+
+
+def _is_module(name: str) -> bool:
+    package = name.partition(".")[0]
+    if not package.isidentifier():
+        return False
+    found = find_spec(package)
+    return Path(package).is_dir() or bool(found and found.submodule_search_locations)

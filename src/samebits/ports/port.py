@@ -18,6 +18,8 @@ class Parameter:
     required: bool = True
     kind: type[int] | type[float] | None = None
     """What the port's annotation says, if it has one."""
+    is_output: bool = False
+    """The port may change it, as through a pointer. A column without a role is then an output."""
 
 
 class PortFailure(BadInput):

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
 
-from samebits.captures.probe import Field
 from samebits.ir.programs import Program
-from samebits.ports.port import Port
+from samebits.ports.languages.harness import HarnessPort
 
 
 class Language(Enum):
@@ -20,13 +19,10 @@ class Language(Enum):
     CSHARP = "C#"
 
 
-class SourcePort(Port):
+class SourcePort(HarnessPort):
     language: Language
     path: Path
     """The file that the user named."""
-    inputs: tuple[Field, ...]
-    """The parameters as columns, typed by the source. `v[3]` is `v_0` to `v_2`."""
-    outputs: tuple[Field, ...]
 
     @property
     @abstractmethod

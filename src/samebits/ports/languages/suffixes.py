@@ -1,0 +1,38 @@
+"""Which files are ports in other languages, and the module that loads each kind."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from samebits.ports.languages.options import BuildOptions
+from samebits.ports.port import Port
+from samebits.support.errors import BadInput
+
+_PACKAGE = "samebits.ports.languages"
+_LOADERS = {
+    ".c": "c.port",
+    ".h": "c.port",
+    ".cc": "c.port",
+    ".cpp": "c.port",
+    ".cxx": "c.port",
+    ".hh": "c.port",
+    ".hpp": "c.port",
+    ".rs": "rust.port",
+}
+"""Each of these modules has `load(path, function, options, timeout)`, which gives a `Port`."""
+
+SOURCE_NAME = re.compile(
+    rf"(.+?(?:{'|'.join(map(re.escape, _LOADERS))}))(?::([^/\\]*))?", re.IGNORECASE | re.DOTALL
+)
+"""`FILE:FUNCTION`. The function may be `Class.method`, `space::name` or `name(float, int)`."""
+
+
+def load_source(file: str, function: str | None, options: BuildOptions, timeout: float) -> Port:
+    if not function:
+        raise BadInput(f"{file}: names no function", hint=f"Write {file}:FUNCTION.")
+    for path in (Path(file), *options.sources):
+        if not path.exists():
+            raise BadInput(f"{path}: no such file")
+    loader = import_module(f"{_PACKAGE}.{_LOADERS[Path(file).suffix.lower()]}")
+    port: Port = loader.load(Path(file).resolve(), function.strip(), options, timeout)
+    return port
