@@ -150,3 +150,12 @@ def test_a_recording_plays_as_a_script_with_its_times(
     assert [event["value"] for event in events if event["kind"] == "timer"] == times
     kinds = [event["kind"] for event in events]
     assert [kinds.count(kind) for kind in ("timer_start", "death", "spawn")] == [2, 2, 2]
+
+
+def test_a_log_does_not_depend_on_the_parts_that_it_is_played_in(play, monkeypatch):
+    Path("a.txt").write_text(f"step 12\n{TO_THE_GATE}")
+    Path("b.txt").write_text(f"3 wait\ndo x\n{TO_THE_GATE}")
+    whole = play("run", "a.txt", "b.txt").out
+    monkeypatch.setattr("samebits.game.timeline._MOVES_PER_PART", 1)
+    assert play("run", "a.txt", "b.txt").out == whole
+    assert (whole.count("trigger:"), whole.count("timer:")) == (2, 1)

@@ -7,7 +7,8 @@ from samebits.support.lazy import lazy_exports
 if TYPE_CHECKING:
     from samebits.game.commands import Command
     from samebits.game.events import Event
-    from samebits.game.games import Game, SavedGame, Tick
+    from samebits.game.games import Game, SavedGame
+    from samebits.game.ticks import Tick
 
 __all__ = ["Command", "Event", "Game", "SavedGame", "Tick"]
 
@@ -16,6 +17,7 @@ __getattr__ = lazy_exports(
     {
         "Command": "samebits.game.commands",
         "Event": "samebits.game.events",
-        **dict.fromkeys(["Game", "SavedGame", "Tick"], "samebits.game.games"),
+        "Tick": "samebits.game.ticks",
+        **dict.fromkeys(["Game", "SavedGame"], "samebits.game.games"),
     },
 )

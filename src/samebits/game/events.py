@@ -123,6 +123,14 @@ def nearest_player(contact: np.void, origins: Array) -> int:
     return int(np.square(origins - contact["box"].mean(axis=0)).sum(axis=1).argmin())
 
 
+def eventful(dialect: Dialect, befores: Array, afters: Array) -> Array:
+    """Which pairs of states `state_events` may find something in."""
+    changed: Array = (befores["entity_flags"] ^ afters["entity_flags"]) & dialect.teleport_flag != 0
+    for name in ("event_sequence", "move_type", "health"):
+        changed |= befores[name] != afters[name]
+    return changed
+
+
 def state_events(dialect: Dialect, before: np.record, after: np.record) -> Iterator[Event]:
     """What changed between two of a player's states."""
     slots = len(after["events"])

@@ -1,11 +1,9 @@
 """A game in progress, with its players: the Python API over the server."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,19 +12,11 @@ from samebits.bsp.maps import Map, load_map
 from samebits.game import timeline
 from samebits.game.commands import Command, Held, to_usercmds
 from samebits.game.dialects import dialect_of
-from samebits.game.events import (
-    CONTACT,
-    Event,
-    Triggers,
-    logged_event,
-    nearest_player,
-    state_events,
-    trigger_events,
-)
 from samebits.game.files import FileSource
 from samebits.game.records import AIMS_PITCH, AIMS_YAW, MAX_CLIENTS, MOVE, OUTCOME, Journal
 from samebits.game.server import SavedServer, Server, Setup
 from samebits.game.settings import Settings, latin1, make_setup, userinfo_text
+from samebits.game.ticks import Chronicler, Past, Tick
 from samebits.game.timeline import AimedCommand, Clock, PlayerAction, Timeline
 from samebits.qvm.image import Image
 from samebits.qvm.loading import load_image
@@ -39,35 +29,13 @@ from samebits.support.files import StrPath
 from samebits.support.pk3 import is_container, locate_map
 
 
-@dataclass(frozen=True)
-class Tick:
-    """A player after one command."""
-
-    player: int
-    frame: int
-    """How many commands the player has given."""
-    time: int
-    """The command's time on the server's clock."""
-    state: np.record
-    events: tuple[Event, ...]
-
-
-class Seat(NamedTuple):
-    """What is remembered about a player, to go on from and to tell what is new."""
-
-    clock: Clock
-    frame: int
-    state: np.record
-    touching: frozenset[int] = frozenset()
-    is_dead_by_log: bool = False
-
-
 @dataclass(frozen=True, eq=False)
 class SavedGame:
     """All of the module's memory and of the host. It can be restored any number of times."""
 
     _server: SavedServer
-    _seats: tuple[Seat, ...]
+    _clocks: tuple[Clock, ...]
+    _pasts: tuple[Past, ...]
 
 
 class Game:
@@ -107,11 +75,10 @@ class Game:
         setup = make_setup(image, map, self.settings, found, find_profile(profile))
         self.map, self.dialect = map, dialect_of(image)
         self.server = start_server(setup, userinfo, engine)
-        self.triggers = Triggers(setup.entities)
+        self._chronicler = Chronicler(self.server, self.dialect)
         self._engine = engine
         self._helpers: list[Server] = []
-        clock = Clock(self.server.time, Held(0, 0, 0))
-        self.seats = [Seat(clock, 0, self.state(player)) for player in range(count)]
+        self._clocks = (Clock(self.server.time, Held(0, 0, 0)),) * count
 
     @property
     def time(self) -> int:
@@ -160,34 +127,37 @@ class Game:
             [AimedCommand(command) for command in ([own] if isinstance(own, Command) else own)]
             for own in commands
         ]
-        return self.play(self.timeline(actions))
+        return list(self.play(self.timeline(actions)))
 
     def timeline(self, actions: Sequence[Iterable[PlayerAction]]) -> Timeline:
-        if len(actions) > len(self.seats):
-            raise BadInput(f"there are commands for {len(actions)} players, not {len(self.seats)}")
-        everyone = [*actions, *[()] * (len(self.seats) - len(actions))]
-        return timeline.merge(everyone, [seat.clock for seat in self.seats], self.dialect.buttons)
+        if len(actions) > len(self._clocks):
+            raise BadInput(
+                f"there are commands for {len(actions)} players, not {len(self._clocks)}"
+            )
+        everyone = [*actions, *[()] * (len(self._clocks) - len(actions))]
+        return timeline.merge(everyone, self._clocks, self.dialect.buttons)
 
-    def play(self, plan: Timeline) -> list[Tick]:
-        server, moves = self.server, plan.moves
-        outcomes = np.zeros(len(moves), OUTCOME)
-        try:
-            timeline.play(server, moves, plan.typed, outcomes, 0, len(moves))
-        finally:
-            server.world.host["move"] = 0
-        ticks = self._ticks(moves, outcomes) if len(moves) else []
+    def play(self, plan: Timeline) -> Iterator[Tick]:
+        """A part at a time, so that a long script needs no more memory than a short one."""
+        server = self.server
+        for moves, typed in timeline.parts(plan):
+            outcomes = np.zeros(len(moves), OUTCOME)
+            try:
+                timeline.play(server, moves, typed, outcomes, 0, len(moves))
+            finally:
+                server.world.host["move"] = 0
+            yield from self._chronicler.ticks(moves, outcomes)
         for each in plan.typed:
-            if each.before_move == len(moves):
+            if each.before_move == len(plan.moves):
                 server.command(each.client, each.text)
-        self.seats = [s._replace(clock=c) for s, c in zip(self.seats, plan.clocks, strict=True)]
-        return ticks
+        self._clocks = plan.clocks
 
     def snapshot(self) -> SavedGame:
-        return SavedGame(self.server.save(), tuple(self.seats))
+        return SavedGame(self.server.save(), self._clocks, tuple(self._chronicler.pasts))
 
     def restore(self, saved: SavedGame) -> None:
         self.server.restore(saved._server)
-        self.seats = list(saved._seats)
+        self._clocks, self._chronicler.pasts = saved._clocks, list(saved._pasts)
 
     def rollouts(
         self,
@@ -202,7 +172,7 @@ class Game:
         The arrays in `commands` broadcast to (rollouts, frames), and the other players stand still.
         The result is a record array of states: the last of each rollout, or all of them.
         """
-        clock = self.seats[self._checked(player)].clock
+        clock = self._clocks[self._checked(player)]
         usercmds = to_usercmds(commands, self.dialect.buttons, clock.time, clock.held, (1, 1))
         if usercmds.ndim != 2 or not usercmds.size:
             raise BadInput(f"commands have the shape {usercmds.shape}, not (rollouts, frames)")
@@ -237,10 +207,10 @@ class Game:
 
     def _alone(self, player: int, usercmds: Array, aims: int) -> Array:
         """The moves of a rollout."""
-        if len(self.seats) == 1:
+        if len(self._clocks) == 1:
             moves = np.zeros(len(usercmds), MOVE)
         else:
-            lengths = np.diff(usercmds["server_time"], prepend=self.seats[player].clock.time)
+            lengths = np.diff(usercmds["server_time"], prepend=self._clocks[player].time)
             moves = self.timeline([*[()] * player, [Command(milliseconds=lengths)]]).moves
         own = np.flatnonzero(moves["client"] == player)[: len(usercmds)]
         timeline.usercmds_of(moves)[own], moves["aims"][own] = usercmds, aims
@@ -254,73 +224,6 @@ class Game:
                 f"there is no player {player}: the game has {len(self.server.connected)}"
             )
         return player
-
-    def _ticks(self, moves: Array, outcomes: Array) -> list[Tick]:
-        states = np.ascontiguousarray(outcomes["state"]).view(self.dialect.state_dtype)[:, 0]
-        states.flags.writeable = False
-        clients, times = moves["client"].tolist(), moves["command"]["time"].tolist()
-        logged = self._logged_by_move(moves)
-        touched = self._touched_by_move(moves, outcomes, states)
-        ticks = []
-        for index, (player, time, state) in enumerate(zip(clients, times, states, strict=True)):
-            seat, touching = self.seats[player], frozenset(touched.get(index, ()))
-            events = [
-                event
-                for number in sorted(touching - seat.touching)
-                for event in trigger_events(self.triggers.of(self.server, number), number)
-            ]
-            events += state_events(self.dialect, seat.state, state)
-            # A death shows in the state and, in most games, in the log, which also has its cause.
-            is_dead_by_log = seat.is_dead_by_log and Event("spawn") not in events
-            is_dead_by_log |= any(event.kind == "death" for event in logged.get(index, ()))
-            if is_dead_by_log:
-                events = [event for event in events if event.kind != "death"]
-            self.seats[player] = Seat(seat.clock, seat.frame + 1, state, touching, is_dead_by_log)
-            ticks.append(
-                Tick(player, seat.frame + 1, time, state, (*events, *logged.get(index, ())))
-            )
-        return ticks
-
-    def _logged_by_move(self, moves: Array) -> dict[int, list[Event]]:
-        """A message goes to its player's next tick, even if that is in a later run."""
-        found, server = defaultdict(list), self.server
-        own = [np.flatnonzero(moves["client"] == player) for player in range(len(self.seats))]
-        times = np.ascontiguousarray(moves["command"]["time"])
-        for message in server.take_messages():
-            if logged := logged_event(message):
-                player = logged[0] if 0 <= logged[0] < len(own) else 0
-                first_of_its_time = np.searchsorted(times, times[message.move])
-                later = own[player][np.searchsorted(own[player], first_of_its_time) :]
-                if len(later):
-                    found[int(later[0])].append(logged[1])
-                else:
-                    server.services.messages.append(message._replace(move=0))
-        return found
-
-    def _touched_by_move(
-        self, moves: Array, outcomes: Array, states: Array
-    ) -> dict[int, list[int]]:
-        found = defaultdict(list)
-        contacts = np.frombuffer(self.server.world.take_journal(), CONTACT)
-        ends = np.ascontiguousarray(outcomes["journal_end"]) * 4 // CONTACT.itemsize
-        times = np.ascontiguousarray(moves["command"]["time"])
-        for position, contact in enumerate(contacts):
-            first = min(int(np.searchsorted(ends, position, "right")), len(moves) - 1)
-            group = range(first, np.searchsorted(times, times[first], "right"))
-            # A teleporter has moved its player by now, so the place before the move counts too.
-            places = [(at, states["origin"][at]) for at in group]
-            if len(group) > 1:
-                places += [(at, self._origin_before(moves, states, at)) for at in group]
-            nearest = nearest_player(contact, np.array([place for _, place in places]))
-            found[places[nearest][0]].append(int(contact["entity"]))
-        return found
-
-    def _origin_before(self, moves: Array, states: Array, index: int) -> Array:
-        player = moves["client"][index]
-        for earlier in range(index - 1, -1, -1):
-            if moves["client"][earlier] == player:
-                return np.asarray(states["origin"][earlier])
-        return np.asarray(self.seats[player].state["origin"])
 
 
 def start_server(setup: Setup, userinfo: Sequence[Mapping[str, str]], engine: str) -> Server:

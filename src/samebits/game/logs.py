@@ -10,7 +10,7 @@ import numpy as np
 
 from samebits.bits import format_number
 from samebits.game.dialects import Dialect
-from samebits.game.games import Tick
+from samebits.game.ticks import Tick
 
 FORMAT, VERSION = "samebits-game-log", 1
 _FLOATS = ("x", "y", "z", "vx", "vy", "vz", "pitch", "yaw")

@@ -1,6 +1,6 @@
 """Several players' scripts, merged into one list of moves in order of time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from samebits.support.errors import BadInput
 
 _LONGEST_GAME = (1 << 31) - 1
 _USUAL_MILLISECONDS = 8
+# Their outcomes take 2 MB, and the work for each part is lost among so many moves.
+_MOVES_PER_PART = 4096
 
 
 class ClientCommand(NamedTuple):
@@ -119,6 +121,17 @@ def _moves(
 
 def _aims(yaw: bool, pitch: bool) -> int:
     return (AIMS_YAW if yaw else 0) | (AIMS_PITCH if pitch else 0)
+
+
+def parts(plan: Timeline) -> Iterator[tuple[Array, list[Typed]]]:
+    """The moves in short stretches, each with what is typed before any of its own."""
+    times = np.ascontiguousarray(plan.moves["command"]["time"])
+    first = 0
+    while first < len(times):
+        end = int(np.searchsorted(times, times[first : first + _MOVES_PER_PART][-1], "right"))
+        typed = (each for each in plan.typed if first <= each.before_move < end)
+        yield plan.moves[first:end], [e._replace(before_move=e.before_move - first) for e in typed]
+        first = end
 
 
 def play(

@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -48,6 +49,7 @@ def command(
     `userinfo KEY VALUE`.
     """
     from samebits.game.logs import csv_lines, json_lines
+    from samebits.game.ticks import Tick
     from samebits.urt.movement.frames import is_json_lines
 
     options = GameOptions(
@@ -61,7 +63,9 @@ def command(
         plot_format(plot)
     game = options.start(run)
     show_warnings(game)
-    ticks = game.play(game.timeline(run.actions(game)))
+    ticks: Iterable[Tick] = game.play(game.timeline(run.actions(game)))
+    if plot:
+        ticks = list(ticks)
     write = json_lines if as_json or (output and is_json_lines(output)) else csv_lines
     lines = write((tick for tick in ticks if tick.events or not events), game.dialect)
     if output:
