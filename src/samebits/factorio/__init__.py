@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from samebits.factorio.data.loading import load_data
     from samebits.factorio.exchange.strings import decode_exchange, encode_exchange
     from samebits.factorio.maps.census import Entity, find_entities
-    from samebits.factorio.maps.drawing import draw_map, write_map
     from samebits.factorio.maps.landscape import find_cliffs
     from samebits.factorio.maps.ore import find_ore_patches
+    from samebits.factorio.maps.pictures import draw_map, write_map
     from samebits.factorio.maps.spots import Spot, find_spots
     from samebits.factorio.maps.territories import Territory, find_territories
     from samebits.factorio.maps.tiles import find_tiles
@@ -59,7 +59,7 @@ __getattr__ = lazy_exports(
         "Territory": "samebits.factorio.maps.territories",
         "basis_noise": "samebits.factorio.noise",
         "decode_exchange": "samebits.factorio.exchange.strings",
-        "draw_map": "samebits.factorio.maps.drawing",
+        "draw_map": "samebits.factorio.maps.pictures",
         "encode_exchange": "samebits.factorio.exchange.strings",
         "find_cliffs": "samebits.factorio.maps.landscape",
         "find_entities": "samebits.factorio.maps.census",
@@ -72,6 +72,6 @@ __getattr__ = lazy_exports(
         "open_surface": "samebits.factorio.surface",
         "search_seeds": "samebits.factorio.search.searching",
         "variable_persistence_multioctave_noise": "samebits.factorio.noise",
-        "write_map": "samebits.factorio.maps.drawing",
+        "write_map": "samebits.factorio.maps.pictures",
     },
 )

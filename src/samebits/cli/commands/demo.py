@@ -25,7 +25,7 @@ def command(
     """Check and repair a port of a real game function, then draw a map. Needs no game."""
     from samebits.compare.checker import check
     from samebits.factorio import open_surface
-    from samebits.factorio.maps.drawing import write_map
+    from samebits.factorio.maps.pictures import write_map
     from samebits.repair.explainer import explain
 
     def tell(heading: str, result: object) -> None:

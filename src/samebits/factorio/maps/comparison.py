@@ -19,7 +19,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from samebits.factorio.maps.area import Area
 from samebits.factorio.maps.entities import layer_of, placed_entities
-from samebits.factorio.maps.painting import Pixels, blended
+from samebits.factorio.maps.painter import Pixels, blended
 from samebits.factorio.surface import Surface
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath, read_bytes, writing

@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 from PIL import Image
 
-from samebits.factorio.maps.drawing import draw_map
+from samebits.factorio.maps.pictures import draw_map
 from samebits.factorio.search.criteria import Condition
 from samebits.factorio.search.hits import Table
 from samebits.factorio.search.searching import Search

@@ -64,7 +64,7 @@ def command(
 ) -> None:
     """Draw a planet, as the game's map preview does or as its surface is generated."""
     from samebits.factorio.maps.comparison import read_image
-    from samebits.factorio.maps.drawing import image_format
+    from samebits.factorio.maps.pictures import image_format
     from samebits.factorio.maps.window import Window
 
     if (field and against) or (limits and not field):
@@ -122,8 +122,8 @@ def _draw_field(
     output: Path,
     threads: int | None,
 ) -> Report:
-    from samebits.factorio.maps.drawing import save_image
     from samebits.factorio.maps.heat_map import draw_field
+    from samebits.factorio.maps.pictures import save_image
 
     low, high = parse_numbers(limits or "0,0", "--range", "LOW,HIGH")
     program = surface.compile([expression], kernel="grid")
@@ -151,9 +151,9 @@ def _draw_layers(
     threads: int | None,
 ) -> Report:
     from samebits.factorio.maps.comparison import compare_pictures, save_marked
-    from samebits.factorio.maps.drawing import render, save_image
     from samebits.factorio.maps.layers import caveats, checked_layers
-    from samebits.factorio.maps.painting import Painter
+    from samebits.factorio.maps.painter import Painter
+    from samebits.factorio.maps.pictures import render, save_image
 
     layers = checked_layers(names)
     painter = Painter(surface, window, layers, view, framed=against is not None)

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from samebits.factorio.maps.layers import DEFAULT_LAYERS, View, checked_layers
-from samebits.factorio.maps.painting import Painter, Pixels
+from samebits.factorio.maps.painter import Painter, Pixels
 from samebits.factorio.maps.pieces import PIECE, in_parallel
 from samebits.factorio.maps.window import Window
 from samebits.factorio.surface import Surface
