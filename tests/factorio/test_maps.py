@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from samebits.factorio import draw_map, find_tiles, open_surface
-from samebits.factorio.maps import drawing
+from samebits.factorio.maps import pictures
 from tests.factorio.captured import capture_path, records
 
 
@@ -74,7 +74,7 @@ def test_a_pixel_is_the_colour_of_its_tile(nauvis):
 def test_pieces_and_threads_leave_no_seams(nauvis, monkeypatch, scale, view):
     options = {"size": 150, "center": (-201, -30), "scale": scale, "layers": "all", "view": view}
     whole = draw_map(nauvis, threads=1, **options)
-    monkeypatch.setattr(drawing, "PIECE", 64)
+    monkeypatch.setattr(pictures, "PIECE", 64)
     assert np.array_equal(draw_map(nauvis, threads=2, **options), whole)
 
 
