@@ -7,6 +7,7 @@ from samebits.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from samebits.bits import f32, fma
+    from samebits.bits.fpu import Fpu
     from samebits.captures.files import read_capture, write_capture
     from samebits.captures.table import Capture
     from samebits.compare.ablation import ablate
@@ -33,6 +34,7 @@ __all__ = [
     "Proved",
     "Refuted",
     "Undecided",
+    "Fpu",
     "Verdict",
     "ablate",
     "capture",
@@ -59,6 +61,7 @@ __getattr__ = lazy_exports(
         "Proved": "samebits.proofs.verdicts",
         "Refuted": "samebits.proofs.verdicts",
         "Undecided": "samebits.proofs.verdicts",
+        "Fpu": "samebits.bits.fpu",
         "Verdict": "samebits.compare.verdict",
         "ablate": "samebits.compare.ablation",
         "capture": "samebits.compare.recorder",

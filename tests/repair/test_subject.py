@@ -66,7 +66,7 @@ class Postfix:
             leaves=list(range(len(leaves))),
             reach=Reach.ROWS,
         )
-        self.sites = Sites(self.label, [formula], leaves, literals)
+        self.sites = Sites(self.label, [formula], leaves, literals, [])
 
     def tracer(self, recorder, outputs):
         def run(row):

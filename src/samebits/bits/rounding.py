@@ -26,6 +26,8 @@ def f32(value: Any) -> Any:
                 return np.asarray(value).astype(np.float32)
         if isinstance(value, int | np.integer) and abs(int(value)) > 1 << 53:
             return nearest_f32(Fraction(int(value)))
+        if isinstance(value, Fraction):
+            return nearest_f32(value)
     try:
         return _unpack(_pack(value))[0]
     except OverflowError:

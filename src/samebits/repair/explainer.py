@@ -17,6 +17,7 @@ from samebits.ports.python import PythonPort
 from samebits.ports.source import read_port
 from samebits.repair.budget import Budget, OutOfTime
 from samebits.repair.explanation import Explanation
+from samebits.repair.model.libraries import library_implementations
 from samebits.repair.python.reloader import stop_if_loading
 from samebits.repair.python.revision import PythonRevision
 from samebits.repair.python.subject import PythonSubject
@@ -52,6 +53,7 @@ def explain(
     skip: Skip = (),
     budget: float | None = None,
     exclude: Sequence[str] = (),
+    libm: Sequence[StrPath] = (),
     ignore_zero_sign: bool = False,
     ignore_nan_payload: bool = False,
     rename: Mapping[str, str] | None = None,
@@ -63,8 +65,9 @@ def explain(
     """Search the port's roundings, orders and constants for the simplest change that is exact.
 
     It takes at most a few seconds more than `budget`; without one, it ends when it stalls.
-    Functions named in `exclude` are left alone. The other options are those of `check`. A port that
-    is not Python cannot be rewritten, so it gets only the analysis of its residual.
+    Functions named in `exclude` are left alone. `libm` names shared libraries whose `sin`, `powf`
+    and so on the original may call. The other options are those of `check`. A port that is not
+    Python cannot be rewritten, so it gets only the analysis of its residual.
     """
     stop_if_loading()
     clock, port = Budget(budget), load_port(port)
@@ -75,6 +78,7 @@ def explain(
         port, against = replay.port, replay.samples
     else:
         against = require_original(against, log, key, skip)
+    libraries = library_implementations(libm)
     samples = samples_for(
         port, against, rename=rename, inputs=inputs, outputs=outputs, count=count, seed=seed
     )
@@ -92,7 +96,11 @@ def explain(
 
     def attempt(before: Verdict, equality: Equality, oracle: Oracle | None) -> Explanation:
         explanation = search_subject(
-            lambda rows: PythonSubject(source, names, rows, clock), before, equality, oracle, clock
+            lambda rows: PythonSubject(source, names, rows, clock, libraries),
+            before,
+            equality,
+            oracle,
+            clock,
         )
         if explanation.revision is None:
             unchanged = PythonRevision.unchanged(source)

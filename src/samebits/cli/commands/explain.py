@@ -42,6 +42,10 @@ def command(
         list[str] | None,
         typer.Option(metavar="FUNCTION", help="Leave this function alone. Repeatable."),
     ] = None,
+    libm: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="LIB.so", help="Also try this math library's functions. Repeatable."),
+    ] = None,
     emit_test: Annotated[
         Path | None,
         typer.Option(metavar="FILE.py", help="Write a pytest file that guards the findings."),
@@ -91,6 +95,7 @@ def command(
         ),
         budget=budget,
         exclude=option.split_commas(exclude),
+        libm=libm or (),
         ignore_zero_sign=ignore_zero_sign,
         ignore_nan_payload=ignore_nan_payload,
         log=log,

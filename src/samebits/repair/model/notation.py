@@ -3,6 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+from samebits.repair.known_numbers import number_words
 from samebits.repair.model.sites import Sites
 from samebits.repair.model.trees import COMPARISONS, LEAF, LITERAL, NUMBER, Candidate, Tree
 
@@ -21,8 +22,12 @@ _PRECEDENCES = {
     "-": Precedence.SUM,
     "*": Precedence.PRODUCT,
     "/": Precedence.PRODUCT,
+    "//": Precedence.PRODUCT,
+    "%": Precedence.PRODUCT,
     "**": Precedence.POWER,
 }
+_BITWISE = ("&", "|", "^", "<<", ">>")
+"""Languages rank these differently, so their operands are always bracketed."""
 
 
 class Printed(NamedTuple):
@@ -39,6 +44,7 @@ class Printed(NamedTuple):
 def infix(op: str, left: Printed, right: Printed) -> Printed:
     own = _PRECEDENCES.get(op, Precedence.LOOSE)
     sides = (Precedence.ATOM, Precedence.SIGN) if op == "**" else (own, own + 1)
+    sides = (Precedence.PRODUCT, Precedence.PRODUCT) if op in _BITWISE else sides
     return Printed(f"{left.within(sides[0])} {op} {right.within(sides[1])}", own)
 
 
@@ -60,12 +66,14 @@ class Notation:
         if node.op == NUMBER:
             return self.number(node.ref)
         args = [self.print(arg) for arg in node.args]
-        if node.op == "neg":
-            negated = f"-{args[0].within(Precedence.POWER)}"
+        if node.op in ("neg", "~"):
+            negated = f"{'-' if node.op == 'neg' else '~'}{args[0].within(Precedence.POWER)}"
             return Printed(negated, Precedence.SIGN, args[0].is_single)
         if node.op in COMPARISONS:
             test = infix(node.op.removeprefix("not "), *args)
             return test._replace(text=f"not {test.text}") if node.op.startswith("not ") else test
+        if node.op in _BITWISE:
+            return infix(node.op, *args)
         if node.op in _PRECEDENCES:
             return self.operation(node.op, *args)
         return self.call(node, args)
@@ -79,13 +87,17 @@ class Notation:
         return signed(literal.text if value == literal.value else repr(value))
 
     def number(self, value: float) -> Printed:
-        return signed(repr(value))
+        words = str(value) if isinstance(value, int) else number_words(value)
+        return Printed(words, Precedence.SUM) if "/" in words or "*" in words else signed(words)
 
     def operation(self, op: str, left: Printed, right: Printed) -> Printed:
         return infix(op, left, right)
 
     def call(self, node: Tree, args: list[Printed]) -> Printed:
-        return Printed(f"{node.op}({', '.join(each.text for each in args)})")
+        arguments = ", ".join(each.text for each in args)
+        return Printed(
+            f"SINES[{arguments}]" if node.op == "sine table" else f"{node.op}({arguments})"
+        )
 
 
 class GroupedNotation(Notation):

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from samebits.repair.model.libraries import Implementation
 from samebits.repair.model.trees import LITERAL, NUMBER, Candidate, Tree
 
 
@@ -22,12 +23,33 @@ class FormulaRole(Enum):
     """Assigned, returned or passed on, which in C rounds it to the variable's type."""
     OPERAND = auto()
     """Compared or given to a library function, which in C takes it as it is."""
-    INTEGER = auto()
+    CONVERSION = auto()
     """A conversion to an integer."""
     COMPARISON = auto()
     """One operator of a comparison. Each side is a formula of its own."""
     SUM = auto()
     """The addition inside a library's sum of a sequence."""
+    INTEGER = auto()
+    """Arithmetic on integers, in the operators of `integers.py`."""
+    LOOP = auto()
+    """The order of the turns of a loop that adds something up."""
+    DRAW = auto()
+    """A step of a random generator."""
+
+    @property
+    def is_discrete(self) -> bool:
+        """The machine cannot replay such a formula. The subject carries it out while tracing."""
+        return self in (FormulaRole.INTEGER, FormulaRole.LOOP, FormulaRole.DRAW)
+
+
+# The trees of a LOOP or a DRAW have one of these for their `op`.
+IN_ORDER = "in order"
+REVERSED = "reversed"
+TURNS = "turns"
+"""Its operands are the numbers of the turns, from 0, in the order in which they are taken."""
+EXTRA_DRAW_BEFORE, EXTRA_DRAW_AFTER, NO_DRAW = "extra draw before", "extra draw after", "no draw"
+DRAWN_EARLIER = "drawn earlier"
+"""Just before the statement of the draw whose formula is its `ref`."""
 
 
 class Reach(Enum):
@@ -53,6 +75,8 @@ class LeafSite:
     """Whether its type in the port is binary32."""
     is_global: bool = False
     is_library_result: bool = False
+    is_constant: bool = False
+    """For an integer: whether it is a named constant."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -90,6 +114,8 @@ class Formula:
     """Leaves that name an earlier formula's result, with that formula, which may replace them."""
     borrows: list[int] = field(default_factory=list)
     """The earlier formulas whose leaves follow its own in `leaves`."""
+    options: tuple[Tree, ...] = ()
+    """For a LOOP or a DRAW, the other trees that the subject can trace and write."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +125,8 @@ class Sites:
     formulas: Sequence[Formula]
     leaves: Sequence[LeafSite]
     literals: Sequence[LiteralSite]
+    implementations: Sequence[Implementation]
+    """Of library functions: those that the search may try, and the port's own."""
 
     @cached_property
     def written(self) -> Candidate:

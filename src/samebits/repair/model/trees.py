@@ -6,7 +6,10 @@ binary32 operation, so one width a node covers operations, literals, casts and s
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from enum import IntFlag
 from typing import NamedTuple, TypeVar
+
+from samebits.bits import f32
 
 SINGLE, DOUBLE, FUSED = 32, 64, 0
 """FUSED marks a product that its parent, a sum, takes without any rounding."""
@@ -16,6 +19,15 @@ LEAF, LITERAL, NUMBER = "leaf", "literal", "number"
 SUMS, PRODUCTS = ("+", "-"), ("*", "/")
 CONVERSIONS = ("trunc", "floor", "ceil", "nearest", "away")
 COMPARISONS = ("<", "<=", ">", ">=", "not <", "not <=", "not >", "not >=")
+FUNCTIONS = (
+    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh",
+    "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "cbrt", "hypot",
+)  # fmt: skip
+"""Those of C's library whose results depend on who wrote it."""
+ANGLES = ("radians", "degrees")
+CALLS = frozenset((*FUNCTIONS, *ANGLES, "sqrt", "sine table"))
+"""As in C, the type of one's result does not follow from the types of its operands."""
+_NEVER_ROUNDED = frozenset(("neg", *CONVERSIONS, *COMPARISONS))
 _Item = TypeVar("_Item")
 
 
@@ -24,7 +36,8 @@ class Tree(NamedTuple):
     args: tuple["Tree", ...] = ()
     width: int = DOUBLE
     ref: float = 0
-    """The index of a LEAF or LITERAL among the sites, or the value of a NUMBER."""
+    """The index of a LEAF or LITERAL among the sites, the value of a NUMBER, the index of a
+    function's implementation, or the size of a sine table."""
 
     def at(self, width: int) -> "Tree":
         """The same node at another width."""
@@ -35,11 +48,36 @@ class Tree(NamedTuple):
         return Tree(self.op, args, self.width, self.ref)
 
 
+class ArithmeticMode(IntFlag):
+    """The state of the original's floating-point unit, which holds for the whole program.
+
+    Constants, and whatever runs at start-up, are always rounded to nearest, as a compiler would.
+    """
+
+    IEEE = 0
+    TOWARD_ZERO = 1
+    FLUSH = 2
+    """Subnormal operands and results count as zero."""
+    X87 = 4
+    """Each operation is rounded to 80 bits. It is then rounded again if its node is SINGLE, or if
+    it is the formula's result. So inside a formula, a DOUBLE value stays in its register."""
+
+
+MODES = (
+    ArithmeticMode.IEEE,
+    ArithmeticMode.X87,
+    ArithmeticMode.TOWARD_ZERO,
+    ArithmeticMode.FLUSH,
+    ArithmeticMode.TOWARD_ZERO | ArithmeticMode.FLUSH,
+)
+
+
 class Candidate(NamedTuple):
     """One guess at the original: a tree for each formula and a value for each literal."""
 
     trees: tuple[Tree, ...]
     values: tuple[float, ...]
+    mode: ArithmeticMode = ArithmeticMode.IEEE
 
     def with_trees(self, changed: Mapping[int, Tree]) -> "Candidate":
         return self._replace(trees=_replaced(self.trees, changed))
@@ -97,12 +135,14 @@ def is_constant(tree: Tree) -> bool:
 
 
 def is_reciprocal(node: Tree) -> bool:
-    return node.op == "/" and node.args[0].op == NUMBER
+    return node.op == "/" and node.args[0] == ONE
 
 
 def can_round(node: Tree) -> bool:
     """False where the node's own width cannot matter."""
-    return node.op not in (NUMBER, "neg", *CONVERSIONS, *COMPARISONS)
+    if node.op == NUMBER:
+        return f32(node.ref) != node.ref
+    return node.op not in _NEVER_ROUNDED
 
 
 def settle_fusions(tree: Tree, may_fuse: bool = False, fallback: int = DOUBLE) -> Tree:

@@ -25,7 +25,7 @@ from samebits.repair.python.traced import (
     plain,
     unwrapped,
 )
-from samebits.repair.tape.machine import Primitive
+from samebits.repair.tape.codes import Primitive
 from samebits.repair.tape.recorder import TraceRecorder
 
 _EXACT_PRIMITIVES: dict[Callee, Primitive] = {
@@ -69,6 +69,13 @@ class CallTracer:
         self._special[id(min)] = partial(self._extreme, Primitive.MIN, min)
         self._special[id(max)] = partial(self._extreme, Primitive.MAX, max)
         self._special |= {id(each): partial(self._cast, each) for each in (int, float)}
+
+        self._special[id(range)] = self._range
+
+    def _range(self, *arguments: Value) -> range:
+        turns = range(*arguments)
+        self._recorder.count_turns(len(turns))
+        return turns
 
     def wrap(self, function: Value) -> Value:
         """What the port calls in place of `function`."""

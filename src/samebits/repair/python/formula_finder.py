@@ -7,17 +7,21 @@ float that is only passed on is a formula of one leaf, since the original may ro
 
 import ast
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from samebits.bits import f32, fma
 from samebits.ports.source import ModuleSource, PortSource
-from samebits.repair.model.sites import FormulaRole, LiteralSite, Position, Reach
+from samebits.repair.model.libraries import Implementation
+from samebits.repair.model.sites import FormulaRole, LiteralSite, Reach
 from samebits.repair.model.trees import DOUBLE, FUSED, LEAF, LITERAL, ONE, SINGLE, Tree
+from samebits.repair.python.discrete_finder import add_discrete_sites
+from samebits.repair.python.functions import function_name, own_implementation
 from samebits.repair.python.instrumentation import children
 from samebits.repair.python.sites import PythonFormula, PythonLeaf, PythonSites
 from samebits.repair.python.survey import TypeSurvey
-from samebits.repair.python.syntax import is_read, name_of, number_of
+from samebits.repair.python.syntax import is_read, name_of, number_of, position_of
 from samebits.repair.python.temporaries import link_temporaries
 from samebits.repair.python.traced import LARGEST_EXACT_INT
 from samebits.repair.python.type_inference import FLOATS, TypeInference, is_math
@@ -48,12 +52,17 @@ _MOST_EVALUATIONS_ON_IMPORT = 1024
 
 
 def find_sites(
-    source: PortSource, left_alone: frozenset[ast.AST], survey: TypeSurvey
+    source: PortSource,
+    left_alone: frozenset[ast.AST],
+    survey: TypeSurvey,
+    libraries: Sequence[Implementation],
 ) -> PythonSites:
-    sites = PythonSites(source.entry.module.label, [], [], [], source, left_alone)
+    sites = PythonSites(source.entry.module.label, [], [], [], list(libraries), source, left_alone)
     for module in source.modules:
         _Finder(sites, module, survey).visit(module.tree, module.tree)
     link_temporaries(sites)
+    for module in source.modules:
+        add_discrete_sites(sites, module, survey, TypeInference(module, survey))
     return sites
 
 
@@ -148,11 +157,6 @@ class _Finder:
             is_number(part) or not self._types.of(part) for part in operands
         )
 
-    def _position(self, node: Arithmetic) -> Position:
-        start = self._module.span(node)[0]
-        column = start - self._module.text.rfind("\n", 0, start)
-        return Position(self._module.label, node.lineno, column)
-
     def _add(
         self, node: Arithmetic, parent: ast.AST, role: FormulaRole, tree: Tree, leaves: list[int]
     ) -> PythonFormula:
@@ -160,7 +164,7 @@ class _Finder:
         reach = Reach.START_UP if types else Reach.NEVER
         formula = PythonFormula(
             index=len(self._sites.formulas),
-            position=self._position(node),
+            position=position_of(node, self._module),
             role=role,
             tree=tree,
             leaves=leaves,
@@ -213,7 +217,7 @@ class _Finder:
             role = (
                 role
                 if self._types.of(node) & FLOATS or _is_numpy(self._types.callee(node))
-                else FormulaRole.INTEGER
+                else FormulaRole.CONVERSION
             )
         else:
             tree = self._tree(node, leaves)
@@ -247,7 +251,7 @@ class _Finder:
 
     def _tree(self, node: Arithmetic, leaves: list[int]) -> Tree:
         if (value := self._literal_value(node)) is not None:
-            text, position = self._module.segment(node), self._position(node)
+            text, position = self._module.segment(node), position_of(node, self._module)
             self._sites.literals.append(LiteralSite(text=text, position=position, value=value))
             return Tree(LITERAL, ref=len(self._sites.literals) - 1)
         match node:
@@ -263,7 +267,9 @@ class _Finder:
                 return Tree(_ARITHMETIC[type(node.op)], args, width)
             case ast.UnaryOp(op=ast.USub(), operand=operand) if self._types.is_float(node):
                 return Tree("neg", (self._tree(operand, leaves),))
-            case ast.Call() if tree := self._rounding_call(node, leaves):
+            case ast.Call() if tree := self._rounding_call(node, leaves) or self._function_call(
+                node, leaves
+            ):
                 return tree
         assert isinstance(node, ast.expr)
         return self._leaf(node, leaves)
@@ -286,6 +292,22 @@ class _Finder:
             return _rounded(self._tree(call.args[0], leaves))
         return self._tree(call.args[0], leaves) if _is_one_of(callee, float, np.float64) else None
 
+    def _function_call(self, call: ast.Call, leaves: list[int]) -> Tree | None:
+        callee = self._types.callee(call)
+        name = function_name(callee, len(call.args))
+        are_numbers = all(map(self._types.is_number, call.args)) and self._types.is_float(call)
+        if not (name and callable(callee) and are_numbers) or call.keywords:
+            return None
+        text, is_single = self._module.segment(call.func), self._types.seen(call) == {np.float32}
+        known = [(each.text, each.is_single) for each in self._sites.implementations]
+        if (text, is_single) not in known:
+            self._sites.implementations.append(
+                own_implementation(callee, text, is_single=is_single)
+            )
+        args = tuple(self._tree(argument, leaves) for argument in call.args)
+        index = [*known, (text, is_single)].index((text, is_single))
+        return Tree(name, args, SINGLE if is_single else DOUBLE, index)
+
     def _literal_value(self, node: ast.AST) -> float | None:
         if (value := number_of(node)) is not None:
             return value if isinstance(value, float) or abs(value) < LARGEST_EXACT_INT else None
@@ -307,7 +329,7 @@ class _Finder:
         owner = node.value if isinstance(node, ast.Attribute | ast.Subscript) else node
         leaf = PythonLeaf(
             text=" ".join(self._module.segment(node).split()),
-            position=self._position(node),
+            position=position_of(node, self._module),
             variable=name_of(node),
             is_integer=types == {int},
             is_single=types == {np.float32},

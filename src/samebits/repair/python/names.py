@@ -1,26 +1,22 @@
 """The names that repaired source may use in one module, and the lines that must define them."""
 
 import ast
+import ctypes
+import json
 import math
 from collections import defaultdict
 from functools import cached_property
-from itertools import count
+from itertools import count, pairwise
+from types import ModuleType
 
 import numpy as np
 
 from samebits.bits import f32, fma
+from samebits.bits.fpu import Fpu
 from samebits.ports.source import ModuleSource
-
-_SUM32 = '''def {name}(values, start=0.0):
-    """Add from left to right, rounding to binary32 at each step."""
-    for value in values:
-        start = {f32}(start + value)
-    return start
-'''
-_ROUND_AWAY = '''def {name}(value):
-    """Round as C's `lround` does: ties go away from zero."""
-    return int(value + 0.5) if value >= 0 else int(value - 0.5)
-'''
+from samebits.repair.model.libraries import Implementation
+from samebits.repair.model.trees import ArithmeticMode
+from samebits.repair.python import helpers
 
 
 class ModuleNames:
@@ -28,6 +24,7 @@ class ModuleNames:
         """`first_use` is the first line that runs on import and needs a name."""
         self._module, self._first_use = module, first_use
         self._imports: dict[str, str] = {}
+        self._modules: dict[str, str] = {}
         self._helpers: dict[str, str] = {}
         self._taken = set(module.namespace)
         self._bindings: dict[str, list[int]] = defaultdict(list)
@@ -76,27 +73,56 @@ class ModuleNames:
     def numpy_single(self) -> str | None:
         return self._name_of(np.float32) or (self.numpy and f"{self.numpy}.float32")
 
-    @property
-    def sum32(self) -> str:
-        name = self._free("sum32")
-        self._helpers[name] = _SUM32.format(name=name, f32=self.f32)
+    def module(self, module: ModuleType) -> str:
+        """The name of a module of the standard library, imported if need be."""
+        if name := self._name_of(module):
+            return name
+        return self._modules.setdefault(module.__name__, self._free(module.__name__))
+
+    def local(self, wish: str) -> str:
+        self._taken.add(name := self._free(wish))
         return name
 
-    @property
-    def round_away(self) -> str:
-        name = self._free("round_away")
-        self._helpers[name] = _ROUND_AWAY.format(name=name)
+    def helper(self, wish: str, template: str, **fields: object) -> str:
+        """Define something at the top of the module, once, and give its name."""
+        name = self._free(wish)
+        self._helpers[name] = template.format(name=name, **fields)
         return name
+
+    def fpu(self, bits: int, mode: ArithmeticMode) -> str:
+        arguments = [str(bits)]
+        arguments += ['"zero"'] if ArithmeticMode.TOWARD_ZERO in mode else []
+        arguments += ["flush=True"] if ArithmeticMode.FLUSH in mode else []
+        call = f"{self._name_of(Fpu) or self._imported('Fpu', 'FloatUnit')}({', '.join(arguments)})"
+        return self.helper("x87" if bits == 80 else f"fpu{bits}", "{name} = {call}\n", call=call)
+
+    def c_function(self, function: str, implementation: Implementation, count: int) -> str:
+        module, symbol = self.module(ctypes), implementation.symbol(function)
+        loader = self.helper("c_function", helpers.C_FUNCTION, ctypes=module)
+        kind = "c_float" if implementation.is_single else "c_double"
+        library = json.dumps(implementation.path)
+        call = f'{loader}({library}, "{symbol}", {module}.{kind}, {count})'
+        wish = symbol if implementation.is_single and not implementation.library else f"c_{symbol}"
+        return self.helper(wish, "{name} = {call}\n", call=call)
 
     def added_to(self, text: str) -> str:
         """The module's new text, with what the names used so far need."""
-        if not self._imports and not self._helpers:
+        if not (self._imports or self._modules or self._helpers):
             return text
         names = [
             name if name == bound else f"{name} as {bound}"
             for name, bound in sorted(self._imports.items())
         ]
         parts = [f"from samebits import {', '.join(names)}\n"] if names else []
+        modules = (
+            name if name == bound else f"{name} as {bound}" for name, bound in self._modules.items()
+        )
+        parts = [
+            "\n".join(
+                filter(None, ["".join(f"import {each}\n" for each in sorted(modules)), *parts])
+            )
+        ]
+        parts = list(filter(None, parts))
         lines, body = text.split("\n"), ast.parse(text).body
         has_docstring = ast.get_docstring(ast.Module(body, [])) is not None
         leading = next(
@@ -112,7 +138,7 @@ class ModuleNames:
         else:
             at = sum(1 for _ in filter(_must_stay_on_top, lines[:2]))
         before, after = "\n".join(lines[:at]), "\n".join(lines[at:]).lstrip("\n")
-        added = "\n\n".join(parts + list(self._helpers.values()))
+        added = _spaced([*parts, *self._helpers.values()])
         is_definition = (
             self._helpers
             or leading == len(body)
@@ -122,6 +148,16 @@ class ModuleNames:
         return (
             (before + gap if before else "") + added + ("\n\n" if is_definition else "\n") + after
         )
+
+
+def _spaced(parts: list[str]) -> str:
+    """Two blank lines around a function, and none between assignments."""
+    text = parts[0]
+    for before, part in pairwise(parts):
+        is_function = before.startswith("def ") or part.startswith("def ")
+        gap = "\n\n" if is_function else "\n" if before.startswith(("import ", "from ")) else ""
+        text += gap + part
+    return text
 
 
 def _must_stay_on_top(line: str) -> bool:

@@ -8,12 +8,20 @@ import tokenize
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from samebits.ports.source import ModuleSource
 from samebits.repair.model.notation import Precedence, Printed
-from samebits.repair.model.sites import FormulaRole, Reach
+from samebits.repair.model.sites import (
+    DRAWN_EARLIER,
+    EXTRA_DRAW_BEFORE,
+    NO_DRAW,
+    REVERSED,
+    FormulaRole,
+    Reach,
+)
 from samebits.repair.model.trees import (
     FUSED,
     LEAF,
@@ -25,13 +33,25 @@ from samebits.repair.model.trees import (
     shape,
     walk,
 )
+from samebits.repair.python import helpers
 from samebits.repair.python.line_breaks import wrapped
 from samebits.repair.python.names import ModuleNames
-from samebits.repair.python.printer import FloatPrinter, NumpyPrinter, PrintingJob, is_all_single
-from samebits.repair.python.sites import PythonFormula, PythonLeaf, PythonSites
+from samebits.repair.python.printer import NumpyPrinter, PrintingJob, is_all_single, printer_for
+from samebits.repair.python.sites import PythonFormula, PythonSites
 from samebits.repair.subject import Observed
 
-Span = tuple[int, int]
+
+class _Place(NamedTuple):
+    """Where an edit goes. These sort so that an edit comes before those inside it."""
+
+    start: int
+    minus_end: int
+    depth: int
+    """For edits of the very same text: an integer may hold a float, which may hold a draw."""
+
+
+_DEPTHS = {FormulaRole.LOOP: 0, FormulaRole.INTEGER: 1, FormulaRole.DRAW: 3}
+_FLOAT_DEPTH = 2
 _REMOVED = "\0"
 _MOST_EXCEPTIONS_TO_NUMPY = 2
 """With more, Python floats and `f32` throughout read better than casts back and forth."""
@@ -65,14 +85,24 @@ class SourceRewriter:
             return "sum in binary32" if node.width == SINGLE else "sum in binary64"
         names = ModuleNames(formula.module, self.sites.rounders.get(formula.module), math.inf)
         job = PrintingJob(
-            self.sites, formula, self.candidate, names, lambda leaf: leaf.text, lambda leaf: True
+            self.sites,
+            formula,
+            self.candidate,
+            names,
+            lambda part: " ".join(formula.module.segment(part).split()),
+            lambda leaf: True,
         )
-        return FloatPrinter(job, self.inexact[index]).print(node).text
+        return printer_for(job, self.inexact[index], keeps_numpy=False).print(node).text
 
     def _has_changed(self, formula: PythonFormula) -> bool:
         tree, written = self.candidate.trees[formula.index], formula.tree
+        if formula.role.is_discrete:
+            return tree != written
         values, written_values = self.candidate.values, self.sites.written.values
         if any(values[index] != written_values[index] for index in refs(tree, LITERAL)):
+            return True
+        is_computed = tree.args and formula.role is not FormulaRole.COMPARISON
+        if self.candidate.mode and is_computed and formula.reach is not Reach.START_UP:
             return True
         return shape(tree) != shape(written) or any(
             ours.width != theirs.width
@@ -92,7 +122,7 @@ class SourceRewriter:
                 exceptions += 1
         modules = {each.module for each in singles}
         can_be_named = all(ModuleNames(each, None, math.inf).numpy_single for each in modules)
-        return can_be_named and exceptions <= _MOST_EXCEPTIONS_TO_NUMPY
+        return not self.candidate.mode and can_be_named and exceptions <= _MOST_EXCEPTIONS_TO_NUMPY
 
     def _leans_on_numpy(self, formula: PythonFormula) -> bool:
         if np.float32 not in formula.types or formula.role is FormulaRole.COMPARISON:
@@ -124,19 +154,67 @@ class _ModuleEditor:
         on_import = [each.position.line for each in changed if each.reach is Reach.START_UP]
         rounder = self._sites.rounders.get(module)
         self._names = ModuleNames(module, rounder, min(on_import, default=math.inf))
-        self._edits: dict[Span, Callable[[], str]] = {}
+        self._edits: dict[_Place, Callable[[], str]] = {}
         for formula in changed:
+            place = self._place(formula.node, formula)
             match formula.node:
+                case _ if formula.role is FormulaRole.DRAW:
+                    self._add_draw(formula)
+                case node if formula.role is FormulaRole.LOOP:
+                    self._edits[place] = partial(self._turns, formula)
                 case ast.Call(func=function) if formula.role is FormulaRole.SUM:
-                    self._edits[module.span(function)] = lambda: self._names.sum32
+                    self._edits[self._place(function, formula)] = partial(self._sum, formula)
                 case ast.Compare() as node:
-                    self._edits[module.span(node)] = partial(self._comparison, formula, node)
-                case node:
-                    self._edits[module.span(node)] = partial(self._formula, formula)
+                    self._edits[place] = partial(self._comparison, formula, node)
+                case _:
+                    self._edits[place] = partial(self._formula, formula)
         for formula in self._unused_temporaries():
             if formula.module is module:
-                self._edits[module.span(formula.statement)] = lambda: _REMOVED
-        self._spans = sorted(self._edits, key=lambda span: (span[0], -span[1]))
+                self._edits[self._place(formula.statement, None)] = lambda: _REMOVED
+        self._places = sorted(self._edits)
+
+    def _place(self, node: ast.AST, formula: PythonFormula | None) -> _Place:
+        start, end = self._module.span(node)
+        return _Place(start, -end, _DEPTHS.get(formula.role, _FLOAT_DEPTH) if formula else -1)
+
+    def _source(self, node: ast.AST, formula: PythonFormula) -> str:
+        """A part of a formula, with the edits that lie inside the formula's own."""
+        return self._edited(*self._module.span(node), inside=self._place(formula.node, formula))
+
+    def _turns(self, formula: PythonFormula) -> str:
+        order, text = self._trees[formula.index], self._source(formula.node, formula)
+        if order.op != REVERSED:
+            return repr(tuple(turn.ref for turn in order.args))
+        is_range = isinstance(formula.node, ast.Call) and text.startswith("range(")
+        is_listed = is_range or isinstance(formula.node, ast.List | ast.ListComp)
+        if isinstance(formula.node, ast.Tuple) and not text.startswith("("):
+            text = f"({text})"
+        return f"reversed({text})" if is_listed else f"reversed(list({text}))"
+
+    def _add_draw(self, formula: PythonFormula) -> None:
+        option, text = self._trees[formula.index], self._module.text
+        host = self._sites.formulas[int(option.ref)] if option.op == DRAWN_EARLIER else formula
+        start, end = self._module.span(host.statement)
+        line_start, line_end = text.rfind("\n", 0, start) + 1, text.index("\n", end) + 1
+        if option.op == NO_DRAW:
+            self._edits[self._place(formula.statement, None)] = lambda: "pass  # No draw here."
+            return
+        lead, comment, at = "", "  # The original draws here too.", line_start
+        if option.op == DRAWN_EARLIER:
+            name = self._names.local("drawn")
+            self._edits[self._place(formula.node, formula)] = lambda: name
+            lead, comment = f"{name} = ", ""
+        elif option.op != EXTRA_DRAW_BEFORE:
+            at = line_end
+
+        def line() -> str:
+            is_step = formula.parent is formula.statement
+            draw = self._edited(start, end) if is_step else self._source(formula.node, formula)
+            return f"{text[line_start:start]}{lead}{draw}{comment}\n"
+
+        # As the tracer has them: the last of the early draws first, and then the extra ones.
+        order = -formula.index if option.op == DRAWN_EARLIER else formula.index
+        self._edits[_Place(at, -at, order - len(self._trees) * (2 if at == line_end else 0))] = line
 
     def text(self) -> str:
         text = self._edited(0, len(self._module.text))
@@ -144,17 +222,36 @@ class _ModuleEditor:
         text = re.sub(f"{_REMOVED}[ \t;]*", "", text)
         return self._names.added_to(wrapped(text, self._module.lines))
 
-    def _edited(self, start: int, end: int, but: Span | None = None) -> str:
-        """A stretch of the source, with the outermost edits inside it made."""
+    def _edited(self, start: int, end: int, inside: _Place | None = None) -> str:
+        """A stretch of the source, with the outermost edits in it made."""
         first, last = (
-            bisect_left(self._spans, at, key=lambda span: span[0]) for at in (start, end)
+            bisect_left(self._places, at, key=lambda each: each.start) for at in (start, end)
         )
+        last = len(self._places) if end == len(self._module.text) else last
         pieces = []
-        for span in self._spans[first:last]:
-            if start <= span[0] and span[1] <= end and span != but:
-                pieces += [self._module.text[start : span[0]], self._edits[span]()]
-                start = span[1]
+        for place in self._places[first:last]:
+            is_outer = (
+                inside is not None and place[:2] == inside[:2] and place.depth <= inside.depth
+            )
+            if start <= place.start and -place.minus_end <= end and not is_outer:
+                pieces += [self._module.text[start : place.start], self._edits[place]()]
+                start = -place.minus_end
         return "".join(pieces) + self._module.text[start:end]
+
+    def _sum(self, formula: PythonFormula) -> str:
+        """The name of a function to use in place of `sum`."""
+        rewriter, tree = self._rewriter, self._trees[formula.index]
+        names = iter(("start", "value"))
+        job = PrintingJob(
+            self._sites,
+            formula,
+            rewriter.candidate,
+            self._names,
+            lambda _: next(names),
+            lambda _: True,
+        )
+        step = printer_for(job, frozenset([tree]), keeps_numpy=False).whole(tree).text
+        return self._names.helper(f"sum{tree.width}", helpers.SUM, step=step)
 
     def _formula(self, formula: PythonFormula) -> str:
         printed = self._with_comments(formula, self._printed(formula))
@@ -162,31 +259,34 @@ class _ModuleEditor:
             return self._assignment(formula.node, self._trees[formula.index], printed.text)
         if isinstance(formula.parent, ast.Compare):
             return printed.within(Precedence.ATOM if "\n" in printed.text else Precedence.SUM)
-        is_operand = isinstance(formula.parent, ast.BinOp | ast.UnaryOp | ast.Attribute)
+        is_operand = isinstance(
+            formula.parent, ast.BinOp | ast.UnaryOp | ast.Attribute | ast.Starred
+        )
+        is_operand = is_operand or (formula.role is FormulaRole.INTEGER and not formula.tree.args)
+        is_operand = is_operand and not isinstance(formula.parent, ast.stmt)
         is_bare = not is_operand and "\n" not in printed.text
         return printed.text if is_bare else printed.within(Precedence.ATOM)
 
     def _printed(self, formula: PythonFormula) -> Printed:
-        rewriter, own_span = self._rewriter, self._module.span(formula.node)
+        rewriter, source_of = self._rewriter, partial(self._source, formula=formula)
         tree, inexact = self._trees[formula.index], rewriter.inexact[formula.index]
-
-        def leaf_text(leaf: PythonLeaf) -> str:
-            return self._edited(*self._module.span(leaf.node), but=own_span)
 
         job = PrintingJob(
             self._sites,
             formula,
             rewriter.candidate,
             self._names,
-            leaf_text,
+            source_of,
             rewriter.is_python_float,
         )
-        if rewriter.keeps_numpy and np.float32 in formula.types:
-            return NumpyPrinter(job, inexact).whole(tree)
-        if tree.op == LEAF and formula.tree.width == SINGLE and tree not in inexact:
+        printer = printer_for(job, inexact, keeps_numpy=rewriter.keeps_numpy)
+        is_idle_cast = tree.op == LEAF and formula.tree.width == SINGLE and tree not in inexact
+        if is_idle_cast and not isinstance(printer, NumpyPrinter):
             # The port's own cast stays, though no value here needs it.
-            return Printed(f"{self._names.f32}({leaf_text(self._sites.leaves[int(tree.ref)])})")
-        return FloatPrinter(job, inexact).print(tree)
+            return Printed(
+                f"{self._names.f32}({source_of(self._sites.leaves[int(tree.ref)].node)})"
+            )
+        return printer.whole(tree)
 
     def _with_comments(self, formula: PythonFormula, printed: Printed) -> Printed:
         """The comments from between the formula's terms go above it."""

@@ -4,7 +4,9 @@ import ast
 from dataclasses import dataclass, field
 
 from samebits.ports.source import ModuleSource, PortSource
+from samebits.repair.model.libraries import Implementation
 from samebits.repair.model.sites import Formula, LeafSite, LiteralSite, Sites
+from samebits.repair.model.trees import Tree
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -18,6 +20,7 @@ class PythonFormula(Formula):
     module: ModuleSource
     node: ast.expr | ast.AugAssign
     parent: ast.AST
+    """For a draw, what is run again to make another: the call itself, or its whole statement."""
     statement: ast.stmt
     function: ast.FunctionDef | ast.Lambda | None
     types: frozenset[type]
@@ -26,6 +29,8 @@ class PythonFormula(Formula):
     """Which operator of a chained comparison."""
     readers: set[ast.AST] = field(default_factory=set)
     """For a formula that is borrowed from, the names that may read its result."""
+    subtrees: dict[Tree, ast.expr] = field(default_factory=dict)
+    """For an integer formula, the syntax of each part, whose text stays if the part does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,7 @@ class PythonSites(Sites):
     formulas: list[PythonFormula]
     leaves: list[PythonLeaf]
     literals: list[LiteralSite]
+    implementations: list[Implementation]
     source: PortSource
     left_alone: frozenset[ast.AST]
     """The definitions of excluded functions."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from samebits.captures.table import Columns
 from samebits.ports.source import PortSource
 from samebits.repair.budget import Budget
+from samebits.repair.model.libraries import Implementation
 from samebits.repair.model.sites import Formula
 from samebits.repair.model.trees import Candidate, Tree
 from samebits.repair.python.formula_finder import find_sites
@@ -20,12 +21,17 @@ from samebits.support.errors import BadInput, suggest
 
 class PythonSubject:
     def __init__(
-        self, source: PortSource, exclude: Iterable[str], inputs: Columns, budget: Budget
+        self,
+        source: PortSource,
+        exclude: Iterable[str],
+        inputs: Columns,
+        budget: Budget,
+        libraries: Sequence[Implementation],
     ) -> None:
         """The port is run on `inputs`, to learn its types."""
         left_alone = _excluded_definitions(source, exclude)
         seen = survey(source, left_alone, inputs, budget)
-        self.sites = find_sites(source, left_alone, seen)
+        self.sites = find_sites(source, left_alone, seen, libraries)
         self.steps_per_row = seen.observations_per_row
 
     def tracer(self, recorder: TraceRecorder, outputs: Sequence[str]) -> PythonTracer:

@@ -3,6 +3,9 @@
 import ast
 from collections.abc import Iterator
 
+from samebits.ports.source import ModuleSource
+from samebits.repair.model.sites import Position
+
 _TARGETS = (ast.Name, ast.Attribute, ast.Subscript, ast.Starred, ast.List, ast.Tuple)
 
 
@@ -33,3 +36,8 @@ def number_of(node: ast.AST) -> float | None:
             size = number_of(operand)
             return None if size is None else -size
     return None
+
+
+def position_of(node: ast.expr | ast.stmt, module: ModuleSource) -> Position:
+    start = module.span(node)[0]
+    return Position(module.label, node.lineno, start - module.text.rfind("\n", 0, start))

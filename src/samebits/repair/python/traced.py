@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from samebits.bits import f32
-from samebits.repair.tape.machine import Primitive
+from samebits.repair.tape.codes import Primitive
 from samebits.repair.tape.recorder import Recorded, TraceRecorder
 
 Value = Any

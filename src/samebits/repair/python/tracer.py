@@ -1,6 +1,5 @@
 """Run a Python port on traced numbers, with each formula replaced by a call of the recorder."""
 
-import ast
 import io
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stderr
@@ -11,12 +10,12 @@ from samebits.bits import f32
 from samebits.captures.table import Columns
 from samebits.ports.port import PortFailure
 from samebits.ports.python import PythonPort, outputs_of
-from samebits.ports.source import ModuleSource
-from samebits.repair.model.sites import FormulaRole
-from samebits.repair.model.trees import LEAF, LITERAL, refs, walk
+from samebits.repair.model.sites import REVERSED, FormulaRole
+from samebits.repair.model.trees import CALLS, LEAF, LITERAL, Tree, walk
 from samebits.repair.python.calls import CallTracer
-from samebits.repair.python.instrumentation import Instrumenter, hook, in_context, instrumented
+from samebits.repair.python.instrumentation import instrumented
 from samebits.repair.python.sites import PythonFormula, PythonSites
+from samebits.repair.python.trace_hooks import TraceHooks
 from samebits.repair.python.traced import NUMBERS, Traced, Value, plain
 from samebits.repair.tape.recorder import Operand, TraceRecorder
 
@@ -26,12 +25,17 @@ class PythonTracer:
         self._sites, self._recorder, self._outputs = sites, recorder, outputs
         self._kinds = [_kind_of(formula) for formula in sites.formulas]
         self._may_be_int = [_may_be_int(formula, sites) for formula in sites.formulas]
+        self.carried_out: dict[int, Tree] = {}
+        """The discrete formulas that do not run as written."""
+        self.drawn: dict[int, Value] = {}
+        """The results of the draws that were made early."""
         self.wrap = CallTracer(recorder, sites).wrap
-        function = instrumented(sites.source, lambda module: _TraceHooks(module, sites), self)
+        function = instrumented(sites.source, lambda module: TraceHooks(module, sites), self)
         self._port = PythonPort(function)
 
     def run(self, row: Columns) -> list[Operand]:
         results: list[Operand] = []
+        self.carried_out = self._recorder.carried_out()
         with redirect_stderr(io.StringIO()):
             self._port.call_each(row, lambda each: results.extend(outputs_of(each, self._outputs)))
         if not all(isinstance(result, NUMBERS) for result in results):
@@ -66,6 +70,20 @@ class PythonTracer:
             start = self.formula(index, start, item)
         return start
 
+    def integer(self, index: int, *operands: Value) -> int:
+        return self._recorder.evaluate_integer(index, [plain(each) for each in operands])
+
+    def turns(self, index: int, items: Iterable[Value]) -> Iterable[Value]:
+        if (order := self.carried_out.get(index)) is None:
+            return items
+        return list(items)[::-1] if order.op == REVERSED else [turn.ref for turn in order.args]
+
+    def chose(self, index: int, option: int) -> bool:
+        return self.carried_out.get(index) == self._sites.formulas[index].options[option]
+
+    def turn(self) -> None:
+        self._recorder.count_turns(1)
+
 
 def _is_settled(value: Value, may_be_int: bool) -> bool:
     """Whether no candidate for a formula that only passes this value on can change it."""
@@ -75,57 +93,16 @@ def _is_settled(value: Value, may_be_int: bool) -> bool:
 
 
 def _kind_of(formula: PythonFormula) -> type:
-    if formula.role in (FormulaRole.INTEGER, FormulaRole.COMPARISON):
-        return int if formula.role is FormulaRole.INTEGER else bool
+    if formula.role in (FormulaRole.CONVERSION, FormulaRole.COMPARISON):
+        return int if formula.role is FormulaRole.CONVERSION else bool
     return next((kind for kind in (np.float32, np.float64) if kind in formula.types), float)
 
 
 def _may_be_int(formula: PythonFormula, sites: PythonSites) -> bool:
     """Whether integer operands give an integer, as in `a + b` of a helper that takes both kinds."""
     return int in formula.types and all(
-        node.op != "/" and (node.op != LITERAL or sites.literals[int(node.ref)].is_int)
+        node.op != "/"
+        and node.op not in CALLS
+        and (node.op != LITERAL or sites.literals[int(node.ref)].is_int)
         for node in walk(formula.tree)
     )
-
-
-class _TraceHooks(Instrumenter):
-    def __init__(self, module: ModuleSource, sites: PythonSites) -> None:
-        super().__init__(module, sites.left_alone)
-        self._sites = sites
-        self._copies = {original: copy for copy, original in self.originals.items()}
-        self._formulas: dict[ast.AST, PythonFormula] = {}
-        self._sums: dict[ast.AST, PythonFormula] = {}
-        for formula in sites.formulas:
-            home = self._sums if formula.role is FormulaRole.SUM else self._formulas
-            home.setdefault(formula.node, formula)
-
-    def rewrite(self, node: ast.AST, original: ast.AST) -> ast.AST:
-        formula = self._formulas.get(original)
-        if formula is None:
-            return self._rewrite_parts(node, original)
-        if isinstance(node, ast.Compare):
-            return hook("compare", formula.index, *map(self.visit, [node.left, *node.comparators]))
-        # Copied first, since rewriting the leaves changes the target's own nodes.
-        targets = [in_context(node.target, ast.Store())] if isinstance(node, ast.AugAssign) else []
-        leaves = [self._leaf(leaf, formula) for leaf in sorted(refs(formula.tree, LEAF))]
-        call = hook("formula", formula.index, *leaves)
-        return ast.Assign(targets, call) if targets else call
-
-    def _leaf(self, index: int, formula: PythonFormula) -> ast.AST:
-        original = self._sites.leaves[index].node
-        copy = self._copies[original]
-        if isinstance(copy, ast.Name | ast.Attribute | ast.Subscript):
-            copy.ctx = ast.Load()
-        rewrite = self._rewrite_parts if original is formula.node else self.rewrite
-        return rewrite(copy, original)
-
-    def _rewrite_parts(self, node: ast.AST, original: ast.AST) -> ast.AST:
-        self.descend(node)
-        if not isinstance(node, ast.Call):
-            return node
-        if original in self._sums:
-            call = hook("total", self._sums[original].index, *node.args)
-            call.keywords = node.keywords
-            return call
-        node.func = hook("wrap", node.func)
-        return node

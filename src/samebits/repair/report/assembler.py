@@ -16,9 +16,8 @@ from samebits.ports.python import PythonPort
 from samebits.repair.budget import OutOfTime
 from samebits.repair.explanation import AblationRow, Ambiguity, Explanation, HeldOut
 from samebits.repair.model.notation import Notation
-from samebits.repair.model.sites import FormulaRole
-from samebits.repair.model.trees import LITERAL, refs, smallest_difference
-from samebits.repair.report.findings import Findings
+from samebits.repair.model.trees import FUNCTIONS, LITERAL, refs, smallest_difference, walk
+from samebits.repair.report.findings import Findings, mode_words
 from samebits.repair.residuals import find_trends, sampled_rows
 from samebits.repair.search.invented_rows import gaps_on
 from samebits.repair.search.refinement import Draft, Refiner
@@ -35,13 +34,6 @@ _STEPS_TO_FOLLOW_BRANCHES = 300_000
 _OVERTIME_TO_REPORT = 2.0
 """Seconds past the budget, after which the table and the rivals are left out."""
 _HOLDS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
-_SPELLED_OUT = {
-    "radians": "`radians(x)` as `x * (math.pi / 180)`",
-    "degrees": "`degrees(x)` as `x * (180 / math.pi)`",
-    "hypot": "`hypot(x, y)` as `math.sqrt(x * x + y * y)`",
-    "dist": "`dist` as the `math.sqrt` of a sum of squares",
-    "sum": "a short `sum` as `a + b + c`",
-}
 _DIFFERS_WHEN_LOADED = (
     "The candidate is exact in the search, but not once its whole file is loaded. Code at the top "
     'level that uses the port also changes it. Move that code under `if __name__ == "__main__":`.'
@@ -134,6 +126,8 @@ class Assembler:
         """The smallest parts in which the rival's code is not the repair's."""
         quote, ours = self._refiner.subject.quote, self._candidate
         theirs, clauses = rival.move.applied_to(ours), []
+        if theirs.mode != ours.mode:
+            return f"the arithmetic: {mode_words(theirs.mode) or 'it could be the usual one'}"
         for formula in self._space.flow.styled:
             index = formula.index
             if index in rival.move.trees or rival.move.values.keys() & refs(formula.tree, LITERAL):
@@ -176,13 +170,17 @@ class Assembler:
             yield f"The original was also run on inputs that set rivals apart ({count})."
         if len(self._trial_samples) < after.total:
             yield f"The table and the rivals use {len(self._trial_samples):,} of the rows."
+        implementations = self._space.sites.implementations
+        called = (
+            node for tree in self._candidate.trees for node in walk(tree) if node.op in FUNCTIONS
+        )
+        if any(not implementations[int(node.ref)].text for node in called):
+            yield "The repair calls a C library, so it has these bits only with that very library."
+        elif not after.same and any(each.text for each in implementations):
+            yield "The original's math library may be none that was tried. --libm names another."
         calls = self._space.evaluator.recorder.opaque_calls
         if not after.same and calls:
             yield (
                 f"What happens inside {', '.join(sorted(calls))} was left alone, and the "
-                "original's may round differently. Only scalar arithmetic in the port is searched."
+                "original's may round differently. Write it out in the port, to have it searched."
             )
-        sums = {"sum" for formula in self._space.sites.formulas if formula.role is FormulaRole.SUM}
-        spellings = [text for name, text in _SPELLED_OUT.items() if name in calls | sums]
-        if not after.same and spellings:
-            yield f"To have its order and roundings searched, write {'; '.join(spellings)}."

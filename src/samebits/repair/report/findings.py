@@ -21,14 +21,18 @@ from samebits.repair.known_numbers import (
 from samebits.repair.model.notation import GroupedNotation, Notation
 from samebits.repair.model.sites import Formula, FormulaRole
 from samebits.repair.model.trees import (
+    CALLS,
     COMPARISONS,
     CONVERSIONS,
     DOUBLE,
+    FUNCTIONS,
     FUSED,
     LEAF,
     LITERAL,
     NUMBER,
     SINGLE,
+    SUMS,
+    ArithmeticMode,
     Candidate,
     Tree,
     is_reciprocal,
@@ -39,6 +43,7 @@ from samebits.repair.model.trees import (
     transform,
     walk,
 )
+from samebits.repair.report.discrete_words import discrete_words
 from samebits.repair.search.cost_model import deviates
 from samebits.repair.search.literals import FEW_ULPS
 from samebits.repair.search.simplifier import StyledCandidate
@@ -49,6 +54,11 @@ _CONVERSION_WORDS = {
     "trunc": "truncates", "floor": "rounds down", "ceil": "rounds up",
     "nearest": "rounds to nearest, ties to even", "away": "rounds to nearest, ties away from zero",
 }  # fmt: skip
+_MODE_WORDS = {
+    ArithmeticMode.TOWARD_ZERO: "every operation rounds toward zero",
+    ArithmeticMode.FLUSH: "subnormal numbers are flushed to zero",
+    ArithmeticMode.X87: "what is not rounded within an expression has the x87's 80 bits",
+}
 
 
 @dataclass
@@ -71,7 +81,13 @@ class Findings:
         self._space, self._sites, self._inexact = space, space.sites, inexact
         self._candidate, self._style = answer.candidate, answer.style
         merged: dict[tuple[str, str], _Change] = {}
-        for change in (*self._precision(), *self._values(), *self._shapes(), *self._fusions()):
+        for change in (
+            *self._precision(),
+            *self._mode(),
+            *self._values(),
+            *self._shapes(),
+            *self._fusions(),
+        ):
             same = merged.setdefault(
                 (change.kind, change.words), _Change(change.kind, change.words)
             )
@@ -94,6 +110,9 @@ class Findings:
         }
         trees = []
         for formula, repaired in zip(self._sites.formulas, self._candidate.trees, strict=True):
+            if formula.role.is_discrete:
+                trees.append(repaired if formula.index in reshaped else formula.tree)
+                continue
             tree = repaired if formula.index in reshaped else rounded_like(repaired, formula.tree)
             widths = tree if "precision" in kinds else rounded_like(formula.tree, tree)
             fusions = tree if "fusion" in kinds else rounded_like(formula.tree, tree)
@@ -101,13 +120,14 @@ class Findings:
         values = {
             index: self._candidate.values[index] for change in changes for index in change.literals
         }
-        return Candidate(tuple(trees), self._sites.written.values).with_values(values)
+        mode = self._candidate.mode if "arithmetic" in kinds else ArithmeticMode.IEEE
+        return Candidate(tuple(trees), self._sites.written.values, mode).with_values(values)
 
     def _finding(self, change: _Change) -> Finding:
         sites = [self._sites.literals[index].position for index in change.literals]
         positions = tuple(sorted(set(sites or [each.position for each in change.formulas])))
         text = change.words
-        if change.kind != "precision":
+        if change.kind not in ("precision", "arithmetic"):
             text = f"{self._sites.lines(positions)}: {text}"
         return Finding(change.kind, text if self._is_exact else f"tried: {text}", positions)
 
@@ -169,6 +189,10 @@ class Findings:
         is_whole = node is self._candidate.trees[formula.index] and formula.target and node.args
         return f"`{formula.target}`" if is_whole else self._quote(formula, node)
 
+    def _mode(self) -> Iterator[_Change]:
+        if words := mode_words(self._candidate.mode):
+            yield _Change("arithmetic", words)
+
     def _values(self) -> Iterator[_Change]:
         used = {index for tree in self._candidate.trees for index in refs(tree, LITERAL)}
         for index, (literal, value) in enumerate(
@@ -190,7 +214,9 @@ class Findings:
         """The same change to neighbouring formulas, as to a vector's components, is one finding."""
         alike: dict[object, list[Formula]] = defaultdict(list)
         for formula, tree in zip(self._sites.formulas, self._candidate.trees, strict=True):
-            if shape(tree) != shape(formula.tree):
+            if formula.role.is_discrete and tree != formula.tree:
+                yield _Change(*discrete_words(self._sites, self._candidate, formula), [formula])
+            elif shape(tree) != shape(formula.tree):
                 is_arithmetic = tree.op not in COMPARISONS + CONVERSIONS
                 alike[
                     (formula.scope, _pattern(formula.tree, tree)) if is_arithmetic else formula
@@ -225,6 +251,11 @@ class Findings:
                 else _CONVERSION_WORDS[tree.op]
             )
             return "conversion", f"the conversion to an integer {how}"
+        if libraries := self._libraries(written, tree):
+            if shape(transform(tree, _any_library)) == shape(transform(written, _any_library)):
+                return "library", libraries
+            grouped = GroupedNotation(self._sites, self._candidate).print(tree)
+            return "library", f"{libraries}, and the formula is `{grouped.text}`"
         ours, theirs = (
             [node for node in walk(each) if is_reciprocal(node)] for each in (tree, written)
         )
@@ -241,6 +272,8 @@ class Findings:
                 f"dividing by {_listed(list(divisors))} is multiplying by the reciprocal",
             )
         kind = "order" if _divisions(tree) == _divisions(written) else "reciprocal"
+        if _ingredients(tree) != _ingredients(written) and not _has_power(written):
+            kind = "form"
         if set(refs(tree, LEAF)) - set(refs(written, LEAF)):
             grouped = GroupedNotation(self._sites, self._candidate).print(tree)
             return "order", f"with the lines before it, this is computed as `{grouped.text}`"
@@ -250,6 +283,18 @@ class Findings:
             kind,
             f"{self._quote(formula, their_node)} is computed as `{grouped.text}`",
         )
+
+    def _libraries(self, written: Tree, tree: Tree) -> str:
+        """Which of the formula's functions come from another library, or from a table."""
+        own = {(node.op, node.ref) for node in walk(written)}
+        clauses: dict[str, None] = {}
+        for node in walk(tree):
+            if node.op == "sine table":
+                clauses[f"sines come from a table of {int(node.ref):,} entries"] = None
+            elif node.op in FUNCTIONS and (node.op, node.ref) not in own:
+                implementation = self._sites.implementations[int(node.ref)]
+                clauses[f"{node.op} is {implementation.describe(node.op)}"] = None
+        return _listed(list(clauses)) if clauses else ""
 
     def _adds_half(self, conversion: Tree) -> bool:
         (argument,) = conversion.args
@@ -276,6 +321,10 @@ class Findings:
         ]
         if clauses:
             yield _Change("fusion", "; ".join(clauses), formulas)
+
+
+def mode_words(mode: ArithmeticMode) -> str:
+    return ", and ".join(_MODE_WORDS[flag] for flag in mode)
 
 
 def _constant_words(spelling: str, written: float, value: float) -> str:
@@ -307,10 +356,28 @@ def _pattern(*trees: Tree) -> tuple[Tree, ...]:
     return tuple(transform(shape(tree), renumbered) for tree in trees)
 
 
+def _any_library(node: Tree) -> Tree:
+    is_call = node.op in FUNCTIONS or node.op == "**"
+    return Tree("pow" if node.op == "**" else node.op, node.args) if is_call else node
+
+
 def _dividing(node: Tree) -> Tree:
     if node.op == "*" and is_reciprocal(node.args[1]):
         return Tree("/", (node.args[0], node.args[1].args[1]))
     return node
+
+
+def _ingredients(tree: Tree) -> tuple[int, list[str]]:
+    """What no regrouping changes: how many terms are added, and which functions are called."""
+    calls = sorted(node.op for node in walk(tree) if node.op in CALLS)
+    return sum(node.op in SUMS for node in walk(tree)), [
+        *calls,
+        *map(str, sorted(refs(tree, LEAF))),
+    ]
+
+
+def _has_power(tree: Tree) -> bool:
+    return any(node.op in ("**", "pow") for node in walk(tree))
 
 
 def _divisions(tree: Tree) -> tuple[int, int]:

@@ -21,6 +21,9 @@ stays. Three things get the search past such traps:
 - Some moves change many formulas together, as declaring one variable a double does (`moves.py`).
 - When no move helps, it perturbs one of the best candidates at random and searches again.
 
+Faults of integers and of random draws have no slope to follow, and get a search of their own
+(`discrete_search.py`).
+
 **Exact is not yet right.** A few hundred rows leave some choices open, and the search settles those
 by accident. On other inputs they would show. So the exact candidate is then made as *simple* as
 the rows allow (`simplifier.py`): the fewest exceptions to one style, priced by how easily a

@@ -10,6 +10,7 @@ from functools import cache
 
 from samebits.repair.known_numbers import alias_of, convincing, digit_count, single_ulp
 from samebits.repair.model.trees import (
+    CALLS,
     COMPARISONS,
     CONVERSIONS,
     DOUBLE,
@@ -42,6 +43,8 @@ _DIGIT = 0.03
 """Only breaks ties between values: the shorter was more likely typed."""
 _FITTED_VALUE = 1.5
 """A value with more digits than anyone typed can absorb other faults, so it is a last resort."""
+_MODE = 1.3
+"""For each unusual setting of the floating-point unit. One wide variable is likelier."""
 _ALIAS = 0.6
 """Less than a binary64 variable, which can hide the same fault."""
 
@@ -66,7 +69,8 @@ class CostModel:
     ) -> float:
         values = sum(self._of_value(*pair) for pair in enumerate(candidate.values))
         shapes = sum(self._of_shape(*pair) for pair in enumerate(candidate.trees))
-        return style.price + values + shapes + self._roundings(candidate, style, inexact)
+        own = values + shapes + _MODE * candidate.mode.bit_count()
+        return style.price + own + self._roundings(candidate, style, inexact)
 
     def of_move(self, move: Move, candidate: Candidate, style: Style) -> float:
         """About what a move adds to the price. Unlike `of`, it looks only at what moves."""
@@ -141,7 +145,8 @@ class CostModel:
         written = self._sites.formulas[index].tree
         if shape(tree) == shape(written):
             return 0
-        ours, theirs = (Counter(_features(each)) for each in (tree, written))
+        features = _edits if self._sites.formulas[index].role.is_discrete else _features
+        ours, theirs = (Counter(features(each)) for each in (tree, written))
         changes = max((ours - theirs).total(), (theirs - ours).total())
         return _RESHAPING + _CHANGE * min(changes, 1) + _FURTHER_GROUP * max(changes - 1, 0)
 
@@ -157,17 +162,22 @@ class CostModel:
         """`doubles` are leaves, and `is_declared` says the result is, of type double already."""
         wide = inexact or frozenset()
 
-        def visit(node: Tree, usual: Tree) -> tuple[float, bool]:
-            """The price, and whether the node is a double where the style has a float."""
-            below = [visit(*pair) for pair in zip(node.args, usual.args, strict=True)]
+        def visit(node: Tree, usual: Tree, is_whole: bool) -> tuple[float, bool]:
+            """The price, and whether the node is a double where the style has a float.
+
+            `is_whole` says that it is stored or passed, which converts it without a cast.
+            """
+            is_call = node.op in CALLS
+            below = [visit(*pair, is_call) for pair in zip(node.args, usual.args, strict=True)]
             price, has_double = sum(each for each, _ in below), any(is_wide for _, is_wide in below)
+            has_double = has_double and not is_call
             if not deviates(node, usual, inexact):
                 if node.op == LEAF:
                     holds_doubles = node.ref in doubles or (node in wide and style.stores == SINGLE)
                     return price, node.width == DOUBLE and holds_doubles
                 is_cast = (
                     node.width == SINGLE
-                    and (node is not tree or is_declared)
+                    and (not is_whole or (node is tree and is_declared))
                     and (inexact is None or node in wide)
                 )
                 return price + (_CAST if has_double and is_cast else 0), has_double and not is_cast
@@ -177,9 +187,9 @@ class CostModel:
                 # Above a literal that is a float after all, the operations narrow by themselves.
                 follows = style.operations == PROMOTED and price and node.args
                 return price + (_PROMOTION if follows else _CHANGE), False
-            if node.op == LITERAL:
+            if node.op in (LITERAL, NUMBER):
                 return price + _DOUBLE_LITERAL, True
-            if (node is tree and not is_declared) or not node.args:
+            if (is_whole and not (node is tree and is_declared)) or is_call or not node.args:
                 return price + _CHANGE, True
             if has_double or (
                 node is tree
@@ -190,7 +200,11 @@ class CostModel:
             has_exact_double = any(arg.op == LITERAL and arg not in wide for arg in node.args)
             return price + _CHANGE + (0 if has_exact_double else _CAST), True
 
-        return visit(tree, self._styler.tree(index, tree, style))[0]
+        return visit(tree, self._styler.tree(index, tree, style), True)[0]
+
+
+def _edits(tree: Tree) -> Iterator[object]:
+    return ((node.op, node.ref) for node in walk(tree))
 
 
 def _features(tree: Tree) -> Iterator[object]:
@@ -200,6 +214,8 @@ def _features(tree: Tree) -> Iterator[object]:
             yield node.op
             if node.op.startswith("not ") or node.op == "away":
                 yield "rare"
+        elif node.op in CALLS:
+            yield node.op, node.ref
         elif is_reciprocal(node):
             yield "reciprocal"
         elif node.args:

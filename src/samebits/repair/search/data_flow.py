@@ -28,8 +28,9 @@ class DataFlow:
             each
             for each in sites.formulas
             if (each.reach is Reach.ROWS or each.index in live) and each.index not in pinned
+            if not each.role.is_discrete
         ]
-        """The formulas that the rows can say something about."""
+        """The float formulas that the rows can say something about."""
         self.styled = [
             each for each in self.movable if each.reach is Reach.ROWS or each.is_named_constant
         ] + self.unreached

@@ -110,12 +110,13 @@ class LiteralMoves:
     def changed_counts(self, batch: CandidateBatch) -> Array:
         """By candidate, how many literals have changed. Becoming what was meant is free."""
         first, written = self._evaluator.pool.literal_slot(0), np.array(self._written)
-        is_literal = batch.slots >= first
-        if not is_literal.any() and np.array_equal(batch.base[first:], written):
+        base = batch.base[first : first + len(written)]
+        is_literal = (batch.slots >= first) & (batch.slots < first + len(written))
+        if not is_literal.any() and np.array_equal(base, written):
             return np.zeros(len(batch))
         meant = written.copy()
         meant[list(self.meant)] = list(self.meant.values())
-        in_base = (batch.base[first:] != written) & (batch.base[first:] != meant)
+        in_base = (base != written) & (base != meant)
         literals, values = batch.slots[is_literal] - first, batch.values[is_literal]
         gained = np.zeros(len(batch.slots))
         gained[is_literal] = (values != written[literals]) & (values != meant[literals])

@@ -15,10 +15,11 @@ import numpy as np
 from samebits.bits import Array
 from samebits.repair.budget import OutOfTime
 from samebits.repair.model.trees import Candidate
+from samebits.repair.search.discrete_search import DiscreteSearch
 from samebits.repair.search.neighbours import Neighbours
 from samebits.repair.search.space import SearchSpace
 from samebits.repair.search.styles import BINARY32, C_PROMOTION, STYLES
-from samebits.repair.tape.machine import Outcome
+from samebits.repair.tape.codes import Outcome
 from samebits.repair.tape.recorder import Untraceable
 
 _MARGIN = 3.0
@@ -114,6 +115,14 @@ class LocalSearch:
         plain = space.literals.without_aliases(space.sites.written)
         starts = self._starts(hints, plain)
         self._explore(starts[0], _FIRST_PATIENCE)
+
+        # With other integers or draws it is another program, whose roundings start afresh.
+        is_gross = not self._best.is_exact and space.grossly_wrong(self._best.candidate).any()
+        if is_gross and (other := DiscreteSearch(space).improved(starts[0].candidate)):
+            discrete = (each.index for each in space.sites.formulas if each.role.is_discrete)
+            plain = plain.with_trees({index: other.trees[index] for index in discrete})
+            starts = self._starts([other], plain)
+            self._explore(starts[0], _FIRST_PATIENCE)
 
         # Other roundings cannot mend an error that is far beyond rounding. Other shapes may.
         if self._is_far_off():

@@ -6,7 +6,7 @@ Changing them one at a time would lead through worse candidates, so each such ca
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -15,15 +15,19 @@ from samebits.repair.model.sites import Formula, FormulaRole
 from samebits.repair.model.trees import (
     DOUBLE,
     LEAF,
+    MODES,
     SINGLE,
     Candidate,
     Tree,
     is_reciprocal,
     refs,
+    settle_fusions,
     transform,
+    variants,
     walk,
 )
 from samebits.repair.search.data_flow import DataFlow
+from samebits.repair.search.forms import Form, Forms
 from samebits.repair.search.neighbours import Alternatives, Move, Neighbours
 from samebits.repair.search.shapes import ShapeMoves, by_reciprocal
 from samebits.repair.search.styles import (
@@ -50,6 +54,9 @@ class Moves:
     ) -> None:
         self._evaluator, self._flow, self._styler, self._sites = evaluator, flow, styler, flow.sites
         self._shapes = ShapeMoves(flow.sites, meets_nan=meets_nan)
+        self._loops = [each for each in flow.sites.formulas if each.role is FormulaRole.LOOP]
+        self._forms = Forms(flow.sites)
+        self._in_form = lru_cache(_REMEMBERED_NEIGHBOURHOODS)(_in_form)
         self._alternatives = lru_cache(_REMEMBERED_NEIGHBOURHOODS)(self._find_alternatives)
         self._promoted = lru_cache(_REMEMBERED_NEIGHBOURHOODS)(promoted_from)
         by_scope: dict[int | None, list[Formula]] = defaultdict(list)
@@ -77,13 +84,21 @@ class Moves:
                     self._alternatives(index, trees[index], inexact[index], thorough, earlier)
                 )
         joint: dict[tuple[tuple[int, Tree], ...], None] = {}
-        for moves in (self._variable_moves, self._region_moves, self._shared_divisors):
+        habits = partial(self._habits, thorough=thorough)
+        for moves in (self._variable_moves, self._region_moves, self._shared_divisors, habits):
             for move in moves(candidate):
                 self._evaluator.budget.check()
                 changed = tuple(pair for pair in move.items() if pair[1] != trees[pair[0]])
-                if len(changed) > 1:
+                if len(changed) > 1 or (changed and moves is habits):
                     joint[changed] = None
         wider = [Move(dict(changed), {}) for changed in joint] + extra
+        wider += [
+            Move({loop.index: order}, {})
+            for loop in self._loops
+            for order in (loop.tree, *loop.options)
+            if order != trees[loop.index]
+        ]
+        wider += [Move({}, {}, mode) for mode in MODES if mode != candidate.mode]
         return Neighbours(self._evaluator.pool, candidate, wider, alternatives)
 
     def _find_alternatives(
@@ -132,6 +147,11 @@ class Moves:
             yield fuse_all(tree)
         if (expanded := self._shapes.without_powers(tree)) != tree:
             yield from self._shapes.beyond(expanded, widths)
+        for form in self._forms.usual:
+            for other in _at_one_node(tree, form):
+                yield from self._shapes.beyond(other, widths) if thorough else [other]
+        for form in self._forms.rare if thorough else ():
+            yield from _at_one_node(tree, form)
         for opened in self._opened(formula, tree, earlier):
             yield from self._shapes.beyond(opened, widths)
 
@@ -186,6 +206,12 @@ class Moves:
             for width in (SINGLE, DOUBLE):
                 yield {index: with_literals(tree, width) for index, tree in trees.items()}
 
+    def _habits(self, candidate: Candidate, *, thorough: bool) -> Iterator[dict[int, Tree]]:
+        """Put everything that has another form into that form, such as every `sin` as `sinf`."""
+        for form in self._forms.usual + self._forms.rare if thorough else self._forms.usual:
+            indices = (each.index for each in self._flow.movable if each.tree.args)
+            yield {index: self._in_form(candidate.trees[index], form) for index in indices}
+
     def _shared_divisors(self, candidate: Candidate) -> Iterator[dict[int, Tree]]:
         """Multiply by the reciprocal wherever one value divides, as in normalising a vector."""
         users: dict[object, dict[int, set[Tree]]] = defaultdict(lambda: defaultdict(set))
@@ -201,6 +227,14 @@ class Moves:
                 index: _multiplying(candidate.trees[index], divisors)
                 for index, divisors in group.items()
             }
+
+
+def _in_form(tree: Tree, form: Form) -> Tree:
+    return settle_fusions(transform(tree, lambda node: form(node) or node))
+
+
+def _at_one_node(tree: Tree, form: Form) -> Iterator[Tree]:
+    return map(settle_fusions, variants(tree, lambda node, _parent: filter(None, [form(node)])))
 
 
 def _substituted(tree: Tree, leaf: int, definition: Tree) -> Tree:

@@ -8,6 +8,7 @@ from samebits.repair.model.trees import (
     FUSED,
     LEAF,
     LITERAL,
+    NUMBER,
     SINGLE,
     Candidate,
     Tree,
@@ -30,7 +31,7 @@ def inexact_nodes(
     found = []
     for formula, tree, marks in zip(space.sites.formulas, candidate.trees, all_marks, strict=True):
         is_well_tried = marks.runs >= _RUNS_TO_TRUST and len(invented) > 0
-        if is_well_tried or formula.reach is Reach.START_UP:
+        if is_well_tried or formula.role.is_discrete or formula.reach is Reach.START_UP:
             found.append(marks.inexact)
         else:
             suspects = (
@@ -45,6 +46,8 @@ def _may_be_inexact(node: Tree, space: SearchSpace, candidate: Candidate, marks:
         return f32(candidate.values[int(node.ref)]) != candidate.values[int(node.ref)]
     if node.op == LEAF:
         return node.ref in space.flow.foreign or node in marks.inexact
+    if node.op == NUMBER:
+        return can_round(node)
     if all(_is_integer(each, space) for each in walk(node)):
         return False
     if node.op in ("*", "/") and node.width != FUSED:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from samebits.bits import Array
-from samebits.repair.model.trees import Candidate, Tree
+from samebits.repair.model.trees import ArithmeticMode, Candidate, Tree
 from samebits.repair.tape.batch import CandidateBatch
 from samebits.repair.tape.step_pool import StepPool
 
@@ -14,9 +14,15 @@ from samebits.repair.tape.step_pool import StepPool
 class Move(NamedTuple):
     trees: dict[int, Tree]
     values: dict[int, float]
+    mode: ArithmeticMode | None = None
 
     def applied_to(self, candidate: Candidate) -> Candidate:
-        return candidate.with_trees(self.trees).with_values(self.values)
+        moved = candidate.with_trees(self.trees).with_values(self.values)
+        return moved if self.mode is None else moved._replace(mode=self.mode)
+
+    def joined(self, other: "Move") -> "Move":
+        mode = other.mode if self.mode is None else self.mode
+        return Move(self.trees | other.trees, self.values | other.values, mode)
 
 
 class Alternatives(NamedTuple):
@@ -48,6 +54,7 @@ class Neighbours:
         patches = [
             [(index, float(pool.start(index, tree))) for index, tree in move.trees.items()]
             + [(pool.literal_slot(index), value) for index, value in move.values.items()]
+            + ([] if move.mode is None else [(pool.mode_slot, float(move.mode))])
             for move in moves
         ]
         self.batch = single + CandidateBatch.of_patches(base, patches)

@@ -13,10 +13,10 @@ import math
 import numpy as np
 
 from samebits.bits import Array
-from samebits.repair.model.trees import CONVERSIONS, LITERAL, Candidate, refs, walk
+from samebits.repair.model.trees import CALLS, CONVERSIONS, LITERAL, Candidate, refs, walk
 from samebits.repair.search.data_flow import DataFlow
+from samebits.repair.tape.codes import Instruction, Primitive
 from samebits.repair.tape.evaluator import Evaluator
-from samebits.repair.tape.machine import Instruction, Primitive
 
 _ROWS, _TELLING_ROWS = 24, 8
 """Enough to meet a literal that is used in one branch; and of those that do, to rule out chance."""
@@ -70,11 +70,14 @@ def _suspects(evaluator: Evaluator, flow: DataFlow, rows: Array) -> tuple[set[in
     """The literals that reach an operation which may repeat, and those that reach a guard."""
     formulas = flow.sites.formulas
     stepping = {
-        each.index for each in formulas if any(node.op in CONVERSIONS for node in walk(each.tree))
+        each.index
+        for each in formulas
+        if any(node.op in (*CONVERSIONS, *CALLS) for node in walk(each.tree))
     }
     repeating, guarded = set[int](), set[int]()
+    oldest = evaluator.oldest_traces(evaluator.alone(flow.sites.written))
     for row in rows.tolist():
-        trace = list(evaluator.store.instructions(row))
+        trace = list(evaluator.store.instructions(oldest[row]))
         repeats, guards = set[int](), set[int]()
         for register, (instruction, tag, operands) in reversed(list(enumerate(trace))):
             is_formula = instruction in (Instruction.FORMULA, Instruction.INT_FORMULA)

@@ -61,7 +61,7 @@ class ShapeMoves:
         """`x**3` as `x * x * x`."""
 
         def expand(node: Tree) -> Tree:
-            exponent = self._sites.constant(node.args[1]) if node.op == "**" else None
+            exponent = self._sites.constant(node.args[1]) if node.op in ("**", "pow") else None
             if exponent not in range(2, _HIGHEST_EXPANDED_POWER + 1):
                 return node
             product = node.args[0]

@@ -27,7 +27,7 @@ from samebits.repair.search.cost_model import deviates
 from samebits.repair.search.neighbours import Move, Neighbours
 from samebits.repair.search.space import SearchSpace
 from samebits.repair.search.styles import BINARY32, Style
-from samebits.repair.tape.machine import Outcome
+from samebits.repair.tape.codes import Outcome
 
 _PATIENCE = 6
 """Steps without a gain. A simpler candidate is often behind a few that are equally dear."""
@@ -158,7 +158,8 @@ class Simplifier:
         candidate = candidate.with_trees(
             {each.index: plain.trees[each.index] for each in space.flow.unreached}
         )
-        for whole in (plain, plain._replace(values=candidate.values), restyled):
+        in_mode = plain._replace(mode=candidate.mode)
+        for whole in (plain, in_mode, in_mode._replace(values=candidate.values), restyled):
             if self._holds(whole):
                 return whole
         for model in (plain, restyled):
@@ -178,9 +179,7 @@ class Simplifier:
         plain = space.styler.candidate(self._sites.written, current.style)
         # Two changes may only make up for each other.
         pairs = combinations(_undoings(candidate, plain)[:_MOST_PAIRED], 2)
-        undoings = [
-            Move(one.trees | other.trees, one.values | other.values) for one, other in pairs
-        ]
+        undoings = [one.joined(other) for one, other in pairs]
         unusual = {
             index for index, tree in enumerate(candidate.trees) if tree != plain.trees[index]
         }
@@ -248,6 +247,7 @@ def _undoings(candidate: Candidate, plain: Candidate) -> list[Move]:
         for index, value in enumerate(plain.values)
         if value != candidate.values[index]
     ]
+    values += [Move({}, {}, plain.mode)] if candidate.mode != plain.mode else []
     return values + [
         Move({index: tree}, {})
         for index, tree in enumerate(plain.trees)

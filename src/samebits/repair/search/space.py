@@ -5,7 +5,7 @@ import numpy as np
 from samebits.bits import Array
 from samebits.captures.table import Samples
 from samebits.repair.budget import Budget
-from samebits.repair.model.trees import Candidate
+from samebits.repair.model.trees import ArithmeticMode, Candidate
 from samebits.repair.search.cost_model import CostModel
 from samebits.repair.search.data_flow import DataFlow
 from samebits.repair.search.literals import LiteralMoves
@@ -53,10 +53,26 @@ class SearchSpace:
 
     def smooth(self, candidate: Candidate) -> Candidate:
         """Without the roundings to binary32, so that small changes have proportional effects."""
-        return self.styler.candidate(candidate, BINARY64)
+        return self.styler.candidate(candidate, BINARY64)._replace(mode=ArithmeticMode.IEEE)
 
     def share_beyond_rounding(self, candidate: Candidate) -> float:
         """The share of rows that miss by much more than any rounding could account for."""
+        return float(self._errors_beyond_rounding(candidate).any(1).mean())
+
+    def grossly_wrong(self, candidate: Candidate) -> Array:
+        """By row, whether it misses by that much, or misses an integer at all."""
+        costs = self.evaluator.costs(candidate, self.rows)
+        if costs is None:
+            return np.ones(len(self.rows), bool)
+        evaluator, rows = self.evaluator, self.rows
+        differs = evaluator.narrowed(evaluator.outputs(candidate, rows)) != evaluator.narrowed(
+            evaluator.expected[rows]
+        )
+        is_gross = np.where(evaluator.bits < 0, differs, self._errors_beyond_rounding(candidate))
+        wrong: Array = is_gross.any(1) & (costs > 0)
+        return wrong
+
+    def _errors_beyond_rounding(self, candidate: Candidate) -> Array:
         evaluator = self.evaluator
         wide, narrow = (
             evaluator.outputs(self.styler.candidate(candidate, style), self.rows)
@@ -66,4 +82,5 @@ class SearchSpace:
             spread = np.nan_to_num(np.abs(wide - narrow), posinf=0)
             noise = spread + np.median(spread, 0) + np.abs(wide) * 2.0**-24
             error = np.abs(evaluator.outputs(candidate, self.rows) - evaluator.expected[self.rows])
-            return float((error > _FAR_BEYOND_ROUNDING * noise).any(1).mean())
+            beyond: Array = error > _FAR_BEYOND_ROUNDING * noise
+            return beyond

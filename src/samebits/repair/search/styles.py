@@ -10,10 +10,14 @@ from typing import NamedTuple
 
 from samebits.repair.model.sites import Formula, FormulaRole
 from samebits.repair.model.trees import (
+    CALLS,
+    CONVERSIONS,
     DOUBLE,
+    FUNCTIONS,
     FUSED,
     LEAF,
     LITERAL,
+    NUMBER,
     SINGLE,
     SUMS,
     Candidate,
@@ -77,14 +81,14 @@ class Styler:
 
     def candidate(self, candidate: Candidate, style: Style) -> Candidate:
         """The same shapes and values, with the style's roundings."""
-        return Candidate(
-            tuple(self.tree(index, tree, style) for index, tree in enumerate(candidate.trees)),
-            candidate.values,
-        )
+        trees = (self.tree(index, tree, style) for index, tree in enumerate(candidate.trees))
+        return candidate._replace(trees=tuple(trees))
 
     def _tree(self, index: int, tree: Tree, style: Style) -> Tree:
         """The tree with the style's roundings. A binary32 style keeps those already written."""
         formula = self._sites.formulas[index]
+        if formula.role.is_discrete:
+            return tree
         if style is WRITTEN or index not in self._styled:
             return rounded_like(formula.tree, tree)
         styled = self.regardless(formula, tree, style)
@@ -116,11 +120,24 @@ class Styler:
         if node.op == LITERAL:
             is_int = self._sites.literals[int(node.ref)].is_int
             return node.at(style.literals), style.literals == DOUBLE and not is_int
+        if node.op == NUMBER:
+            return (
+                (node.at(style.literals), style.literals == DOUBLE)
+                if can_round(node)
+                else (node, False)
+            )
         pairs = [self._node(arg, style) for arg in node.args]
         is_wide = any(wide for _, wide in pairs) or style.operations == DOUBLE
-        is_wide = (is_wide or node.op == "**") and style.operations != SINGLE and bool(pairs)
+        is_wide = (is_wide or node.op == "**" or node.op in CALLS) and style.operations != SINGLE
+        if node.op in CONVERSIONS or self._gives_single(node):
+            is_wide = False
         width = DOUBLE if is_wide or not can_round(node) else SINGLE
         return Tree(node.op, tuple(arg for arg, _ in pairs), width, node.ref), is_wide
+
+    def _gives_single(self, node: Tree) -> bool:
+        if node.op in FUNCTIONS:
+            return self._sites.implementations[int(node.ref)].is_single
+        return node.op == "sine table"
 
     def _leaf(self, node: Tree, style: Style) -> tuple[Tree, bool]:
         leaf = self._sites.leaves[int(node.ref)]

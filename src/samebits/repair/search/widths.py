@@ -7,6 +7,7 @@ above it. A flip is only tried on a node whose exact value is sometimes not a bi
 from collections.abc import Iterator
 
 from samebits.repair.model.trees import (
+    CALLS,
     DOUBLE,
     FUSED,
     LEAF,
@@ -26,9 +27,13 @@ class WidthMoves:
 
     def others(self, tree: Tree) -> Iterator[Tree]:
         yield from variants(tree, self._local)
-        for widened in self._promotions(tree):
-            yield widened.at(tree.width)
-        yield from self._demotions(tree)
+        yield from variants(tree, self._as_c_would)
+
+    def _as_c_would(self, node: Tree, parent: Tree | None) -> Iterator[Tree]:
+        """The rule holds within the whole formula, and apart from that within each argument."""
+        if parent is None or parent.op in CALLS:
+            yield from (widened.at(node.width) for widened in self._promotions(node))
+            yield from self._demotions(node)
 
     def is_wide(self, node: Tree) -> bool:
         if node.op == "neg":
@@ -61,7 +66,7 @@ class WidthMoves:
         wide = _widened(node)
         if node.args or node in self._inexact:
             yield wide
-        for place, arg in enumerate(node.args):
+        for place, arg in enumerate(() if node.op in CALLS else node.args):
             for other in self._promotions(arg):
                 yield wide.over(*node.args[:place], other, *node.args[place + 1 :])
 
@@ -69,7 +74,7 @@ class WidthMoves:
         """The reverse: the operations above narrow, unless another operand keeps them wide."""
         if self.is_wide(node) and can_round(node):
             yield node.at(SINGLE)
-        for place, arg in enumerate(node.args):
+        for place, arg in enumerate(() if node.op in CALLS else node.args):
             others = node.args[:place] + node.args[place + 1 :]
             for other in self._demotions(arg):
                 args = (*node.args[:place], other, *node.args[place + 1 :])
@@ -78,7 +83,7 @@ class WidthMoves:
                     or not can_round(node)
                     or node.width == FUSED
                 )
-                yield Tree(node.op, args, node.width if stays else SINGLE)
+                yield Tree(node.op, args, node.width if stays else SINGLE, node.ref)
 
 
 def _widened(node: Tree) -> Tree:
@@ -107,6 +112,8 @@ def promoted_from(tree: Tree, leaves: frozenset[int]) -> Tree:
         if not node.args:
             is_hit = node.op == LEAF and node.ref in leaves
             return (node.at(DOUBLE) if is_hit else node), is_hit
+        if node.op in CALLS:
+            return node.over(*(promoted_from(arg, leaves) for arg in node.args)), False
         args, hits = zip(*map(promote, node.args), strict=True)
         return (_widened(node) if any(hits) else node).over(*args), any(hits)
 

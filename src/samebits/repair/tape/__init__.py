@@ -9,6 +9,6 @@ again under that candidate. A row so collects a few traces, which are tried olde
     step_pool   compiles trees for the machine
     store       holds the traces
     recorder    what a subject calls while it runs the port
-    machine     the compiled interpreter of traces
+    machine     the compiled interpreter of traces, with `formula_machine` for the formulas in them
     evaluator   scores batches of candidates, and has rows traced when they need it
 """

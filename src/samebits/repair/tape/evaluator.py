@@ -5,6 +5,7 @@ logarithm of the distance in ULPs. So getting closer counts, and no single wild 
 """
 
 import ctypes
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -20,7 +21,8 @@ from samebits.repair.budget import Budget
 from samebits.repair.model.sites import Sites
 from samebits.repair.model.trees import Candidate, Tree
 from samebits.repair.tape.batch import CandidateBatch
-from samebits.repair.tape.machine import Outcome, run_candidates
+from samebits.repair.tape.codes import Outcome
+from samebits.repair.tape.machine import run_candidates
 from samebits.repair.tape.recorder import Operand, Recorded, Tracer, TraceRecorder
 from samebits.repair.tape.step_pool import NO_MARKS, Marks
 from samebits.support.cores import thread_count
@@ -89,6 +91,7 @@ class Evaluator:
         self.expected = np.zeros((0, len(self.bits)))
         self.effort = 0
         self.last_failure = "a row cannot be traced"
+        self._discrete = np.flatnonzero([each.role.is_discrete for each in sites.formulas])
         self.recorder = TraceRecorder(sites)
         self.store, self.pool = self.recorder.store, self.recorder.pool
         with budget.paused():
@@ -98,7 +101,9 @@ class Evaluator:
 
     def _compile_machine(self) -> None:
         nothing = CandidateBatch.of_patches(np.zeros(0), [])
-        self._run_part(nothing, _NO_ROWS, np.zeros(0), np.inf, NO_MARKS, keep_outputs=False)
+        self._run_part(
+            nothing, _NO_ROWS, _NO_ROWS, np.zeros(0), np.inf, NO_MARKS, keep_outputs=False
+        )
 
     @property
     def trace_length(self) -> int:
@@ -116,7 +121,6 @@ class Evaluator:
             )
         self.inputs = join_rows([self.inputs, inputs])
         self.expected = np.concatenate([self.expected, added])
-        self.store.oldest.extend([-1] * count)
         return np.arange(first, first + count)
 
     def narrowed(self, outputs: Array) -> Array:
@@ -124,6 +128,9 @@ class Evaluator:
         with np.errstate(all="ignore"):
             floats = np.where(self.bits == 24, outputs.astype(np.float32), outputs)
             return np.where(self.bits < 0, np.trunc(outputs) % 2.0**-self.bits, floats)
+
+    def oldest_traces(self, batch: CandidateBatch) -> Array:
+        return self.store.oldest(batch.base[self._discrete].tobytes(), len(self.expected))
 
     def alone(self, candidate: Candidate) -> CandidateBatch:
         return CandidateBatch.alone(self.pool.settings(candidate))
@@ -144,16 +151,20 @@ class Evaluator:
         keep_outputs: bool = False,
     ) -> BatchResult:
         """Run on the traces that there are. `machine.run_candidates` explains the arguments."""
+        oldest = self.oldest_traces(batch)
         against = np.zeros(len(rows)) if baseline is None else baseline
         steps = len(batch) * len(rows) * self.store.registers
-        threads = 1 if self.store.calls else 1 + steps // _STEPS_WORTH_A_THREAD
+        calls_python = self.store.calls or self.pool.calls_python
+        threads = 1 if calls_python else 1 + steps // _STEPS_WORTH_A_THREAD
         threads = min(threads, thread_count(None)) if threads > 1 else 1
         # Several parts to a thread, since some candidates are dropped much sooner than others.
         parts = min(len(batch), max(steps // _STEPS_BETWEEN_CHECKS, 4 * threads - 4) + 1)
 
         def run_part(part: CandidateBatch) -> BatchResult:
             self.budget.check()
-            return self._run_part(part, rows, against, margin, marks, keep_outputs=keep_outputs)
+            return self._run_part(
+                part, oldest, rows, against, margin, marks, keep_outputs=keep_outputs
+            )
 
         if parts <= 1:
             result = run_part(batch)
@@ -161,12 +172,19 @@ class Evaluator:
             with ThreadPoolExecutor(threads) as workers:
                 results = list(workers.map(run_part, batch.split(parts)))
             result = BatchResult._make(np.concatenate(each) for each in zip(*results, strict=True))
+        if len(self._discrete) and len(batch.slots):
+            # These ran on the traces of another program, which say nothing about them.
+            strangers = batch.totals(np.isin(batch.slots, self._discrete)) > 0
+            result.outcomes[strangers], result.rows_run[strangers] = Outcome.UNTRACED, 0
+            if keep_outputs:
+                result.outputs[strangers] = np.nan
         self.effort += int(result.efforts.sum()) + len(batch) * _EFFORT_PER_CANDIDATE
         return result
 
     def _run_part(
         self,
         batch: CandidateBatch,
+        oldest: Array,
         rows: Array,
         baseline: Array,
         margin: float,
@@ -179,12 +197,12 @@ class Evaluator:
         outputs = np.full((count if keep_outputs else 1, len(rows), len(self.bits)), np.nan)
         registers = np.zeros(store.registers)
         run_candidates(
-            store.code.data, store.constants.data, store.traces.data, store.oldest.data,
+            store.code.data, store.constants.data, store.traces.data, oldest,
             self.pool.steps.data, ctypes.cast(store.callback, ctypes.c_void_p).value or 0,
             self.expected, self.bits, self._zero_sign_cost, np.ascontiguousarray(rows, np.int64),
             batch.base, batch.base.copy(), batch.offsets, batch.slots, batch.values,
             np.ascontiguousarray(baseline), float(margin),
-            registers, np.zeros(store.operands), np.zeros(self.pool.longest), marks,
+            registers, np.zeros(store.operands), np.zeros(self.pool.work_size), marks,
             outputs, costs, summary,
         )  # fmt: skip
         return BatchResult(costs, summary[0], summary[1], summary[2], outputs, registers)
@@ -221,13 +239,25 @@ class Evaluator:
     def trace(self, candidate: Candidate, rows: Sequence[int]) -> list[int]:
         """Trace these rows under a candidate, and give those on which the port failed."""
         self.use(candidate)
-        failed = []
+        failed, oldest = [], self.oldest_traces(self.alone(candidate))
         for row in rows:
             if (start := self.record(take_rows(self.inputs, slice(row, row + 1)))) is None:
                 failed.append(row)
             else:
-                self.store.file_under(row, start)
+                self.store.file_under(oldest, row, start)
         return failed
+
+    def integer_operands(
+        self, candidate: Candidate, rows: Sequence[int]
+    ) -> dict[int, list[dict[int, int]]]:
+        """By integer formula, the values of its leaves, each time that it ran on these rows."""
+        found = self.recorder.integer_operands = defaultdict[int, list[dict[int, int]]](list)
+        try:
+            with self.scratch():
+                self.trace(candidate, rows)
+        finally:
+            self.recorder.integer_operands = None
+        return found
 
     def costs(
         self,

@@ -8,15 +8,21 @@ import numpy as np
 
 from samebits.bits import Array, f32
 from samebits.captures.table import Columns
+from samebits.repair.model.integers import integer_value
 from samebits.repair.model.sites import FormulaRole, Sites
-from samebits.repair.model.trees import Candidate
-from samebits.repair.tape.machine import Instruction, Primitive, run_formula
+from samebits.repair.model.trees import Candidate, Tree
+from samebits.repair.tape.codes import Instruction, Primitive
+from samebits.repair.tape.formula_machine import run_formula
 from samebits.repair.tape.step_pool import NO_MARKS, StepPool
 from samebits.repair.tape.store import TraceStore
 from samebits.support.errors import BadInput
 
 LONGEST_TRACE = 200_000
 """A candidate may turn a loop of the port's into one that never ends."""
+_MOST_TURNS = 1_000_000
+"""A fraction of a second, and still enough to fill a cached table."""
+_MOST_OPERANDS = 200
+"""Of one integer formula in a loop. Every edit of it is computed on them all."""
 _START_UP = 0
 """The number of the run in which the port is loaded."""
 
@@ -72,7 +78,12 @@ class TraceRecorder:
         self.opaque_calls: set[str] = set()
         """The library functions whose insides the search cannot change, by name."""
 
+        self.integer_operands: dict[int, list[dict[int, int]]] | None = None
+        """While it is set, each integer formula's operands are collected in it."""
+
         self._sites = sites
+        self._discrete = [each for each in sites.formulas if each.role.is_discrete]
+        self._turns = 0
         self._run, self._code, self.register = _START_UP, list[int](), 0
         self._start_up_values: list[Recorded] = []
         self._start_up_parents: dict[int, list[int]] = defaultdict(list)
@@ -111,6 +122,28 @@ class TraceRecorder:
             self.gaps[index].append(float(leaves[0]) - float(leaves[1]))
         steps, start = self.pool.steps.data, self._starts[index]
         return run_formula(steps, start, leaves, self._settings, self._work, NO_MARKS), operands
+
+    def carried_out(self) -> dict[int, Tree]:
+        """The discrete formulas that the subject must not run as written, with their trees."""
+        trees, wants_all = self._candidate.trees, self.integer_operands is not None
+        return {
+            each.index: trees[each.index]
+            for each in self._discrete
+            if trees[each.index] != each.tree or (wants_all and each.role is FormulaRole.INTEGER)
+        }
+
+    def evaluate_integer(self, index: int, operands: Sequence[int]) -> int:
+        """Nothing is recorded, so the subject must have guarded the operands."""
+        leaves = dict(zip(self._sites.formulas[index].leaves, operands, strict=True))
+        if self.integer_operands is not None and len(self.integer_operands[index]) < _MOST_OPERANDS:
+            self.integer_operands[index].append(leaves)
+        return integer_value(self._candidate.trees[index], self._sites, leaves)
+
+    def count_turns(self, turns: int) -> None:
+        """For a loop that may record nothing, and that a changed integer could make endless."""
+        self._turns += turns
+        if self._turns > _MOST_TURNS and self._run != _START_UP:
+            raise TooLong(f"one call takes more than {_MOST_TURNS:,} turns of its loops")
 
     def record_formula(
         self, made: Recorded, index: int, operands: Sequence[Operand], value: float, is_int: bool
@@ -151,16 +184,16 @@ class TraceRecorder:
 
     def use(self, candidate: Candidate, start_up_registers: Array | None = None) -> None:
         """Trace under this candidate, whose start-up leaves those registers."""
-        self._settings = self.pool.settings(candidate)
+        self._candidate, self._settings = candidate, self.pool.settings(candidate)
         self._starts = self._settings[: len(candidate.trees)].astype(np.int64).tolist()
-        self._work = np.zeros(self.pool.longest)
+        self._work = np.zeros(self.pool.work_size)
         if start_up_registers is not None:
             for made in self._start_up_values:
                 made.value = float(start_up_registers[made.register])
 
     def begin(self) -> None:
         self._run, self._code, self.register = self._run + 1, [], self.start_up_length
-        self.is_open = True
+        self.is_open, self._turns = True, 0
         self.gaps.clear()
 
     def finish(self, results: Sequence[Operand]) -> int:

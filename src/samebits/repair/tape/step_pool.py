@@ -1,5 +1,7 @@
 """Trees compiled to the machine's steps, each once."""
 
+import ctypes
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +10,8 @@ import numpy as np
 from samebits.bits import Array
 from samebits.repair.model.sites import Sites
 from samebits.repair.model.trees import (
+    ANGLES,
+    FUNCTIONS,
     FUSED,
     LEAF,
     LITERAL,
@@ -16,9 +20,12 @@ from samebits.repair.model.trees import (
     Candidate,
     Tree,
     fused_operands,
+    is_constant,
 )
-from samebits.repair.tape.machine import Step
+from samebits.repair.tape.codes import Step, StepField
 
+_C_FUNCTION = ctypes.CFUNCTYPE(*[ctypes.c_double] * 4)
+_ANGLE_FACTORS = {"radians": math.pi / 180, "degrees": 180 / math.pi}
 NO_MARKS = np.zeros(0, np.int32)
 _STEPS = {
     "+": Step.ADD,
@@ -27,6 +34,8 @@ _STEPS = {
     "/": Step.DIVIDE,
     "**": Step.POWER,
     "neg": Step.NEGATE,
+    "sqrt": Step.SQRT,
+    "sine table": Step.SINE_TABLE,
     "trunc": Step.TRUNC,
     "floor": Step.FLOOR,
     "ceil": Step.CEIL,
@@ -62,8 +71,12 @@ class GrowingArray:
 
 class StepPool:
     def __init__(self, sites: Sites) -> None:
-        self.steps = GrowingArray(np.int32, 5)
-        self.longest = 1
+        self.steps = GrowingArray(np.int64, len(StepField))
+        self.work_size = 2
+        """The temporaries that the machine needs: a pair for each step of the longest formula."""
+        self._sites = sites
+        self._discrete = {each.index for each in sites.formulas if each.role.is_discrete}
+        self._callbacks: dict[tuple[int, int], ctypes.c_void_p] = {}
         self._slots = [
             {leaf: slot for slot, leaf in enumerate(formula.leaves)} for formula in sites.formulas
         ]
@@ -75,9 +88,14 @@ class StepPool:
         """Where the tree's steps start."""
         known = self._starts[formula]
         if (start := known.get(tree)) is None:
-            rows = self._compiled(formula, tree).rows
+            # A discrete formula is never run, but its start still tells its trees apart.
+            rows = (
+                [[0] * len(StepField)]
+                if formula in self._discrete
+                else self._compiled(formula, tree).rows
+            )
             start = known[tree] = self.steps.extend(rows)
-            self.longest = max(self.longest, len(rows))
+            self.work_size = max(self.work_size, 2 * len(rows))
         return start
 
     def settings(self, candidate: Candidate) -> Array:
@@ -87,12 +105,16 @@ class StepPool:
             last if last[0] is tree else (tree, self.start(formula, tree))
             for formula, (tree, last) in enumerate(zip(candidate.trees, self._last, strict=True))
         ]
-        return np.array([*(start for _, start in self._last), *candidate.values], np.float64)
+        return np.array(
+            [*(start for _, start in self._last), *candidate.values, candidate.mode], np.float64
+        )
 
     def literal_slot(self, literal: int) -> int:
         return len(self._slots) + literal
 
     def read_marks(self, formula: int, tree: Tree, marks: Array) -> Marks:
+        if formula in self._discrete:
+            return Marks(frozenset(), 0)
         start = self.start(formula, tree)
         if start not in self._places:
             self._places[start] = self._compiled(formula, tree).places
@@ -100,44 +122,68 @@ class StepPool:
         inexact = frozenset(node for node, place in places if marks[start + place])
         return Marks(inexact, int(marks[start + places[-1][1] + 1]))
 
+    @property
+    def mode_slot(self) -> int:
+        return self.literal_slot(len(self._sites.literals))
+
+    @property
+    def calls_python(self) -> bool:
+        return bool(self._callbacks)
+
+    def function_step(self, node: Tree) -> tuple[Step, int] | None:
+        """The step and address that call a function's node. None if it is the usual `radians`."""
+        implementation, count = self._sites.implementations[int(node.ref)], len(node.args)
+        if (compute := implementation.compute) is None:
+            step = Step.CALL_SINGLE if implementation.is_single else Step.CALL
+            return None if node.op in ANGLES else (step, implementation.address(node.op) or 0)
+        key = int(node.ref), count
+        if key not in self._callbacks:
+            callback = _C_FUNCTION(lambda *values: compute(*values[:count]))
+            self._callbacks[key] = ctypes.cast(callback, ctypes.c_void_p)  # Keeps it alive.
+        return Step.CALL, self._callbacks[key].value or 0
+
     def _compiled(self, formula: int, tree: Tree) -> "_StepCompiler":
-        return _StepCompiler(self._slots[formula], self.literal_slot(0), tree)
+        return _StepCompiler(self._slots[formula], self, tree)
 
 
 class _StepCompiler:
-    def __init__(self, slots: dict[int, int], first_literal: int, tree: Tree) -> None:
-        self._slots, self._first_literal = slots, first_literal
-        self.rows: list[object] = []
+    def __init__(self, slots: dict[int, int], pool: StepPool, tree: Tree) -> None:
+        self._slots, self._pool = slots, pool
+        self.rows: list[Sequence[int]] = []
         self.places: list[tuple[Tree, int]] = []
         """Each node, with the step that gives its value."""
         self._compile(tree)
-        self._emit(Step.END)
+        self._emit(Step.END, tree, [0])
 
-    def _emit(self, step: Step, a: int = 0, b: int = 0, c: int = 0, rounds: bool = False) -> int:
-        self.rows.append((step.value, a, b, c, rounds))
+    def _emit(self, step: Step, node: Tree, operands: Sequence[int], extra: int = 0) -> int:
+        a, b, c = (*operands, operands[0], operands[0])[:3]
+        self.rows.append((step.value, a, b, c, node.width == SINGLE, is_constant(node), extra))
         return len(self.rows) - 1
 
     def _compile(self, node: Tree) -> int:
-        op, rounds = node.op, node.width == SINGLE
-        if op == LEAF:
-            place = self._emit(Step.LEAF, self._slots[int(node.ref)], rounds=rounds)
-        elif op == LITERAL:
-            place = self._emit(Step.LITERAL, self._first_literal + int(node.ref), rounds=rounds)
-        elif op == NUMBER:
-            place = self._emit(Step.HALVES, int(2 * node.ref), rounds=rounds)
-        elif FUSED in (node.args[0].width, node.args[-1].width):
-            place = self._compile_fused(node)
-        elif op.startswith("not "):
-            place = self._emit(Step.NOT, self._compile(Tree(op.removeprefix("not "), node.args)))
-        elif op in _MIRRORED:
-            place = self._compile(Tree(_MIRRORED[op], node.args[::-1]))
-        else:
-            operands = [self._compile(arg) for arg in node.args]
-            place = self._emit(_STEPS[op], operands[0], operands[-1], rounds=rounds)
+        place = self._steps_of(node)
         self.places.append((node, place))
         return place
 
-    def _compile_fused(self, node: Tree) -> int:
-        a, b, c = map(self._compile, fused_operands(node))
-        is_single = node.width == SINGLE
-        return self._emit(Step.FMA_SINGLE if is_single else Step.FMA, a, b, c, is_single)
+    def _steps_of(self, node: Tree) -> int:
+        op = node.op
+        if op == LEAF:
+            return self._emit(Step.LEAF, node, [self._slots[int(node.ref)]])
+        if op == LITERAL:
+            return self._emit(Step.LITERAL, node, [self._pool.literal_slot(int(node.ref))])
+        if op == NUMBER:
+            return self._emit(Step.RATIO, node, node.ref.as_integer_ratio())
+        if FUSED in (node.args[0].width, node.args[-1].width):
+            step = Step.FMA_SINGLE if node.width == SINGLE else Step.FMA
+            return self._emit(step, node, [self._compile(arg) for arg in fused_operands(node)])
+        if op.startswith("not "):
+            return self._emit(Step.NOT, node, [self._compile(Tree(op[4:], node.args))])
+        if op in _MIRRORED:
+            return self._compile(Tree(_MIRRORED[op], node.args[::-1]))
+        operands = [self._compile(arg) for arg in node.args]
+        if op not in FUNCTIONS + ANGLES:
+            return self._emit(_STEPS[op], node, operands, int(node.ref))
+        if call := self._pool.function_step(node):
+            return self._emit(call[0], node, operands, call[1])
+        factor = self._compile(Tree(NUMBER, ref=_ANGLE_FACTORS[op]))
+        return self._emit(Step.MULTIPLY, Tree(NUMBER, (), node.width), [*operands, factor])

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from samebits.repair.tape.machine import Instruction
+from samebits.bits import Array
+from samebits.repair.tape.codes import Instruction
 from samebits.repair.tape.step_pool import GrowingArray
 
+_NONE = np.zeros(0, np.int64)
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int64, ctypes.POINTER(ctypes.c_double))
 
 
@@ -19,8 +21,7 @@ class TraceStore:
         self.constants = GrowingArray(np.float64)
         self.traces = GrowingArray(np.int64, 2)
         """Where each starts in `code`, and the next newer trace of its row."""
-        self.oldest = GrowingArray(np.int64)
-        """By row, its first trace, or -1."""
+        self._oldest: dict[bytes, Array] = {}
         self.registers = self.operands = 4
         """How many the machine must have room for."""
         self.calls: list[Callable[[Sequence[float]], float]] = []
@@ -36,11 +37,23 @@ class TraceStore:
             index = self._constant_index[key] = self.constants.extend([value])
         return ~index
 
-    def file_under(self, row: int, start: int) -> None:
+    def oldest(self, program: bytes, row_count: int) -> Array:
+        """By row, its first trace, or -1.
+
+        `program` stands for a candidate's discrete formulas. Those that differ share no traces.
+        """
+        known = self._oldest.get(program, _NONE)
+        if len(known) < row_count:
+            known = self._oldest[program] = np.concatenate(
+                [known, np.full(row_count - len(known), -1)]
+            )
+        return known
+
+    def file_under(self, oldest: Array, row: int, start: int) -> None:
         """Last, since the later a trace was needed, the stranger the candidate that needed it."""
-        added, last = self.traces.extend([(start, -1)]), self.oldest.data[row]
+        added, last = self.traces.extend([(start, -1)]), oldest[row]
         if last < 0:
-            self.oldest.data[row] = added
+            oldest[row] = added
             return
         while self.traces.data[last, 1] >= 0:
             last = self.traces.data[last, 1]
@@ -49,16 +62,17 @@ class TraceStore:
     def forget_after(self, count: int) -> None:
         """Keep only the first `count` traces."""
         self.traces.size = count
-        for links in (self.oldest.data, self.traces.data[:, 1]):
+        for links in (*self._oldest.values(), self.traces.data[:count, 1]):
             links[links >= count] = -1
+        self._oldest = {key: links for key, links in self._oldest.items() if (links >= 0).any()}
 
-    def instructions(self, row: int) -> Iterator[tuple[int, int, list[int]]]:
-        """The start-up and then a row's first trace: each instruction, tag and operands.
+    def instructions(self, trace: int) -> Iterator[tuple[int, int, list[int]]]:
+        """The start-up and then a row's trace: each instruction, tag and operands.
 
         They write the registers from 0 upwards, one each.
         """
         code = self.code.data
-        for at in (0, int(self.traces.data[self.oldest.data[row], 0])):
+        for at in (0, int(self.traces.data[trace, 0])):
             while code[at] != Instruction.RESULT:
                 instruction, tag, count = code[at : at + 3].tolist()
                 yield instruction, tag, code[at + 3 : at + 3 + count].tolist()

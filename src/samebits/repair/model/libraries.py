@@ -1,0 +1,71 @@
+"""The implementations that a library function, such as `sin`, may have.
+
+IEEE 754 fixes the result of `+ - * /` and the square root, but not of these. C's `sinf` is not the
+rounded `sin`, and two C libraries differ too. We copy none of them: the real library is called.
+"""
+
+import ctypes
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from samebits.support.errors import BadInput
+from samebits.support.files import StrPath
+
+HOST = ""
+"""Stands for this machine's C library, in place of a path."""
+_HOST_NAME = {"win32": "ucrtbase", "darwin": "libm.dylib"}.get(sys.platform, "libm.so.6")
+
+
+@dataclass(frozen=True)
+class Implementation:
+    """The `ref` of a function's node is the index of one of these in `Sites.implementations`."""
+
+    text: str = ""
+    """How the port spells its own function. Empty for one that a move brings in."""
+    is_single: bool = False
+    """Whether it takes and gives binary32."""
+    library: str = HOST
+    compute: Callable[..., float] | None = None
+    """For a function of the port's that is no C library's, such as NumPy's or JavaScript's."""
+
+    @property
+    def path(self) -> str:
+        return self.library or _HOST_NAME
+
+    def symbol(self, function: str) -> str:
+        return f"{function}f" if self.is_single else function
+
+    def address(self, function: str) -> int | None:
+        """Of the C function. None if the library lacks it."""
+        try:
+            found = _load(self.library)[self.symbol(function)]
+        except AttributeError:
+            return None
+        return ctypes.cast(found, ctypes.c_void_p).value
+
+    def describe(self, function: str) -> str:
+        owner = "this machine's C library" if self.library == HOST else Path(self.library).name
+        return self.text or f"`{self.symbol(function)}` of {owner}"
+
+
+def library_implementations(paths: Sequence[StrPath]) -> list[Implementation]:
+    """Both widths of this machine's C library, and of each that the user names."""
+    libraries = [HOST, *(str(Path(path).resolve()) for path in paths)]
+    for library in libraries:
+        _load(library)
+    return [
+        Implementation(is_single=is_single, library=library)
+        for library in libraries
+        for is_single in (True, False)
+    ]
+
+
+@cache
+def _load(library: str) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(library or _HOST_NAME)
+    except OSError as error:
+        raise BadInput(f"cannot load the library {library}: {error}") from None

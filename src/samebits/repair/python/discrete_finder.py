@@ -1,0 +1,310 @@
+"""Find the sites that change what a port computes with: integers, loops' orders and draws.
+
+A *draw* is a call that changes some state and so gives the next of a sequence, or a statement such
+as `seed = seed * A + C` that steps one. Which is which is guessed from the source. A wrong guess
+only wastes a little time, since a repeated call that is no draw mends no row.
+"""
+
+import ast
+from collections.abc import Iterator
+from itertools import permutations
+
+from samebits.ports.source import ModuleSource
+from samebits.repair.model.sites import (
+    DRAWN_EARLIER,
+    EXTRA_DRAW_AFTER,
+    EXTRA_DRAW_BEFORE,
+    IN_ORDER,
+    NO_DRAW,
+    REVERSED,
+    TURNS,
+    FormulaRole,
+    LiteralSite,
+    Reach,
+)
+from samebits.repair.model.trees import LEAF, LITERAL, NUMBER, Tree
+from samebits.repair.python.instrumentation import children
+from samebits.repair.python.sites import PythonFormula, PythonLeaf, PythonSites
+from samebits.repair.python.survey import HugeInt, TypeSurvey
+from samebits.repair.python.syntax import is_read, name_of, number_of, position_of
+from samebits.repair.python.type_inference import TypeInference
+
+_OPERATORS = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
+    ast.LShift: "<<",
+    ast.RShift: ">>",
+    ast.BitAnd: "&",
+    ast.BitOr: "|",
+    ast.BitXor: "^",
+}
+_LIBRARY_DRAWS = {
+    "random", "randint", "randrange", "uniform", "getrandbits", "gauss", "choice", "integers", "next",
+}  # fmt: skip
+_MOST_TURNS_TO_PERMUTE = 4
+"""A vector's components. Their 23 other orders must each be traced."""
+_FURTHEST_EARLIER = 3
+"""Statements with draws that a draw may be moved in front of: the arguments of one call, say."""
+_LARGEST_LITERAL = 2**1000
+"""A candidate holds each literal's value as a float too."""
+
+
+def add_discrete_sites(
+    sites: PythonSites, module: ModuleSource, survey: TypeSurvey, types: TypeInference
+) -> None:
+    _DiscreteFinder(sites, module, survey, types).visit(module.tree, module.tree)
+
+
+def _stateful_functions(sites: PythonSites) -> set[str]:
+    """The names of those that store outside themselves, or that call one which does."""
+    nodes = (node for module in sites.source.modules for node in ast.walk(module.tree))
+    parts = {node.name: list(ast.walk(node)) for node in nodes if isinstance(node, ast.FunctionDef)}
+    found = set(_LIBRARY_DRAWS) - parts.keys()
+    for name, own in parts.items():
+        declares = any(isinstance(part, ast.Global | ast.Nonlocal) for part in own)
+        stores = any(
+            isinstance(part, ast.Attribute | ast.Subscript) and not is_read(part) for part in own
+        )
+        if declares or stores:
+            found.add(name)
+    calls = {name: {_called_name(part) for part in own} for name, own in parts.items()}
+    while callers := {name for name in calls.keys() - found if calls[name] & found}:
+        found |= callers
+    return found
+
+
+def _called_name(node: ast.AST) -> str | None:
+    match node:
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
+            return name
+    return None
+
+
+class _DiscreteFinder:
+    def __init__(
+        self, sites: PythonSites, module: ModuleSource, survey: TypeSurvey, types: TypeInference
+    ) -> None:
+        self._sites, self._module, self._survey, self._types = sites, module, survey, types
+        self._stateful = _stateful_functions(sites)
+        self._statement: ast.stmt = ast.Pass()
+        self._block: ast.AST = module.tree
+        self._draws: dict[ast.AST, list[PythonFormula]] = {}
+        """By the statement or module whose body holds them."""
+        floats = [each for each in sites.formulas if each.module is module]
+        self._sums = {each.node for each in floats if each.role is FormulaRole.SUM}
+        self._totals = {each.statement for each in floats if self._adds_to_itself(each)}
+        self._in_floats = {node for each in floats for node in self._inner_nodes(each)}
+
+    def _adds_to_itself(self, formula: PythonFormula) -> bool:
+        leaves = (self._sites.leaves[leaf].text for leaf in formula.leaves)
+        return formula.tree.op in ("+", "-") and formula.target in leaves
+
+    def _inner_nodes(self, formula: PythonFormula) -> Iterator[ast.AST]:
+        """The operations of a float formula, some of which may be on integers."""
+        leaves = {self._sites.leaves[leaf].node for leaf in formula.leaves}
+        pending: list[ast.AST] = [formula.node]
+        for node in pending:
+            if node not in leaves:
+                yield node
+                pending += children(node)
+
+    def visit(self, node: ast.AST, parent: ast.AST, *, is_leaf: bool = False) -> None:
+        if node in self._sites.left_alone:
+            return
+        outer = self._statement, self._block
+        if isinstance(node, ast.stmt):
+            self._statement, self._block = node, parent
+        self._add_order(node)
+        self._add_draw(node)
+        if (
+            not is_leaf
+            and isinstance(node, ast.expr | ast.AugAssign)
+            and self._is_formula(node, parent)
+        ):
+            leaves: list[int] = []
+            subtrees: dict[Tree, ast.expr] = {}
+            tree = self._tree(node, leaves, subtrees)
+            self._add(node, parent, FormulaRole.INTEGER, tree, leaves).subtrees = subtrees
+            for leaf in (self._sites.leaves[index].node for index in leaves):
+                if leaf is not node:
+                    self.visit(leaf, node, is_leaf=True)
+            parts = children(node) if tree.op == LEAF else []
+        else:
+            parts = children(node)
+        for part in parts:
+            self.visit(part, node)
+        self._statement, self._block = outer
+
+    def _add(
+        self,
+        node: ast.expr | ast.AugAssign,
+        parent: ast.AST,
+        role: FormulaRole,
+        tree: Tree,
+        leaves: list[int],
+    ) -> PythonFormula:
+        formula = PythonFormula(
+            index=len(self._sites.formulas),
+            position=position_of(node, self._module),
+            role=role,
+            tree=tree,
+            leaves=leaves,
+            reach=Reach.ROWS,
+            module=self._module,
+            node=node,
+            parent=parent,
+            statement=self._statement,
+            function=None,
+            types=frozenset(),
+        )
+        self._sites.formulas.append(formula)
+        return formula
+
+    # Integers.
+
+    def _is_integer(self, node: ast.AST) -> bool:
+        types = self._types.of(node)
+        return bool(types) and types <= {int, HugeInt}
+
+    def _is_formula(self, node: ast.expr | ast.AugAssign, parent: ast.AST) -> bool:
+        is_index = isinstance(parent, ast.Subscript) and isinstance(node, ast.Name)
+        if node not in self._survey.at_run_time or node in self._in_floats or is_index:
+            return False
+        is_computed = not isinstance(node, ast.AugAssign) or self._operation(node) is not None
+        return is_read(node) and is_computed and self._is_integer(node) and not _is_number(node)
+
+    def _operation(self, node: ast.AST) -> tuple[str, list[ast.expr]] | None:
+        match node:
+            case ast.BinOp(left=left, right=right) | ast.AugAssign(target=left, value=right):
+                op, operands = _OPERATORS.get(type(node.op)), [left, right]
+            case ast.UnaryOp(op=ast.USub() | ast.Invert(), operand=operand):
+                op, operands = "neg" if isinstance(node.op, ast.USub) else "~", [operand]
+            case _:
+                return None
+        return (op, operands) if op and all(map(self._is_integer, operands)) else None
+
+    def _tree(
+        self, node: ast.expr | ast.AugAssign, leaves: list[int], subtrees: dict[Tree, ast.expr]
+    ) -> Tree:
+        text = " ".join(self._module.segment(node).split())
+        position, value = position_of(node, self._module), number_of(node)
+        if value is not None and abs(value) < _LARGEST_LITERAL:
+            tree = Tree(LITERAL, ref=len(self._sites.literals))
+            self._sites.literals.append(LiteralSite(text=text, position=position, value=value))
+        elif not _is_number(node) and (operation := self._operation(node)):
+            args = tuple(self._tree(each, leaves, subtrees) for each in operation[1])
+            tree = Tree(operation[0], args)
+        else:
+            assert isinstance(node, ast.expr)
+            tree = Tree(LEAF, ref=len(self._sites.leaves))
+            leaves.append(len(self._sites.leaves))
+            is_constant = text.isupper() and name_of(node) in self._module.namespace
+            self._sites.leaves.append(
+                PythonLeaf(
+                    text=text,
+                    position=position,
+                    is_constant=is_constant,
+                    node=node,
+                    types=frozenset({int}),
+                )
+            )
+        if isinstance(node, ast.expr):
+            subtrees[tree] = node
+        return tree
+
+    # The order of a sum.
+
+    def _add_order(self, node: ast.AST) -> None:
+        match node:
+            case ast.For(target=target, iter=turns) if self._is_summing(node, target):
+                pass
+            case ast.Call(args=[turns, *_]) if (
+                node in self._sums and node in self._survey.at_run_time
+            ):
+                pass
+            case _:
+                return
+        options = [Tree(REVERSED)]
+        if isinstance(turns, ast.GeneratorExp | ast.ListComp) and len(turns.generators) == 1:
+            node, turns = turns.generators[0], turns.generators[0].iter
+        match turns:
+            case ast.Call(func=ast.Name(id="range"), args=[ast.Constant(value=int(size))]) if (
+                size <= _MOST_TURNS_TO_PERMUTE
+            ):
+                orders = list(permutations(range(size)))[1:]
+                options = [
+                    Tree(TURNS, tuple(Tree(NUMBER, ref=turn) for turn in each)) for each in orders
+                ]
+        self._add(turns, node, FormulaRole.LOOP, Tree(IN_ORDER), []).options = tuple(options)
+
+    def _is_summing(self, loop: ast.For, target: ast.expr) -> bool:
+        parts = [part for statement in loop.body for part in ast.walk(statement)]
+        variables = set(map(name_of, ast.walk(target))) - {None}
+        is_run = any(part in self._survey.at_run_time for part in parts)
+        uses_turn = not variables.isdisjoint(map(name_of, parts))
+        return is_run and uses_turn and not self._totals.isdisjoint(parts)
+
+    # Draws.
+
+    def _add_draw(self, node: ast.AST) -> None:
+        statement = self._statement
+        is_step = isinstance(node, ast.stmt) and self._steps_a_state(node)
+        is_call = _called_name(node) in self._stateful and node in self._survey.at_run_time
+        if not (is_step or is_call) or not self._stands_alone(statement):
+            return
+        options = [Tree(EXTRA_DRAW_BEFORE)]
+        if not isinstance(statement, ast.If | ast.For | ast.Return):
+            options.append(Tree(EXTRA_DRAW_AFTER))
+        earlier = self._draws.setdefault(self._block, [])
+        if is_step or (isinstance(statement, ast.Expr) and statement.value is node):
+            options.append(Tree(NO_DRAW))
+        elif is_call:
+            firsts = {each.statement: each.index for each in reversed(earlier)}
+            options += [
+                Tree(DRAWN_EARLIER, ref=index)
+                for index in list(firsts.values())[:_FURTHEST_EARLIER]
+            ]
+        site = node.value if isinstance(node, ast.Assign | ast.AugAssign) else node
+        assert isinstance(site, ast.expr)
+        formula = self._add(site, node, FormulaRole.DRAW, Tree(IN_ORDER), [])
+        formula.options = tuple(options)
+        earlier.append(formula)
+
+    def _steps_a_state(self, statement: ast.stmt) -> bool:
+        """`seed = (seed * A + C) & MASK`, or `seed, value = next_random(seed)`."""
+        match statement:
+            case ast.Assign(targets=[target], value=value) if value in self._survey.at_run_time:
+                targets = target.elts if isinstance(target, ast.Tuple) else [target]
+            case _:
+                return False
+        parts = list(ast.walk(value))
+        texts = self._module.segment
+        states = {
+            texts(part)
+            for part in parts
+            if isinstance(part, ast.Name | ast.Attribute) and self._is_integer(part)
+        }
+        mixes = any(isinstance(part, ast.Call | ast.Mult | ast.BitXor) for part in parts)
+        return mixes and not states.isdisjoint(map(texts, targets))
+
+    def _stands_alone(self, statement: ast.stmt) -> bool:
+        """Whether a line can be put before it, and after it, that runs just as often."""
+        start, end = self._module.span(statement)
+        text = self._module.text
+        before, after = (
+            text[text.rfind("\n", 0, start) + 1 : start],
+            text[end : text.find("\n", end)],
+        )
+        is_kind = isinstance(
+            statement, ast.Assign | ast.AugAssign | ast.Expr | ast.Return | ast.If | ast.For
+        )
+        is_alone = not before.strip() and not after.strip().startswith(";")
+        return is_kind and is_alone and not text.startswith("elif", start)
+
+
+def _is_number(node: ast.AST) -> bool:
+    """Such as `1 << 48`."""
+    return not any(isinstance(part, ast.Name) for part in ast.walk(node))

@@ -1,0 +1,29 @@
+"""The source of the small helpers that a repair may add to a port."""
+
+SUM = '''def {name}(values, start=0.0):
+    """Add from left to right, rounding at each step."""
+    for value in values:
+        start = {step}
+    return start
+'''
+ROUND_AWAY = '''def {name}(value):
+    """Round as C's `lround` does: ties go away from zero."""
+    return int(value + 0.5) if value >= 0 else int(value - 0.5)
+'''
+C_FUNCTION = '''def {name}(library, name, kind, count):
+    """A function of a C library, whose last bits are that library's own."""
+    return {ctypes}.CFUNCTYPE(kind, *[kind] * count)((name, {ctypes}.CDLL(library)))
+'''
+SINE_TABLE = "{name} = [{math}.sin(i * {math}.pi * 2 / {size}) for i in range({size})]\n"
+WRAP_SIGNED = '''def {name}(value):
+    """Keep the low {bits} bits, as a signed integer."""
+    return (value + {half}) % {size} - {half}
+'''
+DIVIDE_TOWARD_ZERO = '''def {name}(a, b):
+    """Divide as C does: toward zero."""
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+'''
+REMAINDER_TOWARD_ZERO = '''def {name}(a, b):
+    """The remainder as C has it: with the sign of `a`."""
+    return a % abs(b) if a >= 0 else -(-a % abs(b))
+'''

@@ -1,0 +1,272 @@
+"""Other ways to write the same real function, which round differently.
+
+A porter writes `math.hypot(x, y)` where the original has `sqrt(x*x + y*y)`, or remembers another
+form of a linear interpolation. Regrouping cannot get from one to the other, so each such family is
+listed here. A *form* takes a node and gives it in that form, or None if it is no such node. It can
+so be applied to one node, or to every node of the port at once, as a habit of its author would be.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+
+from samebits.repair.model.libraries import HOST
+from samebits.repair.model.sites import Sites
+from samebits.repair.model.trees import (
+    ANGLES,
+    DOUBLE,
+    FUNCTIONS,
+    FUSED,
+    HALF,
+    LEAF,
+    LITERAL,
+    NUMBER,
+    ONE,
+    SINGLE,
+    SUMS,
+    Tree,
+    settle_fusions,
+    walk,
+)
+
+Form = Callable[[Tree], Tree | None]
+Pattern = str | tuple[str, "Pattern", "Pattern"]
+"""A variable's letter, "1", or an operator with its two operands."""
+
+_LERPS: tuple[Pattern, ...] = (
+    ("+", "a", ("*", "t", ("-", "b", "a"))),
+    ("+", ("*", "a", ("-", "1", "t")), ("*", "b", "t")),
+    ("-", "b", ("*", ("-", "1", "t"), ("-", "b", "a"))),
+    ("+", ("-", "a", ("*", "a", "t")), ("*", "b", "t")),
+    ("-", "a", ("*", "t", ("-", "a", "b"))),
+)
+_TABLE_SIZES = tuple(2**power for power in range(6, 17))
+"""From a handheld's 64 entries to Minecraft's 65,536."""
+_HIGHEST_POWER = 9
+"""Of a polynomial. The longest in games' approximations of sine and arctangent have this degree."""
+_PI, _HALF_TURN = Tree(NUMBER, ref=math.pi), Tree(NUMBER, ref=180)
+
+
+def _width(node: Tree) -> int:
+    return DOUBLE if node.width == FUSED else node.width
+
+
+def _chain(op: str, parts: Sequence[Tree], width: int) -> Tree:
+    return reduce(lambda left, right: Tree(op, (left, right), width), parts)
+
+
+class Forms:
+    def __init__(self, sites: Sites) -> None:
+        self._sites = sites
+        ops = {node.op for formula in sites.formulas for node in walk(formula.tree)}
+        self.usual: list[Form] = [partial(self._lerp, pattern) for pattern in _LERPS[:-1]]
+        self.usual += [self._root_of_squares, self._power_as_root]
+        self.usual += [partial(self._angle, form) for form in range(3)] if ops & set(ANGLES) else []
+        if ops & {*FUNCTIONS, "**"}:
+            libraries = (index for index, each in enumerate(sites.implementations) if not each.text)
+            self.usual += [partial(self._from_library, index) for index in libraries]
+        self.rare: list[Form] = [self._horner, self._factored, self._multiplied_out]
+        """Many, or matching many nodes, and so kept for a thorough step."""
+        self.rare += [partial(self._by_powers, first) for first in (False, True)]
+        if ops & {"sin", "cos"}:
+            self.rare += [
+                partial(self._from_table, size, indexing, shifts_first)
+                for size in _TABLE_SIZES
+                for indexing in ("trunc", "floor", "nearest", "half")
+                for shifts_first in ((True, False) if "cos" in ops else (True,))
+            ]
+
+    def _key(self, node: Tree) -> object:
+        """Equal for two nodes that are the same expression, though at different places."""
+        if node.op == LEAF:
+            return self._sites.leaves[int(node.ref)].text
+        if (value := self._sites.constant(node)) is not None:
+            return value
+        return node.op, *map(self._key, node.args)
+
+    # Library functions.
+
+    def _from_library(self, index: int, node: Tree) -> Tree | None:
+        function, wanted = "pow" if node.op == "**" else node.op, self._sites.implementations[index]
+        if function not in FUNCTIONS or len(node.args) > 2 or not wanted.address(function):
+            return None
+        own = None if node.op == "**" else self._sites.implementations[int(node.ref)]
+        is_the_hosts = own is None or not (own.compute or own.is_single or own.library != HOST)
+        if is_the_hosts and wanted.library == HOST and not wanted.is_single:
+            return None
+        return Tree(function, node.args, _width(node), index)
+
+    def _from_table(self, size: int, indexing: str, shifts_first: bool, node: Tree) -> Tree | None:
+        """`TABLE[(int)(x * (size / tau)) & (size - 1)]`, a quarter turn on for the cosine."""
+        if node.op not in ("sin", "cos"):
+            return None
+        width, quarter = _width(node), Tree(NUMBER, ref=size // 4)
+        place = Tree("*", (node.args[0], Tree(NUMBER, (), width, size / math.tau)), width)
+        if node.op == "cos" and shifts_first:
+            place = Tree("+", (place, quarter), width)
+        if indexing == "half":
+            place, indexing = Tree("+", (place, HALF), width), "trunc"
+        index = Tree(indexing, (place,))
+        if node.op == "cos" and not shifts_first:
+            index = Tree("+", (index, quarter))
+        return Tree("sine table", (index,), SINGLE, size)
+
+    def _root_of_squares(self, node: Tree) -> Tree | None:
+        if node.op != "hypot":
+            return None
+        squares = [Tree("*", (arg, arg), _width(node)) for arg in node.args]
+        return Tree("sqrt", (_chain("+", squares, _width(node)),), _width(node))
+
+    def _power_as_root(self, node: Tree) -> Tree | None:
+        exponent = self._sites.constant(node.args[1]) if node.op in ("**", "pow") else None
+        root = Tree("sqrt", node.args[:1], _width(node))
+        return (
+            root
+            if exponent == 0.5
+            else Tree("/", (ONE, root), root.width)
+            if exponent == -0.5
+            else None
+        )
+
+    def _angle(self, form: int, node: Tree) -> Tree | None:
+        """`x * pi / 180`, `x * (pi / 180)` or `x / 180 * pi`; the other way up for degrees."""
+        if node.op not in ANGLES:
+            return None
+        (angle,), width = node.args, _width(node)
+        pi = _PI.at(DOUBLE if form == 1 else width)
+        top, bottom = (pi, _HALF_TURN) if node.op == "radians" else (_HALF_TURN, pi)
+        if form == 0:
+            return Tree("/", (Tree("*", (angle, top), width), bottom), width)
+        if form == 1:
+            return Tree("*", (angle, Tree("/", (top, bottom), width)), width)
+        return Tree("*", (Tree("/", (angle, bottom), width), top), width)
+
+    # Linear interpolation.
+
+    def _lerp(self, wanted: Pattern, node: Tree) -> Tree | None:
+        for pattern in _LERPS if node.op in SUMS else ():
+            for parts in self._matches(pattern, node, {}):
+                return None if pattern is wanted else self._filled(wanted, parts, node)
+        return None
+
+    def _matches(
+        self, pattern: Pattern, node: Tree, parts: dict[str, Tree]
+    ) -> Iterator[dict[str, Tree]]:
+        """Each way to give the pattern's variables parts of the node."""
+        if pattern == "1":
+            yield from [parts] if self._sites.constant(node) == 1 else []
+        elif isinstance(pattern, str):
+            if pattern not in parts or self._key(parts[pattern]) == self._key(node):
+                yield {pattern: node} | parts
+        elif node.op == pattern[0]:
+            for left, right in (node.args, node.args[::-1]) if node.op in "+*" else (node.args,):
+                for found in self._matches(pattern[1], left, parts):
+                    yield from self._matches(pattern[2], right, found)
+
+    def _filled(self, pattern: Pattern, parts: dict[str, Tree], like: Tree) -> Tree:
+        inner = max(_width(arg) for arg in like.args if arg.args)
+
+        def fill(part: Pattern) -> Tree:
+            if isinstance(part, str):
+                return ONE if part == "1" else parts[part]
+            return Tree(part[0], (fill(part[1]), fill(part[2])), inner)
+
+        return settle_fusions(fill(pattern).at(_width(like)))
+
+    # Sums of products. A term is its sign and its factors.
+
+    def _terms(self, node: Tree, *, expand: bool) -> list[tuple[bool, list[Tree]]]:
+        """With `expand`, brackets around sums are multiplied out."""
+        if node.op in SUMS or node.op == "neg":
+            *left, right = (self._terms(arg, expand=expand) for arg in node.args)
+            flips = node.op != "+"
+            return [*(left[0] if left else []), *((sign != flips, each) for sign, each in right)]
+        if node.op == "*":
+            sides = [
+                self._terms(arg, expand=expand)
+                if expand or arg.op not in SUMS
+                else [(False, [arg])]
+                for arg in node.args
+            ]
+            if len(sides[0]) * len(sides[1]) <= _HIGHEST_POWER + 1:
+                return [(one != other, a + b) for one, a in sides[0] for other, b in sides[1]]
+        exponent = self._sites.constant(node.args[1]) if node.op in ("**", "pow") else None
+        if exponent is not None and exponent in range(2, _HIGHEST_POWER + 1):
+            return [(False, [node.args[0]] * int(exponent))]
+        return [(False, [node])]
+
+    def _summed(self, terms: Sequence[tuple[bool, list[Tree]]], width: int) -> Tree:
+        products = [(sign, _chain("*", factors or [ONE], width)) for sign, factors in terms]
+        is_negated, total = products[0]
+        total = Tree("neg", (total,)) if is_negated else total
+        for sign, product in products[1:]:
+            total = Tree("-" if sign else "+", (total, product), width)
+        return settle_fusions(total)
+
+    def _polynomial(self, node: Tree) -> tuple[Tree, list[tuple[int, bool, list[Tree]]]] | None:
+        """Its variable, and each term's power, sign and coefficient, in the order of the source."""
+        terms = self._terms(node, expand=True) if node.op in (*SUMS, "*") else []
+        factors = [each for _, term in terms for each in term if each.op not in (LITERAL, NUMBER)]
+        if not factors or not 1 < len(terms) <= _HIGHEST_POWER + 1:
+            return None
+        key = Counter(map(self._key, factors)).most_common(1)[0][0]
+        split = [
+            (sign, term, [each for each in term if self._key(each) != key]) for sign, term in terms
+        ]
+        powers = [(len(term) - len(rest), sign, rest) for sign, term, rest in split]
+        if (
+            len({power for power, _, _ in powers}) < len(powers)
+            or max(each[0] for each in powers) < 2
+        ):
+            return None
+        return next(each for each in factors if self._key(each) == key), powers
+
+    def _horner(self, node: Tree) -> Tree | None:
+        """`(a * x + b) * x + c`. A power that is skipped gives a factor of `x * x`."""
+        if (found := self._polynomial(node)) is None:
+            return None
+        x, width, terms = found[0], _width(node), sorted(found[1], reverse=True)
+        power, sign, factors = terms[0]
+        for lower, lower_sign, coefficient in terms[1:]:
+            upper = (sign, [*factors, _chain("*", [x] * (power - lower), width)])
+            pair = (
+                [(lower_sign, coefficient), upper] if sign else [upper, (lower_sign, coefficient)]
+            )
+            power, sign, factors = lower, False, [self._summed(pair, width)]
+        return self._summed([(sign, [*factors, *[x] * power])], width)
+
+    def _by_powers(self, powers_first: bool, node: Tree) -> Tree | None:
+        """`a * x * x + b * x + c`, or with `a * (x * x)`."""
+        if (found := self._polynomial(node)) is None:
+            return None
+        x, width, terms = found[0], _width(node), []
+        for power, sign, coefficient in found[1]:
+            powers = [_chain("*", [x] * power, width)] if powers_first and power else [x] * power
+            terms.append((sign, [*coefficient, *powers]))
+        return self._summed(terms, width)
+
+    def _factored(self, node: Tree) -> Tree | None:
+        """`x * a + x * b` as `x * (a + b)`, and `x - x * a` as `x * (1 - a)`."""
+        terms = self._terms(node, expand=False) if node.op in SUMS else []
+        if len(terms) != 2:
+            return None
+        (one_sign, one), (other_sign, other) = terms
+        keys = list(map(self._key, other))
+        for place, factor in enumerate(one):
+            if self._key(factor) in keys:
+                del one[place], other[keys.index(self._key(factor))]
+                rest = self._summed([(one_sign, one), (other_sign, other)], _width(node))
+                return settle_fusions(Tree("*", (factor, rest), _width(node)))
+        return None
+
+    def _multiplied_out(self, node: Tree) -> Tree | None:
+        """The reverse."""
+        for factor, other in (node.args, node.args[::-1]) if node.op == "*" else ():
+            if other.op in SUMS:
+                terms = [
+                    (sign, [factor, *(each for each in factors if self._sites.constant(each) != 1)])
+                    for sign, factors in self._terms(other, expand=False)
+                ]
+                return self._summed(terms, _width(node))
+        return None
