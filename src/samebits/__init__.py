@@ -8,6 +8,7 @@ from samebits.support.lazy import lazy_exports
 if TYPE_CHECKING:
     from samebits.bits import f32, fma
     from samebits.bits.fpu import Fpu
+    from samebits.bits.libm import math_function
     from samebits.captures.files import read_capture, write_capture
     from samebits.captures.table import Capture
     from samebits.compare.ablation import ablate
@@ -29,12 +30,12 @@ __all__ = [
     "Capture",
     "Explanation",
     "Fit",
+    "Fpu",
     "LogDiff",
     "Proof",
     "Proved",
     "Refuted",
     "Undecided",
-    "Fpu",
     "Verdict",
     "ablate",
     "capture",
@@ -45,6 +46,7 @@ __all__ = [
     "fit",
     "fma",
     "load_port",
+    "math_function",
     "prove",
     "read_capture",
     "write_capture",
@@ -62,6 +64,7 @@ __getattr__ = lazy_exports(
         "Refuted": "samebits.proofs.verdicts",
         "Undecided": "samebits.proofs.verdicts",
         "Fpu": "samebits.bits.fpu",
+        "math_function": "samebits.bits.libm",
         "Verdict": "samebits.compare.verdict",
         "ablate": "samebits.compare.ablation",
         "capture": "samebits.compare.recorder",

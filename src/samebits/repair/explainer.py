@@ -18,6 +18,7 @@ from samebits.ports.source import read_port
 from samebits.repair.budget import Budget, OutOfTime
 from samebits.repair.explanation import Explanation
 from samebits.repair.model.libraries import library_implementations
+from samebits.repair.model.platforms import ANY_PLATFORM, Platform, platform_named
 from samebits.repair.python.reloader import stop_if_loading
 from samebits.repair.python.revision import PythonRevision
 from samebits.repair.python.subject import PythonSubject
@@ -54,6 +55,7 @@ def explain(
     budget: float | None = None,
     exclude: Sequence[str] = (),
     libm: Sequence[StrPath] = (),
+    platform: str | None = None,
     ignore_zero_sign: bool = False,
     ignore_nan_payload: bool = False,
     rename: Mapping[str, str] | None = None,
@@ -66,7 +68,8 @@ def explain(
 
     It takes at most a few seconds more than `budget`; without one, it ends when it stalls.
     Functions named in `exclude` are left alone. `libm` names shared libraries whose `sin`, `powf`
-    and so on the original may call. The other options are those of `check`. A port that is not
+    and so on the original may call. `platform`, such as "x87", says what the original runs on.
+    The other options are those of `check`. A port that is not
     Python cannot be rewritten, so it gets only the analysis of its residual.
     """
     stop_if_loading()
@@ -78,7 +81,7 @@ def explain(
         port, against = replay.port, replay.samples
     else:
         against = require_original(against, log, key, skip)
-    libraries = library_implementations(libm)
+    libraries, home = library_implementations(libm), platform_named(platform)
     samples = samples_for(
         port, against, rename=rename, inputs=inputs, outputs=outputs, count=count, seed=seed
     )
@@ -101,6 +104,7 @@ def explain(
             equality,
             oracle,
             clock,
+            home,
         )
         if explanation.revision is None:
             unchanged = PythonRevision.unchanged(source)
@@ -123,6 +127,7 @@ def search_subject(
     equality: Equality,
     oracle: Oracle | None,
     budget: Budget,
+    platform: Platform = ANY_PLATFORM,
 ) -> Explanation:
     """`open_subject` is given rows on which it may run the port, to learn about it."""
     if before.status != "different":
@@ -133,7 +138,7 @@ def search_subject(
     try:
         with budget.running(f"Explaining {before.port}"):
             subject = open_subject(take_rows(samples.inputs, surveyed))
-            refiner = Refiner(subject, samples, split, equality, budget, oracle)
+            refiner = Refiner(subject, samples, split, equality, budget, oracle, platform)
             answer = refiner.run()
             explanation = Assembler(refiner, answer, before).explanation()
     except OutOfTime:

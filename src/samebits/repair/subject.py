@@ -51,7 +51,8 @@ class Subject(Protocol):
     def tracer(self, recorder: TraceRecorder, outputs: Sequence[str]) -> Tracer:
         """Load the port for tracing. What runs meanwhile is recorded as its start-up."""
 
-    def rewrite(self, candidate: Candidate, observed: Observed) -> Revision: ...
+    def rewrite(self, candidate: Candidate, observed: Observed) -> Revision:
+        """Raises `Unwritable` if the candidate needs what the port's language lacks."""
 
     def quote(self, formula: Formula, node: Tree, candidate: Candidate, observed: Observed) -> str:
         """Part of a formula as a rewrite would print it, roundings included."""

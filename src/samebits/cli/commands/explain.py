@@ -46,6 +46,14 @@ def command(
         list[Path] | None,
         typer.Option(metavar="LIB.so", help="Also try this math library's functions. Repeatable."),
     ] = None,
+    platform: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="What the original runs on: x87, sse, arm64, powerpc, mips, ps2, jvm, dotnet or "
+            "javascript.",
+        ),
+    ] = None,
     emit_test: Annotated[
         Path | None,
         typer.Option(metavar="FILE.py", help="Write a pytest file that guards the findings."),
@@ -96,6 +104,7 @@ def command(
         budget=budget,
         exclude=option.split_commas(exclude),
         libm=libm or (),
+        platform=platform,
         ignore_zero_sign=ignore_zero_sign,
         ignore_nan_payload=ignore_nan_payload,
         log=log,

@@ -11,6 +11,10 @@ from samebits.repair.model.sites import Sites
 from samebits.repair.model.trees import LEAF, LITERAL, NUMBER, Tree
 
 WRAP, SATURATE = "wrap", "saturate"
+TO_DOUBLE = "double"
+"""Rounds to 53 bits, as JavaScript does to every sum and product."""
+CLAMPS = ("min", "max")
+"""Also for `x < 0 ? 0 : x`. One whose second operand is a limit of some width is a saturation."""
 DIVIDE_TOWARD_ZERO, REMAINDER_TOWARD_ZERO = "div_trunc", "rem_trunc"
 _LONGEST_SHIFT = 4096
 """Far beyond any word. A candidate that shifts further would only exhaust the memory."""
@@ -41,6 +45,9 @@ _OPERATORS: dict[str, Callable[..., int]] = {
     "^": operator.xor,
     "neg": operator.neg,
     "~": operator.invert,
+    "min": min,
+    "max": max,
+    TO_DOUBLE: lambda a: int(float(a)),
 }
 
 

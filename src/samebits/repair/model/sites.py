@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from samebits.repair.model.libraries import Implementation
-from samebits.repair.model.trees import LITERAL, NUMBER, Candidate, Tree
+from samebits.repair.model.trees import LITERAL, MODES, NUMBER, ArithmeticMode, Candidate, Tree
 
 
 class Position(NamedTuple):
@@ -116,6 +116,11 @@ class Formula:
     """The earlier formulas whose leaves follow its own in `leaves`."""
     options: tuple[Tree, ...] = ()
     """For a LOOP or a DRAW, the other trees that the subject can trace and write."""
+    is_single_store: bool = False
+    """Whether its result goes to a binary32 whose type a rewrite cannot change. The result is then
+    rounded whatever the width of the tree's root."""
+    counts_draws: bool = False
+    """For an INTEGER: whether it is the bound of a loop that draws, and so may be one off."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +132,8 @@ class Sites:
     literals: Sequence[LiteralSite]
     implementations: Sequence[Implementation]
     """Of library functions: those that the search may try, and the port's own."""
+    modes: Sequence[ArithmeticMode] = field(default=MODES, kw_only=True)
+    """Those that the subject can write."""
 
     @cached_property
     def written(self) -> Candidate:

@@ -10,6 +10,7 @@ from enum import IntFlag
 from typing import NamedTuple, TypeVar
 
 from samebits.bits import f32
+from samebits.bits.libm import FUNCTIONS as FUNCTIONS
 
 SINGLE, DOUBLE, FUSED = 32, 64, 0
 """FUSED marks a product that its parent, a sum, takes without any rounding."""
@@ -17,13 +18,10 @@ SINGLE, DOUBLE, FUSED = 32, 64, 0
 LEAF, LITERAL, NUMBER = "leaf", "literal", "number"
 """A value from outside the formula; a number in the source; a number that a move brought in."""
 SUMS, PRODUCTS = ("+", "-"), ("*", "/")
-CONVERSIONS = ("trunc", "floor", "ceil", "nearest", "away")
+CONVERSIONS = ("trunc", "floor", "ceil", "nearest", "away", "half_up")
+"""The last three round to nearest: a half goes to even, away from zero (C's `round`), or up (the
+`Math.round` of Java and JavaScript). The result has no width: an integer formula wraps it."""
 COMPARISONS = ("<", "<=", ">", ">=", "not <", "not <=", "not >", "not >=")
-FUNCTIONS = (
-    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh",
-    "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "cbrt", "hypot",
-)  # fmt: skip
-"""Those of C's library whose results depend on who wrote it."""
 ANGLES = ("radians", "degrees")
 CALLS = frozenset((*FUNCTIONS, *ANGLES, "sqrt", "sine table"))
 """As in C, the type of one's result does not follow from the types of its operands."""

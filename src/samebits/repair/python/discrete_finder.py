@@ -42,7 +42,8 @@ _OPERATORS = {
     ast.BitXor: "^",
 }
 _LIBRARY_DRAWS = {
-    "random", "randint", "randrange", "uniform", "getrandbits", "gauss", "choice", "integers", "next",
+    "random", "randint", "randrange", "uniform", "getrandbits", "gauss", "choice", "integers",
+    "next",
 }  # fmt: skip
 _MOST_TURNS_TO_PERMUTE = 4
 """A vector's components. Their 23 other orders must each be traced."""
@@ -99,7 +100,7 @@ class _DiscreteFinder:
         self._in_floats = {node for each in floats for node in self._inner_nodes(each)}
 
     def _adds_to_itself(self, formula: PythonFormula) -> bool:
-        leaves = (self._sites.leaves[leaf].text for leaf in formula.leaves)
+        leaves = [self._sites.leaves[leaf].text for leaf in formula.leaves]
         return formula.tree.op in ("+", "-") and formula.target in leaves
 
     def _inner_nodes(self, formula: PythonFormula) -> Iterator[ast.AST]:

@@ -8,7 +8,11 @@ SUM = '''def {name}(values, start=0.0):
 '''
 ROUND_AWAY = '''def {name}(value):
     """Round as C's `lround` does: ties go away from zero."""
-    return int(value + 0.5) if value >= 0 else int(value - 0.5)
+    return int(2 * value) - int(value)
+'''
+ROUND_HALF_UP = '''def {name}(value):
+    """Round as Java's and JavaScript's `Math.round` do: ties go up."""
+    return int(2 * value // 1) - int(value // 1)
 '''
 C_FUNCTION = '''def {name}(library, name, kind, count):
     """A function of a C library, whose last bits are that library's own."""

@@ -13,8 +13,9 @@ import numpy as np
 
 from samebits.bits import f32, fma
 from samebits.bits.fpu import Fpu
+from samebits.bits.libm import math_function
 from samebits.ports.source import ModuleSource
-from samebits.repair.model.libraries import Implementation
+from samebits.repair.model.libraries import NAMED_LIBRARIES, Implementation
 from samebits.repair.model.trees import ArithmeticMode
 from samebits.repair.python import helpers
 
@@ -96,7 +97,12 @@ class ModuleNames:
         call = f"{self._name_of(Fpu) or self._imported('Fpu', 'FloatUnit')}({', '.join(arguments)})"
         return self.helper("x87" if bits == 80 else f"fpu{bits}", "{name} = {call}\n", call=call)
 
-    def c_function(self, function: str, implementation: Implementation, count: int) -> str:
+    def library_function(self, function: str, implementation: Implementation, count: int) -> str:
+        if implementation.library in NAMED_LIBRARIES:
+            finder = self._name_of(math_function) or self._imported("math_function", "find_math")
+            call = f'{finder}("{function}", "{implementation.library}")'
+            wish = f"{implementation.library.lower().split()[0].partition('.')[0]}_{function}"
+            return self.helper(wish.replace("correctly", "exact"), "{name} = {call}\n", call=call)
         module, symbol = self.module(ctypes), implementation.symbol(function)
         loader = self.helper("c_function", helpers.C_FUNCTION, ctypes=module)
         kind = "c_float" if implementation.is_single else "c_double"

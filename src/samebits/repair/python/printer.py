@@ -184,7 +184,9 @@ class FloatPrinter(Notation):
             return Printed(f"{table}[{args[0].within(Precedence.PRODUCT)} % {size}]")
         implementation = self.sites.implementations[int(node.ref)]
         if not implementation.text:
-            return Printed(f"{names.c_function(node.op, implementation, len(args))}({arguments})")
+            return Printed(
+                f"{names.library_function(node.op, implementation, len(args))}({arguments})"
+            )
         if not implementation.is_single:
             return Printed(f"{implementation.text}({arguments})")
         singles = ", ".join(f"{names.numpy_single}({each.text})" for each in args)
@@ -199,6 +201,8 @@ class FloatPrinter(Notation):
             function = formula.module.segment(formula.node.func)
         elif kind == "away":
             function = names.helper("round_away", helpers.ROUND_AWAY)
+        elif kind == "half_up":
+            function = names.helper("round_half_up", helpers.ROUND_HALF_UP)
         elif is_own and formula.role is not FormulaRole.CONVERSION and names.numpy:
             function = f"{names.numpy}.{_NUMPY_CONVERSIONS[kind]}"
         elif kind in ("trunc", "nearest"):

@@ -46,7 +46,7 @@ class TraceHooks(Instrumenter):
         self._early_draws: dict[ast.AST, ast.If] = {}
 
     def rewrite(self, node: ast.AST, original: ast.AST) -> ast.AST:
-        """One node may be several sites, which nest: a draw, in a float, in an integer, in a loop."""
+        """One node may be several sites, which nest: a draw in a float in an integer in a loop."""
         rewritten = self._rewrite_floats(node, original)
         self._rewritten[original] = rewritten
         for formula in self._discrete.get(original, ()):

@@ -71,7 +71,7 @@ class PythonTracer:
         return start
 
     def integer(self, index: int, *operands: Value) -> int:
-        return self._recorder.evaluate_integer(index, [plain(each) for each in operands])
+        return self._recorder.evaluate_integer(index, operands)
 
     def turns(self, index: int, items: Iterable[Value]) -> Iterable[Value]:
         if (order := self.carried_out.get(index)) is None:

@@ -53,6 +53,7 @@ from samebits.repair.search.styles import WRITTEN, rounded_like
 _CONVERSION_WORDS = {
     "trunc": "truncates", "floor": "rounds down", "ceil": "rounds up",
     "nearest": "rounds to nearest, ties to even", "away": "rounds to nearest, ties away from zero",
+    "half_up": "rounds to nearest, ties up",
 }  # fmt: skip
 _MODE_WORDS = {
     ArithmeticMode.TOWARD_ZERO: "every operation rounds toward zero",

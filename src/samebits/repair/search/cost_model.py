@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from samebits.repair.known_numbers import alias_of, convincing, digit_count, single_ulp
+from samebits.repair.model.platforms import Platform
 from samebits.repair.model.trees import (
     CALLS,
     COMPARISONS,
@@ -58,7 +59,10 @@ def deviates(node: Tree, usual: Tree, inexact: Inexact) -> bool:
 
 
 class CostModel:
-    def __init__(self, flow: DataFlow, styler: Styler, periods: dict[int, float]) -> None:
+    def __init__(
+        self, flow: DataFlow, styler: Styler, periods: dict[int, float], platform: Platform
+    ) -> None:
+        self._platform = platform
         self._flow, self._sites, self._styler, self._periods = flow, flow.sites, styler, periods
         self._of_widths = cache(self._price_widths)
         self._of_shape = cache(self._price_shape)
@@ -212,7 +216,7 @@ def _features(tree: Tree) -> Iterator[object]:
     for node in walk(tree):
         if node.op in COMPARISONS + CONVERSIONS:
             yield node.op
-            if node.op.startswith("not ") or node.op == "away":
+            if node.op.startswith("not ") or node.op in ("away", "half_up"):
                 yield "rare"
         elif node.op in CALLS:
             yield node.op, node.ref

@@ -63,9 +63,12 @@ class Forms:
         self.usual: list[Form] = [partial(self._lerp, pattern) for pattern in _LERPS[:-1]]
         self.usual += [self._root_of_squares, self._power_as_root]
         self.usual += [partial(self._angle, form) for form in range(3)] if ops & set(ANGLES) else []
-        if ops & {*FUNCTIONS, "**"}:
-            libraries = (index for index, each in enumerate(sites.implementations) if not each.text)
-            self.usual += [partial(self._from_library, index) for index in libraries]
+        self.slow: list[Form] = []
+        """Libraries that take milliseconds a row, and are only tried when all else has failed."""
+        for index, each in enumerate(sites.implementations if ops & {*FUNCTIONS, "**"} else ()):
+            if not each.text:
+                forms = self.slow if each.is_slow else self.usual
+                forms.append(partial(self._from_library, index))
         self.rare: list[Form] = [self._horner, self._factored, self._multiplied_out]
         """Many, or matching many nodes, and so kept for a thorough step."""
         self.rare += [partial(self._by_powers, first) for first in (False, True)]
@@ -89,7 +92,7 @@ class Forms:
 
     def _from_library(self, index: int, node: Tree) -> Tree | None:
         function, wanted = "pow" if node.op == "**" else node.op, self._sites.implementations[index]
-        if function not in FUNCTIONS or len(node.args) > 2 or not wanted.address(function):
+        if function not in FUNCTIONS or len(node.args) > 2 or not wanted.has(function):
             return None
         own = None if node.op == "**" else self._sites.implementations[int(node.ref)]
         is_the_hosts = own is None or not (own.compute or own.is_single or own.library != HOST)

@@ -15,7 +15,6 @@ from samebits.repair.model.sites import Formula, FormulaRole
 from samebits.repair.model.trees import (
     DOUBLE,
     LEAF,
-    MODES,
     SINGLE,
     Candidate,
     Tree,
@@ -98,7 +97,7 @@ class Moves:
             for order in (loop.tree, *loop.options)
             if order != trees[loop.index]
         ]
-        wider += [Move({}, {}, mode) for mode in MODES if mode != candidate.mode]
+        wider += [Move({}, {}, mode) for mode in self._sites.modes if mode != candidate.mode]
         return Neighbours(self._evaluator.pool, candidate, wider, alternatives)
 
     def _find_alternatives(

@@ -17,6 +17,7 @@ from samebits.compare.equality import Equality
 from samebits.compare.verdict import Verdict
 from samebits.ports.port import Port, PortFailure
 from samebits.repair.budget import Budget, OutOfTime
+from samebits.repair.model.platforms import Platform
 from samebits.repair.model.trees import Candidate
 from samebits.repair.revision import Revision
 from samebits.repair.search.invented_rows import add_invented_rows
@@ -58,6 +59,7 @@ class Refiner:
         equality: Equality,
         budget: Budget,
         oracle: Oracle | None,
+        platform: Platform,
     ) -> None:
         self.subject, self.samples, self.split = subject, samples, split
         self.equality, self.budget, self._oracle = equality, budget, oracle
@@ -67,6 +69,7 @@ class Refiner:
             subject,
             samples.take(split.working),
             budget,
+            platform,
             ignore_zero_sign=equality.ignore_zero_sign,
             meets_nan=not all(np.isfinite(each).all() for each in columns),
         )

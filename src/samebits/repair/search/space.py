@@ -5,6 +5,7 @@ import numpy as np
 from samebits.bits import Array
 from samebits.captures.table import Samples
 from samebits.repair.budget import Budget
+from samebits.repair.model.platforms import Platform
 from samebits.repair.model.trees import ArithmeticMode, Candidate
 from samebits.repair.search.cost_model import CostModel
 from samebits.repair.search.data_flow import DataFlow
@@ -26,6 +27,7 @@ class SearchSpace:
         subject: Subject,
         samples: Samples,
         budget: Budget,
+        platform: Platform,
         *,
         ignore_zero_sign: bool,
         meets_nan: bool,
@@ -40,11 +42,11 @@ class SearchSpace:
         if evaluator.trace(sites.written, self.rows.tolist()):
             raise Untraceable(evaluator.last_failure)
         self.flow = DataFlow(sites, evaluator.recorder)
-        self.styler = Styler(self.flow)
+        self.styler = Styler(self.flow, platform)
         self.periods = find_periods(evaluator, self.flow, self.smooth(sites.written), self.rows)
         self.literals = LiteralMoves(evaluator, self.flow, self.periods)
         self.moves = Moves(evaluator, self.flow, self.styler, meets_nan=meets_nan)
-        self.prices = CostModel(self.flow, self.styler, self.periods)
+        self.prices = CostModel(self.flow, self.styler, self.periods, platform)
 
     def add_rows(self, samples: Samples) -> None:
         """Put first, since they are counterexamples and so end a wrong candidate soonest."""

@@ -8,6 +8,7 @@ from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
+from samebits.repair.model.platforms import Platform
 from samebits.repair.model.sites import Formula, FormulaRole
 from samebits.repair.model.trees import (
     CALLS,
@@ -68,7 +69,7 @@ STYLES = (
 
 
 class Styler:
-    def __init__(self, flow: DataFlow) -> None:
+    def __init__(self, flow: DataFlow, platform: Platform) -> None:
         self._flow, self._sites = flow, flow.sites
         self._styled = {formula.index for formula in flow.styled}
         self.tree = cache(self._tree)

@@ -32,6 +32,7 @@ class Step(IntEnum):
     CEIL = auto()
     NEAREST = auto()
     AWAY = auto()
+    HALF_UP = auto()
     LESS = auto()
     LESS_OR_EQUAL = auto()
     NOT = auto()
@@ -52,6 +53,8 @@ class Primitive(IntEnum):
     DIVIDE = auto()
     REMAINDER = auto()
     """With the sign of the divisor."""
+    REMAINDER_TOWARD_ZERO = auto()
+    """C's `fmod`."""
     FLOOR_DIVIDE = auto()
     BIT_AND = auto()
     NEGATE = auto()

@@ -56,7 +56,7 @@ def run_formula(
         elif step == Step.END:
             if marks.size:
                 marks[at] += 1
-            return float(work[done - 1])
+            return single(work[done - 1]) if steps[at, _IS_SINGLE] else float(work[done - 1])
         elif step == Step.RATIO:
             value = a / b
         else:
@@ -81,7 +81,7 @@ def _run_in_mode(
         if step == Step.END:
             if marks.size:
                 marks[at] += 1
-            return float(work[done - 1])
+            return single(work[done - 1]) if is_single else float(work[done - 1])
         if step == Step.LEAF:
             high = leaves[a]
         elif step == Step.LITERAL:
@@ -95,7 +95,7 @@ def _run_in_mode(
             if own_mode & _FLUSH:
                 x, y = flushed(x, is_single), flushed(y, is_single)
             high, low = _pair_step(step, x, work[lows + a], y, work[lows + b])
-        elif Step.TRUNC <= step <= Step.AWAY:
+        elif Step.TRUNC <= step <= Step.HALF_UP:
             high = _rare_step(
                 step, for_conversion(work[a], work[lows + a]), 0.0, 0.0, steps[at, _EXTRA]
             )
@@ -151,7 +151,9 @@ def _rare_step(step: int, a: float, b: float, c: float, extra: int) -> float:
     if step == Step.NEAREST:
         return np.float64(np.rint(a))
     if step == Step.AWAY:
-        return np.float64(np.trunc(a + math.copysign(0.5, a)))
+        return math.copysign(np.floor(abs(a)) + (abs(a) - np.floor(abs(a)) >= 0.5), a)
+    if step == Step.HALF_UP:
+        return math.copysign(np.floor(a) + (a - np.floor(a) >= 0.5), a)
     if step == Step.LESS:
         return 1.0 if a < b else 0.0
     if step == Step.LESS_OR_EQUAL:

@@ -34,6 +34,8 @@ def _primitive(primitive: int, a: float, b: float) -> float:
         return a / b
     if primitive == Primitive.REMAINDER:
         return a % b
+    if primitive == Primitive.REMAINDER_TOWARD_ZERO:
+        return np.float64(np.fmod(a, b))
     if primitive == Primitive.FLOOR_DIVIDE:
         return a // b
     if primitive == Primitive.BIT_AND:

@@ -31,6 +31,10 @@ class Untraceable(BadInput):
     """The subject cannot follow the port, or cannot run its rewritten source."""
 
 
+class Unwritable(Untraceable):
+    """The port's language cannot express a candidate. The message names what it lacks."""
+
+
 class TooLong(Exception):
     """Raised inside the port, whose subject reports it as that row's failure."""
 
@@ -132,9 +136,16 @@ class TraceRecorder:
             if trees[each.index] != each.tree or (wants_all and each.role is FormulaRole.INTEGER)
         }
 
-    def evaluate_integer(self, index: int, operands: Sequence[int]) -> int:
-        """Nothing is recorded, so the subject must have guarded the operands."""
-        leaves = dict(zip(self._sites.formulas[index].leaves, operands, strict=True))
+    def evaluate_integer(self, index: int, operands: Sequence[Operand]) -> int:
+        """The result is a plain number: each operand that is not gets a guard.
+
+        Raises ArithmeticError or ValueError where the port would fail.
+        """
+        leaves = {}
+        for leaf, operand in zip(self._sites.formulas[index].leaves, operands, strict=True):
+            if isinstance(operand, Recorded):
+                self.guard(operand, is_test=False)
+            leaves[leaf] = int(operand.value if isinstance(operand, Recorded) else operand)
         if self.integer_operands is not None and len(self.integer_operands[index]) < _MOST_OPERANDS:
             self.integer_operands[index].append(leaves)
         return integer_value(self._candidate.trees[index], self._sites, leaves)
@@ -157,7 +168,7 @@ class TraceRecorder:
     ) -> None:
         """An operation outside every formula, which no candidate changes."""
         self._record(made, Instruction.PRIMITIVE, primitive, operands, value)
-        if primitive in (Primitive.REMAINDER, Primitive.BIT_AND):
+        if primitive in (Primitive.REMAINDER, Primitive.REMAINDER_TOWARD_ZERO, Primitive.BIT_AND):
             by = operands[1]
             size = abs(float(by.value if isinstance(by, Recorded) else by))
             self.moduli.add(size + 1 if primitive is Primitive.BIT_AND else size)

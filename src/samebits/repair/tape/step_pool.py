@@ -2,7 +2,8 @@
 
 import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from samebits.bits import Array
 from samebits.repair.model.sites import Sites
 from samebits.repair.model.trees import (
     ANGLES,
+    DOUBLE,
     FUNCTIONS,
     FUSED,
     LEAF,
@@ -23,6 +25,7 @@ from samebits.repair.model.trees import (
     is_constant,
 )
 from samebits.repair.tape.codes import Step, StepField
+from samebits.support.errors import BadInput
 
 _C_FUNCTION = ctypes.CFUNCTYPE(*[ctypes.c_double] * 4)
 _ANGLE_FACTORS = {"radians": math.pi / 180, "degrees": 180 / math.pi}
@@ -41,6 +44,7 @@ _STEPS = {
     "ceil": Step.CEIL,
     "nearest": Step.NEAREST,
     "away": Step.AWAY,
+    "half_up": Step.HALF_UP,
     "<": Step.LESS,
     "<=": Step.LESS_OR_EQUAL,
 }
@@ -76,7 +80,7 @@ class StepPool:
         """The temporaries that the machine needs: a pair for each step of the longest formula."""
         self._sites = sites
         self._discrete = {each.index for each in sites.formulas if each.role.is_discrete}
-        self._callbacks: dict[tuple[int, int], ctypes.c_void_p] = {}
+        self._callbacks: dict[tuple[int, str, int], ctypes.c_void_p] = {}
         self._slots = [
             {leaf: slot for slot, leaf in enumerate(formula.leaves)} for formula in sites.formulas
         ]
@@ -133,27 +137,36 @@ class StepPool:
     def function_step(self, node: Tree) -> tuple[Step, int] | None:
         """The step and address that call a function's node. None if it is the usual `radians`."""
         implementation, count = self._sites.implementations[int(node.ref)], len(node.args)
-        if (compute := implementation.compute) is None:
+        if (compute := implementation.python_function(node.op)) is None:
             step = Step.CALL_SINGLE if implementation.is_single else Step.CALL
             return None if node.op in ANGLES else (step, implementation.address(node.op) or 0)
-        key = int(node.ref), count
+        key = int(node.ref), node.op, count
         if key not in self._callbacks:
-            callback = _C_FUNCTION(lambda *values: compute(*values[:count]))
+            callback = _C_FUNCTION(partial(_result_or_nan, compute, count))
             self._callbacks[key] = ctypes.cast(callback, ctypes.c_void_p)  # Keeps it alive.
         return Step.CALL, self._callbacks[key].value or 0
 
     def _compiled(self, formula: int, tree: Tree) -> "_StepCompiler":
-        return _StepCompiler(self._slots[formula], self, tree)
+        store = SINGLE if self._sites.formulas[formula].is_single_store else DOUBLE
+        return _StepCompiler(self._slots[formula], self, tree, store)
+
+
+def _result_or_nan(compute: Callable[..., float], count: int, *values: float) -> float:
+    """An exception cannot pass through the machine."""
+    try:
+        return compute(*values[:count])
+    except (ArithmeticError, ValueError, BadInput):
+        return math.nan
 
 
 class _StepCompiler:
-    def __init__(self, slots: dict[int, int], pool: StepPool, tree: Tree) -> None:
+    def __init__(self, slots: dict[int, int], pool: StepPool, tree: Tree, store: int) -> None:
         self._slots, self._pool = slots, pool
         self.rows: list[Sequence[int]] = []
         self.places: list[tuple[Tree, int]] = []
         """Each node, with the step that gives its value."""
         self._compile(tree)
-        self._emit(Step.END, tree, [0])
+        self._emit(Step.END, tree.at(store), [0])
 
     def _emit(self, step: Step, node: Tree, operands: Sequence[int], extra: int = 0) -> int:
         a, b, c = (*operands, operands[0], operands[0])[:3]
