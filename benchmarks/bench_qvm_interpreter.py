@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from benchmarks.harness import Figure, best_seconds, run_command
 from samebits.qvm import load_image
 from samebits.qvm.cases import read_cases
-from samebits.qvm.generation.search import search
+from samebits.qvm.probes.generation.search import search
 from samebits.qvm.runner import InterpreterEngine, case_profile
 from samebits.urt import probes
 from tests import resources

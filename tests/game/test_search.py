@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from samebits.bsp import load_map
 from samebits.game.search import rounds
 
 DETOUR = 'cvar g_motd "a # b"\nlook 90\n25 forward\nlook 0\n60 forward\n'
@@ -86,3 +87,14 @@ def test_a_search_that_cannot_start_says_why(search, arguments, message):
     outcome = search(*arguments)
     assert (outcome.status, Path("best.txt").exists()) == (2, False)
     assert message in outcome.err
+
+
+def test_the_entity_text_beside_the_script_overwrites_nothing(play, search):
+    Path("best.txt.ent").write_text("mine")
+    Path("a.txt").write_text(f"entities course.ent\n{DETOUR}")
+    course = load_map("yard.bsp").lumps.entities.tobytes()
+    Path("course.ent").write_bytes(course)
+    search("--seconds", 0)
+    assert Path("best.txt.ent").read_text() == "mine"
+    assert Path("best.txt-2.ent").read_bytes() == course
+    assert timer_of(play, "best.txt") == [568]

@@ -10,7 +10,7 @@ from samebits.bits import to_word
 from samebits.ports.python import outputs_of
 from samebits.qvm import Argument, Returned
 from samebits.qvm.cases import read_cases
-from samebits.qvm.storage import STORAGES
+from samebits.qvm.memory import STORAGES
 from samebits.urt import ports, probes
 from samebits.urt.layouts import PLAYER_STATE_ADDRESS, address_of
 

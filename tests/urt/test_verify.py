@@ -20,7 +20,7 @@ LEAST_FIXTURES = {
     "LANDCHAIN-001": 6,
     "LIVE-GLOBALS": 19,
     "SPAWN-STAMINA": 3,
-    "STOMP": 2,
+    "STOMP": 3,
 }
 EXAMPLE = resources.REPOSITORY / "examples/qvm/example.qasm"
 

@@ -1,36 +1,39 @@
 """The two innermost steps of a trace, in vector instructions. Each lane rounds as a scalar does."""
 
-from typing import Any
-
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
-from samebits.bsp.records import LANES, SET_WORDS
+from samebits.bsp.records import LANES, SET_WORDS, Intrinsic
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _WORDS = ir.VectorType(ir.IntType(64), SET_WORDS)
 
 
-def _pointer(builder: Any, address: Any, kind: Any, index: int = 0) -> Any:
+def _pointer(builder: IRBuilder, address: Value, kind: ir.Type, index: int = 0) -> Value:
     return builder.gep(builder.inttoptr(address, kind.as_pointer()), [ir.IntType(32)(index)])
 
 
-def _mask(builder: Any, flags: Any) -> Any:
+def _mask(builder: IRBuilder, flags: Value) -> Value:
     return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), ir.IntType(64))
 
 
-def _spread(builder: Any, number: Any) -> Any:
+def _spread(builder: IRBuilder, number: Value) -> Value:
     single = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
     return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def intersect(_: Any, sets: Any, offset: Any, result: Any) -> Any:
+def intersect(_: Context, sets: types.Type, offset: types.Type, result: types.Type) -> Intrinsic:
     """AND the SET_WORDS words at `offset` in each set into `result`. Flag those that are not 0."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: IRBuilder, signature: Signature, values: list[Value]
+    ) -> Value:
         common = _WORDS([-1] * SET_WORDS)
         for address in cgutils.unpack_tuple(builder, values[0]):
             words = builder.load(
@@ -44,15 +47,19 @@ def intersect(_: Any, sets: Any, offset: Any, result: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def side_heights(_: Any, bundle: Any, corners: Any, gap: Any, result: Any) -> Any:
+def side_heights(
+    _: Context, bundle: types.Type, corners: types.Type, gap: types.Type, result: types.Type
+) -> Intrinsic:
     """How far a box's start and end are above the LANES sides of a bundle, pushed out by the box.
 
     `corners` is (start, end, low, high). `result` gets the starts' heights, and then the ends'.
     The flags, a bit a side, say: the box stays outside, it starts outside, it ends outside.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def dot(vector: list[Any]) -> Any:
+    def generate(
+        context: BaseContext, builder: IRBuilder, signature: Signature, values: list[Value]
+    ) -> Value:
+        def dot(vector: list[Value]) -> Value:
             x, y, z = map(builder.fmul, vector, normal)
             return builder.fadd(builder.fadd(x, y), z)
 

@@ -84,13 +84,14 @@ class Lumps:
 
 def read_lumps(content: bytes) -> Lumps:
     _check_header(content)
-    lumps = Lumps(**{name: _lump(content, name) for name in _RECORDS})
+    by_name = {name: _lump(content, name) for name in _RECORDS}
+    lumps, sizes = Lumps(**by_name), {name: len(lump) for name, lump in by_name.items()}
     for name in ("shaders", "planes", "nodes", "leafs", "models"):
-        if not len(getattr(lumps, name)):
+        if not sizes[name]:
             raise BadInput(f"the map has no {name}")
     if len(lumps.brushes) > MAX_BRUSHES or len(lumps.patches) > MAX_PATCHES:
         raise BadInput(f"past the limit of {MAX_BRUSHES:,} brushes or {MAX_PATCHES:,} patches")
-    _check_references(lumps)
+    _check_references(lumps, sizes)
     _check_patches(lumps)
     _check_coordinates("a plane", lumps.planes.view("<f4"))
     _check_coordinates("a model", np.append(lumps.models["mins"], lumps.models["maxs"]))
@@ -145,7 +146,7 @@ def _lump(content: bytes, name: str) -> Array:
     return np.frombuffer(memoryview(content)[offset : offset + length], record)
 
 
-def _check_references(lumps: Lumps) -> None:
+def _check_references(lumps: Lumps, sizes: dict[str, int]) -> None:
     children = lumps.nodes["children"]
     patches = lumps.surfaces[lumps.patches]
     for owner, indices, target in (
@@ -159,7 +160,7 @@ def _check_references(lumps: Lumps) -> None:
         ("brush side", lumps.sides["shader"], "shaders"),
         ("patch", patches["shader"], "shaders"),
     ):
-        size = len(getattr(lumps, target))
+        size = sizes[target]
         if len(wrong := indices[(indices < 0) | (indices >= size)]):
             raise BadInput(f"a {owner} refers to item {wrong[0]} of the {target}, which has {size}")
     for owner, ranges, target in (
@@ -170,7 +171,7 @@ def _check_references(lumps: Lumps) -> None:
         ("brush", lumps.brushes["sides"], "sides"),
         ("patch", patches["vertices"], "vertices"),
     ):
-        _check_ranges(owner, ranges, target, len(getattr(lumps, target)))
+        _check_ranges(owner, ranges, target, sizes[target])
 
 
 def _check_ranges(owner: str, ranges: Array, target: str, size: int) -> None:

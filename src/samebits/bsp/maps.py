@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core.dispatcher import Dispatcher
 from numpy.typing import ArrayLike
 
 from samebits.bits import Array, f32
-from samebits.bsp import tracing
+from samebits.bsp import traps
 from samebits.bsp.entities import Entity, Point, SpawnPoint, find_spawn_points, parse_entities
 from samebits.bsp.lumps import read_lumps
 from samebits.bsp.patches import load_patches
@@ -60,7 +60,7 @@ class Trace:
 
 
 @cache
-def c_address(function: Any, argument_count: int) -> int:
+def c_address(function: Dispatcher, argument_count: int) -> int:
     """The address of a kernel, compiled as a C function of 64-bit integers."""
     signature = (types.int64,) * argument_count
     # Numba's compiler makes millions of objects, and looking through them takes time.
@@ -76,13 +76,13 @@ def c_address(function: Any, argument_count: int) -> int:
 
 
 def trace_function() -> int:
-    """The address of `tracing.trace_trap` as a C function of 64-bit integers."""
-    return c_address(tracing.trace_trap, _TRACE_ARGUMENTS)
+    """The address of `traps.trace_trap` as a C function of 64-bit integers."""
+    return c_address(traps.trace_trap, _TRACE_ARGUMENTS)
 
 
 def contents_function() -> int:
-    """The address of `tracing.contents_trap` as a C function of 64-bit integers."""
-    return c_address(tracing.contents_trap, _CONTENTS_ARGUMENTS)
+    """The address of `traps.contents_trap` as a C function of 64-bit integers."""
+    return c_address(traps.contents_trap, _CONTENTS_ARGUMENTS)
 
 
 class Map:
@@ -119,7 +119,7 @@ class Map:
     def contents(self, point: Sequence[float], *, model: int = 0) -> int:
         """The content flags of every brush that holds `point`."""
         coordinates = _vectors(point).reshape(3)
-        return tracing.contents_trap(self.world_address(model), coordinates.ctypes.data)
+        return traps.contents_trap(self.world_address(model), coordinates.ctypes.data)
 
     def trace(
         self,
@@ -155,7 +155,7 @@ class Map:
         queries[..., -1] = masks
         traces = np.empty((*shape, TRACE.itemsize // 4), np.uint32)
         addresses = self.world_address(model), queries.ctypes.data, traces.ctypes.data
-        tracing.trace_each(trace_function(), *addresses, queries[..., 0].size)
+        traps.trace_each(trace_function(), *addresses, queries[..., 0].size)
         return traces
 
     def world_address(self, model: int = 0) -> int:
@@ -169,7 +169,7 @@ class Map:
         return model
 
 
-def _vectors(values: Any) -> Array:
+def _vectors(values: ArrayLike) -> Array:
     vectors = f32(np.asarray(values))
     if vectors.shape[-1:] != (3,):
         raise BadInput(f"a point needs three coordinates, but its shape is {vectors.shape}")

@@ -1,7 +1,6 @@
 """Collision queries as JSON objects. A number is a 32-bit word, so a float is given by its bits."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from samebits.support.files import record_fields
 _POINT = [0, 0, 0]
 
 
-def answer(level: Map, query: Mapping[str, Any], place: str) -> int | list[int]:
+def answer(level: Map, query: Mapping[str, object], place: str) -> int | list[int]:
     """The contents word for a "contents" query, or the 14 words of trace_t for a "trace"."""
     with record_fields(place):
         if query["kind"] == "contents":
@@ -27,13 +26,13 @@ def answer(level: Map, query: Mapping[str, Any], place: str) -> int | list[int]:
     return words
 
 
-def _vector(words: Any, name: str, place: str) -> Array:
+def _vector(words: object, name: str, place: str) -> Array:
     if not isinstance(words, list) or len(words) != 3:
         raise BadInput(f"{place}: {name} must be a list of three words")
     return np.array([_word(word, name, place) for word in words], np.uint32).view(np.float32)
 
 
-def _word(value: Any, name: str, place: str) -> int:
+def _word(value: object, name: str, place: str) -> int:
     if type(value) is not int or not -(1 << 31) <= value < 1 << 32:
         raise BadInput(
             f"{place}: {name} holds {value!r}, which is not a 32-bit word",

@@ -1,6 +1,6 @@
 """Where a moving box first meets one brush or one patch, and whether a box at rest is in it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from samebits.bsp.records import (
     LANES,
     REAL,
     SIDE,
+    Record,
     item,
     lowest_bit,
     stack_table,
 )
-from samebits.bsp.vectors import ONE, ZERO, Vector, dot, inlined, inner, scale
+from samebits.bsp.vectors import ONE, ZERO, Real, Vector, dot, inlined, inner, scale
 
 NOTHING = np.float32(2)
 """The fraction of a miss: later than any hit."""
@@ -38,26 +39,27 @@ class Sweep(NamedTuple):
     lowest: Vector
     """With `highest`, the corners of all the space that the box passes through."""
     highest: Vector
-    mask: Any
+    mask: np.int32
     is_point: bool
     is_inverted: bool
     """A box that is inside out reaches facets beyond their bounds."""
 
 
 @inlined
-def xyz(record: Any) -> Vector:
+def xyz(record: Record) -> Vector:
     return record.x, record.y, record.z
 
 
 @inlined
-def apart(box: Any, lowest: Vector, highest: Vector) -> Any:
+def apart(box: Record, lowest: Vector, highest: Vector) -> bool:
     low, high = box.low, box.high
     is_below = (highest[0] < low.x) | (highest[1] < low.y) | (highest[2] < low.z)
-    return is_below | (lowest[0] > high.x) | (lowest[1] > high.y) | (lowest[2] > high.z)
+    is_apart: bool = is_below | (lowest[0] > high.x) | (lowest[1] > high.y) | (lowest[2] > high.z)
+    return is_apart
 
 
 @inlined
-def _depth(sweep: Sweep, normal: Vector) -> Any:
+def _depth(sweep: Sweep, normal: Vector) -> Real:
     """The height, along `normal`, of the box's corner that is lowest along it."""
     x = sweep.high[0] if normal[0] < 0 else sweep.low[0]
     y = sweep.high[1] if normal[1] < 0 else sweep.low[1]
@@ -66,7 +68,7 @@ def _depth(sweep: Sweep, normal: Vector) -> Any:
 
 
 @inlined
-def _narrow(before: Any, after: Any, entry: Any, leave: Any) -> tuple[Any, Any]:
+def _narrow(before: Real, after: Real, entry: Real, leave: Real) -> tuple[Real, Real]:
     """Shrink the part of the move that is behind every plane so far, given one more's heights."""
     if before <= 0 and after <= 0:
         return entry, leave
@@ -79,7 +81,7 @@ def _narrow(before: Any, after: Any, entry: Any, leave: Any) -> tuple[Any, Any]:
 
 
 @inlined
-def meet_brush(world: Any, brush: Any, sweep: Sweep) -> tuple[Any, int, bool, bool]:
+def meet_brush(world: Record, brush: Record, sweep: Sweep) -> tuple[Real, int, bool, bool]:
     """The fraction at entry, the side entered, and whether the start and the end are inside."""
     heights, corners = _heights(), (sweep.start, sweep.end, sweep.low, sweep.high)
     bundle = world.bundles + brush.first_bundle * BUNDLE_BYTES
@@ -103,7 +105,7 @@ def meet_brush(world: Any, brush: Any, sweep: Sweep) -> tuple[Any, int, bool, bo
 
 
 @inlined
-def rests_in_brush(world: Any, brush: Any, sweep: Sweep) -> bool:
+def rests_in_brush(world: Record, brush: Record, sweep: Sweep) -> bool:
     if apart(brush.box, sweep.lowest, sweep.highest):
         return False
     for number in range(brush.first + _AXIAL_SIDES, brush.end):
@@ -118,7 +120,7 @@ def rests_in_brush(world: Any, brush: Any, sweep: Sweep) -> bool:
 
 
 @inlined
-def pushed_face(world: Any, number: int, is_surface: bool, sweep: Sweep) -> tuple[Vector, Any]:
+def pushed_face(world: Record, number: int, is_surface: bool, sweep: Sweep) -> tuple[Vector, Real]:
     """A facet's plane, facing outwards and moved out by the box."""
     face = item(world.faces, FACE, number)
     plane, facing = face.plane, face.facing
@@ -128,7 +130,9 @@ def pushed_face(world: Any, number: int, is_surface: bool, sweep: Sweep) -> tupl
 
 
 @inner
-def meet_patch(world: Any, patch: Any, sweep: Sweep, best: Any) -> tuple[Any, Vector, Any, bool]:
+def meet_patch(
+    world: Record, patch: Record, sweep: Sweep, best: Real
+) -> tuple[Real, Vector, Real, bool]:
     """The fraction, normal and distance of a hit before `best`, and whether there is one."""
     normal, distance, found = (ZERO, ZERO, ZERO), ZERO, False
     for number in range(patch.first, patch.end):
@@ -147,7 +151,7 @@ def meet_patch(world: Any, patch: Any, sweep: Sweep, best: Any) -> tuple[Any, Ve
 
 
 @inlined
-def _box_meets_facet(world: Any, facet: Any, sweep: Sweep) -> tuple[Any, int]:
+def _box_meets_facet(world: Record, facet: Record, sweep: Sweep) -> tuple[Real, int]:
     entry, leave, entered = -ONE, ONE, 0
     for number in range(np.int64(facet.first), np.int64(facet.end)):
         normal, distance = pushed_face(world, number, number == facet.first, sweep)
@@ -163,7 +167,7 @@ def _box_meets_facet(world: Any, facet: Any, sweep: Sweep) -> tuple[Any, int]:
 
 
 @inlined
-def _ray_crossing(plane: Any, sweep: Sweep) -> tuple[Any, Any, Any]:
+def _ray_crossing(plane: Record, sweep: Sweep) -> tuple[Real, Real, Real]:
     """The heights of a point's start and end, and the fraction at which it passes the plane."""
     depth = _depth(sweep, xyz(plane.normal))
     before = dot(sweep.start, xyz(plane.normal)) - plane.distance + depth
@@ -173,7 +177,7 @@ def _ray_crossing(plane: Any, sweep: Sweep) -> tuple[Any, Any, Any]:
 
 
 @inlined
-def _point_meets_facet(world: Any, facet: Any, sweep: Sweep, best: Any) -> Any:
+def _point_meets_facet(world: Record, facet: Record, sweep: Sweep, best: Real) -> Real:
     """A point hits if it is inside every border when it passes the surface, from the front."""
     before, after, impact = _ray_crossing(item(world.faces, FACE, facet.first).plane, sweep)
     if before <= 0 or impact > best:
@@ -189,7 +193,7 @@ def _point_meets_facet(world: Any, facet: Any, sweep: Sweep, best: Any) -> Any:
 
 
 @inlined
-def rests_in_patch(world: Any, patch: Any, sweep: Sweep) -> bool:
+def rests_in_patch(world: Record, patch: Record, sweep: Sweep) -> bool:
     for number in range(patch.first, patch.end):
         facet = item(world.facets, FACET, number)
         if apart(facet.box, sweep.lowest, sweep.highest) and not sweep.is_inverted:

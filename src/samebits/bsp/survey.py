@@ -9,14 +9,23 @@ The index cuts each axis into slabs, and keeps two sets of solids for each slab:
 in or before it, and those that end in or after it. Six sets intersect to the solids near a box.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from samebits.bsp.lanes import intersect
-from samebits.bsp.records import BITS, SET_WORDS, SLABS, SOLID, item, lowest_bit, stack_table
+from samebits.bsp.records import (
+    BITS,
+    SET_WORDS,
+    SLABS,
+    SOLID,
+    Record,
+    item,
+    lowest_bit,
+    stack_table,
+)
 from samebits.bsp.solids import NOTHING, Sweep, apart, meet_brush, meet_patch, xyz
-from samebits.bsp.vectors import ONE, ZERO, inlined, subtract
+from samebits.bsp.vectors import ONE, ZERO, Real, i64, inlined, subtract
 
 # Past this length the tree, which stops at the first wall, has less to look at than the index.
 _LONGEST_SURVEYED = 256
@@ -28,33 +37,34 @@ _nearby = stack_table(BITS, SET_WORDS)
 
 
 class Survey(NamedTuple):
-    touched: Any
+    touched: np.uint64
     """Bit n is set if a touched solid's number is n modulo 64."""
-    first_leaf: Any
-    last_leaf: Any
-    earliest: Any
+    first_leaf: int
+    last_leaf: int
+    earliest: Real
     """The walk can stop at this fraction."""
 
 
 @inlined
-def solid_bit(number: int) -> Any:
+def solid_bit(number: int) -> np.uint64:
     return _BIT << np.uint64(number & 63)
 
 
 @inlined
 def everything() -> Survey:
-    return Survey(~np.uint64(0), np.int64(0), np.int64(_ANY_LEAF), ZERO)
+    return Survey(~np.uint64(0), i64(0), i64(_ANY_LEAF), ZERO)
 
 
 @inlined
-def _slab_set(world: Any, family: Any, offset: Any, scale: Any) -> Any:
+def _slab_set(world: Record, family: int, offset: Real, scale: Real) -> int:
     position = offset * scale
     slab = np.int64(position if position < _LAST_SLAB else _LAST_SLAB) if position > 0 else 0
-    return world.slabs + (family * SLABS + slab) * world.slab_bytes
+    address: int = world.slabs + (family * SLABS + slab) * world.slab_bytes
+    return address
 
 
 @inlined
-def survey(world: Any, sweep: Sweep) -> Survey:
+def survey(world: Record, sweep: Sweep) -> Survey:
     lowest, highest = sweep.lowest, sweep.highest
     size = abs(highest[0] - lowest[0]) + abs(highest[1] - lowest[1]) + abs(highest[2] - lowest[2])
     if sweep.is_point or not size < 3 * _LONGEST_SURVEYED:
@@ -62,7 +72,7 @@ def survey(world: Any, sweep: Sweep) -> Survey:
     scale, origin = xyz(world.slab_scale), xyz(world.slab_origin)
     high, low = subtract(highest, origin), subtract(lowest, origin)
     # A literal argument would compile `_slab_set` once for each value.
-    x, y, z = np.int64(0), np.int64(2), np.int64(4)
+    x, y, z = i64(0), i64(2), i64(4)
     sets = (
         _slab_set(world, x, high[0], scale[0]),
         _slab_set(world, x + 1, low[0], scale[0]),
@@ -93,7 +103,7 @@ def survey(world: Any, sweep: Sweep) -> Survey:
 
 
 @inlined
-def _first_touch(world: Any, solid: Any, is_brush: bool, sweep: Sweep) -> Any:
+def _first_touch(world: Record, solid: Record, is_brush: bool, sweep: Sweep) -> Real:
     if not solid.contents & sweep.mask or apart(solid.near, sweep.lowest, sweep.highest):
         return NOTHING
     if is_brush:

@@ -32,8 +32,19 @@ class Tables:
 
         # One record for each model. The world is the tree, and any other model is one leaf.
         self.worlds = np.zeros(len(lumps.models), records.WORLD)
+        tables = {
+            "nodes": self.nodes,
+            "leaves": self.leaves,
+            "members": self.members,
+            "solids": self.solids,
+            "sides": self.sides,
+            "bundles": self.bundles,
+            "facets": self.facets,
+            "faces": self.faces,
+            "slabs": self.slabs,
+        }
         for name in records.TABLES:
-            self.worlds[name] = getattr(self, name).ctypes.data
+            self.worlds[name] = tables[name].ctypes.data
         self.worlds["root"][1:] = ~np.arange(len(lumps.leafs), len(self.leaves))
         self.worlds["brush_count"] = len(lumps.brushes)
         self.worlds["slab_bytes"] = self.slabs.shape[-1]

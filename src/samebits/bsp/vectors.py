@@ -5,13 +5,15 @@ named here, and a bare literal in a kernel marks a step that the engine does in 
 """
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
+from samebits.bsp.records import Record
 from samebits.support.kernels import kernel
 
-Vector = Any
+Real = np.float32
+Vector = tuple[Real, Real, Real]
 
 ZERO, HALF, ONE = np.float32(0), np.float32(0.5), np.float32(1)
 i64 = cast(Callable[[object], int], np.int64)
@@ -33,20 +35,20 @@ def subtract(a: Vector, b: Vector) -> Vector:
 
 
 @inlined
-def scale(a: Vector, factor: Any) -> Vector:
+def scale(a: Vector, factor: Real) -> Vector:
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
 @inlined
-def dot(a: Vector, b: Vector) -> Any:
+def dot(a: Vector, b: Vector) -> Real:
     return (a[0] * b[0] + a[1] * b[1]) + a[2] * b[2]
 
 
 @inlined
-def between(a: Vector, b: Vector, part: Any) -> Vector:
+def between(a: Vector, b: Vector, part: Real) -> Vector:
     return a[0] + part * (b[0] - a[0]), a[1] + part * (b[1] - a[1]), a[2] + part * (b[2] - a[2])
 
 
 @inlined
-def store(record: Any, vector: Vector) -> None:
+def store(record: Record, vector: Vector) -> None:
     record.x, record.y, record.z = vector

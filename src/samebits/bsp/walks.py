@@ -4,8 +4,6 @@ A brush that lies in several leaves is tested in each. That changes nothing, sin
 earlier hit replaces another, and it spares the walk any memory that threads would have to share.
 """
 
-from typing import Any
-
 import numpy as np
 
 from samebits.bsp.lumps import MAX_TREE_DEPTH
@@ -20,6 +18,7 @@ from samebits.bsp.records import (
     SOLID,
     VECTOR,
     WORD,
+    Record,
     item,
     keep_branch,
     stack_table,
@@ -34,7 +33,7 @@ from samebits.bsp.solids import (
     xyz,
 )
 from samebits.bsp.survey import Survey, solid_bit
-from samebits.bsp.vectors import ONE, ZERO, Vector, add, between, dot, inlined, inner, store
+from samebits.bsp.vectors import ONE, ZERO, Real, Vector, add, between, dot, inlined, inner, store
 
 # The engine does not work out how far a box reaches across a slanted plane.
 _SLANTED_REACH = np.float32(2048)
@@ -45,26 +44,27 @@ _rows = stack_table(VECTOR, 3)
 
 
 @inlined
-def _component(point: Vector, axis: int) -> Any:
+def _component(point: Vector, axis: int) -> Real:
     return point[0] if axis == 0 else point[1] if axis == 1 else point[2]
 
 
 @inlined
-def height_over(node: Any, point: Vector) -> Any:
+def height_over(node: Record, point: Vector) -> Real:
     across = (
         dot(xyz(node.plane.normal), point) if node.type == SLANTED else _component(point, node.type)
     )
-    return across - node.plane.distance
+    height: Real = across - node.plane.distance
+    return height
 
 
 @inlined
-def _clamp(part: Any) -> Any:
+def _clamp(part: Real) -> Real:
     narrow = np.float32(part)
     return ZERO if narrow < 0 else ONE if narrow > 1 else narrow
 
 
 @inlined
-def _split(before: Any, after: Any, reach: Any) -> tuple[Any, Any]:
+def _split(before: Real, after: Real, reach: Real) -> tuple[Real, Real]:
     """The parts of a piece at which the box leaves the near side, and enters the far side."""
     rate = ONE / (before - after)
     if before < after:
@@ -75,15 +75,15 @@ def _split(before: Any, after: Any, reach: Any) -> tuple[Any, Any]:
 
 
 @inlined
-def _matters(world: Any, child: int, seen: Survey) -> Any:
+def _matters(world: Record, child: int, seen: Survey) -> bool:
     if child < 0:
         return (seen.first_leaf <= ~child) & (~child <= seen.last_leaf)
     node = item(world.nodes, NODE, child)
-    return (seen.first_leaf <= node.last_leaf) & (node.first_leaf <= seen.last_leaf)
+    return bool((seen.first_leaf <= node.last_leaf) & (node.first_leaf <= seen.last_leaf))
 
 
 @inlined
-def _descend(world: Any, at: int, rows: int) -> int:
+def _descend(world: Record, at: int, rows: int) -> int:
     """Follow axial nodes that have the whole piece on one side, as most do.
 
     `rows` has three VECTORs: the piece's start, its end, and the box's reach plus one.
@@ -106,7 +106,7 @@ def _descend(world: Any, at: int, rows: int) -> int:
 
 
 @inlined
-def walk_moving(world: Any, at: Any, sweep: Sweep, seen: Survey, trace: Any) -> None:
+def walk_moving(world: Record, at: int, sweep: Sweep, seen: Survey, trace: Record) -> None:
     stack, waiting, rows = _piece_stack(), 0, _rows()
     start, end, reaches = item(rows, VECTOR, 0), item(rows, VECTOR, 1), (ZERO, ZERO, ZERO)
     if not sweep.is_point:
@@ -157,7 +157,7 @@ def walk_moving(world: Any, at: Any, sweep: Sweep, seen: Survey, trace: Any) -> 
 
 
 @inlined
-def _sweep_leaf(world: Any, number: int, sweep: Sweep, seen: Survey, trace: Any) -> None:
+def _sweep_leaf(world: Record, number: int, sweep: Sweep, seen: Survey, trace: Record) -> None:
     leaf = item(world.leaves, LEAF, number)
     for position in range(leaf.first, leaf.end):
         member = item(world.members, WORD, position).value
@@ -175,7 +175,7 @@ def _sweep_leaf(world: Any, number: int, sweep: Sweep, seen: Survey, trace: Any)
 
 
 @inlined
-def _sweep_brush(world: Any, brush: Any, sweep: Sweep, trace: Any) -> None:
+def _sweep_brush(world: Record, brush: Record, sweep: Sweep, trace: Record) -> None:
     fraction, entered, starts_inside, ends_inside = meet_brush(world, brush, sweep)
     if starts_inside:
         trace.start_solid = 1
@@ -189,7 +189,7 @@ def _sweep_brush(world: Any, brush: Any, sweep: Sweep, trace: Any) -> None:
 
 
 @inlined
-def _sweep_patch(world: Any, patch: Any, sweep: Sweep, trace: Any) -> None:
+def _sweep_patch(world: Record, patch: Record, sweep: Sweep, trace: Record) -> None:
     """A patch leaves the plane's type as an earlier brush set it."""
     fraction, normal, distance, found = meet_patch(world, patch, sweep, trace.fraction)
     if found:
@@ -200,13 +200,13 @@ def _sweep_patch(world: Any, patch: Any, sweep: Sweep, trace: Any) -> None:
 
 
 @inlined
-def _be_stuck(trace: Any, solid: Any) -> None:
+def _be_stuck(trace: Record, solid: Record) -> None:
     trace.all_solid, trace.start_solid = 1, 1
     trace.fraction, trace.contents = ZERO, solid.contents
 
 
 @inlined
-def _sides_reached(node: Any, low: Vector, high: Vector) -> tuple[Any, Any]:
+def _sides_reached(node: Record, low: Vector, high: Vector) -> tuple[bool, bool]:
     """Whether the box from `low` to `high` reaches the front of a node, and whether the back."""
     normal, distance = xyz(node.plane.normal), node.plane.distance
     if node.type != SLANTED:
@@ -222,7 +222,7 @@ def _sides_reached(node: Any, low: Vector, high: Vector) -> tuple[Any, Any]:
 
 
 @inner
-def walk_at_rest(world: Any, at: Any, sweep: Sweep, trace: Any) -> None:
+def walk_at_rest(world: Record, at: int, sweep: Sweep, trace: Record) -> None:
     stack, waiting = _piece_stack(), 0
     low = sweep.lowest[0] - ONE, sweep.lowest[1] - ONE, sweep.lowest[2] - ONE
     high = sweep.highest[0] + ONE, sweep.highest[1] + ONE, sweep.highest[2] + ONE

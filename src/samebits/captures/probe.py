@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -44,7 +43,7 @@ class Probe(ABC):
     def run(self, inputs: Columns) -> Columns:
         """The original's outputs for each row, each array in its field's type."""
 
-    def provenance(self) -> dict[str, Any]:
+    def provenance(self) -> dict[str, object]:
         """What identifies the original, as JSON data without a clock or a path."""
         return {"probe": self.name}
 

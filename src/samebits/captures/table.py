@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -25,7 +24,7 @@ class Capture:
     """
 
     columns: Columns
-    provenance: Mapping[str, Any] = field(default_factory=dict)
+    provenance: Mapping[str, object] = field(default_factory=dict)
     untyped: frozenset[str] = frozenset()
     """Columns whose type the file did not state, so that it was inferred from the values."""
     short_decimals: Mapping[str, Printing] = field(default_factory=dict)
@@ -39,7 +38,11 @@ class Capture:
 
     def __post_init__(self) -> None:
         for name, values in self.columns.items():
-            if getattr(values, "ndim", 0) != 1 or values.dtype not in DTYPES.values():
+            if (
+                not isinstance(values, np.ndarray)
+                or values.ndim != 1
+                or values.dtype not in DTYPES.values()
+            ):
                 types = ", ".join(dtype.name for dtype in DTYPES.values())
                 raise BadInput(f"column {name!r} is not a 1-D array of one of {types}")
         if len({len(values) for values in self.columns.values()}) > 1:
@@ -56,7 +59,7 @@ class Samples:
 
     inputs: Columns
     expected: Columns
-    provenance: Mapping[str, Any] = field(default_factory=dict)
+    provenance: Mapping[str, object] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """Assumptions and warnings that every verdict on these samples repeats."""
     untyped: frozenset[str] = frozenset()
@@ -88,7 +91,7 @@ def join_rows(parts: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def iterate_rows(columns: Columns, block: int = 65_536) -> Iterator[tuple[Any, ...]]:
+def iterate_rows(columns: Columns, block: int = 65_536) -> Iterator[tuple[int | float, ...]]:
     """Each row as plain Python floats and ints."""
     for start in range(0, row_count(columns), block):
         lists = [values[start : start + block].tolist() for values in columns.values()]

@@ -10,8 +10,8 @@ from samebits.cli.originals import open_original, parse_value, split_pair
 from samebits.support.errors import BadInput
 
 if TYPE_CHECKING:
-    from samebits.qvm.bound import BoundProbe
     from samebits.qvm.lookup import Lookup
+    from samebits.qvm.probes.live_probe import BoundProbe
 
 PROBE_HELP = "A QVM probe: FILE.py:NAME or urt:NAME."
 
@@ -82,7 +82,7 @@ def stand_ins(
 
 
 def open_probe(spec: str, qvm: Path | None, profile: str) -> "BoundProbe":
-    from samebits.qvm.bound import BoundProbe
+    from samebits.qvm.probes.live_probe import BoundProbe
 
     probe = open_original(spec, qvm=qvm, profile=profile)
     if not isinstance(probe, BoundProbe):

@@ -13,10 +13,10 @@ from samebits.compare.equality import Equality, absolute_error
 from samebits.compare.samples import Skip, samples_for
 from samebits.compare.scores import score
 from samebits.compare.verdict import FailingRow, Verdict, describe
-from samebits.logs.caveats import counted, listed
 from samebits.logs.comparison import as_names
 from samebits.logs.field_names import pair_names
 from samebits.logs.history import History
+from samebits.logs.phrases import counted, listed
 from samebits.logs.repeats import repeated
 from samebits.logs.signature import Signature, find_signature
 from samebits.logs.steps import Place, Steps

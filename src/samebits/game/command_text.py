@@ -29,6 +29,7 @@ def at_line(path: StrPath, line: int) -> Iterator[None]:
 
 
 def read_number(name: str, text: str) -> Any:
+    """An int for a name in `LIMITS`, and otherwise a float."""
     try:
         is_bits = name in LIMITS and text.lower().startswith("0x")
         value = int(text, 16) if is_bits else parse_number(text, "f64")

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +37,10 @@ LIMITS = {
 }
 
 
+Whole = int | Array
+"""A number for one frame, or an array of them."""
+_Angle = TypeVar("_Angle", float, Array)
+
 Buttons = Mapping[str, int]
 """A game's buttons: the bit of each name."""
 
@@ -61,16 +65,18 @@ class Command:
 class Held(NamedTuple):
     """What a command keeps from the last one, unless it says otherwise."""
 
-    pitch: Any
-    yaw: Any
-    weapon: Any
+    pitch: Whole
+    yaw: Whole
+    weapon: Whole
 
 
-def degrees(steps: Any) -> Any:
+def degrees(steps: _Angle) -> _Angle:
     return steps * (360 / TURN)
 
 
-def _numbers(command: Command, buttons: Buttons, held: Held) -> tuple[Any, Any, dict[str, Any]]:
+def _numbers(
+    command: Command, buttons: Buttons, held: Held
+) -> tuple[Whole, Whole, dict[str, Whole]]:
     """The pitch and yaw in the game's steps, and the other numbers in a usercmd's order."""
     numbers = {
         "milliseconds": command.milliseconds,
@@ -88,7 +94,9 @@ def _numbers(command: Command, buttons: Buttons, held: Held) -> tuple[Any, Any, 
 def to_usercmd(command: Command, buttons: Buttons, time: int, held: Held) -> bytes:
     """One frame's usercmd. Arrays would cost many times what the frame itself does."""
     pitch, yaw, numbers = _numbers(command, buttons, held)
-    if any(getattr(value, "ndim", 0) for value in (pitch, yaw, *numbers.values())):
+    if any(
+        isinstance(value, np.ndarray) and value.ndim for value in (pitch, yaw, *numbers.values())
+    ):
         raise BadInput("step takes one frame's command", hint="Use run or rollouts for arrays.")
     milliseconds, *rest = map(int, numbers.values())
     return _USERCMD.pack(signed(time + milliseconds), pitch, yaw, 0, *rest)
@@ -100,7 +108,7 @@ def held_after(usercmd: bytes) -> Held:
 
 
 def to_usercmds(
-    command: Command, buttons: Buttons, time: Any, held: Held, shape: tuple[int, ...] = ()
+    command: Command, buttons: Buttons, time: Whole, held: Held, shape: tuple[int, ...] = ()
 ) -> Array:
     """Usercmds whose last axis is time, which starts after `time`. They are at least `shape`."""
     pitch, yaw, numbers = _numbers(command, buttons, held)
@@ -135,7 +143,7 @@ def _bits(pressed: ArrayLike | Iterable[str], buttons: Buttons) -> object:
     return pressed
 
 
-def _whole(name: str, value: Any) -> Any:
+def _whole(name: str, value: object) -> Whole:
     low, high = LIMITS[name]
     if type(value) is int and low <= value <= high:
         return value
@@ -147,10 +155,11 @@ def _whole(name: str, value: Any) -> Any:
     return values
 
 
-def _steps(name: str, angle: Any) -> Any:
+def _steps(name: str, angle: ArrayLike) -> Whole:
     if isinstance(angle, int | float) and abs(angle) < _LARGEST_ANGLE:
         return round(angle * (TURN / 360)) % TURN
     values = np.asarray(angle)
     if values.dtype.kind not in "iuf" or not (np.abs(values) < _LARGEST_ANGLE).all():
         raise BadInput(f"{name} must be a finite number of degrees, not {angle!r:.60}")
-    return np.rint(values * np.float64(TURN / 360)).astype(np.int64) & (TURN - 1)
+    steps: Array = np.rint(values * np.float64(TURN / 360)).astype(np.int64)
+    return steps & (TURN - 1)

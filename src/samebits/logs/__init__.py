@@ -7,7 +7,7 @@ The stages, in order:
 - `plan` and `alignment` decide, from the opening of both logs, what is compared with what.
 - `styles` and `judges` decide whether two cells hold the same word.
 - `scan` reads both logs to their ends. `kinds` and `generators` say what went wrong.
-- `comparison` joins these into a `LogDiff`, which `report` and `page` show.
+- `comparison` joins these into a `LogDiff`, which `result` gives as text and `page` as HTML.
 
 For `--log`, `history` reads one log whole, `signature` finds which of its fields a step function
 takes and returns, and `steps` makes a capture of them. `repeats` runs the function across frames

@@ -1,23 +1,14 @@
 """Saying what a comparison assumed, and everything in the logs that it did not compare."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from samebits.captures.names import fold
+from samebits.logs.phrases import counted, listed
 from samebits.logs.result import LogDiff
 from samebits.logs.scan import Scan
 from samebits.logs.streams import FrameStream
 
 _SIDES = ("MINE", "GAME")
-_MOST_NAMES = 12
-
-
-def listed(names: Sequence[object]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(map(str, names[:_MOST_NAMES])) + (f" and {more:,} more" if more > 0 else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def stream_caveats(stream: FrameStream, side: str) -> Iterator[str]:

@@ -11,11 +11,12 @@ from pathlib import Path
 from samebits.bits import DTYPES, WordType
 from samebits.captures.names import find_name
 from samebits.logs.alignment import align
-from samebits.logs.caveats import caveats, counted
+from samebits.logs.caveats import caveats
 from samebits.logs.findings import Findings
 from samebits.logs.generators import GeneratorLike, load_generators
 from samebits.logs.judges import Leniency
 from samebits.logs.log_file import LogFile
+from samebits.logs.phrases import counted
 from samebits.logs.plan import Choices, Plan
 from samebits.logs.result import LogDiff
 from samebits.logs.scan import Absence, Scan

@@ -8,8 +8,14 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
-from samebits.logs import report
-from samebits.logs.result import LogDiff
+from samebits.logs.result import (
+    FOLLOWER_HEADINGS,
+    VALUE_HEADINGS,
+    LogDiff,
+    follower_rows,
+    headline,
+    value_rows,
+)
 
 # As many as there are colours that are easy to tell apart.
 _MOST_FIELDS = 10
@@ -40,7 +46,7 @@ def divergence_plot(result: LogDiff, file_format: str = "png") -> bytes:
     spans.set_xlim(first - margin, last + margin)
     spans.set_xlabel("frame")
     sizes.set_ylabel("largest absolute error")
-    sizes.set_title(ascii(report.headline(result))[1:-1][:90], loc="left", parse_math=False)
+    sizes.set_title(ascii(headline(result))[1:-1][:90], loc="left", parse_math=False)
     for axes in (sizes, spans):
         axes.spines[["top", "right"]].set_visible(False)
         if result.frame is not None:
@@ -56,14 +62,10 @@ def diff_page(result: LogDiff) -> str:
     template = files("samebits.logs").joinpath("page.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
         result=result,
-        title=report.headline(result),
+        title=headline(result),
         tables=[
-            ("The first difference", report.VALUE_HEADINGS, report.value_rows(result)),
-            (
-                "The order in which fields part",
-                report.FOLLOWER_HEADINGS,
-                report.follower_rows(result),
-            ),
+            ("The first difference", VALUE_HEADINGS, value_rows(result)),
+            ("The order in which fields part", FOLLOWER_HEADINGS, follower_rows(result)),
         ],
         plot=b64encode(divergence_plot(result)).decode(),
     )

@@ -7,10 +7,10 @@ import numpy as np
 from samebits.bits import Array
 from samebits.bits.narrowing import widen
 from samebits.captures.table import INPUT_PREFIX, OUTPUT_PREFIX, Capture, Columns
-from samebits.logs.caveats import counted, listed
 from samebits.logs.field_names import names_bits, names_time
 from samebits.logs.history import History
 from samebits.logs.pairs import find_rows
+from samebits.logs.phrases import counted, listed
 from samebits.logs.repeats import COUNT, Span, on_frame
 from samebits.logs.result import Entity, Number
 from samebits.logs.rows import Rows, is_filled

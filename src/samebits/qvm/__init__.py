@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from samebits.qvm.faults import Fault
     from samebits.qvm.loading import load_image
     from samebits.qvm.machine import Machine
-    from samebits.qvm.places import Argument, At, Local, Operand, ResultOf, Returned
-    from samebits.qvm.probes import QvmProbe
+    from samebits.qvm.probes.declaration import QvmProbe
+    from samebits.qvm.probes.places import Argument, At, Local, Operand, ResultOf, Returned
     from samebits.qvm.snapshots import Snapshot
 
 __all__ = [
@@ -32,11 +32,12 @@ __getattr__ = lazy_exports(
     __name__,
     {
         **dict.fromkeys(
-            ("Argument", "At", "Local", "Operand", "ResultOf", "Returned"), "samebits.qvm.places"
+            ("Argument", "At", "Local", "Operand", "ResultOf", "Returned"),
+            "samebits.qvm.probes.places",
         ),
         "Fault": "samebits.qvm.faults",
         "Machine": "samebits.qvm.machine",
-        "QvmProbe": "samebits.qvm.probes",
+        "QvmProbe": "samebits.qvm.probes.declaration",
         "Snapshot": "samebits.qvm.snapshots",
         "assemble": "samebits.qvm.assembler",
         "load_image": "samebits.qvm.loading",

@@ -97,14 +97,24 @@ class Arithmetic:
             Op.DIVF: self._on_floats(_divide_floats),
             Op.MULF: self._on_floats(operator.mul),
         }
-        self.branch: dict[Op, Callable[[int, int], bool]] = {Op.EQ: operator.eq, Op.NE: operator.ne}
-        for relation in ("LT", "LE", "GT", "GE"):
-            compare = getattr(operator, relation.lower())
-            self.branch[Op[f"{relation}I"]] = _on_signed(compare)
-            self.branch[Op[f"{relation}U"]] = compare
-        for relation in ("EQ", "NE", "LT", "LE", "GT", "GE"):
-            op = Op[f"{relation}F"]
-            self.branch[op] = self._float_branch(op, getattr(operator, relation.lower()))
+        self.branch: dict[Op, Callable[[int, int], bool]] = {
+            Op.EQ: operator.eq,
+            Op.NE: operator.ne,
+            Op.LTI: _on_signed(operator.lt),
+            Op.LEI: _on_signed(operator.le),
+            Op.GTI: _on_signed(operator.gt),
+            Op.GEI: _on_signed(operator.ge),
+            Op.LTU: operator.lt,
+            Op.LEU: operator.le,
+            Op.GTU: operator.gt,
+            Op.GEU: operator.ge,
+            Op.EQF: self._float_branch(Op.EQF, operator.eq),
+            Op.NEF: self._float_branch(Op.NEF, operator.ne),
+            Op.LTF: self._float_branch(Op.LTF, operator.lt),
+            Op.LEF: self._float_branch(Op.LEF, operator.le),
+            Op.GTF: self._float_branch(Op.GTF, operator.gt),
+            Op.GEF: self._float_branch(Op.GEF, operator.ge),
+        }
 
     def _negate(self, a: int) -> int:
         if a and not is_nan(a):

@@ -23,7 +23,7 @@ class Outcome:
     memory: Mapping[int, bytes]
     traps: tuple[TrapCall, ...]
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "return": self.returned,
             "memory": {str(address): content.hex() for address, content in self.memory.items()},
@@ -43,7 +43,7 @@ class Case:
     expect: Mapping[str, Any] | None = None
     """Some or all of the keys of `Outcome.to_json`."""
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         record = {
             "name": self.name,
             "entry": self.entry,
@@ -92,13 +92,13 @@ def _refuse_misplaced_keys(record: Mapping[str, object]) -> None:
         raise BadInput("`expect` is null", hint="Fill it in, or leave it out.")
 
 
-def _whole(value: Any) -> int:
+def _whole(value: object) -> int:
     if type(value) is not int or value < 0:
         raise BadInput(f"{value!r} is not written as a whole number of 0 or more")
     return value
 
 
-def _word(value: Any) -> int:
+def _word(value: object) -> int:
     # 2.0 could be the word 2 or the float's bits.
     if type(value) is not int:
         raise BadInput(f"{value!r} is not written as a word", hint="Give a float as its bits.")

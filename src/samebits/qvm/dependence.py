@@ -6,7 +6,6 @@ is run again under the profiles that differ in those rules, since the difference
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from samebits.qvm.faults import Fault
 from samebits.qvm.profiles import DEFAULT, PROFILES, Profile
@@ -39,7 +38,7 @@ class Dependence:
             f"({'; '.join(self.causes)})"
         )
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {"profiles": list(self.profiles), "causes": list(self.causes)}
 
 
@@ -57,11 +56,7 @@ def find_dependence(
             spare_memory=profile.spare_memory,
             void_word=_STALE_WORD if other.void_word_is_stale else 0,
         )
-        rules = {
-            rule
-            for rule in _EDGES
-            if rule in edges and getattr(other, rule) != getattr(profile, rule)
-        }
+        rules = _EDGES.keys() & edges.keys() & profile.differences(other)
         if rules and _attempt(rerun, other) != result:
             profiles.append(other.name)
             causes |= rules

@@ -60,7 +60,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Call:
+class CallSite:
     index: int
     target: int | None
     """An instruction, a trap if negative, or None for a call through a pointer."""
@@ -74,7 +74,7 @@ class Function:
     frame_size: int
     blocks: Mapping[int, Block]
     """By start, in order, the unreachable ones included."""
-    calls: tuple[Call, ...]
+    calls: tuple[CallSite, ...]
     irregularity: str | None
     """What no compiler would emit, if anything: then only the interpreter can be trusted with it.
 
@@ -142,7 +142,7 @@ def _analyse(image: Image, span: range) -> Function:
         for start, end in zip(starts, [*starts[1:], span.stop], strict=True)
     }
     calls = tuple(
-        Call(index, _constant_before(image, index, labels), image.argument_count(index))
+        CallSite(index, _constant_before(image, index, labels), image.argument_count(index))
         for index in span
         if ops[index] == Op.CALL
     )

@@ -34,7 +34,7 @@ _STEPS_BETWEEN_CHECKS = 4096
 _MEMORY_TRAPS = frozenset(map(trap_number, (100, 101, 102)))
 
 
-class Frame(NamedTuple):
+class StackFrame(NamedTuple):
     call: int
     """The CALL that made it."""
     callee: int
@@ -63,7 +63,7 @@ class Interpreter:
         self.stack_pointer = 0
         self.stack_floor = 0
         self.stack: list[int] = []
-        self.frames: list[Frame] = []
+        self.frames: list[StackFrame] = []
         self.executed = 0
         self.returned: int | None = None
         self.running = False
@@ -313,7 +313,7 @@ class Interpreter:
             raise Fault(f"a call to {callee}, which does not start a function,")
         if len(self.frames) >= CALL_DEPTH_LIMIT:
             raise Fault("stack overflow")
-        self.frames.append(Frame(self.instruction, callee))
+        self.frames.append(StackFrame(self.instruction, callee))
         self.next = callee
 
     def _answer(self, target: int) -> int | None:

@@ -1,7 +1,6 @@
 """The log of a run: requests, stores, branches and watched accesses, in order."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from samebits.qvm.interpreter import Interpreter
 from samebits.qvm.observer import Handling, Observer
@@ -12,7 +11,7 @@ from samebits.qvm.opcodes import Op
 class Event:
     instruction: int
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         fields = {
             name: value.hex() if isinstance(value, bytes) else value
             for name, value in asdict(self).items()

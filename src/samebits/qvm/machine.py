@@ -13,11 +13,10 @@ from samebits.qvm.interpreter import Interpreter
 from samebits.qvm.loading import load_image
 from samebits.qvm.log import Event, Recorder, Watchpoint
 from samebits.qvm.lookup import Lookup, Reference
-from samebits.qvm.memory import Value, bytes_of, word_of
+from samebits.qvm.memory import Value, bytes_of, find_storage, word_of
 from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.profiles import Profile, find_profile
 from samebits.qvm.snapshots import Snapshot
-from samebits.qvm.storage import find_storage
 from samebits.qvm.strict import Strictness
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
@@ -26,7 +25,7 @@ _MOST_NAMED_ARGUMENTS = 13
 
 
 @dataclass(frozen=True)
-class Call:
+class SuppliedCall:
     """What a supplied Python function is given. It returns an int, a float or None."""
 
     machine: "Machine"
@@ -37,7 +36,7 @@ class Call:
         return tuple(map(as_float, self.args))
 
 
-StandIn = int | float | Callable[[Call], int | float | None] | None
+StandIn = int | float | Callable[[SuppliedCall], int | float | None] | None
 """A callee's result, a function that computes it, or None to record the call and skip it."""
 
 
@@ -277,9 +276,9 @@ class Machine:
         if self._recorder not in self.interpreter.observers:
             self.interpreter.observers.append(self._recorder)
 
-    def _ask(self, function: Callable[[Call], int | float | None]) -> int:
+    def _ask(self, function: Callable[[SuppliedCall], int | float | None]) -> int:
         try:
-            result = function(Call(self, self.interpreter.call_arguments()))
+            result = function(SuppliedCall(self, self.interpreter.call_arguments()))
             return 0 if result is None else word_of(result)
         except Fault:
             raise

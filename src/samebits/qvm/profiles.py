@@ -41,6 +41,10 @@ class Profile:
     snap: Literal["int32", "rint"] = "int32"
     """SnapVector rounds ties to even either way; the trip through int32 loses -0."""
 
+    def differences(self, other: "Profile") -> set[str]:
+        """The names of the rules in which the two differ."""
+        return {rule for rule, choice in vars(self).items() if vars(other)[rule] != choice}
+
 
 DEFAULT = Profile("default")
 _IOQ3 = Profile("ioq3-interpreter", float_to_int="int64", copy_bounds="fault")

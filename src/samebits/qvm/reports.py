@@ -7,16 +7,16 @@ from itertools import zip_longest
 from typing import Any
 
 from samebits.captures.table import Columns
-from samebits.qvm.bound import BoundProbe
 from samebits.qvm.cases import Case
 from samebits.qvm.faults import Fault
 from samebits.qvm.flow import function_at
 from samebits.qvm.interpreter import Interpreter
 from samebits.qvm.lookup import Lookup
 from samebits.qvm.observer import Handling, Observer
-from samebits.qvm.plans import Cell
+from samebits.qvm.probes.live_probe import BoundProbe
+from samebits.qvm.probes.plans import Cell
+from samebits.qvm.probes.rows import RowRunner, to_rows
 from samebits.qvm.reach import reachable, spans
-from samebits.qvm.rows import RowRunner, to_rows
 from samebits.qvm.runner import InterpreterEngine, run_cases
 from samebits.support.files import StrPath, check_format, read_bytes, read_json, record_fields
 
@@ -68,7 +68,7 @@ def probe_report(
     fixtures = []
     for row in to_rows(plan.inputs, inputs).tolist():
         survey.written.clear()
-        result: dict[str, Any]
+        result: dict[str, object]
         try:
             outputs = runner.run(row)
             result = {"outputs": _named(plan.outputs, outputs)}
@@ -161,7 +161,7 @@ def _report(
 def report_text(report: Report) -> str:
     """JSON with a line for each item of a list, so that a diff shows the fixture that changed."""
 
-    def member(key: str, value: Any) -> str:
+    def member(key: str, value: object) -> str:
         if not isinstance(value, list) or not value:
             return f' "{key}": {json.dumps(value)}'
         return f' "{key}": [\n' + ",\n".join(f"  {json.dumps(item)}" for item in value) + "\n ]"

@@ -44,7 +44,7 @@ class Result:
     def same(self) -> bool:
         return self.outcome is not None and not self.differences
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         if self.outcome is None:
             return {"name": self.case.name, "error": str(self.fault)}
         record = {"name": self.case.name, **self.outcome.to_json()}

@@ -3,9 +3,8 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from samebits.qvm.interpreter import Frame
+from samebits.qvm.interpreter import StackFrame
 from samebits.qvm.memory import word_of
 from samebits.support.files import StrPath, check_format, read_json, record_fields, write_file
 
@@ -20,7 +19,7 @@ class Snapshot:
     stack_pointer: int
     stack_floor: int
     stack: tuple[int, ...]
-    frames: tuple[Frame, ...]
+    frames: tuple[StackFrame, ...]
     executed: int
     returned: int | None
     edges: Mapping[str, int]
@@ -50,7 +49,7 @@ class Snapshot:
                 stack_pointer=int(record["stack_pointer"]),
                 stack_floor=max(int(record["stack_floor"]), 0),
                 stack=tuple(map(word_of, record["stack"])),
-                frames=tuple(Frame(*map(int, frame)) for frame in record["frames"]),
+                frames=tuple(StackFrame(*map(int, frame)) for frame in record["frames"]),
                 executed=int(record["executed"]),
                 returned=None if record["returned"] is None else word_of(record["returned"]),
                 edges={rule: int(index) for rule, index in record["edges"].items()},
@@ -63,5 +62,5 @@ def _spelled(pages: Mapping[int, bytes]) -> dict[str, str]:
     return {str(address): content.hex() for address, content in pages.items()}
 
 
-def _parsed(pages: dict[str, Any]) -> dict[int, bytes]:
+def _parsed(pages: dict[str, str]) -> dict[int, bytes]:
     return {int(address): bytes.fromhex(content) for address, content in pages.items()}

@@ -7,9 +7,9 @@ from samebits import BadInput, check, f32
 from samebits.ports.modules import load_object
 from samebits.qvm import Argument, At, Local, Operand, QvmProbe, ResultOf, Returned, load_image
 from samebits.qvm.arithmetic import as_float
-from samebits.qvm.generation import function_cases
-from samebits.qvm.generation.coverage import cover
 from samebits.qvm.opcodes import signed
+from samebits.qvm.probes.draft_cases import function_cases
+from samebits.qvm.probes.generation.coverage import cover
 from samebits.qvm.runner import run_cases
 from tests.qvm.core.programs import EXAMPLE, EXAMPLES, arg, example_probe, function
 

@@ -12,7 +12,7 @@ from samebits.qvm import assemble, load_image
 from samebits.qvm.opcodes import Op
 from samebits.qvm.reading import graphs, listing, overview
 from samebits.qvm.reading.matching import Matching
-from samebits.qvm.reading.program import Program
+from samebits.qvm.reading.program import NamedImage
 from samebits.qvm.reading.references import references
 from samebits.qvm.reading.targets import parse_target
 from tests import resources
@@ -185,7 +185,7 @@ def test_code_that_no_compiler_would_emit_can_still_be_read(tmp_path):
             ops[index] = generator.choice([ops[index], generator.randrange(60)])
             operands[index] = generator.choice([-(2**31), -4, 0, 9, 2**31 - 1, *operands[:150]])
         image = replace(IMAGE, ops=bytes(ops[: AT["filler"]]), operands=operands[: AT["filler"]])
-        program = Program(image, sound.names)
+        program = NamedImage(image, sound.names)
         lines = [
             line for entry in image.entries for line in listing.function_records(program, entry)
         ]
@@ -209,7 +209,7 @@ def test_a_loop_that_takes_too_long_to_settle_is_still_read(tmp_path, count, fol
         f"f: ENTER 500 {starts} @again: {shifts} {slots[-1]} PUSH STORE4 PUSH PUSH EQ @again "
         f"LOCAL 480 LOAD4 CONST 12 ADD {world} LOAD4 STORE4 PUSH LEAVE"
     )
-    text = listing.function_text(Program(image, named_program(tmp_path).names), 0)
+    text = listing.function_text(NamedImage(image, named_program(tmp_path).names), 0)
     assert "world->velocity[0]" in text
     assert ("world->health" in text) == follows_temporaries
 

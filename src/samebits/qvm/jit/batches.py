@@ -8,18 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from samebits.bits import DTYPES, Array
-from samebits.captures.table import Columns
+from samebits.bits import Array
 from samebits.qvm.faults import Fault
 from samebits.qvm.image import Image
 from samebits.qvm.jit.driver import RESULT, Copy, Moment, driver_for
 from samebits.qvm.jit.machine import LARGEST_BUDGET, NativeMachine, Unsupported, address_of
 from samebits.qvm.jit.target import NativeTrap
 from samebits.qvm.memory import Memory
-from samebits.qvm.plans import Plan
 from samebits.qvm.profiles import Profile
-from samebits.qvm.rows import RowRunner, to_columns, to_rows
-from samebits.qvm.storage import STORAGES
 from samebits.support.cores import thread_count
 from samebits.support.terminal import progress
 
@@ -132,48 +128,6 @@ def _in_parallel(work: Callable[[range], int], tasks: list[range], threads: int 
             pool.shutdown(cancel_futures=True)
 
 
-def run_plan(plan: Plan, inputs: Columns) -> Columns:
-    """Run a probe that is a whole call. A Fault has its row."""
-    count = len(inputs[plan.inputs[0].name])
-    transfers = [
-        Transfer(Moment.BEFORE_ROW, cell.at, inputs[cell.name].astype(STORAGES[cell.storage].code))
-        for cell in plan.inputs
-    ]
-    results = np.zeros(count, np.int64)
-    raw = {cell.name: np.zeros(count, STORAGES[cell.storage].code) for cell in plan.outputs}
-    transfers.append(Transfer(Moment.AFTER_ROW, RESULT, results))
-    transfers += [
-        Transfer(Moment.AFTER_ROW, cell.at, raw[cell.name])
-        for cell in plan.outputs
-        if cell.kind == "memory"
-    ]
-    batch = Batch(plan.image, plan.profile, plan.budget, plan.start, plan.fixed)
-    try:
-        interpreted = batch.run(transfers, count)
-    except Unsupported:
-        interpreted = list(range(count))
-    for cell in plan.outputs:
-        if cell.kind == "returned":
-            if len(void := np.flatnonzero(results >> 32)):
-                raise _at_row(Fault(f"the run left no word for the output {cell.name}"), void[0])
-            raw[cell.name] = results.astype(f"u{cell.width}").view(raw[cell.name].dtype)
-    outputs = {cell.name: raw[cell.name].astype(DTYPES[cell.field.type]) for cell in plan.outputs}
-    if interpreted:
-        _interpret(plan, inputs, outputs, interpreted)
-    return outputs
-
-
-def _interpret(plan: Plan, inputs: Columns, outputs: Columns, numbers: list[int]) -> None:
-    runner, rows, results = RowRunner(plan), to_rows(plan.inputs, inputs), []
-    for number in numbers:
-        try:
-            results.append(runner.run(rows[number].tolist()))
-        except Fault as fault:
-            raise _at_row(fault, number) from None
-    for name, column in to_columns(plan.outputs, results).items():
-        outputs[name][numbers] = column
-
-
-def _at_row(fault: Fault, row: int) -> Fault:
+def at_row(fault: Fault, row: int) -> Fault:
     fault.row = int(row)
     return fault

@@ -6,7 +6,7 @@ ground at the end of one frame is asked again at the start of the next.
 
 import ctypes
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from samebits.qvm.jit.code import Area, Code
 from samebits.qvm.jit.target import NativeSlot, Parameter, Remembered, Stop
@@ -14,6 +14,13 @@ from samebits.qvm.jit.target import NativeSlot, Parameter, Remembered, Stop
 _KEY_WORDS = Remembered.key.size // 4
 _KEY = f"<{_KEY_WORDS} x i32>"
 _ENTRY_BYTES = ctypes.sizeof(Remembered)
+
+
+class _Member(Protocol):
+    """A field of a ctypes structure."""
+
+    @property
+    def offset(self) -> int: ...
 
 
 class _Argument(NamedTuple):
@@ -58,11 +65,11 @@ def call_c(code: Code, slot: int, parameters: Sequence[Parameter]) -> str:
     return result
 
 
-def _field(code: Code, record: str, member: Any) -> str:
+def _field(code: Code, record: str, member: _Member) -> str:
     return code.offset(record, member.offset)
 
 
-def _get(code: Code, record: str, member: Any, kind: str = "i64") -> str:
+def _get(code: Code, record: str, member: _Member, kind: str = "i64") -> str:
     return code.load(kind, _field(code, record, member), Area.CONTEXT)
 
 

@@ -35,6 +35,8 @@ ALIGNED_LOOP = ", !llvm.loop !8"
 
 Operand = str | int
 
+_CONTEXT_OFFSETS = {name: vars(Context)[name].offset for name, *_ in Context._fields_}
+
 
 class Area(Enum):
     ANYWHERE = "!12"
@@ -144,7 +146,7 @@ class Code:
         self.emit(f"call void @llvm.memmove.p0.p0.i64({arguments})")
 
     def field(self, name: str) -> str:
-        return self.offset("%context", getattr(Context, name).offset)
+        return self.offset("%context", _CONTEXT_OFFSETS[name])
 
     def get(self, name: str, kind: str = "i64") -> str:
         return self.load(kind, self.field(name), Area.CONTEXT)

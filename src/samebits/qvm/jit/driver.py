@@ -5,11 +5,11 @@ copying inputs in before and outputs out after.
 """
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from samebits.codegen.llvm import Library, Source
 from samebits.qvm.jit.code import METADATA, PARAMETERS, Area, Code
@@ -48,7 +48,7 @@ class Driver:
         key = f"{target.size} {copies} {source_fingerprint(__name__)}"
         self._library = Library(key, lambda: Source(_text(target, copies)))
         prototype = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (4 + len(_ARGUMENTS)))
-        self.run: Any = prototype(self._library.address("drive"))
+        self.run: Callable[..., int] = prototype(self._library.address("drive"))
 
 
 driver_for = lru_cache(maxsize=32)(Driver)

@@ -18,7 +18,7 @@ from samebits.qvm.flow import Function, function_at
 from samebits.qvm.jit.code import METADATA, PARAMETERS, Code
 from samebits.qvm.jit.runtime import runtime
 from samebits.qvm.jit.target import Target
-from samebits.qvm.jit.translation import RESULT, Plan, translate
+from samebits.qvm.jit.translation import RESULT, Strategy, translate
 from samebits.support.fingerprint import source_fingerprint
 
 # Callees past this many instructions wait until they are called, so vmMain is not all compiled.
@@ -35,7 +35,7 @@ _DEEPEST_UNCHECKED = 32
 _NATIVE_STACK_BYTES = 1 << 20
 
 
-class Program:
+class CompiledImage:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.entries = np.zeros(len(target.image.ops), np.int64)
@@ -54,8 +54,8 @@ class Program:
 
 
 @lru_cache(maxsize=16)
-def program_for(target: Target) -> Program:
-    return Program(target)
+def program_for(target: Target) -> CompiledImage:
+    return CompiledImage(target)
 
 
 def _source(target: Target, roots: list[int]) -> Source:
@@ -67,7 +67,10 @@ def _source(target: Target, roots: list[int]) -> Source:
     promotes = thorough or target.whole_program
     functions = [
         translate(
-            target, function, tree, Plan(entry not in bounded, entry in inlined, thorough, promotes)
+            target,
+            function,
+            tree,
+            Strategy(entry not in bounded, entry in inlined, thorough, promotes),
         )
         for entry, function in tree.items()
     ]

@@ -46,7 +46,7 @@ class _Result(NamedTuple):
     budget: str
 
 
-class Plan(NamedTuple):
+class Strategy(NamedTuple):
     recurs: bool
     """Whether its calls may nest deeply."""
     inlined: bool
@@ -55,12 +55,14 @@ class Plan(NamedTuple):
     """Whether the locals of its loops are kept in registers."""
 
 
-def translate(target: Target, function: Function, linked: Container[int], plan: Plan) -> str:
+def translate(
+    target: Target, function: Function, linked: Container[int], strategy: Strategy
+) -> str:
     """`linked` are the functions of the same module."""
     header = (
         f"internal fastcc {RESULT} @f{function.entry}"
         "(ptr %context, ptr %memory, i64 %above, i64 %given, ptr %callers_frame) nounwind"
-        f"{' alwaysinline' * plan.inlined}"
+        f"{' alwaysinline' * strategy.inlined}"
     )
     code = Code(target, header, "br label %unwind")
     result = _Result(*(code.variable(kind) for kind in _RESULT_KINDS))
@@ -71,7 +73,7 @@ def translate(target: Target, function: Function, linked: Container[int], plan: 
     if function.irregularity or function.frame_size < smallest_frame or is_too_long:
         code.stop(Stop.UNSUPPORTED)
     else:
-        _Translator(code, function, linked, result, plan).write()
+        _Translator(code, function, linked, result, strategy).write()
     code.emit("unreachable")
     _write_exit(code, function, result)
     return code.text()
@@ -93,9 +95,14 @@ def _write_exit(code: Code, function: Function, result: _Result) -> None:
 
 class _Translator:
     def __init__(
-        self, code: Code, function: Function, linked: Container[int], result: _Result, plan: Plan
+        self,
+        code: Code,
+        function: Function,
+        linked: Container[int],
+        result: _Result,
+        strategy: Strategy,
     ) -> None:
-        self.code, self.function, self.linked, self.plan = code, function, linked, plan
+        self.code, self.function, self.linked, self.strategy = code, function, linked, strategy
         self.target, self.image = code.target, code.target.image
         self.stack: list[Word] = []
         self.result, self.budget = result, result.budget
@@ -103,15 +110,15 @@ class _Translator:
         self.carried = [code.variable("i32") for _ in range(deepest)]
         """The operands that stay on the stack from one block to the next."""
         self._enter()
-        loops = find_loops(self.target, function) if plan.promotes else Loops()
-        self.accesses = Accesses(code, function, loops, plan.inlined)
+        loops = find_loops(self.target, function) if strategy.promotes else Loops()
+        self.accesses = Accesses(code, function, loops, strategy.inlined)
         self.unrolled = loops.unrolled
         self.copy = 0
         """Which copy of an unrolled loop is being written."""
 
     def write(self) -> None:
         code = self.code
-        if self.plan.recurs:
+        if self.strategy.recurs:
             code.check_native_stack()
         code.emit(f"br label %i{self.function.entry}.0")
         for block in self.function.reachable:
@@ -240,7 +247,7 @@ class _Translator:
         branch = f"br i1 {taken}, {self._label(block, target)}, label %{untaken}"
         code.emit(branch + ALIGNED_LOOP * (target <= block.start))
         code.begin(untaken)
-        if op in FLOAT_BRANCHES and self.plan.thorough:
+        if op in FLOAT_BRANCHES and self.strategy.thorough:
             # Keeps a clamp a branch. As a select, it would hold up the arithmetic that follows.
             code.emit("call void @llvm.sideeffect()")
         code.emit(f"br {self._label(block, following)}")

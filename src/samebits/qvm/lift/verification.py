@@ -9,10 +9,10 @@ from samebits.emit.languages import Language
 from samebits.qvm.arithmetic import is_nan
 from samebits.qvm.cases import Case, Outcome
 from samebits.qvm.faults import DEFAULT_BUDGET
-from samebits.qvm.generation import function_cases
 from samebits.qvm.image import Image
 from samebits.qvm.lift.engines import ENGINES
 from samebits.qvm.lift.functions import most_passed
+from samebits.qvm.probes.draft_cases import function_cases
 from samebits.qvm.profiles import DEFAULT, Profile
 from samebits.qvm.reading.names import Names
 from samebits.qvm.runner import Result, case_profile, run_cases

@@ -18,7 +18,7 @@ from samebits.qvm.opcodes import (
 )
 from samebits.qvm.reading.dataflow import Facts
 from samebits.qvm.reading.locations import locate
-from samebits.qvm.reading.program import Program
+from samebits.qvm.reading.program import NamedImage
 from samebits.qvm.reading.values import NUMBER, Value
 from samebits.qvm.trap_tables import MATH_TRAPS, trap_names, trap_number
 
@@ -49,7 +49,7 @@ def quote(text: str, longest: int = _LONGEST_QUOTE) -> str:
     return json.dumps(text[:longest]) + ("..." if len(text) > longest else "")
 
 
-def meaning_of(program: Program, facts: Facts, index: int) -> Meaning:
+def meaning_of(program: NamedImage, facts: Facts, index: int) -> Meaning:
     """The meaning of the CONST at `index`. `facts` are those of its function."""
     value, use = program.image.operands[index], facts.uses.get(index)
     if use is None:
@@ -68,7 +68,7 @@ def meaning_of(program: Program, facts: Facts, index: int) -> Meaning:
     return _NUMBER
 
 
-def _passed_on(program: Program, value: int, declared: DataType | None) -> Meaning:
+def _passed_on(program: NamedImage, value: int, declared: DataType | None) -> Meaning:
     if declared is FLOAT:
         return Meaning("float", float_text(value))
     if (text := program.string_at(value)) is not None and not _is_number(declared):
@@ -89,7 +89,7 @@ def _is_number(declared: DataType | None) -> bool:
     return declared is not None and not isinstance(declared, Pointer)
 
 
-def _declared_type(program: Program, facts: Facts, consumer: int) -> DataType | None:
+def _declared_type(program: NamedImage, facts: Facts, consumer: int) -> DataType | None:
     """The type of the field, parameter or result that the word becomes."""
     image = program.image
     if image.ops[consumer] in STORE_BYTES:
@@ -108,11 +108,11 @@ def _declared_type(program: Program, facts: Facts, consumer: int) -> DataType | 
     return None
 
 
-def argument_position(program: Program, arg: int) -> int:
+def argument_position(program: NamedImage, arg: int) -> int:
     return (program.image.operands[arg] - FIRST_ARGUMENT) // 4
 
 
-def callee_of(program: Program, arg: int) -> int | None:
+def callee_of(program: NamedImage, arg: int) -> int | None:
     """The target that the ARG at `arg` is for. lcc finishes inner calls before the first ARG."""
     ops = program.image.ops
     call = ops.find(Op.CALL, arg, arg + 4096)

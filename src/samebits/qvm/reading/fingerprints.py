@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from samebits.qvm.opcodes import BRANCHES, Op
 from samebits.qvm.reading.constants import SMALLEST_LIKELY_ADDRESS, meaning_of
-from samebits.qvm.reading.program import Program
+from samebits.qvm.reading.program import NamedImage
 
 Token = int | str
 _ADDRESS = "address"
@@ -27,7 +27,7 @@ class Fingerprint:
     """The addresses that `code` leaves out, in order."""
 
 
-def fingerprint(program: Program, entry: int) -> Fingerprint:
+def fingerprint(program: NamedImage, entry: int) -> Fingerprint:
     image = program.image
     code: list[Token] = []
     operations: list[Token] = []
@@ -50,7 +50,7 @@ def fingerprint(program: Program, entry: int) -> Fingerprint:
     return Fingerprint(tuple(code), features, tuple(addresses))
 
 
-def _constant_token(program: Program, entry: int, index: int) -> str:
+def _constant_token(program: NamedImage, entry: int, index: int) -> str:
     image, value = program.image, program.image.operands[index]
     kind, text = meaning_of(program, program.facts(entry), index)
     if kind == "target":

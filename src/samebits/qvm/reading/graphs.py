@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from samebits.qvm.flow import Block, Exit, function_at
 from samebits.qvm.reading.listing import cases_by_target, comments, instruction_lines, listed
-from samebits.qvm.reading.program import Program
+from samebits.qvm.reading.program import NamedImage
 from samebits.support.terminal import plain
 
 
@@ -28,7 +28,7 @@ class Graph:
     edges: list[Edge] = field(default_factory=list)
 
 
-def flow_graph(program: Program, entry: int) -> Graph:
+def flow_graph(program: NamedImage, entry: int) -> Graph:
     """The blocks that can be reached, each with its annotated instructions."""
     graph, notes = Graph(program.label(entry)), comments(program, entry)
     for block in function_at(program.image, entry).reachable:
@@ -46,7 +46,7 @@ def _edge_labels(block: Block) -> list[str]:
     return ["taken", "not taken"] if block.exit is Exit.BRANCH else [""] * len(block.successors)
 
 
-def call_graph(program: Program, entry: int, *, depth: int | None = None) -> Graph:
+def call_graph(program: NamedImage, entry: int, *, depth: int | None = None) -> Graph:
     """What the function calls directly, traps included, down to `depth` levels."""
     graph = Graph(program.label(entry))
     levels = {entry: 0}

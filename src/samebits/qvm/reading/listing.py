@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from samebits.decompile.layouts import FLOAT
 from samebits.qvm.flow import Function, Switch, function_at
@@ -15,7 +14,7 @@ from samebits.qvm.reading.constants import (
     meaning_of,
 )
 from samebits.qvm.reading.dataflow import Access, Facts
-from samebits.qvm.reading.program import Program
+from samebits.qvm.reading.program import NamedImage
 
 _MOST_LISTED = 8
 _BITWISE = frozenset({Op.BAND, Op.BOR, Op.BXOR})
@@ -23,7 +22,7 @@ _MNEMONICS = [op.name for op in Op]
 _HAS_OPERAND = [OPERAND_BYTES[op] > 0 for op in Op]
 
 
-def header_lines(program: Program, entry: int) -> list[str]:
+def header_lines(program: NamedImage, entry: int) -> list[str]:
     function, named = function_at(program.image, entry), program.names.functions.get(entry)
     typed = named and (named.parameters or named.returns)
     title = named.signature if named and typed else program.label(entry)
@@ -37,13 +36,13 @@ def header_lines(program: Program, entry: int) -> list[str]:
     return lines
 
 
-def function_text(program: Program, entry: int) -> str:
+def function_text(program: NamedImage, entry: int) -> str:
     header = [f"; {line}" for line in header_lines(program, entry)]
     span = program.image.function_range(entry)
     return "\n".join([*header, *instruction_lines(program, span, comments(program, entry))])
 
 
-def instruction_lines(program: Program, span: range, notes: dict[int, str]) -> Iterator[str]:
+def instruction_lines(program: NamedImage, span: range, notes: dict[int, str]) -> Iterator[str]:
     ops, operands = program.image.ops, program.image.operands
     for index in span:
         op = ops[index]
@@ -52,7 +51,7 @@ def instruction_lines(program: Program, span: range, notes: dict[int, str]) -> I
         yield f"{index:7}  {code:17} ; {note}" if note else f"{index:7}  {code}"
 
 
-def function_records(program: Program, entry: int) -> Iterator[dict[str, Any]]:
+def function_records(program: NamedImage, entry: int) -> Iterator[dict[str, object]]:
     """The same content as data, one record an instruction."""
     image, name = program.image, program.label(entry)
     notes = comments(program, entry)
@@ -69,7 +68,7 @@ def function_records(program: Program, entry: int) -> Iterator[dict[str, Any]]:
         }
 
 
-def comments(program: Program, entry: int) -> dict[int, str]:
+def comments(program: NamedImage, entry: int) -> dict[int, str]:
     function, facts = function_at(program.image, entry), program.facts(entry)
     notes: dict[int, str] = {}
     for source in (
@@ -113,7 +112,9 @@ def _labels(function: Function) -> Iterator[tuple[int, str]]:
         yield target, f"from {listed(jumps)}"
 
 
-def _operand_notes(program: Program, function: Function, facts: Facts) -> Iterator[tuple[int, str]]:
+def _operand_notes(
+    program: NamedImage, function: Function, facts: Facts
+) -> Iterator[tuple[int, str]]:
     ops, operands = program.image.ops, program.image.operands
     first_argument = function.frame_size + FIRST_ARGUMENT
     local, const, arg = int(Op.LOCAL), int(Op.CONST), int(Op.ARG)
@@ -133,21 +134,21 @@ def _operand_notes(program: Program, function: Function, facts: Facts) -> Iterat
             yield call.index, program.label(call.target)
 
 
-def _parameter_name(program: Program, entry: int, position: int) -> str | None:
+def _parameter_name(program: NamedImage, entry: int, position: int) -> str | None:
     named = program.names.functions.get(entry)
     if named and 0 <= position < len(named.parameters):
         return named.parameters[position].name
     return None
 
 
-def _constant_note(program: Program, facts: Facts, index: int) -> str:
+def _constant_note(program: NamedImage, facts: Facts, index: int) -> str:
     value, use = program.image.operands[index], facts.uses.get(index)
     if use and program.image.ops[use.consumer] in _BITWISE and not 0 <= value < 10:
         return f"~{~value:#x}" if value < 0 else f"{value & WORD_MASK:#x}"
     return meaning_of(program, facts, index).text
 
 
-def _access_notes(program: Program, facts: Facts) -> Iterator[tuple[int, str]]:
+def _access_notes(program: NamedImage, facts: Facts) -> Iterator[tuple[int, str]]:
     for access in facts.accesses.values():
         text = access.location.text if access.location else ""
         if access.kind == "address":
@@ -161,7 +162,7 @@ def _access_notes(program: Program, facts: Facts) -> Iterator[tuple[int, str]]:
             yield access.instruction, text
 
 
-def _initial_float(program: Program, facts: Facts, read: Access) -> str | None:
+def _initial_float(program: NamedImage, facts: Facts, read: Access) -> str | None:
     """The image's value of a float global, which is often a tuning constant."""
     address, use = read.address.constant, facts.uses.get(read.instruction)
     if address is None or read.size != 4 or address % 4:

@@ -16,7 +16,7 @@ from scipy import sparse
 from samebits.bits import Array
 from samebits.qvm.reading.fingerprints import Fingerprint, fingerprint
 from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.program import Program
+from samebits.qvm.reading.program import NamedImage
 from samebits.support.errors import BadInput
 
 MOST_FUNCTIONS = 5000
@@ -43,7 +43,7 @@ class Pair:
 
 
 class Matching:
-    def __init__(self, first: Program, second: Program) -> None:
+    def __init__(self, first: NamedImage, second: NamedImage) -> None:
         for program in (first, second):
             if (count := len(program.entries)) > MOST_FUNCTIONS:
                 raise BadInput(
@@ -96,9 +96,9 @@ class Matching:
         return [(old, new) for old, new in agreed.items() if claims[new] == 1 and new >= 0]
 
 
-def _fingerprints(program: Program) -> dict[int, Fingerprint]:
+def _fingerprints(program: NamedImage) -> dict[int, Fingerprint]:
     # Declared types change how constants are read, and only one side has them.
-    nameless = Program(program.image, Names())
+    nameless = NamedImage(program.image, Names())
     return {entry: fingerprint(nameless, entry) for entry in program.image.entries}
 
 
@@ -130,7 +130,7 @@ def _likeness(ours: Sequence[Fingerprint], theirs: Sequence[Fingerprint]) -> Arr
     return np.asarray((table[: len(ours)] @ table[len(ours) :].T).toarray())
 
 
-def _calls(program: Program) -> sparse.csr_array:
+def _calls(program: NamedImage) -> sparse.csr_array:
     """A matrix with a 1 where the row's function calls the column's."""
     position = {entry: number for number, entry in enumerate(program.image.entries)}
     matrix = sparse.lil_array((len(position), len(position)), dtype=np.float32)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import TypeVar
 
 from samebits.decompile.layouts import ArrayOf, Member, Parameter, Scalar, Signature, Struct
 from samebits.qvm.reading.layouts import BUILT_IN, DEEPEST_TYPE, LARGEST_TYPE, parse_type
@@ -17,7 +17,7 @@ from samebits.support.files import StrPath, check_format, read_toml
 FORMAT = "samebits-names"
 VERSION = 1
 IDENTIFIER = re.compile(r"[A-Za-z_]\w{0,199}", re.ASCII)
-_KINDS = {
+_KINDS: dict[type, str] = {
     int: "a whole number",
     str: "a string",
     list: "a list",
@@ -25,6 +25,7 @@ _KINDS = {
     bool: "true or false",
 }
 _FIELD_KEYS = ["at", "type", "note", "parameters", "returns", "values", "flags", "tentative"]
+_Kind = TypeVar("_Kind")
 _Written = str | bool | list[str] | dict[str, str]
 """A value to write. Those of a table are TOML already."""
 
@@ -58,13 +59,15 @@ def _within(place: str) -> Iterator[None]:
         raise BadInput(f"{place}: {error.message}", error.hint) from None
 
 
-def _check_keys(table: Mapping[str, Any], allowed: Sequence[str]) -> None:
+def _check_keys(table: Mapping[str, object], allowed: Sequence[str]) -> None:
     for key in table:
         if key not in allowed:
             raise BadInput(f"unknown key {key!r}", hint=suggest(key, allowed))
 
 
-def _get(table: Mapping[str, Any], key: str, kind: type, default: Any = None) -> Any:
+def _get(
+    table: Mapping[str, object], key: str, kind: type[_Kind], default: _Kind | None = None
+) -> _Kind:
     value = table.get(key, default)
     if value is None:
         raise BadInput(f"{key!r} is missing")
@@ -79,7 +82,7 @@ def _identifier(name: str) -> str:
     return name
 
 
-def _entry(name: str, value: Any, allowed: Sequence[str]) -> dict[str, Any]:
+def _entry(name: str, value: object, allowed: Sequence[str]) -> dict[str, object]:
     """One named item's table. A bare number stands for `{ at = number }`."""
     if name.isdecimal() and isinstance(value, str):
         raise BadInput("the name comes first", hint=f"Write {value:.60} = {name:.20}.")
@@ -96,7 +99,7 @@ def _claim(taken: Mapping[int, FunctionName | GlobalName], at: int) -> int:
 
 
 def _read_functions(
-    section: Mapping[str, Any], structs: Mapping[str, Struct]
+    section: Mapping[str, object], structs: Mapping[str, Struct]
 ) -> dict[int, FunctionName]:
     functions: dict[int, FunctionName] = {}
     for name, value in section.items():
@@ -121,7 +124,7 @@ def _signature(table: Mapping[str, object], structs: Mapping[str, Struct]) -> Si
     return Signature(tuple(parameters), parse_type(returns, structs) if returns else None)
 
 
-def _parameter(text: Any, structs: Mapping[str, Struct]) -> Parameter:
+def _parameter(text: object, structs: Mapping[str, Struct]) -> Parameter:
     if not isinstance(text, str):
         raise BadInput(f'a parameter must be a string such as "speed: f32", not {text!r:.60}')
     name, _, spelling = text.partition(":")
@@ -132,7 +135,7 @@ def _parameter(text: Any, structs: Mapping[str, Struct]) -> Parameter:
 
 
 def _read_globals(
-    section: Mapping[str, Any], structs: Mapping[str, Struct]
+    section: Mapping[str, object], structs: Mapping[str, Struct]
 ) -> dict[int, GlobalName]:
     globals_: dict[int, GlobalName] = {}
     for name, value in section.items():
@@ -145,7 +148,9 @@ def _read_globals(
     return globals_
 
 
-def _read_structs(section: Mapping[str, Any], earlier: Mapping[str, Struct]) -> dict[str, Struct]:
+def _read_structs(
+    section: Mapping[str, object], earlier: Mapping[str, Struct]
+) -> dict[str, Struct]:
     structs: dict[str, Struct] = {}
     tables = {}
     for name, value in section.items():
@@ -167,7 +172,7 @@ def _read_structs(section: Mapping[str, Any], earlier: Mapping[str, Struct]) -> 
 
 
 def _add_members(
-    struct: Struct, fields: Mapping[str, Any], known: Mapping[str, Struct], kind: str = "field"
+    struct: Struct, fields: Mapping[str, object], known: Mapping[str, Struct], kind: str = "field"
 ) -> None:
     members = []
     for name, value in fields.items():

@@ -8,11 +8,11 @@ from typing import Any
 from samebits.qvm.flow import function_at
 from samebits.qvm.opcodes import Op
 from samebits.qvm.reading.constants import TAKES_FLOATS, meaning_of
-from samebits.qvm.reading.program import Program
+from samebits.qvm.reading.program import NamedImage
 from samebits.qvm.trap_tables import trap_number
 
 
-def summary(program: Program) -> dict[str, Any]:
+def summary(program: NamedImage) -> dict[str, Any]:
     image = program.image
     traps = sorted((target for target in program.call_sites if target < 0), reverse=True)
     return {
@@ -39,7 +39,7 @@ def summary(program: Program) -> dict[str, Any]:
     }
 
 
-def function_rows(program: Program) -> list[dict[str, Any]]:
+def function_rows(program: NamedImage) -> list[dict[str, Any]]:
     """A row a function. Float operations and few callees mark the math among them."""
     rows = []
     for entry in program.image.entries:
@@ -68,7 +68,7 @@ class String:
     """The addresses of the data words that point to it."""
 
 
-def strings(program: Program, containing: str = "") -> list[String]:
+def strings(program: NamedImage, containing: str = "") -> list[String]:
     """The strings of lit that hold `containing`, in either case. Each byte is one character."""
     image = program.image
     texts = {

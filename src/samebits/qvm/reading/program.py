@@ -19,7 +19,7 @@ LONGEST_STRING = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class NamedImage:
     image: Image
     names: Names
 
@@ -77,12 +77,12 @@ class Program:
 
 # Every tool works through the functions in order, and the facts of all would fill much memory.
 @lru_cache(maxsize=1)
-def _facts(program: Program, entry: int) -> Facts:
+def _facts(program: NamedImage, entry: int) -> Facts:
     return trace(program.image, function_at(program.image, entry), program.names)
 
 
 def open_program(
     source: StrPath | Image, *, names: Iterable[StrPath] | None = None, module: str | None = None
-) -> Program:
+) -> NamedImage:
     image = load_image(source, module=module)
-    return Program(image, names_for(image, names))
+    return NamedImage(image, names_for(image, names))

@@ -9,7 +9,7 @@ from samebits.qvm.opcodes import Op
 from samebits.qvm.reading.constants import SMALLEST_LIKELY_ADDRESS, callee_of, meaning_of
 from samebits.qvm.reading.dataflow import Access, Facts
 from samebits.qvm.reading.locations import global_address
-from samebits.qvm.reading.program import Program
+from samebits.qvm.reading.program import NamedImage
 from samebits.qvm.reading.targets import Callee, Constant, FieldBytes, GlobalBytes, Target
 
 
@@ -26,7 +26,7 @@ class Reference:
     """False where only the number fits: an untyped pointer, or a word that may be no address."""
 
 
-def references(program: Program, targets: Iterable[Target]) -> list[Reference]:
+def references(program: NamedImage, targets: Iterable[Target]) -> list[Reference]:
     """The references to any of the targets: the certain ones first, each in code order."""
     found: set[Reference] = set()
     for target in targets:
@@ -45,13 +45,13 @@ def references(program: Program, targets: Iterable[Target]) -> list[Reference]:
 
 
 def _in_code(
-    program: Program, kind: str, index: int, detail: str, certain: bool = True
+    program: NamedImage, kind: str, index: int, detail: str, certain: bool = True
 ) -> Reference:
     entry = program.entry_of(index)
     return Reference(kind, index, entry, program.label(entry), detail, certain)
 
 
-def _in_data(program: Program, wanted: range) -> Iterator[Reference]:
+def _in_data(program: NamedImage, wanted: range) -> Iterator[Reference]:
     """The words of the data segment with one of these values, if they can be addresses at all."""
     if 0 <= wanted.start < SMALLEST_LIKELY_ADDRESS:
         return
@@ -62,13 +62,13 @@ def _in_data(program: Program, wanted: range) -> Iterator[Reference]:
             yield Reference("data", 4 * position, None, None, detail, certain=False)
 
 
-def _constants(program: Program, value: int) -> Iterator[tuple[int, Facts]]:
+def _constants(program: NamedImage, value: int) -> Iterator[tuple[int, Facts]]:
     for index in program.image.find(Op.CONST):
         if program.image.operands[index] == value:
             yield index, program.facts(program.entry_of(index))
 
 
-def _to_callee(program: Program, target: int) -> Iterator[Reference]:
+def _to_callee(program: NamedImage, target: int) -> Iterator[Reference]:
     for call in program.call_sites.get(target, ()):
         yield _in_code(program, "call", call, program.label(target))
     if target >= 0:
@@ -91,7 +91,7 @@ def _overlaps(access: Access, start: int, offset: int, size: int) -> bool:
     return start < offset + size and offset < start + max(access.size, 1)
 
 
-def _to_global(program: Program, wanted: GlobalBytes) -> Iterator[Reference]:
+def _to_global(program: NamedImage, wanted: GlobalBytes) -> Iterator[Reference]:
     for access in program.accesses:
         address = global_address(access.address)
         if address is None or not _overlaps(access, address, wanted.address, wanted.size):
@@ -106,7 +106,7 @@ def _to_global(program: Program, wanted: GlobalBytes) -> Iterator[Reference]:
     yield from _in_data(program, range(wanted.address, wanted.address + 1))
 
 
-def _to_field(program: Program, wanted: FieldBytes) -> Iterator[Reference]:
+def _to_field(program: NamedImage, wanted: FieldBytes) -> Iterator[Reference]:
     for access in program.accesses:
         address, location = access.address, access.location
         prefix = "&" * (access.kind == "address")
@@ -135,13 +135,13 @@ def _offsets_into(access: Access, wanted: FieldBytes) -> list[int]:
     return [location.offset - place.offset for place in holders]
 
 
-def _to_constant(program: Program, wanted: Constant) -> Iterator[Reference]:
+def _to_constant(program: NamedImage, wanted: Constant) -> Iterator[Reference]:
     for index, facts in _constants(program, wanted.value):
         yield _in_code(program, "constant", index, _describe_use(program, facts, index))
     yield from _in_data(program, range(wanted.value, wanted.value + 1))
 
 
-def _describe_use(program: Program, facts: Facts, index: int) -> str:
+def _describe_use(program: NamedImage, facts: Facts, index: int) -> str:
     """Such as `BAND with pm->cmd.buttons`, or `ARG of queue_event`."""
     if (use := facts.uses.get(index)) is None:
         return ""

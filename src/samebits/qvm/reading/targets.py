@@ -9,7 +9,7 @@ from samebits.qvm.opcodes import WORD_MASK, signed
 from samebits.qvm.reading.layouts import place_named, places_at
 from samebits.qvm.reading.names import Names
 from samebits.qvm.reading.naming import callee_named, whole_number
-from samebits.qvm.reading.program import Program
+from samebits.qvm.reading.program import NamedImage
 from samebits.support.errors import BadInput, suggest
 
 
@@ -45,7 +45,7 @@ Target = Callee | GlobalBytes | FieldBytes | Constant
 _ROOT_AND_REST = re.compile(r"([^.\[+]*)(.*)", re.DOTALL)
 
 
-def parse_target(program: Program, text: str) -> list[Target]:
+def parse_target(program: NamedImage, text: str) -> list[Target]:
     """All that `text` can mean. A bare number may be a constant, an address and a function."""
     names = program.names
     if (number := whole_number(text)) is not None:
@@ -70,14 +70,14 @@ def parse_target(program: Program, text: str) -> list[Target]:
     )
 
 
-def parse_callee(program: Program, text: str) -> Callee:
+def parse_callee(program: NamedImage, text: str) -> Callee:
     number = whole_number(text.removeprefix("sub_"))
     if number is None:
         return Callee(callee_named(program.image, program.names, text))
     return Callee(number if number < 0 else program.entry_of(number))
 
 
-def parse_global(program: Program, text: str) -> GlobalBytes:
+def parse_global(program: NamedImage, text: str) -> GlobalBytes:
     """An address, `level`, `pml.frame_time` or `pml+36`."""
     if (address := whole_number(text)) is not None:
         return GlobalBytes(address, 4)
@@ -87,7 +87,7 @@ def parse_global(program: Program, text: str) -> GlobalBytes:
     return GlobalBytes(named.address + offset, size)
 
 
-def parse_field(program: Program, text: str) -> FieldBytes:
+def parse_field(program: NamedImage, text: str) -> FieldBytes:
     """An offset, `playerState_t.stamina` or `playerState_t+184`. A pointer's name will do too."""
     root, rest = _split(text if whole_number(text) is None else f"+{text}")
     structs = _structs_by_alias(program.names)

@@ -35,7 +35,13 @@ def _command_scale(bench: Bench) -> Iterator[Fixture]:
     forwards = -128, -127, -1, 0, 1, 80, 81, 127
     for forward, right, up, gate in product(forwards, (0, -128, 1, 127), (0, -128, 127), _GATES):
         name, scale, expected = bench.beside_port(
-            probes.cmdscale, forward=forward, right=right, up=up, buttons=gate[0], stamina=gate[1]
+            probes.cmdscale,
+            ports.cmdscale,
+            forward=forward,
+            right=right,
+            up=up,
+            buttons=gate[0],
+            stamina=gate[1],
         )
         squares = forward**2 + right**2 + up**2
         roots = [(to_word(float(squares)),)] if squares else []
@@ -49,13 +55,15 @@ def _accelerate(bench: Bench) -> Iterator[Fixture]:
     pushes = product((0.0, 100.0, 220.0), (0.0, 10.0), (0.0, _FRAME_TIME, f32(0.1)))
     for velocity, direction, push in product(velocities, directions, pushes):
         values = zip(probes.accelerate.inputs, (*velocity, *direction, *push), strict=True)
-        yield bench.beside_port(probes.accelerate, **dict(values))
+        yield bench.beside_port(probes.accelerate, ports.accelerate, **dict(values))
 
 
 def _accelerate_with_nan(bench: Bench) -> Iterator[Fixture]:
     usual = {"vx": 20.0, "dx": 1.0, "speed": 220.0, "coefficient": 10.0, "frame_time": _FRAME_TIME}
     for odd in ("speed", "dx"):
-        name, got, ported = bench.beside_port(probes.accelerate, **(usual | {odd: math.nan}))
+        name, got, ported = bench.beside_port(
+            probes.accelerate, ports.accelerate, **(usual | {odd: math.nan})
+        )
         yield Fixture(name, (got, got), (ported, (20.0, 0.0, 0.0)))
 
 
@@ -104,7 +112,7 @@ def _noclip(bench: Bench) -> Iterator[Fixture]:
     ):
         values = (*_ORIGIN, *velocity, *axes[0], *axes[1], *command, *gate, _FRAME_TIME)
         inputs = dict(zip(probes.noclip.inputs, values, strict=True))
-        yield bench.beside_port(probes.noclip, **inputs)
+        yield bench.beside_port(probes.noclip, ports.noclip, **inputs)
 
 
 FINDINGS = (

@@ -8,17 +8,19 @@ from samebits.ports.python import outputs_of
 from samebits.qvm import Argument, Machine, QvmProbe, Returned
 from samebits.qvm.arithmetic import as_float
 from samebits.qvm.log import Request
-from samebits.qvm.reading.program import Program
-from samebits.urt import ports
+from samebits.qvm.reading.program import NamedImage
 from samebits.urt.layouts import POINTERS, entry_of, field_at
+
+FieldValue = int | float | tuple[float, ...]
+"""A tuple fills an array."""
 
 
 class Fixture(NamedTuple):
     """It passes if both sides have the same bits."""
 
     name: str
-    got: Any
-    expected: Any
+    got: object
+    expected: object
 
 
 @dataclass(frozen=True)
@@ -31,22 +33,21 @@ class Finding:
 
 
 class Bench:
-    def __init__(self, program: Program, *, profile: str, strict: bool) -> None:
+    def __init__(self, program: NamedImage, *, profile: str, strict: bool) -> None:
         self.program = program
         self.machine = Machine(program.image, profile=profile, strict=strict, log=True)
         self.handled: dict[str, dict[str, None]] = {"evaluated": {}, "supplied": {}, "recorded": {}}
         """What the fixtures' runs reached, by how it was handled, in order of first use."""
         self.instructions = 0
 
-    def fresh(self, fields: Mapping[str, Any] | None = None) -> None:
+    def fresh(self, fields: Mapping[str, FieldValue] | None = None) -> None:
         """Start from the image as loaded, with `pm` and `pm->ps` set, and these fields."""
         self.machine.reset()
         for address, pointer in POINTERS.items():
             self.machine.write(address, pointer)
         self.set(fields or {})
 
-    def set(self, fields: Mapping[str, Any]) -> None:
-        """A tuple fills an array."""
+    def set(self, fields: Mapping[str, FieldValue]) -> None:
         for path, value in fields.items():
             if isinstance(value, tuple):
                 self.set({f"{path}[{index}]": item for index, item in enumerate(value)})
@@ -81,11 +82,13 @@ class Bench:
         target = self.machine.lookup.callee(callee)
         return [request.args for request in self._requests() if request.target == target]
 
-    def beside_port(self, probe: QvmProbe, **given: int | float) -> Fixture:
+    def beside_port(
+        self, probe: QvmProbe, port: Callable[..., object], **given: int | float
+    ) -> Fixture:
         """Run a probe's function and its port. The inputs that are not given are zero."""
         inputs = {name: 0.0 if place.type == "f32" else 0 for name, place in probe.inputs.items()}
         inputs |= given
-        arguments: dict[int, Any] = dict(enumerate(probe.arguments))
+        arguments: dict[int, float] = dict(enumerate(map(int, probe.arguments)))
         self.fresh()
         for name, place in probe.inputs.items():
             if isinstance(place, Argument):
@@ -99,7 +102,7 @@ class Bench:
             else self.machine.read(out.at, out.type)
             for out in probe.outputs.values()
         )
-        result = getattr(ports, probe.name)(**inputs)
+        result = port(**inputs)
         name = ", ".join(f"{key}={value}" for key, value in given.items())
         return Fixture(name, got, tuple(outputs_of(result, tuple(probe.outputs))))
 

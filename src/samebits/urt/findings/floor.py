@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from samebits.qvm.machine import Call
+from samebits.qvm.machine import SuppliedCall
 from samebits.urt.findings.bench import Bench
 from samebits.urt.layouts import TRACE
 
@@ -32,7 +32,7 @@ def stand_on_floor(bench: Bench, *, entity: int = WORLD, water_level: int = 0) -
     bench.machine.supply("PointContents", partial(_contents, _WATER_SURFACES[water_level]))
 
 
-def _trace(entity: int, call: Call) -> None:
+def _trace(entity: int, call: SuppliedCall) -> None:
     machine, result = call.machine, call.args[0]
     start, end = (machine.read(call.args[number], count=3) for number in (1, 4))
     hits = end[2] < 0 <= start[2]
@@ -49,5 +49,5 @@ def _trace(entity: int, call: Call) -> None:
         machine.write(result + TRACE.members[name].offset, value)
 
 
-def _contents(surface: float, call: Call) -> int:
+def _contents(surface: float, call: SuppliedCall) -> int:
     return _WATER if call.machine.read(call.args[0], count=3)[2] < surface else 0

@@ -90,11 +90,13 @@ def _spawn(bench: Bench) -> Iterator[Fixture]:
 def _stomp(bench: Bench) -> Iterator[Fixture]:
     bench.supply_value("a falling player's place and speed")
     stomp = [[Event("stomp", value=1)], [Event("death", "UT_MOD_GOOMBA", 0)]]
+    # A light, a medium and a far fall. Each of the last two queues the event in its own place.
+    cases = (-500.0, [[], []], 100), (-600.0, stomp, 0), (-700.0, stomp, 0)
     wait = Command(milliseconds=50)
     with _game(bench, players=2) as game:
         game.step(wait, wait)
         saved, (x, y, z) = game.snapshot(), game.state(1)["origin"].tolist()
-        for speed, events, health in ((-500.0, [[], []], 100), (-600.0, stomp, 0)):
+        for speed, events, health in cases:
             game.restore(saved)
             falling = [x, y, z + _STANDING_HEIGHT + 10, 0.0, 0.0, speed]
             game.machine.write(game.server.player_address(0) + ORIGIN_OFFSET, falling)

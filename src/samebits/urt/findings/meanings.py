@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 from samebits.qvm.reading.references import references
 from samebits.qvm.reading.targets import parse_target
@@ -54,7 +53,7 @@ def _fall_damage(bench: Bench) -> Iterator[Fixture]:
         yield Fixture(f"event {event} with ps+216 at 0", _hurt(bench), _by(damage))
 
 
-def _hurt(bench: Bench) -> dict[str, Any]:
+def _hurt(bench: Bench) -> dict[str, object]:
     return {
         "amount and cause": [(args[5], args[7]) for args in bench.requests("damage")],
         "health": bench.get("ps.health"),
@@ -64,7 +63,7 @@ def _hurt(bench: Bench) -> dict[str, Any]:
     }
 
 
-def _by(damage: int) -> dict[str, Any]:
+def _by(damage: int) -> dict[str, object]:
     return {
         "amount and cause": [(damage, _FALLING)],
         "health": 100 - damage,
@@ -87,7 +86,9 @@ def _stamina(bench: Bench) -> Iterator[Fixture]:
     speeds = 0.0, 105.0, 106.0, 221.0, 222.0, 340.0, 400.0
     for speed, buttons, item in product(speeds, (0, ports.SPRINT_BUTTON), (0, ports.KEVLAR_VEST)):
         state = {"stamina": 20_000, "health": 100, "milliseconds": _STEP, "forward": 127}
-        yield bench.beside_port(probes.stamina, speed=speed, buttons=buttons, item3=item, **state)
+        yield bench.beside_port(
+            probes.stamina, ports.stamina, speed=speed, buttons=buttons, item3=item, **state
+        )
     for item, cost in ((0, 1800), (ports.KEVLAR_VEST, 3600)):
         stand_on_floor(bench)
         bench.set({"pm.cmd.up": 127, "ps.items[0]": item})

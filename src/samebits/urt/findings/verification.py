@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from samebits.bits import to_word
 from samebits.qvm import Fault
 from samebits.qvm.image import Image
-from samebits.qvm.reading.program import Program, open_program
+from samebits.qvm.reading.program import NamedImage, open_program
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
-from samebits.urt.findings import acceleration, falling, live, meanings
+from samebits.urt.findings import acceleration, falls, live, meanings
 from samebits.urt.findings.bench import Bench, Finding
 from samebits.urt.layouts import SHA256
 
-FINDINGS = (*acceleration.FINDINGS, *falling.FINDINGS, *meanings.FINDINGS, *live.FINDINGS)
+FINDINGS = (*acceleration.FINDINGS, *falls.FINDINGS, *meanings.FINDINGS, *live.FINDINGS)
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def verify(qvm: StrPath | Image, *, profile: str = "default") -> Iterator[Result
     return (rerun(finding, program, profile=profile) for finding in FINDINGS)
 
 
-def rerun(finding: Finding, program: Program, *, profile: str = "default") -> Result:
+def rerun(finding: Finding, program: NamedImage, *, profile: str = "default") -> Result:
     bench = Bench(program, profile=profile, strict=finding.strict)
     exact, failures = 0, []
     try:
@@ -68,7 +67,7 @@ def rerun(finding: Finding, program: Program, *, profile: str = "default") -> Re
     )
 
 
-def _bits(value: Any) -> Any:
+def _bits(value: object) -> object:
     """The value with each float as its word, so that `==` tells the zeros apart and NaN is NaN."""
     if isinstance(value, float):
         return "float", to_word(value, "f64")

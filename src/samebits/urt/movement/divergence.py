@@ -1,9 +1,8 @@
 """The first frame and field where someone's movement differs from the game's, and who wrote it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from samebits.bits import format_word
 from samebits.qvm.cases import Case
@@ -26,7 +25,7 @@ class Difference:
     expected: bytes
     got: bytes
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, str]:
         values = {"expected": self.expected, "got": self.got}
         return {
             "field": self.field.name,
@@ -78,8 +77,8 @@ class Comparison:
     patchy: tuple[str, ...] = ()
     """The fields that some frames gave and others did not."""
 
-    def to_json(self) -> dict[str, Any]:
-        record: dict[str, Any] = {"same": self.divergence is None, "exact_frames": self.frames}
+    def to_json(self) -> dict[str, object]:
+        record: dict[str, object] = {"same": self.divergence is None, "exact_frames": self.frames}
         record["compared_fields"] = self.fields
         if self.patchy:
             record["not_in_every_frame"] = list(self.patchy)
@@ -165,7 +164,7 @@ def compare(runs: Iterable[Pmove], layout: Layout, reporter: Reporter) -> Compar
     return Comparison(same, len(compared), patchy=tuple(patchy))
 
 
-def _encoded(layout: Layout, place: str, values: Any) -> list[tuple[Field, bytes]]:
+def _encoded(layout: Layout, place: str, values: Mapping[str, object]) -> list[tuple[Field, bytes]]:
     with record_fields(place):
         try:
             parts = list(layout.encode(values))

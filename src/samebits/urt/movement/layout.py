@@ -70,19 +70,19 @@ class Layout:
     names: Names
     state: Struct
     move: Struct
-    start: Mapping[str, Any]
-    cvars: Mapping[str, tuple[str, Any]]
+    start: Mapping[str, object]
+    cvars: Mapping[str, tuple[str, object]]
     """The field that each sets, and its default."""
     buttons: Mapping[str, int]
     events: Mapping[int, str]
     columns: tuple[str, ...]
 
     @cached_property
-    def state_dtype(self) -> np.dtype[Any]:
+    def state_dtype(self) -> np.dtype[np.void]:
         return dtype_of(self.state)
 
     @cached_property
-    def move_dtype(self) -> np.dtype[Any]:
+    def move_dtype(self) -> np.dtype[np.void]:
         return dtype_of(self.move)
 
     @cached_property

@@ -8,8 +8,8 @@ import numpy as np
 from samebits.bits import format_number
 from samebits.bits.spelling import parse_word
 from samebits.decompile.layouts import ArrayOf, DataType, Member, Scalar, Struct
+from samebits.qvm.memory import STORAGES, Storage
 from samebits.qvm.reading.layouts import SCALARS
-from samebits.qvm.storage import STORAGES, Storage
 from samebits.support.errors import BadInput
 
 
@@ -42,7 +42,7 @@ def dtype_of(kind: DataType) -> np.dtype[Any]:
     return np.dtype(f"<{storage_of(kind).code}")
 
 
-def to_json(value: Any) -> Any:
+def to_json(value: Any) -> object:
     """A record, array or number. A float is its exact value, which reads right in either width."""
     if value.dtype.names:
         return {name: to_json(value[name]) for name in value.dtype.names}
@@ -51,7 +51,7 @@ def to_json(value: Any) -> Any:
     return value.item() if value.dtype.kind != "f" or math.isfinite(value) else _word_text(value)
 
 
-def _word_text(value: Any) -> str:
+def _word_text(value: np.float32) -> str:
     return f"0x{int(value.view(np.uint32)):08x}"
 
 
@@ -62,7 +62,7 @@ def spell(content: bytes, leaf: DataType) -> str:
     return _word_text(value) if np.isnan(value) else format_number(value, storage.column)
 
 
-def encode(value: Any, leaf: DataType, name: str) -> bytes:
+def encode(value: object, leaf: DataType, name: str) -> bytes:
     """The bytes of a number, or of its spelling. A hex word gives the bits."""
     storage = storage_of(leaf)
     text = repr(float(value)) if isinstance(value, np.floating) else str(value)

@@ -37,7 +37,7 @@ from samebits.urt.movement.layout import SHORT_NAMES, Layout
 from samebits.urt.movement.pmove import Pmove
 from samebits.urt.movement.records import to_json
 
-Report = tuple[str, Mapping[str, Any]]
+Report = tuple[str, Mapping[str, object]]
 """Where a frame came from, and its values by name, as `Layout.encode` takes them."""
 Reporter = Callable[[Pmove, int], Report]
 """Gives their frame of that index. It is called before ours is run."""
@@ -48,7 +48,7 @@ _MOST_QUESTIONS = 10_000
 _NOT_FIELDS = {"format", "version", "frame", "events", "cmd", "instructions", "world", "name"}
 
 
-def fields_in(record: Mapping[str, Any]) -> dict[str, Any]:
+def fields_in(record: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in record.items() if name not in _NOT_FIELDS}
 
 
@@ -74,7 +74,7 @@ class FrameFile:
             raise BadInput(f"{report[0]}: there are more frames than commands")
 
 
-def last_state(path: StrPath, layout: Layout) -> dict[str, Any]:
+def last_state(path: StrPath, layout: Layout) -> dict[str, object]:
     """The playerState's fields in a file's last frame. A `.json` file is one frame."""
     if Path(path).suffix.lower() == ".json":
         reports: Iterable[Report] = [
@@ -147,8 +147,8 @@ def ask_process(process: JsonLinesProcess, layout: Layout, pmove: Pmove, index: 
     raise BadInput(f"{place}: asked about the map {_MOST_QUESTIONS:,} times and gave no frame")
 
 
-def _answer(level: Map, question: Mapping[str, Any], usual_mask: int) -> dict[str, Any]:
-    def point(values: Any) -> list[float]:
+def _answer(level: Map, question: Mapping[str, Any], usual_mask: int) -> dict[str, object]:
+    def point(values: Iterable[object]) -> list[float]:
         return [parse_number(str(value), "f32") for value in values]
 
     if "contents" in question:

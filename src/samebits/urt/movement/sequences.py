@@ -24,7 +24,7 @@ class Sequence:
     commands: tuple[bytes, ...] = ()
     map: str | None = None
     surface_or: int = 0
-    reported: tuple[Mapping[str, Any], ...] = ()
+    reported: tuple[Mapping[str, object], ...] = ()
     """Each frame as the file has it."""
 
     def pm_with(self, command: bytes) -> bytes:
@@ -61,7 +61,7 @@ def _sequence(record: dict[str, Any], default_name: str) -> Sequence:
     )
 
 
-def _whole(value: Any) -> int:
+def _whole(value: object) -> int:
     if type(value) is not int or not 0 <= value < 1 << 32:
         raise ValueError(f"{value!r:.40} is not an unsigned 32-bit number")
     return value

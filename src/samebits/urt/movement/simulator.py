@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -40,10 +39,10 @@ _ROUND_ADDRESS = 1000
 class Frame:
     """The records have the layout's names, as in `frame.state.velocity`."""
 
-    command: Any
+    command: np.record
     """The usercmd that the game was given."""
-    state: Any
-    move: Any
+    state: np.record
+    move: np.record
     """The pmove_t afterwards: the box, the water level and what was touched."""
     events: tuple[str, ...]
 
@@ -70,8 +69,8 @@ class Simulator:
         map: StrPath | Map,
         *,
         spawn: int | None = None,
-        state: Mapping[str, Any] | np.void | None = None,
-        cvars: Mapping[str, Any] | None = None,
+        state: Mapping[str, object] | np.void | None = None,
+        cvars: Mapping[str, object] | None = None,
         profile: str = "default",
         layout: StrPath | None = None,
         names: Iterable[StrPath] | None = None,
@@ -90,16 +89,17 @@ class Simulator:
         self.set_cvars(cvars or {})
 
     @property
-    def state(self) -> Any:
+    def state(self) -> np.record:
         """The playerState now, as a read-only NumPy record."""
-        return np.frombuffer(self._pmove.ps, self._layout.state_dtype)[0]
+        state: np.record = np.frombuffer(self._pmove.ps, self._layout.state_dtype)[0]
+        return state
 
     @property
     def view(self) -> tuple[float, float]:
         """The yaw and pitch that a command keeps if it gives none."""
-        return float(degrees(self._held.yaw)), float(degrees(self._held.pitch))
+        return degrees(float(self._held.yaw)), degrees(float(self._held.pitch))
 
-    def set(self, values: Mapping[str, Any]) -> None:
+    def set(self, values: Mapping[str, object]) -> None:
         """Change fields by name: `origin`, `velocity[2]`, `pm.trace_mask`, or a global."""
         pmove = self._pmove
         with record_fields("the state"):
@@ -119,7 +119,7 @@ class Simulator:
             weapon = self._layout.field("pm.cmd.weapon").of(pmove.start.pm)
             self._held = self._held._replace(weapon=weapon[0])
 
-    def set_cvars(self, cvars: Mapping[str, Any]) -> None:
+    def set_cvars(self, cvars: Mapping[str, object]) -> None:
         known = self._layout.cvars
         for name, value in cvars.items():
             if name.lower() not in known:
@@ -157,7 +157,7 @@ class Simulator:
         starts: Array | None = None,
         every_frame: bool = False,
         threads: int | None = None,
-    ) -> Any:
+    ) -> np.recarray:
         """Try many futures at once, on all cores, and leave this simulator as it is.
 
         The arrays in `commands` broadcast to (rollouts, frames). `starts` gives each rollout its
@@ -197,12 +197,13 @@ class Simulator:
             raise BadInput(f"rollout {stuck[0]} reached code that only the interpreter can run")
         return states.view(np.recarray)
 
-    def _yaw_of(self, state: Any) -> Any:
+    def _yaw_of(self, state: np.record | Array) -> Array:
         """The command that keeps a state's yaw."""
         has_offsets = "delta_angles" in self._layout.state.members
         yaw = np.rint(np.nan_to_num(state["view_angles"][..., 1] % 360) * np.float64(TURN / 360))
         offset = state["delta_angles"][..., 1] if has_offsets else 0
-        return (yaw.astype(np.int64) - offset) % TURN
+        steps: Array = (yaw.astype(np.int64) - offset) % TURN
+        return steps
 
     def _usercmds(self, commands: Command | Iterable[Command]) -> list[bytes]:
         time, held = self.state["command_time"], self._held
@@ -216,7 +217,7 @@ class Simulator:
                 time, held = row[-1]["server_time"], held_after(usercmds[-1])
         return usercmds
 
-    def _frame(self, usercmd: bytes, before: Any) -> Frame:
+    def _frame(self, usercmd: bytes, before: np.record) -> Frame:
         layout = self._layout
         ps, pm = self._pmove.frame(usercmd)
         self._held = held_after(usercmd)
@@ -241,11 +242,11 @@ def layout_of(simulator: Simulator) -> Layout:
     return simulator._layout
 
 
-def _repeated(item: Any, shape: tuple[int, ...]) -> Array:
+def _repeated(item: np.generic, shape: tuple[int, ...]) -> Array:
     return np.broadcast_to(np.array(item), shape)
 
 
-def _events(layout: Layout, state: Any, before: int) -> tuple[str, ...]:
+def _events(layout: Layout, state: np.record, before: int) -> tuple[str, ...]:
     """The state keeps only the last few, so the game itself loses any more in one frame."""
     after = int(state["event_sequence"])
     if after == before:
@@ -265,7 +266,7 @@ def _blank(image: Image, layout: Layout) -> Sequence:
     return Sequence(layout.game, layout.entry, pm_address, ps_address, {}, pm, ps)
 
 
-def _at_spawn(level: Map, number: int) -> dict[str, Any]:
+def _at_spawn(level: Map, number: int) -> dict[str, object]:
     if not 0 <= number < len(level.spawn_points):
         raise BadInput(
             f"{level.name} has {len(level.spawn_points)} spawn points, so none is number {number}",

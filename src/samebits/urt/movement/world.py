@@ -3,7 +3,7 @@
 from samebits.bsp.maps import Map, contents_function, trace_function
 from samebits.qvm.image import Image
 from samebits.qvm.jit.target import NativeTrap, Parameter
-from samebits.qvm.machine import Call, StandIn
+from samebits.qvm.machine import StandIn, SuppliedCall
 from samebits.qvm.trap_signatures import SIGNATURES
 from samebits.qvm.trap_tables import trap_number, trap_numbers
 from samebits.support.errors import BadInput
@@ -36,17 +36,17 @@ def native_traps(image: Image, level: Map) -> dict[int, NativeTrap]:
 def stand_ins(image: Image, level: Map) -> dict[int, StandIn]:
     """By call target."""
 
-    def vectors(call: Call, addresses: tuple[int, ...]) -> list[list[float]]:
+    def vectors(call: SuppliedCall, addresses: tuple[int, ...]) -> list[list[float]]:
         mask = call.machine.memory.mask
         return [call.machine.read(at & mask, count=3) if at else [0.0] * 3 for at in addresses]
 
-    def trace(call: Call) -> None:
+    def trace(call: SuppliedCall) -> None:
         result, *pointers, _, mask = call.machine.interpreter.call_arguments(7)
         start, mins, maxs, end = vectors(call, tuple(pointers))
         words = level.trace_words(start, end, mins=mins, maxs=maxs, mask=mask)
         call.machine.write(result & call.machine.memory.mask, words.tobytes())
 
-    def contents(call: Call) -> int:
+    def contents(call: SuppliedCall) -> int:
         return level.contents(*vectors(call, call.machine.interpreter.call_arguments(1)))
 
     return dict(zip(map(trap_number, _numbers(image)), (trace, contents), strict=True))

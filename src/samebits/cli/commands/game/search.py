@@ -20,7 +20,7 @@ from samebits.cli.map_options import Cvars
 from samebits.cli.originals import Profile
 from samebits.cli.output import JsonFlag, show, show_json
 from samebits.support.errors import BadInput
-from samebits.support.files import refuse_overwriting, write_file
+from samebits.support.files import refuse_overwriting, unused_name, write_file
 from samebits.support.terminal import note, progress
 
 if TYPE_CHECKING:
@@ -104,11 +104,11 @@ def command(
     except KeyboardInterrupt:
         interrupted = True
     cpu_seconds = process_time() - cpu_started
-    text = checked_script(
-        options.start, run, game, problem, state.best, _entities_path(output).name
-    )
-    if run.entities is not None:
-        write_file(_entities_path(output), run.entities.encode("latin-1"))
+    entity_text = None if run.entities is None else run.entities.encode("latin-1")
+    entity_file = unused_name(output.with_name(f"{output.name}.ent"), entity_text)
+    text = checked_script(options.start, run, game, problem, state.best, entity_file.name)
+    if entity_text is not None:
+        write_file(entity_file, entity_text)
     write_file(output, text)
     before_ms, after_ms = given.finish.milliseconds, state.best.finish.milliseconds
     if as_json:
@@ -122,10 +122,6 @@ def command(
         raise typer.Exit(_INTERRUPTED)
 
 
-def _entities_path(output: Path) -> Path:
-    return output.with_name(f"{output.name}.ent")
-
-
 def _check_outputs(run: "Run", qvm: str, output: Path, checkpoint: Path | None) -> None:
     """Now, and not after an hour of searching."""
     from samebits.game.command_tables import is_table
@@ -133,7 +129,7 @@ def _check_outputs(run: "Run", qvm: str, output: Path, checkpoint: Path | None) 
 
     if is_table(output) or is_recording(output):
         raise BadInput(f"{output}: that is a table's or a recording's name", "End it with .txt.")
-    targets = [output, _entities_path(output), *filter(None, [checkpoint])]
+    targets = [output, *filter(None, [checkpoint])]
     refuse_overwriting(targets, [*run.files, qvm])
     if len({path.resolve() for path in targets}) < len(targets):
         raise BadInput(f"{checkpoint} is named twice, and would be overwritten")

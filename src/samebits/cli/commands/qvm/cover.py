@@ -8,7 +8,7 @@ from samebits.cli.output import JsonFlag, show, show_json, show_table
 from samebits.cli.qvm_options import PROBE_HELP, open_probe
 
 if TYPE_CHECKING:
-    from samebits.qvm.generation.coverage import Approach, Coverage
+    from samebits.qvm.probes.generation.coverage import Approach, Coverage
 
 
 def command(
@@ -28,8 +28,8 @@ def command(
     """Find inputs that take every branch of a probe and sit on both sides of each comparison."""
     from samebits.captures.files import write_capture
     from samebits.captures.probe import record
-    from samebits.qvm.generation.coverage import cover
-    from samebits.qvm.rows import to_rows
+    from samebits.qvm.probes.generation.coverage import cover
+    from samebits.qvm.probes.rows import to_rows
 
     bound = open_probe(probe, qvm, profile)
     coverage = cover(bound.plan, seed=seed, effort=effort * 1_000_000)
@@ -45,7 +45,7 @@ def command(
 
 
 def _show(coverage: "Coverage") -> None:
-    from samebits.qvm.generation.coverage import SIDES
+    from samebits.qvm.probes.generation.coverage import SIDES
 
     show(
         f"{coverage.covered:,} of {coverage.instructions:,} instructions, "

@@ -20,9 +20,9 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Draft a probe for a function, by watching what it reads and writes."""
-    from samebits.qvm.generation.drafting import Drafter, probe_source
     from samebits.qvm.loading import load_image
     from samebits.qvm.lookup import Lookup
+    from samebits.qvm.probes.draft import Drafter, probe_source
     from samebits.qvm.reading.naming import find_function
     from samebits.support.files import write_file
 

@@ -48,9 +48,9 @@ def command(
     """
     from samebits.qvm import reports
     from samebits.qvm.cases import read_cases
-    from samebits.qvm.generation.coverage import cover
     from samebits.qvm.loading import load_image
     from samebits.qvm.lookup import Lookup
+    from samebits.qvm.probes.generation.coverage import cover
     from samebits.qvm.runner import InterpreterEngine, case_profile
     from samebits.support.files import write_file
 

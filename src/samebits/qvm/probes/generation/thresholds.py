@@ -8,9 +8,9 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from random import Random
 
-from samebits.qvm.generation.domains import Domain, Floats
-from samebits.qvm.generation.tracing import Decision
-from samebits.qvm.rows import Row
+from samebits.qvm.probes.generation.domains import Domain, Floats
+from samebits.qvm.probes.generation.tracer import Decision
+from samebits.qvm.probes.rows import Row
 
 Measure = Callable[[Row], Decision | None]
 """The comparison's operands for a row, or None if the row does not reach it."""

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from samebits.qvm.generation.tracing import Decision, Site, Trace
 from samebits.qvm.opcodes import Op
-from samebits.qvm.rows import Row
+from samebits.qvm.probes.generation.tracer import Decision, Site, Trace
+from samebits.qvm.probes.rows import Row
 
 _STARTS_KEPT = 24
 _FAULTS_KEPT = 8

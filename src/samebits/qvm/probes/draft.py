@@ -11,16 +11,16 @@ from dataclasses import replace
 from keyword import iskeyword
 
 from samebits.qvm.faults import Fault
-from samebits.qvm.generation.search import search
-from samebits.qvm.generation.usage import MOST_SOURCES, Source, Usage
 from samebits.qvm.image import STACK_RESERVE
 from samebits.qvm.lookup import Lookup
 from samebits.qvm.machine import Machine
+from samebits.qvm.memory import find_storage
 from samebits.qvm.opcodes import FIRST_ARGUMENT
-from samebits.qvm.places import Argument, At, Place, Returned
-from samebits.qvm.plans import Plan
-from samebits.qvm.probes import QvmProbe
-from samebits.qvm.storage import find_storage
+from samebits.qvm.probes.declaration import QvmProbe
+from samebits.qvm.probes.generation.search import search
+from samebits.qvm.probes.places import Argument, At, Place, Returned
+from samebits.qvm.probes.plans import Plan
+from samebits.qvm.probes.usage import MOST_SOURCES, Source, Usage
 from samebits.qvm.trap_tables import trap_names, trap_number
 from samebits.qvm.traps import is_modelled
 

@@ -11,14 +11,14 @@ import numpy as np
 from samebits.bits import Array
 from samebits.qvm.faults import Fault
 from samebits.qvm.flow import function_at
-from samebits.qvm.generation.archive import Archive, Target
-from samebits.qvm.generation.domains import Floats, domain_of
-from samebits.qvm.generation.solving import solve
-from samebits.qvm.generation.spreading import random_rows, variations
-from samebits.qvm.generation.tracing import Site, SourceTracer, Trace, Tracer
 from samebits.qvm.opcodes import FLOAT_BRANCHES, Op
-from samebits.qvm.plans import Plan
-from samebits.qvm.rows import Row
+from samebits.qvm.probes.generation.archive import Archive, Target
+from samebits.qvm.probes.generation.domains import Floats, domain_of
+from samebits.qvm.probes.generation.thresholds import solve
+from samebits.qvm.probes.generation.tracer import Site, SourceTracer, Trace, Tracer
+from samebits.qvm.probes.generation.variations import random_rows, variations
+from samebits.qvm.probes.plans import Plan
+from samebits.qvm.probes.rows import Row
 from samebits.support.errors import BadInput
 from samebits.support.terminal import progress
 

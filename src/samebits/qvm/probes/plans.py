@@ -11,9 +11,9 @@ from typing import Literal
 from samebits.captures.probe import Field
 from samebits.qvm.image import Image
 from samebits.qvm.machine import StandIn
+from samebits.qvm.memory import STORAGES
 from samebits.qvm.opcodes import Op
 from samebits.qvm.profiles import Profile
-from samebits.qvm.storage import STORAGES
 
 Kind = Literal["memory", "returned", "operand", "result"]
 

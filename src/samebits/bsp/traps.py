@@ -4,8 +4,6 @@
 game's traps, so compiled bytecode can call them as C functions.
 """
 
-from typing import Any
-
 import numpy as np
 
 from samebits.bsp.records import (
@@ -18,6 +16,7 @@ from samebits.bsp.records import (
     VECTOR,
     WORD,
     WORLD,
+    Record,
     call_at,
     item,
     keep_branch,
@@ -33,6 +32,7 @@ from samebits.bsp.vectors import (
     add,
     between,
     dot,
+    i64,
     inlined,
     scale,
     store,
@@ -60,7 +60,7 @@ def _centred(start: Vector, end: Vector, mins: Vector, maxs: Vector, mask: int) 
     lowest = add((a[0] if x else b[0], a[1] if y else b[1], a[2] if z else b[2]), low)
     highest = add((b[0] if x else a[0], b[1] if y else a[1], b[2] if z else a[2]), high)
     is_point = (low[0] == 0) & (low[1] == 0) & (low[2] == 0)
-    is_inverted = (low[0] > 0) | (low[1] > 0) | (low[2] > 0)
+    is_inverted = bool((low[0] > 0) | (low[1] > 0) | (low[2] > 0))
     return Sweep(a, b, low, high, lowest, highest, np.int32(mask), is_point, is_inverted)
 
 
@@ -75,7 +75,7 @@ def trace_trap(
     for word in range(_TRACE_BYTES // 4):
         item(trace_at, WORD, word).value = 0
     trace.fraction = ONE
-    root = np.int64(world.root)
+    root = i64(world.root)
     if (start[0] == end[0]) & (start[1] == end[1]) & (start[2] == end[2]):
         walk_at_rest(world, root, sweep, trace)
     else:
@@ -110,7 +110,7 @@ def contents_trap(world_at: int, point_at: int) -> int:
 
 
 @inlined
-def _holds(world: Any, brush: Any, point: Vector) -> bool:
+def _holds(world: Record, brush: Record, point: Vector) -> bool:
     if apart(brush.near, point, point):
         return False
     for number in range(brush.first, brush.end):
@@ -121,7 +121,7 @@ def _holds(world: Any, brush: Any, point: Vector) -> bool:
 
 
 @kernel(_nrt=False)
-def trace_each(trace: Any, world_at: int, queries_at: int, traces_at: int, count: int) -> None:
+def trace_each(trace: int, world_at: int, queries_at: int, traces_at: int, count: int) -> None:
     """Call `trace`, the address of `trace_trap`, for each QUERY."""
     for index in range(count):
         at, mask = queries_at + index * _QUERY_BYTES, item(queries_at, QUERY, index).mask

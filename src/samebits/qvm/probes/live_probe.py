@@ -1,7 +1,7 @@
 """A QVM probe that is ready to run, in the interpreter or, when that pays, the JIT."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,15 +9,15 @@ from samebits.bits import DTYPES, Array, format_number
 from samebits.captures.probe import Probe
 from samebits.captures.table import Columns
 from samebits.qvm.faults import Fault
-from samebits.qvm.generation.generating import generate
-from samebits.qvm.plans import Cell, Plan
-from samebits.qvm.rows import Row, RowRunner, to_columns, to_rows
-from samebits.qvm.storage import STORAGES
+from samebits.qvm.memory import STORAGES
+from samebits.qvm.probes.generation.inputs import generate
+from samebits.qvm.probes.plans import Cell, Plan
+from samebits.qvm.probes.rows import Row, RowRunner, to_columns, to_rows
 from samebits.support.errors import BadInput
 from samebits.support.terminal import note, progress
 
 if TYPE_CHECKING:
-    from samebits.qvm.symbolic import SymbolicPlan
+    from samebits.qvm.probes.symbolic import SymbolicPlan
 
 _ENGINES = ("auto", "interpreter", "jit")
 _SAMPLED_ROWS = 200
@@ -47,9 +47,9 @@ class BoundProbe(Probe):
     def _runner(self) -> RowRunner:
         return RowRunner(self.plan)
 
-    def provenance(self) -> dict[str, Any]:
+    def provenance(self) -> dict[str, object]:
         plan = self.plan
-        record: dict[str, Any] = {
+        record: dict[str, object] = {
             "probe": self.name,
             "sha256": plan.image.sha256,
             "module": plan.image.module,
@@ -68,7 +68,7 @@ class BoundProbe(Probe):
 
     def symbolic(self) -> "SymbolicPlan":
         """What `prove` runs."""
-        from samebits.qvm.symbolic import SymbolicPlan
+        from samebits.qvm.probes.symbolic import SymbolicPlan
 
         return SymbolicPlan(self.plan)
 
@@ -76,7 +76,7 @@ class BoundProbe(Probe):
         inputs = {cell.name: self._column(cell, inputs) for cell in self.plan.inputs}
         rows = to_rows(self.plan.inputs, inputs)
         if self._compiles(rows):
-            from samebits.qvm.jit.batches import run_plan
+            from samebits.qvm.probes.compiled_rows import run_plan
 
             try:
                 return run_plan(self.plan, inputs)

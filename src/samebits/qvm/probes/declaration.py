@@ -6,17 +6,16 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from samebits.captures.probe import Field
-from samebits.qvm.bound import BoundProbe
 from samebits.qvm.faults import DEFAULT_BUDGET
 from samebits.qvm.image import Image
 from samebits.qvm.loading import load_image
 from samebits.qvm.lookup import Lookup, Reference
 from samebits.qvm.machine import StandIn, entry_pointers
-from samebits.qvm.memory import Value, bytes_of, word_of
-from samebits.qvm.places import Argument, At, Local, Operand, Place, ResultOf, Returned
-from samebits.qvm.plans import Cell, Kind, Plan
+from samebits.qvm.memory import Storage, Value, bytes_of, find_storage, word_of
+from samebits.qvm.probes.live_probe import BoundProbe
+from samebits.qvm.probes.places import Argument, At, Local, Operand, Place, ResultOf, Returned
+from samebits.qvm.probes.plans import Cell, Kind, Plan
 from samebits.qvm.profiles import Profile, find_profile
-from samebits.qvm.storage import Storage, find_storage
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
 

@@ -9,7 +9,6 @@ import math
 from dataclasses import dataclass, field
 
 from samebits.qvm.arithmetic import as_float
-from samebits.qvm.generation.tracing import Flows
 from samebits.qvm.interpreter import Interpreter
 from samebits.qvm.observer import Handling
 from samebits.qvm.opcodes import (
@@ -22,6 +21,7 @@ from samebits.qvm.opcodes import (
     Op,
     signed,
 )
+from samebits.qvm.probes.generation.tracer import Flows
 from samebits.qvm.trap_tables import MATH_TRAPS, trap_names, trap_number
 
 MOST_SOURCES = 96

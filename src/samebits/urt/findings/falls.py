@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from samebits.bits import f32, from_word
 from samebits.qvm.log import Reply, Request, Store
 from samebits.qvm.opcodes import signed
 from samebits.urt import ports, probes
-from samebits.urt.findings.bench import Bench, Finding, Fixture
+from samebits.urt.findings.bench import Bench, FieldValue, Finding, Fixture
 from samebits.urt.findings.floor import NO_ENTITY, WORLD, stand_on_floor
 from samebits.urt.layouts import PLAYER_STATE_ADDRESS, PMOVE_ADDRESS, entry_of, field_at
 
@@ -39,17 +38,27 @@ def _queue(bench: Bench) -> Iterator[Fixture]:
         yield Fixture(f"three events from {start:#x}", (_slots(bench), sequences), expected)
     for sequence in (0, 1, -1):
         yield bench.beside_port(
-            probes.add_event, event=50, sequence=sequence, parameter0=5, parameter1=6
+            probes.add_event,
+            ports.add_event,
+            event=50,
+            sequence=sequence,
+            parameter0=5,
+            parameter1=6,
         )
         for surface in (0, 3 << 20, -1 << 20, ports.SILENT, ports.SILENT | 3 << 20):
-            yield bench.beside_port(probes.footstep_event, surface_flags=surface, sequence=sequence)
+            yield bench.beside_port(
+                probes.footstep_event,
+                ports.footstep_event,
+                surface_flags=surface,
+                sequence=sequence,
+            )
 
 
 def _landing(bench: Bench) -> Iterator[Fixture]:
     def land(**given: int | float) -> Fixture:
         usual = {"entity": WORLD, "gravity": 800, "health": 100, "vz": -1.0}
         stale = {"fall_damage": _UNTOUCHED, "bob_cycle": 9, "wall_jumps": 2, "player_flags": 4224}
-        return bench.beside_port(probes.landing, **(usual | stale | given))
+        return bench.beside_port(probes.landing, ports.landing, **(usual | stale | given))
 
     speeds = -50.0, -150.0, -200.0, -300.0, -600.0, -700.0, -1400.0
     for speed, level, entity in product(speeds, range(4), (_PLAYER, 63, 64, WORLD)):
@@ -68,7 +77,7 @@ def _landing(bench: Bench) -> Iterator[Fixture]:
 def _landing_without_gravity(bench: Bench) -> Iterator[Fixture]:
     for speed in (-700.0, 0.0, 100.0):
         name, got, ported = bench.beside_port(
-            probes.landing, previous_vz=speed, health=100, bob_cycle=9, entity=WORLD
+            probes.landing, ports.landing, previous_vz=speed, health=100, bob_cycle=9, entity=WORLD
         )
         yield Fixture(name, (got, bench.get("ps.bob_cycle")), (ported, 9))
 
@@ -116,7 +125,7 @@ def _story(bench: Bench) -> list[str]:
     return story
 
 
-def _chain(bench: Bench, speed: float, level: int, **fields: Any) -> list[str]:
+def _chain(bench: Bench, speed: float, level: int, **fields: FieldValue) -> list[str]:
     stand_on_floor(bench, entity=_PLAYER, water_level=level)
     bench.set({"ps.velocity[2]": speed, "ps.ground_entity": NO_ENTITY, "pm.cmd.server_time": 16})
     bench.set({f"ps.{name}": value for name, value in fields.items()})

@@ -9,7 +9,7 @@ import numpy as np
 from samebits.bits import Array
 from samebits.qvm.arithmetic import SIGN, as_float, as_word
 from samebits.qvm.opcodes import WORD_MASK, signed
-from samebits.qvm.plans import Cell
+from samebits.qvm.probes.plans import Cell
 
 _EDGE_SHARE = 0.08
 _SMALL_SHARE = 0.1

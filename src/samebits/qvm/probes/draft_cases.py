@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from samebits.qvm.cases import Case
 from samebits.qvm.faults import Fault
-from samebits.qvm.generation.drafting import BUDGET, EFFORT, Drafter
-from samebits.qvm.generation.generating import generate
 from samebits.qvm.image import Image
 from samebits.qvm.interpreter import Interpreter
 from samebits.qvm.lookup import Lookup
 from samebits.qvm.memory import PAGE, bytes_of
 from samebits.qvm.observer import Observer
 from samebits.qvm.opcodes import FIRST_ARGUMENT
+from samebits.qvm.probes.draft import BUDGET, EFFORT, Drafter
+from samebits.qvm.probes.generation.inputs import generate
+from samebits.qvm.probes.rows import to_rows
 from samebits.qvm.profiles import DEFAULT
-from samebits.qvm.rows import to_rows
 from samebits.qvm.runner import InterpreterEngine
 
 

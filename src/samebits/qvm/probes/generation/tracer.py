@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from samebits.qvm.arithmetic import as_float
 from samebits.qvm.faults import Fault
-from samebits.qvm.generation.domains import float_rank
 from samebits.qvm.interpreter import Handler, Interpreter
 from samebits.qvm.observer import Handling, Observer
 from samebits.qvm.opcodes import (
@@ -18,8 +17,9 @@ from samebits.qvm.opcodes import (
     Op,
     signed,
 )
-from samebits.qvm.plans import Plan
-from samebits.qvm.rows import Row, RowRunner
+from samebits.qvm.probes.generation.domains import float_rank
+from samebits.qvm.probes.plans import Plan
+from samebits.qvm.probes.rows import Row, RowRunner
 
 _LONGEST_FOLLOWED = 4096
 _VISITS_TRACED = 20

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from samebits.bits import Array
-from samebits.qvm.generation.domains import Domain
-from samebits.qvm.rows import Row
+from samebits.qvm.probes.generation.domains import Domain
+from samebits.qvm.probes.rows import Row
 
 _FRESH_SHARE = 0.4
 _HELD_SHARE = 0.7

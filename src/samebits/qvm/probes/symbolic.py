@@ -10,10 +10,9 @@ from samebits.ir.statements import Call, FaultKind
 from samebits.ir.types import I8, I32, INTEGER_OF_SIZE
 from samebits.qvm.faults import Fault
 from samebits.qvm.image import STACK_RESERVE
-from samebits.qvm.memory import word_of
+from samebits.qvm.memory import STORAGES, word_of
 from samebits.qvm.opcodes import FIRST_ARGUMENT
-from samebits.qvm.plans import Cell, Plan
-from samebits.qvm.storage import STORAGES
+from samebits.qvm.probes.plans import Cell, Plan
 from samebits.qvm.to_ir import Translator
 from samebits.qvm.trap_tables import MATH_TRAPS, trap_names, trap_number
 from samebits.support.errors import BadInput

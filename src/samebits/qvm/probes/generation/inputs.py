@@ -5,11 +5,11 @@ import json
 import numpy as np
 
 from samebits.captures.table import Columns
-from samebits.qvm.generation.domains import domain_of
-from samebits.qvm.generation.search import DEFAULT_EFFORT, search
-from samebits.qvm.generation.spreading import spread
-from samebits.qvm.plans import Plan
-from samebits.qvm.rows import Row, to_columns
+from samebits.qvm.probes.generation.domains import domain_of
+from samebits.qvm.probes.generation.search import DEFAULT_EFFORT, search
+from samebits.qvm.probes.generation.variations import spread
+from samebits.qvm.probes.plans import Plan
+from samebits.qvm.probes.rows import Row, to_columns
 from samebits.support import cache
 from samebits.support.fingerprint import source_fingerprint
 

@@ -3,17 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from samebits.captures.table import Columns
 from samebits.qvm.flow import Exit, function_at
-from samebits.qvm.generation.archive import Archive, Target
-from samebits.qvm.generation.search import DEFAULT_EFFORT, search
-from samebits.qvm.generation.tracing import Decision
 from samebits.qvm.opcodes import Op
-from samebits.qvm.plans import Plan
+from samebits.qvm.probes.generation.archive import Archive, Target
+from samebits.qvm.probes.generation.search import DEFAULT_EFFORT, search
+from samebits.qvm.probes.generation.tracer import Decision
+from samebits.qvm.probes.plans import Plan
+from samebits.qvm.probes.rows import Row, RowRunner, to_columns
 from samebits.qvm.reach import Span, reachable, spans
-from samebits.qvm.rows import Row, RowRunner, to_columns
 
 SIDES = {-1: "below", 0: "equal", 1: "above"}
 
@@ -25,7 +24,7 @@ class Approach:
     row: int
     decision: Decision
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         decision = self.decision
         return {"row": self.row, "a": decision.a, "b": decision.b, "steps": abs(decision.steps)}
 
@@ -69,7 +68,7 @@ class Coverage:
     def covered(self) -> int:
         return self.instructions - sum(last - first + 1 for first, last in self.unreached)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "instructions": {"covered": self.covered, "reachable": self.instructions},
             "branches": {"covered": self.taken, "reachable": self.branches},

@@ -12,7 +12,7 @@ from samebits.qvm.dependence import Dependence, find_dependence
 from samebits.qvm.faults import Fault
 from samebits.qvm.machine import Machine
 from samebits.qvm.opcodes import WORD_MASK
-from samebits.qvm.plans import Cell, Plan
+from samebits.qvm.probes.plans import Cell, Plan
 from samebits.qvm.profiles import Profile
 
 Row = tuple[int, ...]
