@@ -10,10 +10,14 @@ AWKWARD = Capture(
         "in.type": np.float32([-0.0, 0.1]),
         "out.type": np.array([0.1, -np.inf]),
         '*/ "n"': np.int32([-1, 7]),
+        "small": np.int8([-128, 5]),
+        "wide": np.int64([-(2**63), 2**53 + 1]),
+        "seed": np.uint64([2**64 - 1, 0]),
     },
     {"probe": "a\n#error */ \u2028 \\"},
 )
-PRINTED = "80000000 3fb999999999999a -1\n3dcccccd fff0000000000000 7\n"
+INTEGERS = f"-1 -128 {-(2**63)} {2**64 - 1}", f"7 5 {2**53 + 1} 0"
+PRINTED = "80000000 3fb999999999999a {}\n3dcccccd fff0000000000000 {}\n".format(*INTEGERS)
 
 
 def output(*command, cwd):
@@ -25,8 +29,9 @@ def test_c_reads_the_words(tmp_path, program):
     (tmp_path / "main.c").write_text(
         '#include <stdio.h>\n#include "rows.h"\n'
         "int main(void) { for (size_t i = 0; i < my_drag_row_count; i++) {"
-        'struct my_drag_row r = my_drag_rows[i]; printf("%x %llx %d\\n", r.type_.word,'
-        "(unsigned long long)r.out_type.word, r.n.value); } }"
+        'struct my_drag_row r = my_drag_rows[i]; printf("%x %llx %d %d %lld %llu\\n", r.type_.word,'
+        "(unsigned long long)r.out_type.word, r.n.value, r.small.value,"
+        "(long long)r.wide.value, (unsigned long long)r.seed.value); } }"
     )
     output(program("gcc"), "-Wall", "-Werror", "main.c", cwd=tmp_path)
     assert output(tmp_path / "a.out", cwd=tmp_path) == PRINTED
@@ -36,7 +41,8 @@ def test_rust_reads_the_words(tmp_path, program):
     (tmp_path / "rows.rs").write_text(fixture_source(AWKWARD, "rust", "drag"))
     (tmp_path / "main.rs").write_text(
         "mod rows; fn main() { for r in rows::rows() {"
-        'println!("{:x} {:x} {}", r.type_.to_bits(), r.out_type.to_bits(), r.n); } }'
+        'println!("{:x} {:x} {} {} {} {}", r.type_.to_bits(), r.out_type.to_bits(),'
+        "r.n, r.small, r.wide, r.seed); } }"
     )
     output(program("rustc"), "-Dwarnings", "main.rs", cwd=tmp_path)
     assert output(tmp_path / "main", cwd=tmp_path) == PRINTED
@@ -46,7 +52,8 @@ def test_javascript_reads_the_values(tmp_path, program):
     (tmp_path / "rows.mjs").write_text(fixture_source(AWKWARD, "typescript", "drag"))
     (tmp_path / "main.mjs").write_text(
         'import { rows } from "./rows.mjs";'
-        "for (const r of rows) console.log(r.type_, r.out_type, r.n)"
+        "for (const r of rows)"
+        "console.log(r.type_, r.out_type, r.n, r.small, `${r.wide} ${r.seed}`)"
     )
     printed = output(program("node"), "main.mjs", cwd=tmp_path)
-    assert printed == "-0 0.1 -1\n0.10000000149011612 -Infinity 7\n"
+    assert printed == "-0 0.1 {}\n0.10000000149011612 -Infinity {}\n".format(*INTEGERS)

@@ -28,6 +28,7 @@ from samebits.ports.symbolic.values import (
     Number,
     Opaque,
     Packed,
+    StandIn,
     Vector,
     describe,
     is_plain,
@@ -61,6 +62,8 @@ def call(run: ModelContext, function: object, args: list[object], options: Optio
             return run.invoke(function, _arguments(run, function, args, options))
         case Method():
             return _call_method(run, function, args, options)
+        case StandIn():
+            return function.model(*args, **options)
         case functools.partial():
             return call(run, function.func, [*function.args, *args], function.keywords | options)
         case MethodType():
@@ -75,8 +78,6 @@ def call(run: ModelContext, function: object, args: list[object], options: Optio
         containers.require_known_options(function, options)
         return _apply(containers.MODELS[function], function, run, *args, **options)
     if isinstance(function, FunctionType) and function not in _MODELS:
-        if run.folds_constant_calls and _are_constant_numbers(args) and not options:
-            return run.fold(function, *map(static, args))
         closure = closure_of(function)
         run.admit(closure.defaults)
         return call(run, closure, args, options)
@@ -123,10 +124,6 @@ def _arguments(
     bound = run.natively(signature.bind, *args, **options)
     bound.apply_defaults()
     return dict(bound.arguments)
-
-
-def _are_constant_numbers(args: list[object]) -> bool:
-    return bool(args) and all(type(static(arg)) in (*SORTS, str) for arg in args)
 
 
 def _apply(

@@ -338,12 +338,12 @@ def call_method(run: ModelContext, owner: object, name: str, /, *args: object) -
             return run.spread(lambda one: look_up(run, table, one, default), key)
         case dict() as table, "update", (dict() as entries,):
             run.change(table)
-            table.update(run.keep(entries))
+            table.update(entries)
             return None
         case dict() as table, "setdefault", (key, value):
             features.require_key(key)
             run.change(table)
-            return table.setdefault(key, run.keep(value))
+            return table.setdefault(key, value)
         case list() as items, "index" | "count", _ if is_comparable((items, args)):
             return run.fold(items.index if name == "index" else items.count, *args)
         case list() as items, "extend", (source,):
@@ -354,7 +354,7 @@ def call_method(run: ModelContext, owner: object, name: str, /, *args: object) -
         case list() as items, "append" | "insert" | "pop" | "reverse" | "clear", _:
             features.require_inert(*(args[:1] if name in ("insert", "pop") else ()))
             run.change(items)
-            return run.natively(_LIST_CHANGES[name], items, *map(run.keep, args))
+            return run.natively(_LIST_CHANGES[name], items, *args)
     raise Unmodelled(f"this use of the method {name} is not modelled")
 
 

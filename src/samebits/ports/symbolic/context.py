@@ -21,9 +21,6 @@ class ModelContext(ABC):
     They supply the first group of methods. `Operations` supplies the second to both.
     """
 
-    folds_constant_calls = False
-    """Whether a helper of constants is simply called, which takes it to be pure."""
-
     @abstractmethod
     def fail(self, condition: Term, error: type[BaseException]) -> None:
         """Python raises `error` where the condition holds."""
@@ -57,10 +54,6 @@ class ModelContext(ABC):
 
     @abstractmethod
     def store_item(self, container: object, index: object, value: object) -> None: ...
-
-    def keep(self, value: object) -> Any:
-        """The value in a form that later assignments cannot change."""
-        return value
 
     def freeze(self, value: object) -> None:  # noqa: B027
         """Called for a value that a cache now holds, which must never change again."""

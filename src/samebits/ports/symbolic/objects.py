@@ -129,8 +129,7 @@ def _store_field(run: ModelContext, record: Record, name: str, value: object) ->
             raise _descriptor_refusal(record.kind, name)
         if features.is_special(name) or class_member(record.kind, "__dict__") is UNBOUND:
             raise _refusal(record, name)
-    run.change(record.fields)
-    record.fields[name] = value
+    run.store_item(record.fields, name, value)
 
 
 def construct(

@@ -12,10 +12,12 @@ from samebits.ports.symbolic.values import Choice, Opaque, Record, Vector, lift
 from samebits.symbolic.terms import Unmodelled
 
 
-def output_values(run: Operations, result: Any, names: Sequence[str]) -> list[Any]:
+def output_values(
+    run: Operations, result: Any, names: Sequence[str], spare: set[str] | None = None
+) -> list[Any]:
     leaves: list[Any] = []
     try:
-        return [leaves[at] for at in outputs_of(_numbered(run, result, leaves), names)]
+        return [leaves[at] for at in outputs_of(_numbered(run, result, leaves), names, spare)]
     except ValueError as error:
         raise Unmodelled(f"the port {error}") from None
 

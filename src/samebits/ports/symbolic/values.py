@@ -111,6 +111,13 @@ class Method(Opaque):
     name: str
 
 
+@dataclass(frozen=True, eq=False)
+class StandIn(Opaque):
+    """A function that the run models itself. It is called with the values as the run holds them."""
+
+    model: Callable[..., object]
+
+
 @dataclass(eq=False)
 class Scope:
     source: FunctionSource | None

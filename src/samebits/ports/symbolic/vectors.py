@@ -143,7 +143,7 @@ def store(run: ModelContext, vector: Vector, index: object, value: object) -> No
         or (has_floats and SORTS[vector.kind] == "int")
     ):
         raise Unmodelled("this store to a slice of an array is not modelled")
-    cast = run.keep(tuple(_cast(run, one, vector.kind) for one in items))
+    cast = [_cast(run, one, vector.kind) for one in items]
     for position, one in zip(positions, cast, strict=True):
         run.store_item(vector.store, position, one)
 
