@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 
 from samebits import BadInput
-from samebits.factorio.data.loading import load_data
+from samebits.factorio.data.loader import load_data
 from samebits.factorio.exchange.strings import decode_exchange, encode_exchange, string_for_seed
 from samebits.factorio.settings import resolve_settings
 from tests.factorio.captured import records
@@ -77,7 +77,7 @@ def test_settings_survive_a_round_trip(string):
 
 def test_a_seeds_string_carries_the_choices(data):
     chosen = resolve_settings(data, "gleba", preset="rail-world", settings={"starting_area": 2})
-    string = string_for_seed(data, chosen, 77)
+    string = string_for_seed(data, chosen.choices, 77)
     again = resolve_settings(data, exchange=string)
     assert again.seed == 77
     assert again.constants["control:coal:size"] == 3
@@ -109,18 +109,12 @@ def test_a_string_is_read_as_people_paste_it(string, paste, cli, tmp_path):
     assert cli("factorio", "exchange", "decode", tmp_path / "string.txt").json == clean
 
 
-def test_another_version_is_read_only_if_it_parses_to_its_last_byte(string):
-    body = struct.pack("<4H", 2, 0, 77, 0) + inflated(string)[8:-4]
-    assert inflated(encode_exchange(decode_exchange(framed(body))))[:-4] == body
-    with pytest.raises(BadInput, match=r"from Factorio 2\.0\.77\.0"):
-        decode_exchange(framed(body + b"\0"))
-
-
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda s: framed(inflated(s)[:-4], checksum=1), "bad checksum"),
         (lambda s: s[:200], "cut short"),
+        (lambda s: f">>>{base64.b64encode(base64.b64decode(s)[:-1] + b'?').decode()}", "checksum"),
         (lambda s: f"{s[:50]}?{s[50:]}", "the character '\\?'"),
         (lambda s: f"0{s[3:-3]}", "not a map exchange string"),
         (lambda s: framed(bytes(50_000_000)), "inflates past the limit"),
@@ -147,3 +141,68 @@ def test_damaged_json_gives_a_string_or_a_clear_error(string, data):
             assert encode_exchange(settings, data=data).startswith(">>>")
 
     encode()
+
+
+def with_version(string, *version, tail=b""):
+    return framed(struct.pack("<4H", *version, 0) + inflated(string)[8:-4] + tail)
+
+
+def test_the_strings_of_every_version_decode_and_encode_to_the_same_bytes(shared, cli, tmp_path):
+    path = shared / "captures" / "factorio" / "later" / "exchange-strings.jsonl"
+    captured = [json.loads(line) for line in path.read_text().splitlines()]
+    assert len(captured) == 11
+    for record in captured:
+        decoded = cli("factorio", "exchange", "decode", record["string"])
+        assert decoded.json["version"].startswith(record["game_version"] + ".")
+        assert decoded.json["map_settings"]["path_finder"]["overload_multipliers"] == [2, 3, 4]
+        (tmp_path / "decoded.json").write_text(decoded.out)
+        encoded = cli("factorio", "exchange", "encode", tmp_path / "decoded.json")
+        pasted = "".join(record["string"].split())
+        assert inflated(encoded.out.strip()) == inflated(pasted), record["name"]
+
+
+@pytest.mark.parametrize(
+    ("version", "has", "lacks"),
+    [
+        ("2.0.77", "steering", "min_expansion_distance"),
+        ("2.1.9", "min_expansion_distance", "build_base_unit_dispatch_cooldown"),
+        ("2.1.17", "max_pollution_to_restore_trees", "steering"),
+        ("2.1.25", "build_base_unit_dispatch_cooldown", "max_pollution_to_restore_trees"),
+    ],
+)
+def test_a_string_is_written_in_the_layout_of_its_version(data, version, has, lacks):
+    string = encode_exchange({"map_gen_settings": SETTINGS, "version": version}, data=data)
+    decoded = decode_exchange(string)
+    assert has in str(decoded["map_settings"]) and lacks not in str(decoded["map_settings"])
+    assert encode_exchange(decoded, data=data) == string
+
+
+def test_a_newer_string_is_drawn_from_its_map_gen_part_and_kept_whole(string, data, capsys):
+    newer = with_version(string, 2, 1, 90, tail=b"more")
+    assert inflated(encode_exchange(decode_exchange(newer))) == inflated(newer)
+    assert resolve_settings(data, exchange=newer).constants["control:coal:size"] == 2
+    notes = capsys.readouterr().err
+    assert "2.1.90.0, which is newer" in notes and "only the map-gen settings" in notes
+
+
+def test_a_string_of_another_series_is_never_silent(data, cli):
+    old = encode_exchange({"map_gen_settings": {"seed": 5}, "version": "2.0.47"}, data=data)
+    drawn = cli("factorio", "eval", "x", "--at", "0,0", "--exchange", old)
+    assert drawn.status == 0
+    assert "Factorio 2.0.47.0, but the game data is 2.1.20" in drawn.err and "--data" in drawn.err
+    settings = decode_exchange(old)
+    map_gen = settings["map_gen_settings"] | {"terrain_segmentation": 1, "water": 1}
+    del map_gen["no_enemies_mode"]
+    del map_gen["cliff_settings"]["control"], map_gen["cliff_settings"]["cliff_smoothing"]
+    difficulty = {"recipe_difficulty": 0, "technology_difficulty": 0, "research_queue_setting": 0}
+    older = encode_exchange(
+        {
+            "map_gen_settings": map_gen,
+            "map_settings": {"difficulty_settings": difficulty},
+            "version": "1.1.33",
+        }
+    )
+    decoded = cli("factorio", "exchange", "decode", older)
+    assert decoded.json["map_gen_settings"]["water"] == 1 and "not drawn" in decoded.err
+    refused = cli("factorio", "map", "--exchange", older)
+    assert refused.status == 2 and "1.1.33.0, and maps from before 2.0 are not drawn" in refused.err

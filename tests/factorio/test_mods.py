@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 
 from samebits import BadInput
-from samebits.factorio.data import loading
-from samebits.factorio.data.loading import load_data
+from samebits.factorio.data import loader
+from samebits.factorio.data.loader import load_data
 from samebits.factorio.data.mod_settings import read_choices
 from samebits.factorio.data.mods import enabled_mods
 from samebits.factorio.data.prototypes import game_data
@@ -172,7 +172,7 @@ def test_loops_keep_the_written_order_on_every_run(game, mods):
     found = values(game, mods)
     assert found["z"] == "1 zebra mid-way apple"
     assert found["inserted"] == "elevation z a walked"
-    assert found["walked"] == "eiopqrtuwytable: 11"
+    assert found["walked"] == "qwertyuioptable: 11"
 
 
 def test_lua_has_no_files_processes_or_python(game, mods, tmp_path):
@@ -235,7 +235,7 @@ def test_the_result_is_cached_until_a_file_changes(game, mods, monkeypatch):
     folder = write_mod(mods, "m", {"data.lua": "require('a.b')", "a/b.lua": "define('v', 1)"})
     assert values(game, mods)["v"] == 1
     with monkeypatch.context() as patch:
-        patch.setattr(loading, "run_stages", None)
+        patch.setattr(loader, "run_stages", None)
         assert values(game, mods)["v"] == 1
     (folder / "a" / "b.lua").write_text("define('v', 2)")
     assert values(game, mods)["v"] == 2

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 
 from samebits import BadInput
-from samebits.factorio.data.loading import load_data
+from samebits.factorio.data.loader import load_data
 from samebits.factorio.map_gen import DEFAULTS
 from samebits.factorio.settings import resolve_settings
 from tests.factorio.mutations import with_one_value_replaced

@@ -1,7 +1,7 @@
 """The options that every Factorio command shares."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
@@ -11,9 +11,10 @@ import typer
 
 from samebits.support.errors import BadInput
 from samebits.support.files import record_fields
+from samebits.support.terminal import note
 
 if TYPE_CHECKING:
-    from samebits.factorio.data.model import GameData
+    from samebits.factorio.data.model import GameData, Unchecked
     from samebits.factorio.settings import MapSettings
     from samebits.factorio.surface import Surface
 
@@ -77,9 +78,10 @@ class GameOptions:
     lua_seconds: TimeLimit = 120
     lua_memory: MemoryLimit = 2048
     _loaded: dict[bool, "GameData"] = field(default_factory=dict, init=False, repr=False)
+    _noted: set[str] = field(default_factory=set, init=False, repr=False)
 
     def load(self, *, expansion: bool = True) -> "GameData":
-        from samebits.factorio.data.loading import load_data
+        from samebits.factorio.data.loader import load_data
 
         if expansion not in self._loaded:
             self._loaded[expansion] = load_data(
@@ -92,17 +94,23 @@ class GameOptions:
         return self._loaded[expansion]
 
     def resolve(
-        self, data: "GameData", planet: str, overrides: Mapping[str, Any] | None = None
+        self, data: "GameData", planet: str, overrides: "Unchecked | None" = None
     ) -> "MapSettings":
+        from samebits.factorio.exchange.strings import read_exchange_text
         from samebits.factorio.map_gen import laid_over
-        from samebits.factorio.settings import read_settings, resolve_settings
+        from samebits.factorio.settings import layered_settings, read_settings
 
         chosen = laid_over(read_settings(self.settings) if self.settings else {}, overrides or {})
-        return resolve_settings(
-            data, planet, settings=chosen, preset=self.preset, exchange=self.exchange
-        )
+        pasted = None if self.exchange is None else read_exchange_text(self.exchange)
+        resolved = layered_settings(data, planet, chosen, self.preset, pasted)
+        # A batch resolves the settings of each record, and would repeat every note.
+        for text in resolved.notes:
+            if text not in self._noted:
+                self._noted.add(text)
+                note(f"note: {text}")
+        return resolved
 
-    def for_record(self, record: Mapping[str, Any], place: str) -> tuple["GameData", "MapSettings"]:
+    def for_record(self, record: "Unchecked", place: str) -> tuple["GameData", "MapSettings"]:
         """The data and settings that a capture record's planet, mods, settings and probe name."""
         from samebits.factorio.map_gen import checked_layer
 
@@ -127,7 +135,7 @@ class GameOptions:
         return Surface(data, settings, settings.surface_seed(map_seed_of(seed, settings)))
 
     def surface_of(
-        self, record: Mapping[str, Any], place: str, planet: str, seed: int | None
+        self, record: "Unchecked", place: str, planet: str, seed: int | None
     ) -> "Surface":
         """A record's `seed` is the surface's own. `planet` and `seed` serve records without one."""
         from samebits.factorio.surface import Surface

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from samebits.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from samebits.factorio.data.loading import load_data
+    from samebits.factorio.data.loader import load_data
     from samebits.factorio.exchange.strings import decode_exchange, encode_exchange
     from samebits.factorio.maps.census import Entity, find_entities
     from samebits.factorio.maps.landscape import find_cliffs
@@ -67,7 +67,7 @@ __getattr__ = lazy_exports(
         "find_spots": "samebits.factorio.maps.spots",
         "find_territories": "samebits.factorio.maps.territories",
         "find_tiles": "samebits.factorio.maps.tiles",
-        "load_data": "samebits.factorio.data.loading",
+        "load_data": "samebits.factorio.data.loader",
         "multioctave_noise": "samebits.factorio.noise",
         "open_surface": "samebits.factorio.surface",
         "search_seeds": "samebits.factorio.search.searching",

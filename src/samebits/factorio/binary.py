@@ -1,7 +1,6 @@
 """The game's little-endian serialisation, shared by exchange strings and mod-settings.dat."""
 
 import struct
-from typing import Any
 
 from samebits.support.errors import BadInput
 
@@ -31,9 +30,10 @@ class Reader:
         self._offset += size
         return self._data[self._offset - size : self._offset]
 
-    def number(self, code: str) -> Any:
+    def number(self, code: str) -> float:
         """One value of a `struct` format character."""
-        return struct.unpack(f"<{code}", self.take(struct.calcsize(f"<{code}")))[0]
+        value: float = struct.unpack(f"<{code}", self.take(struct.calcsize(f"<{code}")))[0]
+        return value
 
     def flag(self) -> bool:
         value = self.number("B")

@@ -2,15 +2,16 @@
 
 import struct
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeGuard
 
-from samebits.factorio.data.model import WORLD_SIZE
+from samebits.factorio.data.model import WORLD_SIZE, Unchecked
 from samebits.factorio.data.prototypes import pair, table
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import record_fields
 
 Layer = dict[str, Any]
-Rule = Callable[[Any, str], Any]
+Check = Callable[[object, str], object]
+"""Takes a value and its place, and returns the value in our form or raises `BadInput`."""
 
 CATEGORIES = ("tile", "entity", "decorative")
 DEFAULT_SLIDERS = {"frequency": 1.0, "size": 1.0, "richness": 1.0}
@@ -47,18 +48,22 @@ _NAMED_SIZES = {
 _LARGEST_F32 = 3.4028234663852886e38
 
 
-def _refuse(place: str, expected: str, value: Any, hint: str | None = None) -> BadInput:
+def _refuse(place: str, expected: str, value: object, hint: str | None = None) -> BadInput:
     return BadInput(f"{place} must be {expected}, not {value!r:.60}", hint)
 
 
-def _number(value: Any, place: str) -> float:
-    if type(value) not in (int, float) or not abs(value) <= _LARGEST_F32:
+def _is_number(value: object) -> TypeGuard[float]:
+    return type(value) in (int, float)
+
+
+def _number(value: object, place: str) -> float:
+    if not (_is_number(value) and abs(value) <= _LARGEST_F32):
         raise _refuse(place, "a finite number", value)
     # The game keeps settings in binary32.
     return float(struct.unpack("f", struct.pack("f", value))[0])
 
 
-def _size(value: Any, place: str) -> float:
+def _size(value: object, place: str) -> float:
     if isinstance(value, str):
         if value not in _NAMED_SIZES:
             raise _refuse(place, "a number or a size's name", value, suggest(value, _NAMED_SIZES))
@@ -68,14 +73,14 @@ def _size(value: Any, place: str) -> float:
     return _number(value, place)
 
 
-def _whole(value: Any, place: str) -> int:
-    if not (type(value) in (int, float) and 0 <= value < 2**32 and value == int(value)):
+def _whole(value: object, place: str) -> int:
+    if not (_is_number(value) and 0 <= value < 2**32 and value == int(value)):
         raise _refuse(place, "a whole number from 0 to 4294967295", value)
     return int(value)
 
 
-def _of_type(expected: str, *types: type) -> Rule:
-    def check(value: Any, place: str) -> Any:
+def _of_type(expected: str, *types: type) -> Check:
+    def check(value: object, place: str) -> object:
         if not isinstance(value, types):
             raise _refuse(place, expected, value)
         return value
@@ -83,48 +88,51 @@ def _of_type(expected: str, *types: type) -> Rule:
     return check
 
 
-def _position(value: Any, place: str) -> dict[str, float]:
+def _position(value: object, place: str) -> dict[str, float]:
     with record_fields(place):
         x, y = pair(value)
     return {"x": x, "y": y}
 
 
-def _list_of(rule: Rule) -> Rule:
-    is_list = _of_type("a list", list, tuple)
-    return lambda value, place: [
-        rule(item, f"{place}[{at}]") for at, item in enumerate(is_list(value or [], place))
-    ]
+def _list_of(checker: Check) -> Check:
+    def check(value: object, place: str) -> list[object]:
+        items = value or []
+        if not isinstance(items, list | tuple):
+            raise _refuse(place, "a list", value)
+        return [checker(item, f"{place}[{at}]") for at, item in enumerate(items)]
+
+    return check
 
 
-def _entries(value: Any, place: str) -> dict[str, Any]:
+def _entries(value: object, place: str) -> dict[str, object]:
     """Without nulls and the `_comment` keys of the game's example files."""
     with record_fields(place):
         entries = table(value).items()
         return {key: it for key, it in entries if it is not None and not key.startswith("_")}
 
 
-def _named(rule: Rule) -> Rule:
+def _named(checker: Check) -> Check:
     return lambda value, place: {
-        name: rule(item, f"{place}.{name}") for name, item in _entries(value, place).items()
+        name: checker(item, f"{place}.{name}") for name, item in _entries(value, place).items()
     }
 
 
-def _record(rules: Mapping[str, Rule | None], strict: bool) -> Rule:
-    """A rule of None marks a key that is accepted and plays no part."""
+def _record(checkers: Mapping[str, Check | None], strict: bool) -> Callable[[object, str], Layer]:
+    """A checker of None marks a key that is accepted and plays no part."""
 
-    def check(value: Any, place: str) -> Layer:
+    def check(value: object, place: str) -> Layer:
         checked = {}
         for key, item in _entries(value, place).items():
-            if strict and key not in rules:
-                raise BadInput(f"{place} has no setting {key!r}", suggest(key, rules))
-            if rule := rules.get(key):
-                checked[key] = rule(item, f"{place}.{key}")
+            if strict and key not in checkers:
+                raise BadInput(f"{place} has no setting {key!r}", suggest(key, checkers))
+            if checker := checkers.get(key):
+                checked[key] = checker(item, f"{place}.{key}")
         return checked
 
     return check
 
 
-def checked_layer(value: Any, place: str, *, strict: bool = True) -> Layer:
+def checked_layer(value: object, place: str, *, strict: bool = True) -> Layer:
     """Settings with every size as a number.
 
     A user's unknown key is a typing mistake. In a prototype the game passes over one, so `strict`
@@ -134,7 +142,7 @@ def checked_layer(value: Any, place: str, *, strict: bool = True) -> Layer:
     sliders = _named(_record(dict.fromkeys(DEFAULT_SLIDERS, _size), strict))
     category = _record({"treat_missing_as_default": flag, "settings": sliders}, strict)
     cliffs = dict.fromkeys(DEFAULT_CLIFFS, _number) | {"name": name, "control": name}
-    rules: dict[str, Rule | None] = {
+    checkers: dict[str, Check | None] = {
         "default_enable_all_autoplace_controls": flag,
         "autoplace_controls": sliders,
         "autoplace_settings": _record(dict.fromkeys(CATEGORIES, category), strict),
@@ -152,11 +160,10 @@ def checked_layer(value: Any, place: str, *, strict: bool = True) -> Layer:
         "aux_climate_control": None,
         "moisture_climate_control": None,
     }
-    layer: Layer = _record(rules, strict)(value, f"{place}: settings")
-    return layer
+    return _record(checkers, strict)(value, f"{place}: settings")
 
 
-def laid_over(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> Layer:
+def laid_over(lower: Unchecked, upper: Unchecked) -> Layer:
     merged = dict(lower)
     for key, value in upper.items():
         merged[key] = laid_over(lower.get(key, {}), value) if isinstance(value, dict) else value

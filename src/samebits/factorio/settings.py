@@ -1,13 +1,19 @@
 """One planet's map-gen settings, with a preset, an exchange string and the user's own on top."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from typing import Any
 
-from samebits.factorio.data.model import WORLD_SIZE, Expression, GameData
-from samebits.factorio.exchange.strings import decode_exchange, read_exchange_text
+from samebits.factorio.data.model import WORLD_SIZE, Expression, GameData, Unchecked
+from samebits.factorio.data.prototypes import CLIMATES
+from samebits.factorio.exchange.strings import (
+    decode_exchange,
+    is_drawable,
+    read_exchange_text,
+    version_notes,
+)
 from samebits.factorio.map_gen import (
     CATEGORIES,
     DEFAULT_CLIFFS,
@@ -25,9 +31,11 @@ HOME_PLANET = "nauvis"
 _STARTING_AREA_RADIUS = 150
 _CLIMATE = {
     f"control:{name}:{slider}": default
-    for name in ("moisture", "aux", "temperature")
+    for name in CLIMATES
     for slider, default in (("frequency", 1.0), ("bias", 0.0))
 }
+# A bare name, unless it is one of the language's own values.
+_NAME = re.compile(r"(?!(x|y|e|pi|inf|true|false|map_seed\w*)$)[A-Za-z_][\w:-]*")
 # A preset or an exchange string describes a new game. Only these parts of it leave Nauvis.
 _GAME_WIDE = ("autoplace_controls", "seed", "width", "height", "peaceful_mode", "no_enemies_mode")
 
@@ -49,6 +57,8 @@ class MapSettings:
     """All the layers together, in the form of the game's map-gen-settings JSON."""
     choices: Layer = field(repr=False)
     """What was chosen over the planet's settings, in the form of an exchange string's JSON."""
+    notes: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """Reasons why the map can differ from the game's."""
 
     @property
     def map_edges(self) -> tuple[int, int, int, int]:
@@ -65,14 +75,15 @@ class MapSettings:
 
     @property
     def fingerprint(self) -> str:
-        return sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()
+        content = {key: value for key, value in vars(self).items() if key != "notes"}
+        return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def resolve_settings(
     data: GameData,
     planet: str = HOME_PLANET,
     *,
-    settings: Mapping[str, Any] | StrPath | None = None,
+    settings: Unchecked | StrPath | None = None,
     preset: str | None = None,
     exchange: StrPath | None = None,
 ) -> MapSettings:
@@ -81,12 +92,29 @@ def resolve_settings(
     `settings` is the game's map-gen-settings JSON or its path, and `exchange` a map exchange
     string or the path of a file that holds one.
     """
+    pasted = None if exchange is None else read_exchange_text(exchange)
+    resolved = layered_settings(data, planet, settings, preset, pasted)
+    for text in resolved.notes:
+        note(f"note: {text}")
+    return resolved
+
+
+def layered_settings(
+    data: GameData,
+    planet: str,
+    settings: Unchecked | StrPath | None,
+    preset: str | None,
+    pasted: str | None,
+) -> MapSettings:
+    """As `resolve_settings`, but it prints no note, and takes an exchange string only as text."""
+    notes: list[str] = []
     planet = str(planet) if str(planet) in data.planets else str(planet).strip().lower()
     if planet not in data.planets:
         raise BadInput(f"no planet {planet!r}", suggest(planet, data.planets))
     own = checked_layer(data.planets[planet].map_gen_settings, f"planet {planet}", strict=False)
-    new_game = laid_over(_preset(data, preset), _exchange(data, exchange))
-    user = _user_layer(data, settings)
+    _drop_dangling_overrides(data, planet, own, notes)
+    new_game = laid_over(_preset(data, preset), _exchange(data, pasted, notes))
+    user = _user_layer(data, settings, notes)
     chosen = new_game.get("map_gen_settings", {})
     if planet != HOME_PLANET:
         chosen = {key: value for key, value in chosen.items() if key in _GAME_WIDE}
@@ -100,6 +128,13 @@ def resolve_settings(
     cliff_name = merged["cliff_settings"]["name"]
     if cliff_name and cliff_name not in data.cliffs:
         raise BadInput(f"no cliff {cliff_name!r}", suggest(cliff_name, data.cliffs))
+    if planet == HOME_PLANET and pasted is None:
+        notes += [
+            f"the game's map screen selects {name} for {intended}, and this map does not. To "
+            f"follow it, set {intended} to {name} in the property_expression_names of --settings"
+            for intended, name in data.screen_defaults.items()
+            if intended not in merged["property_expression_names"]
+        ]
     return MapSettings(
         planet=planet,
         seed_offset=data.planets[planet].seed_offset,
@@ -111,7 +146,27 @@ def resolve_settings(
         cliff_name=cliff_name or None,
         merged=merged,
         choices=laid_over(new_game, {"map_gen_settings": user}),
+        notes=tuple(notes),
     )
+
+
+def _drop_dangling_overrides(data: GameData, planet: str, own: Layer, notes: list[str]) -> None:
+    """Published mods name expressions that they never define, so the game must pass over those.
+
+    In a user's own settings such a name is a typing mistake, and stays an error.
+    """
+    overrides = own.get("property_expression_names", {})
+    constants = _constants(data, DEFAULTS)
+    for key, name in list(overrides.items()):
+        is_known = any(
+            name in it for it in (data.expressions, data.autoplace, overrides, constants)
+        )
+        if isinstance(name, str) and _NAME.fullmatch(name) and not is_known:
+            del overrides[key]
+            notes.append(
+                f"planet {planet} replaces {key} by {name}, which is not defined, so {key} "
+                "keeps its own expression"
+            )
 
 
 def _preset(data: GameData, name: str | None) -> Layer:
@@ -124,13 +179,20 @@ def _preset(data: GameData, name: str | None) -> Layer:
     return {"map_gen_settings": basic, "map_settings": preset.get("advanced_settings") or {}}
 
 
-def _exchange(data: GameData, source: StrPath | None) -> Layer:
-    if source is None:
+def _exchange(data: GameData, pasted: str | None, notes: list[str]) -> Layer:
+    if pasted is None:
         return {}
-    decoded = decode_exchange(read_exchange_text(source))
+    decoded = decode_exchange(pasted)
+    if not is_drawable(decoded["version"]):
+        raise BadInput(
+            f"the exchange string is from Factorio {decoded['version']}, and maps from before 2.0 "
+            "are not drawn, since their generator is another",
+            hint="`samebits factorio exchange decode` prints its settings.",
+        )
+    notes += version_notes(decoded, data)
     layer = checked_layer(decoded["map_gen_settings"], "the exchange string", strict=False)
     if unknown := sorted(layer["autoplace_controls"].keys() - data.controls.keys()):
-        note(f"note: the exchange string has controls of mods that are not loaded: {unknown}")
+        notes.append(f"the exchange string has controls of mods that are not loaded: {unknown}")
     # A string spells out the engine's defaults where the planet's own cliff settings apply. With
     # another cliff elevation, as in the lakes preset, its smoothing is meant.
     meant = {"cliff_smoothing"} if "cliff_elevation" in layer["property_expression_names"] else ()
@@ -150,7 +212,7 @@ def read_settings(path: StrPath) -> Layer:
     return checked_layer(content, str(path))
 
 
-def _user_layer(data: GameData, settings: Mapping[str, Any] | StrPath | None) -> Layer:
+def _user_layer(data: GameData, settings: Unchecked | StrPath | None, notes: list[str]) -> Layer:
     if settings is None or isinstance(settings, Mapping):
         layer = checked_layer(settings, "map generation")
     else:
@@ -160,7 +222,7 @@ def _user_layer(data: GameData, settings: Mapping[str, Any] | StrPath | None) ->
         # Without the expansion its planets' controls are unknown, and are no mistake.
         if len(data.planets) > 1:
             raise problem
-        note(f"note: {problem}")
+        notes.append(str(problem))
     for name in set(layer.get("tiles_removed", ())) - data.placeables["tile"].keys():
         raise BadInput(f"no tile {name!r} to remove", suggest(name, data.placeables["tile"]))
     cliffs = layer.get("cliff_settings", {})
@@ -177,6 +239,11 @@ def _constants(data: GameData, merged: Layer) -> dict[str, float]:
     interval, frequency = cliffs["cliff_elevation_interval"], cliff_sliders["frequency"]
     return {
         **_CLIMATE,
+        **{
+            f"control:{name}:{key}": 1.0
+            for name in data.missing_controls
+            for key in DEFAULT_SLIDERS
+        },
         **{f"control:{name}:{key}": it[key] for name, it in sliders.items() for key in it},
         "starting_area_radius": _STARTING_AREA_RADIUS * merged["starting_area"],
         "cliff_elevation_0": cliffs["cliff_elevation_0"],

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from samebits.factorio.data.loading import load_data
+from samebits.factorio.data.loader import load_data
 from samebits.factorio.data.model import Expression, GameData
 from samebits.factorio.language.lowering import Lowering
 from samebits.factorio.language.scopes import Names

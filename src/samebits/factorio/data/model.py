@@ -1,5 +1,6 @@
 """What map generation needs from the game's prototypes, as plain data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,8 @@ WORLD_SIZE = 2_000_000
 
 Expression = str | float | bool
 Color = tuple[int, int, int, int]
+Unchecked = Mapping[str, Any]
+"""Fields as a mod or a user wrote them. Read them inside `record_fields`, which names a bad one."""
 
 
 @dataclass(frozen=True)
@@ -101,13 +104,15 @@ class EntityRule:
     tree_removal_probability: float
     tree_removal_distance: float
     crater: Crater | None
+    transitions: dict[str, frozenset[str]]
+    """Tiles of its `tile_restriction` that suit it only beside one of some other tiles."""
 
 
 @dataclass(frozen=True)
 class Planet:
     name: str
     seed_offset: int
-    map_gen_settings: dict[str, Any]
+    map_gen_settings: Unchecked
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,8 +129,8 @@ class GameData:
     planets: dict[str, Planet]
     controls: dict[str, str]
     """The category of each autoplace control."""
-    presets: dict[str, dict[str, Any]]
-    map_settings: dict[str, Any]
+    presets: dict[str, Unchecked]
+    map_settings: Unchecked
     """The defaults for pollution, evolution and the like, which an exchange string carries."""
     mods: dict[str, str]
     """Versions, in load order."""
@@ -138,6 +143,18 @@ class GameData:
     entity_rules: dict[str, EntityRule]
     rules_fingerprint: str
     """The same for the two kinds of rules, on which only a generated surface depends."""
+
+    screen_defaults: dict[str, str]
+    """The expression that the game's map screen selects for a property, if not its namesake."""
+    missing_controls: tuple[str, ...]
+    """Autoplace controls that expressions read, and that have no prototype."""
+    notes: tuple[str, ...] = ()
+    """Reasons why a map of these mods can differ from the game's."""
+
+    @property
+    def version(self) -> str:
+        """The game's. A dump does not state it, but 2.1 dropped the steering settings."""
+        return self.mods.get("base", "2.0" if "steering" in self.map_settings else "2.1")
 
     def __repr__(self) -> str:
         return f"<GameData of {len(self.mods)} mods, planets: {', '.join(self.planets)}>"

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
 
+from samebits.factorio.data.model import Unchecked
+from samebits.factorio.versions import mismatch, version_key
 from samebits.support.errors import BadInput
 from samebits.support.files import MIB, parse_json, read_bytes, read_json, record_fields
 
@@ -54,6 +55,11 @@ class ModFiles:
         with self._archive() as archive, archive.open(self._members[name]) as member:
             return member.read(FILE_LIMIT)
 
+    def lua_files(self) -> list[str]:
+        if self.path.is_dir():
+            return [file.relative_to(self.path).as_posix() for file in self.path.rglob("*.lua")]
+        return [name for name in self._members if name.endswith(".lua")]
+
     @contextmanager
     def _archive(self) -> Iterator[zipfile.ZipFile]:
         try:
@@ -93,10 +99,8 @@ class Mod:
     dependencies: tuple[Dependency, ...]
     features: frozenset[str]
     built_in: bool
-
-
-def version_key(version: str) -> tuple[int, ...]:
-    return (*map(int, re.findall(r"\d{1,9}", version)), 0, 0, 0)[:3]
+    game_version: str | None
+    """The series that it is written for, such as "2.0", if it says."""
 
 
 def natural_key(name: str) -> tuple[list[str], str]:
@@ -108,7 +112,7 @@ def natural_key(name: str) -> tuple[list[str], str]:
 def enabled_mods(game: Path, folder: Path | None, *, expansion: bool) -> list[Mod]:
     """The mods to run, in order: core, then by depth of dependencies and natural order."""
     found = _mods_in(game, built_in=True)
-    listed: dict[str, Mapping[str, Any]] = {}
+    listed: dict[str, Unchecked] = {}
     if folder is not None:
         if (folder / "info.json").is_file():
             raise BadInput(f"{folder} is one mod", hint="Give the folder that holds it.")
@@ -122,6 +126,9 @@ def enabled_mods(game: Path, folder: Path | None, *, expansion: bool) -> list[Mo
         pinned = version_key(str(entry.get("version", mod.version)))
         if wanted and pinned == version_key(mod.version):
             chosen[mod.name] = mod
+    if "base" in chosen and version_key(chosen["base"].version) < (2,):
+        version = chosen["base"].version
+        raise BadInput(f"{game} holds Factorio {version}, and maps from before 2.0 are not drawn")
     _check_listed(listed, chosen, folder)
     if not expansion:
         chosen = {name: mod for name, mod in chosen.items() if name not in EXPANSION}
@@ -161,6 +168,7 @@ def _read_mod(path: Path, built_in: bool) -> Mod:
                 if key.endswith("_required") and value
             ),
             built_in=built_in,
+            game_version=str(info["factorio_version"]) if "factorio_version" in info else None,
         )
 
 
@@ -170,7 +178,7 @@ def _dependency(text: str) -> Dependency:
     return Dependency(parts[1] or "", parts[2].strip(), parts[3], parts[4] or "")
 
 
-def _mod_list(path: Path) -> dict[str, Mapping[str, Any]]:
+def _mod_list(path: Path) -> dict[str, Unchecked]:
     if not path.is_file():
         return {}
     content = read_json(path, limit=FILE_LIMIT)
@@ -179,7 +187,7 @@ def _mod_list(path: Path) -> dict[str, Mapping[str, Any]]:
 
 
 def _check_listed(
-    listed: Mapping[str, Mapping[str, Any]], chosen: Mapping[str, Mod], folder: Path | None
+    listed: Mapping[str, Unchecked], chosen: Mapping[str, Mod], folder: Path | None
 ) -> None:
     for name, entry in listed.items():
         if entry.get("enabled") in (True, "true") and name not in chosen:
@@ -192,18 +200,29 @@ def _check_listed(
         raise BadInput(f"{folder}: mod-list.json cannot disable core")
 
 
+def other_series(mod: Mod, enabled: Mapping[str, Mod]) -> str | None:
+    """A sentence if the mod is for another series of the game, which would refuse it."""
+    if mod.built_in or mod.game_version is None or "base" not in enabled:
+        return None
+    return mismatch(f"mod {mod.name} is for", mod.game_version, enabled["base"].version)
+
+
 def _predecessors(mod: Mod, enabled: Mapping[str, Mod]) -> Iterable[str]:
     for need in mod.dependencies:
         other = enabled.get(need.name)
         if other is None:
             if need.kind in ("", "~"):
-                raise BadInput(f"mod {mod.name} needs {need.name}, which is missing or disabled")
+                raise BadInput(
+                    f"mod {mod.name} needs {need.name}, which is missing or disabled",
+                    other_series(mod, enabled),
+                )
         elif need.kind == "!":
             raise BadInput(f"mod {mod.name} cannot be used with {need.name}", hint="Disable one.")
         elif not need.accepts(other.version):
             raise BadInput(
                 f"mod {mod.name} needs {need.name} {need.comparison} {need.version}, "
-                f"but the version here is {other.version}"
+                f"but the version here is {other.version}",
+                other_series(mod, enabled),
             )
         elif need.kind != "~":
             yield need.name

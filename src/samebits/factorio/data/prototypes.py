@@ -1,10 +1,11 @@
 """From the game's `data.raw`, as JSON values, to `GameData`."""
 
 import json
+import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 from samebits.factorio.data.model import (
     WORLD_SIZE,
@@ -19,10 +20,11 @@ from samebits.factorio.data.model import (
     Placeable,
     Planet,
     TileRule,
+    Unchecked,
 )
 from samebits.support.files import record_fields
 
-Raw = Mapping[str, Any]
+Built = TypeVar("Built")
 
 _NOISE_FIELDS = ("expression", "parameters", "local_expressions", "local_functions")
 PLACEABLE_FIELDS = (
@@ -33,7 +35,7 @@ PLACEABLE_FIELDS = (
 )
 # What is read of each type, besides the placeables. None stands for every field.
 FIELDS_BY_TYPE: dict[str, tuple[str, ...] | None] = {
-    "noise-expression": _NOISE_FIELDS,
+    "noise-expression": (*_NOISE_FIELDS, "intended_property", "order"),
     "noise-function": _NOISE_FIELDS,
     "autoplace-control": ("category",),
     "planet": ("map_gen_settings", "map_seed_offset"),
@@ -44,6 +46,8 @@ FIELDS_BY_TYPE: dict[str, tuple[str, ...] | None] = {
 }
 ENEMY_TYPES = frozenset({"unit-spawner", "turret", "unit"})
 _BOX_LIMIT = 256
+# The documented defaults of a noise expression's `order`.
+_NAMESAKE_ORDER, _OTHER_ORDER = "2000", "3000"
 # Each group of tile layers starts where the one below it ends.
 _LAYER_GROUPS = {
     "zero": 0,
@@ -53,10 +57,13 @@ _LAYER_GROUPS = {
     "ground-artificial": 400,
     "top": 528,
 }
+_SLIDER = re.compile(r"control:([\w-]+):(?:frequency|size|richness)")
+# These have sliders without being autoplace controls.
+CLIMATES = ("moisture", "aux", "temperature")
 _CATEGORIES = {"tile": "tile", "optimized-decorative": "decorative"}
 
 
-def table(value: Any) -> dict[str, Any]:
+def table(value: object) -> dict[str, Any]:
     """A Lua table with named keys. JSON cannot tell an empty one from an empty list."""
     if value is None or value == []:
         return {}
@@ -72,13 +79,13 @@ def pair(value: Any) -> tuple[float, float]:
     return float(x), float(y)
 
 
-def game_data(raw: Raw, changed_by: Raw, mods: dict[str, str]) -> GameData:
+def game_data(raw: Unchecked, changed_by: Unchecked, mods: dict[str, str]) -> GameData:
     """`changed_by[type][name]` is the mod that last changed a prototype's expressions."""
-    return _Reader(raw, changed_by).read(mods)
+    return _Prototypes(raw, changed_by).read(mods)
 
 
-class _Reader:
-    def __init__(self, raw: Raw, changed_by: Raw) -> None:
+class _Prototypes:
+    def __init__(self, raw: Unchecked, changed_by: Unchecked) -> None:
         self._raw = raw
         self._changed_by = changed_by
         with record_fields("utility-constants"):
@@ -106,7 +113,7 @@ class _Reader:
                             )
         planets = self._build("planet", _planet)
         presets = self._build("map-gen-presets", _presets)
-        content: dict[str, Any] = {
+        content: Unchecked = {
             "expressions": self._definitions("noise-expression"),
             "functions": self._definitions("noise-function"),
             "autoplace": autoplace,
@@ -124,14 +131,28 @@ class _Reader:
             tile_rules=tile_rules,
             entity_rules=entity_rules,
             rules_fingerprint=_digest([tile_rules, entity_rules]),
+            screen_defaults=self._screen_defaults(),
+            missing_controls=_missing_controls(content),
         )
 
-    def _each(self, kind: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _screen_defaults(self) -> dict[str, str]:
+        """Of the expressions that are intended for a property, the lowest `order` is selected."""
+        offers: dict[str, list[tuple[str, str]]] = {}
+        for name, prototype in self._each("noise-expression"):
+            if isinstance(intended := prototype.get("intended_property"), str):
+                order = prototype.get(
+                    "order", _NAMESAKE_ORDER if name == intended else _OTHER_ORDER
+                )
+                offers.setdefault(intended, []).append((str(order), name))
+        selected = {intended: min(offered)[1] for intended, offered in offers.items()}
+        return {intended: name for intended, name in selected.items() if name != intended}
+
+    def _each(self, kind: str) -> Iterator[tuple[str, Unchecked]]:
         with record_fields(f"the prototypes of type {kind}"):
             found = {name: table(each) for name, each in table(self._raw.get(kind)).items()}
         return iter(sorted(found.items()))
 
-    def _build(self, kind: str, make: Any) -> dict[str, Any]:
+    def _build(self, kind: str, make: Callable[[str, Unchecked], Built]) -> dict[str, Built]:
         built = {}
         for name, prototype in self._each(kind):
             with record_fields(self._place(kind, name)):
@@ -150,7 +171,7 @@ class _Reader:
             kind, lambda name, it: _definition(name, it["expression"], it, self._mod(kind, name))
         )
 
-    def _rules(self, category: str, kind: str, name: str, rule: Raw) -> dict[str, Definition]:
+    def _rules(self, category: str, kind: str, name: str, rule: Unchecked) -> dict[str, Definition]:
         probability = rule["probability_expression"]
         sides = {
             f"{category}:{name}:probability": probability,
@@ -159,14 +180,14 @@ class _Reader:
         mod = self._mod(kind, name)
         return {key: _definition(key, text, rule, mod) for key, text in sides.items()}
 
-    def _mask(self, kind: str, prototype: Raw) -> Raw:
+    def _mask(self, kind: str, prototype: Unchecked) -> Unchecked:
         return table(prototype.get("collision_mask") or self._default_masks.get(kind))
 
-    def _layers(self, kind: str, prototype: Raw) -> frozenset[str]:
+    def _layers(self, kind: str, prototype: Unchecked) -> frozenset[str]:
         mask = self._mask(kind, prototype)
         return frozenset(name for name, on in table(mask.get("layers")).items() if on)
 
-    def _map_color(self, kind: str, prototype: Raw) -> Color | None:
+    def _map_color(self, kind: str, prototype: Unchecked) -> Color | None:
         if kind in ENEMY_TYPES:
             choices = [prototype.get("enemy_map_color"), self._chart.get("default_enemy_color")]
         else:
@@ -175,9 +196,9 @@ class _Reader:
             choices += [self._chart.get("default_friendly_color")] * (kind not in _CATEGORIES)
         return next((_color(choice) for choice in choices if choice), None)
 
-    def _placeable(self, kind: str, name: str, prototype: Raw) -> Placeable:
+    def _placeable(self, kind: str, name: str, prototype: Unchecked) -> Placeable:
         rule = prototype["autoplace"]
-        allowed = rule.get("tile_restriction") or ()
+        anywhere, transitions = _restriction(rule)
         return Placeable(
             name=name,
             type=kind,
@@ -190,14 +211,14 @@ class _Reader:
             clearance=_box(
                 prototype.get("map_generator_bounding_box") or prototype.get("collision_box")
             ),
-            tile_restriction=frozenset(tile for tile in allowed if isinstance(tile, str)),
+            tile_restriction=anywhere.union(transitions),
             off_grid="placeable-off-grid" in (prototype.get("flags") or ()),
             attempts=int(rule.get("placement_density", 1)),
             chequered=kind == "resource" and bool(prototype.get("map_grid", True)),
             removes_cliffs=kind == "resource" and prototype.get("cliff_removal_probability", 1) > 0,
         )
 
-    def _cliff(self, name: str, prototype: Raw) -> CliffPrototype:
+    def _cliff(self, name: str, prototype: Unchecked) -> CliffPrototype:
         return CliffPrototype(
             name=name,
             color=self._map_color("cliff", prototype),
@@ -211,7 +232,13 @@ class _Reader:
         )
 
 
-def _tile_rule(prototype: Raw) -> TileRule:
+def _missing_controls(content: Unchecked) -> tuple[str, ...]:
+    definitions = [content[kind] for kind in ("expressions", "functions", "autoplace")]
+    read = set(_SLIDER.findall(json.dumps(definitions, default=_as_json)))
+    return tuple(sorted(read - {*content["controls"], *CLIMATES}))
+
+
+def _tile_rule(prototype: Unchecked) -> TileRule:
     group = prototype.get("layer_group", "ground-natural")
     if group not in _LAYER_GROUPS:
         raise ValueError(f"no layer group {group!r:.60}")
@@ -219,7 +246,7 @@ def _tile_rule(prototype: Raw) -> TileRule:
     return TileRule(level, frozenset(map(str, prototype.get("allowed_neighbors") or ())))
 
 
-def _entity_rule(prototype: Raw, mask: Raw) -> EntityRule:
+def _entity_rule(prototype: Unchecked, mask: Unchecked) -> EntityRule:
     crater = None
     if ring := table(prototype.get("place_as_crater")):
         crater = Crater(
@@ -233,24 +260,37 @@ def _entity_rule(prototype: Raw, mask: Raw) -> EntityRule:
         tree_removal_probability=float(prototype.get("tree_removal_probability", 0)),
         tree_removal_distance=float(prototype.get("tree_removal_max_distance", 0)),
         crater=crater,
+        transitions=_restriction(prototype["autoplace"])[1],
     )
+
+
+def _restriction(rule: Unchecked) -> tuple[frozenset[str], dict[str, frozenset[str]]]:
+    """The tiles that are allowed anywhere, and those allowed only beside certain others."""
+    allowed = rule.get("tile_restriction") or ()
+    anywhere = frozenset(each for each in allowed if isinstance(each, str))
+    transitions: dict[str, frozenset[str]] = {}
+    for first, second in (map(str, each) for each in allowed if not isinstance(each, str)):
+        for tile, neighbor in ((first, second), (second, first)):
+            if tile not in anywhere:
+                transitions[tile] = transitions.get(tile, frozenset()) | {neighbor}
+    return anywhere, transitions
 
 
 def _digest(content: object) -> str:
     return sha256(json.dumps(content, sort_keys=True, default=_as_json).encode()).hexdigest()
 
 
-def _as_json(value: Any) -> Any:
+def _as_json(value: object) -> object:
     return sorted(value) if isinstance(value, frozenset) else vars(value)
 
 
-def _expression(value: Any) -> Expression:
+def _expression(value: object) -> Expression:
     if not isinstance(value, str | int | float):
         raise TypeError(f"an expression is text, a number or a boolean, not {value!r:.60}")
     return value
 
 
-def _definition(name: str, text: Any, holder: Raw, mod: str) -> Definition:
+def _definition(name: str, text: object, holder: Unchecked, mod: str) -> Definition:
     return Definition(
         name=name,
         expression=_expression(text),
@@ -266,17 +306,17 @@ def _definition(name: str, text: Any, holder: Raw, mod: str) -> Definition:
     )
 
 
-def _planet(name: str, prototype: Raw) -> Planet:
+def _planet(name: str, prototype: Unchecked) -> Planet:
     default_offset = 0 if name == "nauvis" else zlib.crc32(name.encode())
     offset = int(prototype.get("map_seed_offset", default_offset))
     return Planet(name, offset % 2**32, table(prototype.get("map_gen_settings")))
 
 
-def _presets(_: str, prototype: Raw) -> dict[str, dict[str, Any]]:
+def _presets(_: str, prototype: Unchecked) -> dict[str, Unchecked]:
     return {name: table(each) for name, each in prototype.items() if name not in ("type", "name")}
 
 
-def _color(value: Any) -> Color:
+def _color(value: Mapping[str, float] | Iterable[float]) -> Color:
     """Components are truncated, after scaling by 255 if none is above 1."""
     if isinstance(value, Mapping):
         parts = [value.get(key, value.get(str(at), 0)) for at, key in enumerate("rgb", 1)]

@@ -7,11 +7,11 @@ import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
-from samebits.factorio.data.model import GameData
+from samebits.factorio.data.model import GameData, Unchecked
 from samebits.factorio.data.mods import Mod
 from samebits.factorio.data.prototypes import game_data, table
+from samebits.support.children import mortal_group
 from samebits.support.errors import BadInput
 
 LUA_FOLDER = Path(__file__).with_name("lua")
@@ -25,7 +25,7 @@ _DUMP_HINT = (
 @dataclass(frozen=True)
 class Job:
     mods: list[Mod]
-    choices: dict[str, Any]
+    choices: dict[str, object]
     time_limit: float
     memory_limit: float
 
@@ -41,20 +41,22 @@ def draftsman_folder() -> Path:
 def run_stages(job: Job) -> GameData:
     out_of_time = False
     try:
-        ended = subprocess.run(
-            [sys.executable, "-P", "-m", WORKER],
-            input=pickle.dumps(job),
-            capture_output=True,
-            timeout=job.time_limit,
-            check=False,
-        )
+        with mortal_group() as group:
+            ended = subprocess.run(
+                [sys.executable, "-P", "-m", WORKER],
+                input=pickle.dumps(job),
+                capture_output=True,
+                timeout=job.time_limit,
+                check=False,
+                process_group=group,
+            )
         output, complaint = ended.stdout, ended.stderr
     except subprocess.TimeoutExpired as stopped:
         output, complaint, out_of_time = stopped.stdout or b"", b"", True
-    last: dict[str, Any] = {}
+    last: Unchecked = {}
     # Only whole lines count: the worker may have been stopped in the middle of one.
     for line in output.split(b"\n")[:-1]:
-        last |= json.loads(line)
+        last = {**last, **json.loads(line)}
     if "result" in last:
         versions = {mod.name: mod.version for mod in job.mods if mod.name != "core"}
         return game_data(last["result"]["raw"], table(last["result"]["changed_by"]), versions)
@@ -65,7 +67,7 @@ def run_stages(job: Job) -> GameData:
             f"{place}: still running at the limit of {job.time_limit:g} s",
             hint="Raise it with --lua-seconds.",
         )
-    if last.get("error") == "not enough memory":
+    if "out_of_memory" in last:
         raise BadInput(
             f"{place}: needs more than the limit of {job.memory_limit:g} MiB",
             hint="Raise it with --lua-memory.",

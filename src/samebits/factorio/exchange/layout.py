@@ -1,6 +1,13 @@
-"""The layout of an inflated map exchange string, between its version and its checksum."""
+"""The layouts of an inflated map exchange string, between its version and its checksum.
+
+A string has no field names or lengths, so a field that a version adds or drops moves all that
+follows. The tables here list every field that any version has, and `LAYOUTS` says which of them
+each run of versions lacks. The map-gen settings come first and are the same in all of 2.x.
+"""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
 
 from samebits.factorio.exchange.codecs import (
     F32,
@@ -8,6 +15,7 @@ from samebits.factorio.exchange.codecs import (
     FLAG,
     POSITION,
     TEXT,
+    U8,
     U32,
     Codec,
     listed,
@@ -16,9 +24,11 @@ from samebits.factorio.exchange.codecs import (
     raw_bytes,
     record,
 )
+from samebits.factorio.versions import Version
+
+Fields: TypeAlias = Mapping[str, "Codec | Fields"]
 
 DISPATCH_COOLDOWN = "build_base_unit_dispatch_cooldown"
-FIRST_WITH_DISPATCH_COOLDOWN = (2, 1, 14)
 # Fields that the game's JSON leaves out, with the values that every known string has.
 UNNAMED_FIELDS = {
     "area_to_generate_at_start": {
@@ -30,7 +40,9 @@ UNNAMED_FIELDS = {
 }
 
 _SLIDERS = named(record({"frequency": F32, "size": F32, "richness": F32}))
-_MAP_GEN_SETTINGS = {
+_MAP_GEN_SETTINGS: Fields = {
+    "terrain_segmentation": F32,
+    "water": F32,
     "autoplace_controls": _SLIDERS,
     "autoplace_settings": named(record({"treat_missing_as_default": FLAG, "settings": _SLIDERS})),
     "default_enable_all_autoplace_controls": FLAG,
@@ -45,16 +57,14 @@ _MAP_GEN_SETTINGS = {
     "no_enemies_mode": FLAG,
     "starting_points": listed(POSITION),
     "property_expression_names": named(TEXT),
-    "cliff_settings": record(
-        {
-            "name": TEXT,
-            "control": TEXT,
-            "cliff_elevation_0": F32,
-            "cliff_elevation_interval": F32,
-            "cliff_smoothing": F32,
-            "richness": F32,
-        }
-    ),
+    "cliff_settings": {
+        "name": TEXT,
+        "control": TEXT,
+        "cliff_elevation_0": F32,
+        "cliff_elevation_interval": F32,
+        "cliff_smoothing": F32,
+        "richness": F32,
+    },
     "territory_settings": raw_bytes(1),
 }
 _POLLUTION = {
@@ -70,6 +80,12 @@ _POLLUTION = {
     "pollution_restored_per_tree_damage": F64,
     "max_pollution_to_restore_trees": F64,
     "enemy_attack_pollution_consumption_modifier": F64,
+}
+_STEERING = {
+    "radius": F64,
+    "separation_factor": F64,
+    "separation_force": F64,
+    "force_unit_fuzzy_goto_behavior": FLAG,
 }
 _ENEMY_EVOLUTION = {
     "enabled": FLAG,
@@ -93,6 +109,7 @@ _ENEMY_EXPANSION = {
     "evolution_group_size_factor": F64,
     "min_expansion_cooldown": U32,
     "max_expansion_cooldown": U32,
+    DISPATCH_COOLDOWN: U32,
 }
 _UNIT_GROUP = {
     "min_group_gathering_time": U32,
@@ -150,24 +167,82 @@ _ASTEROIDS = {
 }
 
 
-def _optionals(fields: Mapping[str, Codec]) -> Codec:
-    return record({key: optional(codec) for key, codec in fields.items()})
+def _optionals(fields: Mapping[str, Codec]) -> Fields:
+    return {key: optional(codec) for key, codec in fields.items()}
 
 
-def layout(*, with_dispatch_cooldown: bool) -> Codec:
-    later = {DISPATCH_COOLDOWN: U32} if with_dispatch_cooldown else {}
-    map_settings = {
-        "pollution": _optionals(_POLLUTION),
-        "enemy_evolution": _optionals(_ENEMY_EVOLUTION),
-        "enemy_expansion": _optionals(_ENEMY_EXPANSION | later),
-        "unit_group": _optionals(_UNIT_GROUP),
-        "path_finder": _optionals(_PATH_FINDER),
-        "max_failed_behavior_count": U32,
-        "difficulty_settings": record(
-            {"technology_price_multiplier": F64, "spoil_time_modifier": F64}
-        ),
-        "asteroids": _optionals(_ASTEROIDS),
-    }
-    return record(
-        {"map_gen_settings": record(_MAP_GEN_SETTINGS), "map_settings": record(map_settings)}
-    )
+_MAP_SETTINGS: Fields = {
+    "pollution": _optionals(_POLLUTION),
+    "steering": {"default": _optionals(_STEERING), "moving": _optionals(_STEERING)},
+    "enemy_evolution": _optionals(_ENEMY_EVOLUTION),
+    "enemy_expansion": _optionals(_ENEMY_EXPANSION),
+    "unit_group": _optionals(_UNIT_GROUP),
+    "path_finder": _optionals(_PATH_FINDER),
+    "max_failed_behavior_count": U32,
+    "difficulty_settings": {
+        "recipe_difficulty": U8,
+        "technology_difficulty": U8,
+        "technology_price_multiplier": F64,
+        "research_queue_setting": U8,
+        "spoil_time_modifier": F64,
+    },
+    "asteroids": _optionals(_ASTEROIDS),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    first: Version
+    last: Version
+    lacks: frozenset[str]
+    """Names of fields, at any depth."""
+
+    @property
+    def map_gen_fields(self) -> dict[str, Codec]:
+        return self._present(_MAP_GEN_SETTINGS)
+
+    @property
+    def map_fields(self) -> dict[str, Codec]:
+        return self._present(_MAP_SETTINGS)
+
+    def _present(self, fields: Fields) -> dict[str, Codec]:
+        return {
+            key: field if isinstance(field, Codec) else record(self._present(field))
+            for key, field in fields.items()
+            if key not in self.lacks
+        }
+
+    def fitted(self, settings: Mapping[str, object]) -> dict[str, object]:
+        """Map settings without the fields that only other versions have."""
+        return {
+            key: self.fitted(value) if isinstance(value, Mapping) else value
+            for key, value in settings.items()
+            if key not in self.lacks
+        }
+
+
+_ONLY_1_1 = frozenset(
+    {"terrain_segmentation", "water"}
+    | {"recipe_difficulty", "technology_difficulty", "research_queue_setting"}
+)
+_SINCE_2_0 = frozenset(
+    {"no_enemies_mode", "control", "cliff_smoothing", "territory_settings"}
+    | {"spoil_time_modifier", "asteroids"}
+)
+_SINCE_2_1 = {"min_expansion_distance", "evolution_group_size_factor", DISPATCH_COOLDOWN}
+_GONE_IN_2_1 = _ONLY_1_1 | {"steering"}
+_ANY = 0xFFFF
+NEWEST_KNOWN = (2, 1, 25)
+# No string of 2.1.13 or 2.1.18 is known, so each is in two runs, with the shorter layout first.
+LAYOUTS = (
+    Layout((0, 0, 0), (1, _ANY, _ANY), _SINCE_2_0 | _SINCE_2_1),
+    Layout((2, 0, 0), (2, 0, _ANY), _ONLY_1_1 | _SINCE_2_1),
+    Layout((2, 1, 0), (2, 1, 13), _GONE_IN_2_1 | {DISPATCH_COOLDOWN}),
+    Layout((2, 1, 18), (_ANY, _ANY, _ANY), _GONE_IN_2_1 | {"max_pollution_to_restore_trees"}),
+    Layout((2, 1, 13), (2, 1, 18), _GONE_IN_2_1),
+)
+
+
+def layouts_of(version: Version) -> list[Layout]:
+    """The one or two layouts that a version may have."""
+    return [layout for layout in LAYOUTS if layout.first <= version[:3] <= layout.last]

@@ -8,32 +8,35 @@ import struct
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from samebits.factorio.binary import Malformed, Reader
-from samebits.factorio.data.loading import load_data
-from samebits.factorio.data.model import GameData
+from samebits.factorio.data.loader import load_data
+from samebits.factorio.data.model import GameData, Unchecked
+from samebits.factorio.exchange.codecs import read_record, record
 from samebits.factorio.exchange.layout import (
     DISPATCH_COOLDOWN,
-    FIRST_WITH_DISPATCH_COOLDOWN,
+    NEWEST_KNOWN,
     UNNAMED_FIELDS,
-    layout,
+    layouts_of,
 )
-from samebits.factorio.map_gen import DEFAULT_SLIDERS, DEFAULTS, checked_layer, laid_over
+from samebits.factorio.map_gen import DEFAULT_SLIDERS, DEFAULTS, Layer, checked_layer, laid_over
+from samebits.factorio.versions import mismatch, version_key
 from samebits.support.errors import BadInput
 from samebits.support.files import MIB, StrPath, read_text, record_fields
-
-if TYPE_CHECKING:
-    from samebits.factorio.settings import MapSettings
 
 SIZE_LIMIT = 4 * MIB
 _SHORTEST_STRING = 200
 _PLACE = "the exchange string"
 _HEADER = struct.Struct("<4Hx")
 _WORD = struct.Struct("<I")
-# The newest versions that are known to write each of the two layouts.
+_ZLIB_HEADER_SIZE = 2
+# The game takes older strings and refuses newer ones, so a new string claims an early version.
 _VERSION_WITHOUT_COOLDOWN, _VERSION_WITH_COOLDOWN = "2.1.12.2", "2.1.14.1"
+# For a dump of 2.0, which does not state its version: that of the earliest string that is known.
+_VERSION_OF_2_0 = "2.0.47"
+# The key of map settings whose layout is not known. They are kept as hex, to be written back.
+_UNREAD = "unread_map_settings"
 # The engine's own defaults, which the map-settings prototype does not state.
 _ENGINE_MAP_SETTINGS = {
     "pollution": {"max_pollution_to_restore_trees": 20},
@@ -71,29 +74,37 @@ def _inflated(pasted: str) -> bytes:
     digits = _base64_of(pasted)
     if not digits or re.match(r"\W*0e", pasted):
         raise BadInput("this is not a map exchange string", "One begins with >>> and ends in <<<.")
-    inflater = zlib.decompressobj()
+    # zlib has one error for everything, so its checksum is compared here, to be named as such.
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    packed = base64.b64decode(digits[: len(digits) - (len(digits) % 4 == 1)] + "==")
     try:
-        packed = base64.b64decode(digits[: len(digits) - (len(digits) % 4 == 1)] + "==")
-        content = inflater.decompress(packed, SIZE_LIMIT)
+        content = inflater.decompress(packed[_ZLIB_HEADER_SIZE:], SIZE_LIMIT)
     except zlib.error as error:
-        problem = "has a bad checksum" if "check" in str(error) else "is damaged"
-        raise BadInput(f"{_PLACE} {problem} ({error})", _COPY_AGAIN) from None
+        raise BadInput(f"{_PLACE} is damaged ({error})", _COPY_AGAIN) from None
     if len(content) == SIZE_LIMIT:
         raise BadInput(f"{_PLACE} inflates past the limit of {SIZE_LIMIT // MIB} MiB")
-    if not inflater.eof or len(content) < _HEADER.size + _WORD.size:
+    checksum = inflater.unused_data[: _WORD.size]
+    if len(checksum) < _WORD.size or len(content) < _HEADER.size + _WORD.size:
         raise BadInput(f"{_PLACE} is cut short", _COPY_AGAIN)
+    if int.from_bytes(checksum) != zlib.adler32(content):
+        raise BadInput(f"{_PLACE} has a bad checksum", _COPY_AGAIN)
     return content
 
 
-def decode_exchange(string: str, *, data: GameData | None = None) -> dict[str, Any]:
+def decode_exchange(string: str, *, data: GameData | None = None) -> Layer:
     """`map_gen_settings` and `map_settings` as the game's JSON has them, and `version`.
 
     The game adds each control that it knows and the string leaves out. Given `data`, so does this,
     and lists them in `implied_controls`, so that the result encodes to the same string.
+    Map settings in an unknown layout are left empty, with their bytes in `unread_map_settings`.
     """
     decoded = _decode(string)
     map_gen = decoded["map_gen_settings"]
-    if data is not None and map_gen["default_enable_all_autoplace_controls"]:
+    if (
+        data
+        and is_drawable(decoded["version"])
+        and map_gen["default_enable_all_autoplace_controls"]
+    ):
         stated = map_gen["autoplace_controls"]
         if implied := sorted(data.controls.keys() - stated.keys()):
             filled = stated | {name: dict.fromkeys(DEFAULT_SLIDERS, 1) for name in implied}
@@ -102,45 +113,91 @@ def decode_exchange(string: str, *, data: GameData | None = None) -> dict[str, A
     return decoded
 
 
-def _decode(string: str) -> dict[str, Any]:
+def _decode(string: str) -> Layer:
     content = _inflated(string)
     body, checksum = content[: -_WORD.size], content[-_WORD.size :]
     if _WORD.pack(zlib.crc32(body)) != checksum:
         raise BadInput(f"{_PLACE} has a bad checksum", _COPY_AGAIN)
     numbers = _HEADER.unpack_from(body)
     version = ".".join(map(str, numbers))
-    expected = numbers >= FIRST_WITH_DISPATCH_COOLDOWN
-    for with_cooldown in (expected, not expected):
-        with suppress(Malformed):
-            return _read(body[_HEADER.size :], with_cooldown) | {"version": version}
-    raise BadInput(
-        f"{_PLACE} is from Factorio {version}, and does not have the layout of 2.1.9 to 2.1.14",
-        hint="Import it in Factorio 2.1 and export it again, or give the settings as JSON.",
-    )
-
-
-def _read(body: bytes, with_cooldown: bool) -> dict[str, Any]:
-    reader = Reader(body, _PLACE)
-    decoded: dict[str, Any] = layout(with_dispatch_cooldown=with_cooldown).read(reader)
-    if reader.remaining:
-        raise reader.malformed("bytes are left over")
+    reader, layouts = Reader(body[_HEADER.size :], _PLACE), layouts_of(numbers)
+    try:
+        map_gen = read_record(layouts[0].map_gen_fields, reader)
+    except Malformed as error:
+        raise BadInput(
+            f"{error.message}. It is from Factorio {version}, and has none of the layouts of 1.1 "
+            "to {}.{}.{}".format(*NEWEST_KNOWN),
+            hint="Import it in the game and export it again, or give the settings as JSON.",
+        ) from None
     for key, usual in UNNAMED_FIELDS.items():
-        if decoded["map_gen_settings"][key] == usual:
-            del decoded["map_gen_settings"][key]
-    return decoded
+        if map_gen.get(key) == usual:
+            del map_gen[key]
+    decoded = {"map_gen_settings": map_gen, "map_settings": {}, "version": version}
+    rest = reader.take(reader.remaining)
+    for layout in layouts:
+        reader = Reader(rest, _PLACE)
+        with suppress(Malformed):
+            map_settings = read_record(layout.map_fields, reader)
+            if not reader.remaining:
+                return decoded | {"map_settings": map_settings}
+    if not is_drawable(version):
+        # Only in 2.x is the first part known to keep its layout while the second changes.
+        raise BadInput(f"{_PLACE} is from Factorio {version}, and does not have the layout of 1.1")
+    return decoded | {_UNREAD: rest.hex()}
 
 
-def _with_defaults(map_settings: Mapping[str, Any], data: GameData) -> dict[str, Any]:
+def is_drawable(version: str) -> bool:
+    return version_key(version) >= (2,)
+
+
+def version_notes(decoded: Mapping[str, object], data: GameData) -> list[str]:
+    """What a user should know before trusting a map of this string, drawn from `data`."""
+    version, notes = str(decoded["version"]), []
+    if other_series := mismatch(f"{_PLACE} is from", version, data.version):
+        notes.append(other_series)
+    if version_key(version) > NEWEST_KNOWN:
+        notes.append(
+            f"{_PLACE} is from Factorio {version}, which is newer than "
+            "{}.{}.{}, the last that is known. ".format(*NEWEST_KNOWN)
+            + f"Its map is drawn from its map-gen settings and the game data of {data.version}"
+        )
+    if _UNREAD in decoded:
+        notes.append(
+            f"only the map-gen settings of {_PLACE} are read. What follows them (pollution, "
+            f"evolution and the like) has a layout that is not known for Factorio {version}"
+        )
+    return notes
+
+
+def _defaults(data: GameData) -> Layer:
     stated = {key: it for key, it in data.map_settings.items() if key not in _LABELS}
-    return laid_over(laid_over(_ENGINE_MAP_SETTINGS, stated), map_settings)
+    return laid_over(_ENGINE_MAP_SETTINGS, stated)
+
+
+def _version_to_write(map_settings: Unchecked, data: GameData) -> str:
+    """A version that the game of `data` accepts, and whose layout holds these settings."""
+    if version_key(data.version) < (2, 1):
+        return data.mods.get("base", _VERSION_OF_2_0)
+    expansion = map_settings.get("enemy_expansion") or {}
+    if not _has_every_group(map_settings, data):
+        expansion = expansion | data.map_settings.get("enemy_expansion", {})
+    if DISPATCH_COOLDOWN in expansion:
+        return _VERSION_WITH_COOLDOWN
+    own = data.mods.get("base", _VERSION_WITHOUT_COOLDOWN)
+    return min(_VERSION_WITHOUT_COOLDOWN, own, key=version_key)
+
+
+def _has_every_group(map_settings: Unchecked, data: GameData) -> bool:
+    return map_settings.keys() >= data.map_settings.keys() - _LABELS - {"steering", "asteroids"}
 
 
 def encode_exchange(
-    settings: Mapping[str, Any], *, data: GameData | None = None, seed: int | None = None
+    settings: Unchecked, *, data: GameData | None = None, seed: int | None = None
 ) -> str:
     """The string for what `decode_exchange` returns, or for bare map-gen settings.
 
-    If a group of map settings is left out, `data` or else the stock data supplies the defaults.
+    It has the layout of its `version`, or else one that the game of `data` reads. If a group of
+    map settings is left out, `data` or else the stock data supplies the defaults.
     """
     if not isinstance(settings, Mapping):
         raise BadInput(f"the settings must be a JSON object, not {settings!r:.60}")
@@ -149,19 +206,31 @@ def encode_exchange(
             settings = {"map_gen_settings": settings}
         map_settings = settings.get("map_settings") or {}
         data = data or load_data()
-        if not map_settings.keys() >= data.map_settings.keys() - _LABELS:
-            map_settings = _with_defaults(map_settings, data)
-        with_cooldown = DISPATCH_COOLDOWN in map_settings["enemy_expansion"]
-        usual = _VERSION_WITH_COOLDOWN if with_cooldown else _VERSION_WITHOUT_COOLDOWN
-        header = _header(settings.get("version", usual))
-        map_gen = _complete(settings["map_gen_settings"])
+        version = settings.get("version", _version_to_write(map_settings, data))
+        header, layouts = _header(version), layouts_of(version_key(version))
+        layout = next((it for it in layouts if it.fitted(map_settings) == map_settings), layouts[0])
+        given = settings["map_gen_settings"]
+        if is_drawable(version):
+            map_gen = _complete(given)
+        else:
+            map_gen = {**layout.fitted(UNNAMED_FIELDS), **given}
         if seed is not None:
             map_gen["seed"] = seed
         for name in settings.get("implied_controls", ()):
             if map_gen["autoplace_controls"].get(name) == DEFAULT_SLIDERS:
                 del map_gen["autoplace_controls"][name]
-    whole = {"map_gen_settings": map_gen, "map_settings": map_settings}
-    return _framed(header + layout(with_dispatch_cooldown=with_cooldown).write(whole, "settings"))
+        body = header + record(layout.map_gen_fields).write(map_gen, "settings.map_gen_settings")
+        if _UNREAD in settings:
+            if map_settings:
+                raise BadInput(f"map_settings cannot be given together with {_UNREAD}")
+            return _framed(body + bytes.fromhex(settings[_UNREAD]))
+        # The data of one version has no defaults for a group that only another has.
+        empty = layout.fitted({"steering": {"default": {}, "moving": {}}, "asteroids": {}})
+        is_whole = _has_every_group(map_settings, data) and map_settings.keys() >= empty.keys()
+        if not is_whole:
+            map_settings = laid_over(empty | layout.fitted(_defaults(data)), map_settings)
+        place = f"Factorio {version}: settings.map_settings"
+        return _framed(body + record(layout.map_fields).write(map_settings, place))
 
 
 def _framed(body: bytes) -> str:
@@ -176,7 +245,7 @@ def _header(version: str) -> bytes:
         raise BadInput(f"{version!r} is not a version such as 2.1.14.1") from None
 
 
-def _complete(given: Mapping[str, Any]) -> dict[str, Any]:
+def _complete(given: Unchecked) -> Layer:
     """Map-gen settings with every field that a string holds."""
     unnamed = {key: given.get(key, usual) for key, usual in UNNAMED_FIELDS.items()}
     layer = checked_layer({k: v for k, v in given.items() if k not in unnamed}, "map generation")
@@ -198,15 +267,21 @@ def _complete(given: Mapping[str, Any]) -> dict[str, Any]:
     return whole
 
 
-def _full_sliders(controls: Mapping[str, Any]) -> dict[str, Any]:
+def _full_sliders(controls: Unchecked) -> Layer:
     return {name: DEFAULT_SLIDERS | sliders for name, sliders in controls.items()}
 
 
-def strings_for_seeds(data: GameData, settings: "MapSettings") -> Callable[[int], str]:
-    """From a map seed to the string that starts a new game with the choices behind `settings`."""
-    every_control: dict[str, Any] = {"autoplace_controls": {name: {} for name in data.controls}}
-    chosen = laid_over({"map_gen_settings": every_control}, settings.choices)
+def strings_for_seeds(data: GameData, choices: Layer) -> Callable[[int], str]:
+    """From a map seed to the string that starts a new game with `MapSettings.choices`."""
+    every_control: Layer = {"autoplace_controls": {name: {} for name in data.controls}}
+    chosen = laid_over({"map_gen_settings": every_control}, choices)
     chosen["map_gen_settings"] |= {"tiles_removed": []}
+    # The choices may come from a string of another version than the data's.
+    with record_fields("the map settings"):
+        stated = chosen.get("map_settings", {})
+        chosen["version"] = _version_to_write(stated, data)
+        layout = layouts_of(version_key(chosen["version"]))[0]
+        chosen["map_settings"] = layout.fitted(laid_over(_defaults(data), stated))
     # A search asks for thousands a second, so the body is laid out once, around the seed.
     first, second = (_inflated(encode_exchange(chosen, data=data, seed=seed)) for seed in (0, 1))
     at = next(index for index, byte in enumerate(first) if byte != second[index])
@@ -214,5 +289,5 @@ def strings_for_seeds(data: GameData, settings: "MapSettings") -> Callable[[int]
     return lambda map_seed: _framed(before + _WORD.pack(map_seed) + after)
 
 
-def string_for_seed(data: GameData, settings: "MapSettings", map_seed: int) -> str:
-    return strings_for_seeds(data, settings)(map_seed)
+def string_for_seed(data: GameData, choices: Layer, map_seed: int) -> str:
+    return strings_for_seeds(data, choices)(map_seed)

@@ -17,6 +17,7 @@ from samebits.factorio.maps.collisions import Bodies, apply_queue, clear_of_tile
 from samebits.factorio.maps.rolls import Rows
 from samebits.factorio.maps.shapes import reach_of, shapes_of
 from samebits.factorio.maps.tiles import Terrain, Tiles
+from samebits.factorio.maps.transitions import with_transitions
 from samebits.factorio.surface import Surface
 from samebits.factorio.tape.program import Program
 
@@ -111,6 +112,7 @@ class Placer:
         self._resources = [each for each in self.kinds if each.type == "resource"]
         self._rules = np.array([self._rule(each) for each in self.kinds], np.int64).reshape(-1, 4)
         self._suits = terrain.suits(self.kinds)
+        self._transitions = [surface.data.entity_rules[it.name].transitions for it in self.kinds]
         self._is_needed = np.array([each in self._needed for each in self.kinds], bool)
         self._is_sparse = all(layer_of(each) in ("ore", "enemies") for each in self._needed)
 
@@ -204,12 +206,13 @@ class Placer:
             corner = chunk.left, chunk.top
             planes = self._everything.grid(*corner, CHUNK, CHUNK, threads=1, surface_seed=seed)
             ground = tiles.indices[chunk.within(tiles.area)].flatten()
-            flat = planes.reshape(len(planes), -1)
-            found.append(
-                out[: rolls.roll(flat, ground, self._suits, self._rules, corner, out)].copy()
-            )
+            flat, suits = planes.reshape(len(planes), -1), self._suits
+            if any(self._transitions):
+                around = self._terrain.over(chunk.grown(1), tiles.view, seed)
+                ground, suits = with_transitions(around, suits, self._transitions)
+            found.append(out[: rolls.roll(flat, ground, suits, self._rules, corner, out)].copy())
         rows = np.concatenate(found)
-        return rows[self._is_needed[rows[:, rolls.KIND].astype(int)]]
+        return np.asarray(rows[self._is_needed[rows[:, rolls.KIND].astype(int)]])
 
     def _chunks(self, area: Area, seed: int) -> Iterator[Area]:
         """Ore and enemies are rare, so it pays to find their chunks before rolling any dice."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from samebits.factorio.data.loading import load_data
+from samebits.factorio.data.loader import load_data
 from samebits.factorio.data.model import GameData
 from samebits.factorio.exchange.strings import strings_for_seeds
 from samebits.factorio.search.criteria import Criteria, read_criteria
@@ -39,7 +39,7 @@ class Search:
         self.unconfirmed = {name: rules for name, rules in self.plan.unconfirmed.items() if rules}
         self.no_hits: Table = np.empty((0, VALUES + len(criteria.conditions)))
         home = HOME_PLANET if HOME_PLANET in data.planets else self.planets[0]
-        self._exchange = strings_for_seeds(data, self._resolve(home))
+        self._exchange = strings_for_seeds(data, self._resolve(home).choices)
 
     @property
     def identity(self) -> dict[str, str]:

@@ -1,3 +1,4 @@
+import io
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,7 +15,7 @@ from samebits.cli.factorio_options import (
 from samebits.cli.factorio_window import PreviewFlag, parse_numbers, view_of
 from samebits.cli.output import JsonFlag, finish, show, show_json
 from samebits.support.errors import BadInput
-from samebits.support.files import refuse_overwriting
+from samebits.support.files import refuse_overwriting, unused_name, write_file
 from samebits.support.terminal import note
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from samebits.factorio.surface import Surface
 
 Report = dict[str, Any]
+_DEFAULT_OUTPUT = Path("map.png")
 
 
 @with_game_options
@@ -57,8 +59,9 @@ def command(
         typer.Option(metavar="IMAGE", help="The game's preview. Differences go to NAME.diff.png."),
     ] = None,
     output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="FILE", help="The picture to write.")
-    ] = Path("map.png"),
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="By default map.png, if that is free."),
+    ] = None,
     threads: Threads = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -74,13 +77,12 @@ def command(
         raise BadInput("--against compares with the game's preview, so it takes no --surface")
     if scale > 1 and not preview:
         raise BadInput("a surface is generated tile by tile, so --surface needs a --scale up to 1")
-    image_format(output)
+    image_format(output or _DEFAULT_OUTPUT)
     theirs = read_image(against) if against else None
     x, y = parse_numbers(center, "--center", "X,Y")
     window = Window.around((x, y), _size(size, theirs), scale)
     surface = game.surface(planet, seed)
     report: Report = {
-        "file": str(output),
         "planet": surface.settings.planet,
         "seed": surface.surface_seed,
         "save_seed": surface.map_seed,
@@ -114,24 +116,37 @@ def _size(text: str | None, theirs: "Image | None") -> tuple[int, int]:
     return size
 
 
+def _save(image: "Image", output: Path | None) -> Path:
+    """Without `output`, a file is replaced only by the very same picture."""
+    from samebits.factorio.maps.pictures import save_image
+
+    if output:
+        save_image(image, output)
+        return output
+    png = io.BytesIO()
+    image.save(png, "PNG", compress_level=3)
+    output = unused_name(_DEFAULT_OUTPUT, png.getvalue())
+    write_file(output, png.getvalue())
+    return output
+
+
 def _draw_field(
     surface: "Surface",
     window: "Window",
     expression: str,
     limits: str | None,
-    output: Path,
+    output: Path | None,
     threads: int | None,
 ) -> Report:
     from samebits.factorio.maps.heat_map import draw_field
-    from samebits.factorio.maps.pictures import save_image
 
     low, high = parse_numbers(limits or "0,0", "--range", "LOW,HIGH")
     program = surface.compile([expression], kernel="grid")
     heat = draw_field(
         program, window, expression, limits=(low, high) if limits else None, threads=threads
     )
-    save_image(heat.image, output)
     return {
+        "file": str(_save(heat.image, output)),
         "field": expression,
         "lowest": heat.lowest,
         "highest": heat.highest,
@@ -147,21 +162,22 @@ def _draw_layers(
     view: "View",
     against: Path | None,
     theirs: "Image | None",
-    output: Path,
+    output: Path | None,
     threads: int | None,
 ) -> Report:
     from samebits.factorio.maps.comparison import compare_pictures, save_marked
     from samebits.factorio.maps.layers import caveats, checked_layers
     from samebits.factorio.maps.painter import Painter
-    from samebits.factorio.maps.pictures import render, save_image
+    from samebits.factorio.maps.pictures import render
 
     layers = checked_layers(names)
     painter = Painter(surface, window, layers, view, framed=against is not None)
     terrain = painter.landscape.terrain
     image = render(painter, window, threads)
     difference = compare_pictures(image, theirs, surface, layers) if theirs else None
-    save_image(image, output)
+    output = _save(image, output)
     report = {
+        "file": str(output),
         "view": view,
         "layers": caveats(layers, window.scale, view),
         "unconfirmed": [rule.to_json() for rule in terrain.program.unconfirmed],

@@ -14,6 +14,7 @@ from samebits.cli.factorio_options import (
 )
 from samebits.cli.output import JsonFlag, show, show_json
 from samebits.support.errors import BadInput
+from samebits.support.files import unused_name
 
 
 @with_game_options
@@ -31,8 +32,9 @@ def command(
         typer.Option(min=1, max=1_000_000, metavar="N", help="Scattered points, if none is given."),
     ] = 1000,
     output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="FOLDER", help="Where to write the mod.")
-    ] = Path("probe"),
+        Path | None,
+        typer.Option("-o", "--output", metavar="FOLDER", help="By default, a new folder probe."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write a mod that captures expressions in your own copy of the game."""
@@ -43,6 +45,7 @@ def command(
         raise BadInput("give --at or --points, but not both")
     given = read_points(points) if points else [parse_point(text) for text in at or ()]
     positions = given or scattered_points(count)
+    output = output or unused_name(Path("probe"))
     mod = write_probe(game.surface(planet, seed), expressions, positions, output / "mods")
     mods = game.mods or mod.parent
     run = ["factorio", "--mod-directory", str(mods), "--create", str(output / "probe.zip")]

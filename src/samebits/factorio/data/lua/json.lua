@@ -3,11 +3,14 @@ local raw_next, type, error, tostring = next, type, error, tostring
 local format, gsub, byte, concat, sort = string.format, string.gsub, string.byte, table.concat, table.sort
 local DEPTH_LIMIT = 64
 
+local function raw_pairs(value) return raw_next, value end
+
 local function escape(character) return format("\\u%04x", byte(character)) end
 
 local function quote(text) return '"' .. gsub(text, '[%c"\\]', escape) .. '"' end
 
-local function encode(value, depth)
+-- Keys are sorted, unless `walk` is given: a `pairs` whose order they are to keep.
+local function encode(value, depth, walk)
   local kind = type(value)
   if kind == "string" then return quote(value) end
   if kind == "boolean" then return tostring(value) end
@@ -25,16 +28,16 @@ local function encode(value, depth)
     is_list = is_list and type(key) == "number" and key % 1 == 0 and key >= 1 and key <= count
   end
   if is_list and count > 0 then
-    for index = 1, count do parts[index] = encode(value[index], depth + 1) end
+    for index = 1, count do parts[index] = encode(value[index], depth + 1, walk) end
     return "[" .. concat(parts, ",") .. "]"
   end
-  for key, item in raw_next, value do
+  for key, item in (walk or raw_pairs)(value) do
     if type(key) == "string" or type(key) == "number" then
-      parts[#parts + 1] = quote(key .. "") .. ":" .. encode(item, depth + 1)
+      parts[#parts + 1] = quote(key .. "") .. ":" .. encode(item, depth + 1, walk)
     end
   end
-  sort(parts)
+  if not walk then sort(parts) end
   return "{" .. concat(parts, ",") .. "}"
 end
 
-return function(value) return encode(value, 0) end
+return function(value, walk) return encode(value, 0, walk) end

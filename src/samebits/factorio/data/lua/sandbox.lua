@@ -1,17 +1,17 @@
 -- The world that a mod's Lua sees: the game's globals, and no files, processes or Python.
 --
 -- The host's functions stay in the locals of this file, where nothing without the debug library
--- can reach them. They take and return only strings, and never raise.
+-- can reach them. They take and return only strings and numbers, and never raise.
 local host, job, chunks = ...
-local read_file, announce = host.read_file, host.announce
+local read_file, announce, with_key_order = host.read_file, host.announce, host.with_key_order
 local getinfo, traceback, metatable_of = debug.getinfo, debug.traceback, debug.getmetatable
-local raw_load, raw_next, raw_tostring, type, error, xpcall = load, next, tostring, type, error, xpcall
-local match, gsub, gmatch, floor, concat = string.match, string.gsub, string.gmatch, math.floor, table.concat
+local raw_load, raw_tostring, type, error, xpcall = load, tostring, type, error, xpcall
+local match, gsub, floor, concat = string.match, string.gsub, math.floor, table.concat
 local globals = _G
 
 local sources = {}
 local to_json = chunks.json()
-local ordered_pairs, ordered_next, remember = chunks.ordering(sources)
+local key_order = chunks.key_order()
 local attribute_changes, export = chunks.prototypes(to_json)
 
 for _, name in ipairs{"python", "io", "os", "coroutine", "dofile", "loadfile", "module"} do
@@ -19,16 +19,29 @@ for _, name in ipairs{"python", "io", "os", "coroutine", "dofile", "loadfile", "
 end
 string.dump = nil
 package = {loaded = {}}
-pairs, next = ordered_pairs, ordered_next
+pairs, next, rawset, table_size = key_order.pairs, key_order.next, key_order.rawset, key_order.size
+getmetatable, setmetatable = key_order.getmetatable, key_order.setmetatable
 debug = {
   traceback = traceback,
+  -- All but "f", which would hand out the functions on the stack.
   getinfo = function(level)
-    return getinfo(type(level) == "number" and level + 1 or level, "Sln")
+    return getinfo(type(level) == "number" and level + 1 or level, "Slnut")
   end,
 }
 
 -- Compiled chunks are refused, since crafted bytecode escapes any sandbox.
-function load(chunk, name, _, environment) return raw_load(chunk, name, "t", environment or globals) end
+local function load_text(text, name, environment)
+  -- The text as written has the right syntax errors, and stays within Lua's limits on nesting.
+  local ordered = with_key_order(text)
+  local chunk = ordered and raw_load(ordered, name, "t", environment)
+  if chunk then return chunk end
+  return raw_load(text, name, "t", environment)
+end
+
+function load(chunk, name, _, environment)
+  if type(chunk) == "string" then return load_text(chunk, name or chunk, environment or globals) end
+  return raw_load(chunk, name, "t", environment or globals)
+end
 
 -- Names from Lua 5.1 that mods still use.
 loadstring, unpack = load, table.unpack
@@ -63,40 +76,25 @@ end
 local function ignore() end
 math.randomseed, log, print, localised_print = ignore, ignore, ignore, ignore
 
-function table_size(container)
-  local count = 0
-  for _ in raw_next, container do count = count + 1 end
-  return count
-end
-
-helpers = {game_version = job.mods.base, table_to_json = to_json, write_file = ignore}
-
-function helpers.compare_versions(first, second)
-  local next_first, next_second = gmatch(first, "%d+"), gmatch(second, "%d+")
-  for _ = 1, 3 do
-    local difference = (next_first() or 0) - (next_second() or 0)
-    if difference ~= 0 then return difference < 0 and -1 or 1 end
-  end
-  return 0
-end
+helpers = chunks.helpers(host, job, to_json, load_text, chunks.formula())
 
 serpent = chunks.serpent()
 chunks.defines()
 mods, feature_flags, settings = job.mods, job.feature_flags, job.settings
-for index = 1, #job.order do remember(mods, job.order[index]) end
+key_order.set_order(mods, job.order)
 
 local function compile(mod, path)
   local text, problem = read_file(mod, path)
   if problem then error(problem, 0) end
   if not text then return nil end
   local source = "@__" .. mod .. "__/" .. path
-  sources[source] = text
-  local chunk, syntax_error = raw_load(text, source, "t", globals)
+  sources[source] = true
+  local chunk, syntax_error = load_text(text, source, globals)
   if chunk then return chunk end
   error("__" .. mod .. "__/" .. path .. (match(syntax_error, ":%d+:.*") or ": " .. syntax_error), 0)
 end
 
-local current_mod, loaded
+local current_mod, loaded = nil, {}
 
 -- The innermost running file of a mod, which need not be the direct caller: think of pcall.
 local function running_file()
@@ -144,6 +142,7 @@ function require(name)
 end
 
 -- Lua shortens long file names in its messages, so the places are listed in full.
+local described
 local function describe(problem)
   local lines = {type(problem) == "string" and problem or "error(" .. type(problem) .. ")"}
   for level = 2, 40 do
@@ -153,37 +152,20 @@ local function describe(problem)
       lines[#lines + 1] = "  at " .. match(frame.source, "@(.*)") .. ":" .. frame.currentline
     end
   end
-  return concat(lines, "\n")
+  described = concat(lines, "\n")
 end
 
 local function run_file(mod, path)
   announce(mod, path)
-  current_mod, loaded = mod, {}
+  current_mod, loaded = mod, job.shares_modules and loaded or {}
   package.loaded = loaded
   local chunk = compile(mod, path)
   if chunk then chunk() end
   return chunk ~= nil
 end
 
-local function keep_insertion_order(data)
-  local extend = data.extend
-  function data.extend(self, prototypes)
-    local list = prototypes == nil and self or prototypes
-    for index = 1, type(list) == "table" and #list or 0 do
-      local prototype = list[index]
-      if type(prototype) == "table" and type(prototype.type) == "string" and prototype.name then
-        remember(data.raw, prototype.type)
-        data.raw[prototype.type] = data.raw[prototype.type] or {}
-        remember(data.raw[prototype.type], prototype.name)
-      end
-    end
-    return extend(self, prototypes)
-  end
-end
-
-return xpcall(function()
+local succeeded, exported = xpcall(function()
   run_file("core", "lualib/dataloader.lua")
-  keep_insertion_order(data)
   for _, suffix in ipairs{".lua", "-updates.lua", "-final-fixes.lua"} do
     for index = 1, #job.order do
       local mod = job.order[index]
@@ -193,3 +175,5 @@ return xpcall(function()
   announce("", "")
   return export(data.raw, job.fields_by_type, job.placeable_fields)
 end, describe)
+-- Lua calls no handler when it runs out of memory, so that alone leaves no description.
+return succeeded, succeeded and exported or described

@@ -6,6 +6,7 @@ import typer
 
 from samebits.cli.factorio_options import GameOptions, with_game_options
 from samebits.cli.output import JsonFlag, show, show_json
+from samebits.support.terminal import note
 
 
 @with_game_options
@@ -18,7 +19,12 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Print a map exchange string's settings as the game's JSON; with --json, on one line."""
-    from samebits.factorio.exchange.strings import SIZE_LIMIT, decode_exchange, read_exchange_text
+    from samebits.factorio.exchange.strings import (
+        SIZE_LIMIT,
+        decode_exchange,
+        read_exchange_text,
+        version_notes,
+    )
 
     source = " ".join(string or ()) or game.exchange or "-"
     if source == "-":
@@ -26,6 +32,8 @@ def command(
     else:
         pasted = read_exchange_text(source)
     decoded = decode_exchange(pasted, data=game.load())
+    for text in version_notes(decoded, game.load()):
+        note(f"note: {text}")
     if as_json:
         show_json(decoded)
     else:

@@ -26,7 +26,7 @@ def command(
     has_choices = bool(game.settings or game.preset or game.exchange)
     if file is None and (has_choices or seed is not None):
         settings = game.resolve(data, "nauvis")
-        string = string_for_seed(data, settings, map_seed_of(seed, settings))
+        string = string_for_seed(data, settings.choices, map_seed_of(seed, settings))
     elif has_choices:
         raise BadInput("give a file, or --settings, --preset and --exchange, but not both")
     else:

@@ -2,9 +2,11 @@
 
 import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from samebits.factorio.data.caveats import notes_on_mods, notes_on_prototypes
 from samebits.factorio.data.mod_settings import read_choices
 from samebits.factorio.data.model import GameData
 from samebits.factorio.data.mods import enabled_mods
@@ -14,7 +16,7 @@ from samebits.support import cache
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath, read_json
 from samebits.support.fingerprint import source_fingerprint
-from samebits.support.terminal import progress
+from samebits.support.terminal import note, progress
 
 _SHELF = "factorio-data"
 _DATA_FOLDERS = (".", "data", "Contents/data", "factorio.app/Contents/data")
@@ -52,17 +54,28 @@ def load_data(
     key = repr((source_fingerprint(__name__), source_fingerprint(WORKER), expansion, stamps))
     if stored := cache.load(_SHELF, key):
         cached: GameData = pickle.loads(stored)
+        _tell(cached.notes)
         return cached
+    on_mods: list[str] = []
     if source.is_file():
         loaded = _read_dump(source)
     else:
         saved = folder / "mod-settings.dat" if folder else None
         choices = read_choices(saved) if saved and saved.is_file() else {}
         chosen = enabled_mods(source, folder, expansion=expansion)
+        # These come first, since they may be the reason for a Lua error.
+        _tell(on_mods := notes_on_mods(chosen))
         with progress("Loading Factorio's data"):
             loaded = run_stages(Job(chosen, choices, time_limit, memory_limit))
+    _tell(on_prototypes := notes_on_prototypes(loaded))
+    loaded = replace(loaded, notes=(*on_mods, *on_prototypes))
     cache.store(_SHELF, key, pickle.dumps(loaded))
     return loaded
+
+
+def _tell(notes: Iterable[str]) -> None:
+    for text in notes:
+        note(f"note: {text}")
 
 
 def _source(data: StrPath | None) -> Path:
