@@ -57,6 +57,11 @@ class Tool:
 
 
 C_COMPILER = Tool(("cc", "gcc", "clang"), "Install gcc or clang, or name a compiler in CC.", "CC")
+CPP_COMPILER = Tool(
+    ("c++", "g++", "clang++"), "Install g++ or clang, or name a compiler in CXX.", "CXX"
+)
+CLANG = Tool(("clang",), "Install clang, or run: pip install 'samebits[zig]'", "CLANG")
+CARGO = Tool(("cargo",), "Install Rust with rustup, or your system's cargo package.")
 RUST_COMPILER = Tool(("rustc",), "Install Rust with rustup, or your system's rustc package.")
 NODE = Tool(("node",), "Install Node.js, which most systems package as nodejs.")
 

@@ -1,0 +1,65 @@
+"""Calls into the library for something other than arithmetic: memory, output, failure."""
+
+import re
+from collections.abc import Sequence
+
+from samebits.ir.expressions import Const, Expr, Load
+from samebits.ir.operators import Operator as Op
+from samebits.ir.statements import FaultKind, Store
+from samebits.ir.types import I8, I64
+from samebits.ports.languages.llvm.emitter import MEMORY, Emitter, Words
+from samebits.ports.languages.llvm.memory import Bounded, Mark
+from samebits.ports.languages.llvm.pointers import COPIES, FILLS, is_one_of
+
+FAILURES = re.compile(
+    r"abort|exit|_Exit|__assert_fail|__assert_rtn|_wassert|llvm\.trap|_ZSt9terminatev"
+    r"|_ZSt\d+__glibcxx_assert_fail.*"
+)
+THROWS = re.compile(r"__cxa_allocate_exception|__cxa_throw|_ZSt\d+__throw_.*")
+WITHOUT_EFFECT = re.compile(
+    r"printf|puts|putchar|free|_Zd[la]Pvm?|__cxa_atexit|_ZNSt8ios_base4InitC1Ev"
+    r"|llvm\.(assume|invariant\.start.*|prefetch.*)|_[ZR].*3std2io5stdio(6_print|7_eprint).*"
+)
+"""They change nothing that the function can read, except through their own result."""
+_ALLOCATIONS = ("malloc", "calloc", "_Znwm", "_Znam")
+_HEAP_SIZE = 1 << 18
+"""In bytes. Nothing is reused after `free`, and every row pays for a copy of it."""
+_HEAP_ALIGNMENT = 16
+
+
+class MemoryCalls:
+    def __init__(self, out: Emitter) -> None:
+        self._out = out
+        self.heap: Bounded | None = None
+        """Its first word holds the address of the first free byte."""
+
+    def call(self, name: str, arguments: Sequence[Words]) -> Words | None:
+        """None if it is not one of these."""
+        out = self._out
+        if is_one_of(name, COPIES):
+            out.copy(arguments[0], arguments[1], out.resize(arguments[2][0], I64))
+        elif is_one_of(name, FILLS):
+            out.fill(arguments[0], arguments[1][0], out.resize(arguments[2][0], I64))
+        elif name in _ALLOCATIONS and out.is_checked:
+            return self._allocate([each[0] for each in arguments], is_cleared=name == "calloc")
+        elif not is_one_of(name, ["llvm.threadlocal.address"]):
+            return None
+        return arguments[0]
+
+    def _allocate(self, factors: Sequence[Expr], *, is_cleared: bool) -> Words:
+        out, reason = self._out, f"a heap of more than {_HEAP_SIZE:,} bytes is not modelled"
+        if self.heap is None:
+            self.heap = out.image.allocate(_HEAP_SIZE, bytes([Mark.UNSET]) * _HEAP_SIZE)
+            out.image.put_word(self.heap[1], self.heap[1] + _HEAP_ALIGNMENT)
+        for factor in factors:
+            out.fault_if(out.apply(Op.UGT, factor, _HEAP_SIZE), FaultKind.UNTRANSLATED, reason)
+        size = out.named(out.apply(Op.MUL, *factors) if is_cleared else factors[0])
+        top = Const(self.heap[1], I64)
+        start = out.named(Load(MEMORY, top, I64))
+        end = out.named(out.apply(Op.ADD, start, size))
+        out.fault_if(out.apply(Op.UGT, end, self.heap[2]), FaultKind.UNTRANSLATED, reason)
+        beyond = out.apply(Op.ADD, end, _HEAP_ALIGNMENT)
+        out.add(Store(MEMORY, top, out.apply(Op.AND, beyond, -_HEAP_ALIGNMENT)))
+        if is_cleared:
+            out.fill((start, start, end), Const(0, I8), size)
+        return start, start, end

@@ -1,0 +1,217 @@
+"""The functions that have no body in the compiled files: LLVM's intrinsics, and C's library.
+
+One that IEEE 754 or the language fixes exactly, such as `sqrtf`, becomes operators. One whose last
+bits depend on the library, such as `sinf`, becomes an `Intrinsic` under its C name, and its model
+calls this machine's library, as the real build does.
+"""
+
+import ctypes
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+
+from samebits.bits.softfloat import Rounding
+from samebits.ir import build
+from samebits.ir.expressions import Const, Expr, Intrinsic, Operation
+from samebits.ir.operators import Operator as Op
+from samebits.ir.semantics import Evaluator
+from samebits.ir.statements import FaultKind
+from samebits.ir.types import F32, F64, I32, INTEGER_OF_SIZE, Type
+from samebits.ports.languages.llvm.arithmetic import float_constant, overflows, to_integer
+from samebits.ports.languages.llvm.emitter import Emitter, Words
+from samebits.symbolic.terms import Unmodelled
+
+_ONE_OPERAND = (
+    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+    "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", "erf", "erfc", "tgamma",
+)  # fmt: skip
+_TWO_OPERANDS = ("atan2", "pow", "hypot", "fmod", "remainder", "fdim", "nextafter")
+_SCALINGS = ("ldexp", "scalbn")
+_EXACT = {"sqrt": (Op.FSQRT, 1), "fabs": (Op.FABS, 1), "fma": (Op.FMA, 3)}
+_ROUNDINGS = {"floor": Rounding.DOWN, "ceil": Rounding.UP, "trunc": Rounding.ZERO}
+_ROUNDINGS |= {"round": Rounding.AWAY} | dict.fromkeys(
+    ("rint", "nearbyint", "roundeven"), Rounding.NEAREST
+)
+_TO_INTEGER = {"lrint": "rint", "llrint": "rint", "lround": "round", "llround": "round"}
+_EXTREMES = {"fmin": Op.FLT, "minnum": Op.FLT, "minimumnum": Op.FLT}
+_EXTREMES |= {"fmax": Op.FGT, "maxnum": Op.FGT, "maximumnum": Op.FGT}
+_INTEGER_EXTREMES = {"smin": Op.SLT, "smax": Op.SGT, "umin": Op.ULT, "umax": Op.UGT}
+_CHECKED = re.compile(r"([su])(add|sub|mul)\.(with\.overflow|sat)")
+_TYPE_SUFFIXES = re.compile(r"(\.[ifpv]\d\w*)+$")
+_C_TYPES = {F32: ctypes.c_float, F64: ctypes.c_double, I32: ctypes.c_int32}
+NO_SIGNALLING_NAN = "No signalling NaN reaches a minimum or a maximum, on which libraries differ."
+
+
+class Library:
+    def __init__(self, out: Emitter) -> None:
+        self._out = out
+        self.models: dict[str, Evaluator] = {}
+        self.assumptions: set[str] = set()
+
+    def call(self, symbol: str, operands: Sequence[Expr], results: Sequence[Type]) -> Words:
+        """Raises `Unmodelled` for a function that is not known, or not with these types."""
+        is_intrinsic = symbol.startswith("llvm.")
+        name = _TYPE_SUFFIXES.sub("", symbol.removeprefix("llvm."))
+        words: Words | None = None
+        if operands and operands[0].type.is_float and len(results) == 1:
+            suffix = "" if is_intrinsic else {F32: "f", F64: ""}.get(operands[0].type, "l")
+            if name.endswith(suffix):
+                word = self._of_floats(name.removesuffix(suffix), operands, results[0])
+                words = word and (word,)
+        elif operands and (is_intrinsic or name in ("abs", "labs", "llabs")):
+            words = self._of_integers(name, operands, results)
+        if words is None or [each.type for each in words] != list(results):
+            raise Unmodelled(f"{symbol} is not modelled, and no source file that was given has it")
+        return words
+
+    def _of_floats(self, name: str, operands: Sequence[Expr], result: Type) -> Expr | None:
+        out, x, kinds = self._out, operands[0], [each.type for each in operands]
+        count = len(kinds) if set(kinds) == {x.type} else None
+        if name in _EXACT and count == _EXACT[name][1]:
+            return out.apply(_EXACT[name][0], *operands)
+        if name in _ROUNDINGS and count == 1:
+            mode = replace(out.mode(x.type), rounding=_ROUNDINGS[name])
+            return Operation(Op.FROUND, (x,), x.type, mode, out.at)
+        if name in _TO_INTEGER and (whole := self._of_floats(_TO_INTEGER[name], operands, x.type)):
+            return to_integer(out, out.named(whole), result, signed=True)
+        if name in ("fptosi.sat", "fptoui.sat"):
+            return out.convert(Op.FTOSI if name == "fptosi.sat" else Op.FTOUI, x, result)
+        if name in _EXTREMES and count == 2:
+            return self._extreme(_EXTREMES[name], *operands)
+        if x.type not in (F32, F64):
+            return None
+        if name == "copysign" and count == 2:
+            sign = out.apply(Op.AND, _bits(operands[1]), x.type.sign_bit)
+            size = out.apply(Op.AND, _bits(x), x.type.sign_bit - 1)
+            return build.bitcast(out.apply(Op.OR, size, sign), x.type, out.at)
+        if name == "powi" and isinstance(operands[1], Const):
+            return self._power(x, operands[1].signed)
+        if name == "is.fpclass" and isinstance(operands[1], Const):
+            return self._is_of_class(x, operands[1].word)
+        is_known = name in {1: _ONE_OPERAND, 2: _TWO_OPERANDS}.get(count or 0, ())
+        if is_known or (name in _SCALINGS and kinds[1:] == [I32]):
+            c_name = f"{name}f" if x.type is F32 else name
+            self.models[c_name] = c_function(c_name, tuple(kinds))
+            return Intrinsic(c_name, tuple(operands), x.type, out.at)
+        return None
+
+    def _extreme(self, beats: Op, a: Expr, b: Expr) -> Expr:
+        """A NaN loses. Between 0 and -0 the library, or the optimiser, may choose either."""
+        out, apply = self._out, build.apply
+        if a.type not in (F32, F64):
+            raise Unmodelled("a minimum or maximum of long doubles is not modelled")
+        self.assumptions.add(NO_SIGNALLING_NAN)
+        is_open = apply(Op.AND, apply(Op.FEQ, a, b), apply(Op.NE, _bits(a), _bits(b)))
+        reason = "the minimum or maximum of 0 and -0 depends on the compiler"
+        out.fault_if(is_open, FaultKind.UNTRANSLATED, reason)
+        takes_b = out.apply(Op.OR, out.apply(beats, b, a), out.apply(Op.FUNORDERED, a, a))
+        return out.apply(Op.SELECT, takes_b, b, a)
+
+    def _power(self, base: Expr, exponent: int) -> Expr:
+        """Rust's `powi`: squaring and multiplying from the lowest bit up, then a reciprocal."""
+        out, one = self._out, float_constant(1, base.type)
+        product: Expr | None = None
+        for bit in range(abs(exponent).bit_length()):
+            base = out.named(out.apply(Op.FMUL, base, base)) if bit else base
+            if abs(exponent) >> bit & 1:
+                product = out.named(out.apply(Op.FMUL, product, base)) if product else base
+        return out.apply(Op.FDIV, one, product or one) if exponent < 0 else product or one
+
+    def _is_of_class(self, x: Expr, classes: int) -> Expr:
+        """`isnan` and its kin. Each of the ten classes is a range of words."""
+        out, form, word = self._out, x.type.form, _bits(x)
+        positive = [(0, 0), (1, form.leading_bit - 1), (form.leading_bit, form.infinity - 1)]
+        positive.append((form.infinity, form.infinity))
+        negative = [(low | form.sign_bit, high | form.sign_bit) for low, high in positive[::-1]]
+        nans, numbers = classes & 3, classes >> 2
+        if nans in (1, 2):
+            raise Unmodelled("telling a signalling NaN from a quiet one is not modelled")
+        holds: Expr = build.FALSE
+        for bit, (low, high) in enumerate(negative + positive):
+            if numbers >> bit & 1:
+                inside = out.apply(Op.ULE, out.apply(Op.SUB, word, low), high - low)
+                holds = out.apply(Op.OR, holds, inside)
+        return out.apply(
+            Op.SELECT, out.apply(Op.FUNORDERED, x, x), build.TRUE if nans else build.FALSE, holds
+        )
+
+    def _of_integers(
+        self, name: str, operands: Sequence[Expr], results: Sequence[Type]
+    ) -> Words | None:
+        out, apply, a, b = self._out, self._out.apply, operands[0], operands[:2][-1]
+        bits = a.type.bits
+        if name == "expect":
+            return (a,)
+        if not a.type.is_integer:
+            return None
+        if checked := _CHECKED.fullmatch(name):
+            op, signed = Op(checked[2]), checked[1] == "s"
+            result, failed = apply(op, a, b), overflows(op, a, b, signed=signed)
+            if checked[3] != "sat":
+                return result, failed
+            limit: Expr = Const(a.type.mask if op is Op.ADD else 0, a.type)
+            if signed:
+                limit = apply(Op.XOR, apply(Op.ASHR, a, bits - 1), a.type.sign_bit - 1)
+            return (apply(Op.SELECT, failed, limit, result),)
+        if name in _INTEGER_EXTREMES:
+            return (apply(Op.SELECT, apply(_INTEGER_EXTREMES[name], a, b), a, b),)
+        if name in ("ctlz", "cttz") and b == build.TRUE:
+            out.undefined_if(apply(Op.EQ, a, 0), "counting the zeros at one end of 0")
+        match name:
+            case "abs" | "labs" | "llabs":
+                if b != build.FALSE:
+                    out.undefined_if(apply(Op.EQ, a, a.type.sign_bit), "a signed integer overflow")
+                return (apply(Op.SELECT, apply(Op.SLT, a, 0), apply(Op.NEG, a), a),)
+            case "ctpop":
+                return (apply(Op.POPCOUNT, a),)
+            case "ctlz":
+                return (apply(Op.CLZ, a),)
+            case "cttz":
+                return (apply(Op.POPCOUNT, apply(Op.AND, apply(Op.NOT, a), apply(Op.SUB, a, 1))),)
+            case "fshl" | "fshr":
+                count = apply(Op.AND, operands[2], bits - 1)
+                rest = apply(Op.SUB, bits, count)
+                left, right = (count, rest) if name == "fshl" else (rest, count)
+                return (apply(Op.OR, apply(Op.SHL, a, left), apply(Op.LSHR, b, right)),)
+            case "bswap" | "bitreverse":
+                return (self._reversed(a, 8 if name == "bswap" else 1),)
+            case "scmp" | "ucmp":
+                above, below = (apply(Op(name[0] + test), a, b) for test in ("gt", "lt"))
+                return (
+                    apply(Op.SUB, out.resize(above, results[0]), out.resize(below, results[0])),
+                )
+        return None
+
+    def _reversed(self, word: Expr, width: int) -> Expr:
+        apply = self._out.apply
+        result: Expr = Const(0, word.type)
+        for start in range(0, word.type.bits, width):
+            piece = apply(Op.AND, apply(Op.LSHR, word, start), (1 << width) - 1)
+            result = self._out.named(apply(Op.OR, apply(Op.SHL, result, width), piece))
+        return result
+
+
+def _bits(value: Expr) -> Expr:
+    return build.bitcast(value, INTEGER_OF_SIZE[value.type.size])
+
+
+@cache
+def c_function(name: str, kinds: tuple[Type, ...]) -> Evaluator:
+    """A function of this machine's C library, on words. It returns its first operand's type."""
+    library = ctypes.CDLL("ucrtbase" if os.name == "nt" else None)
+    c_types, result = [_C_TYPES[kind] for kind in kinds], _C_TYPES[kinds[0]]
+    try:
+        function = ctypes.CFUNCTYPE(result, *c_types)((name, library))
+    except AttributeError:
+        raise Unmodelled(f"this machine's C library has no {name} to call") from None
+
+    def evaluate(*words: int) -> int:
+        values = (
+            c_type.from_buffer_copy(word.to_bytes(ctypes.sizeof(c_type), "little"))
+            for c_type, word in zip(c_types, words, strict=True)
+        )
+        return int.from_bytes(bytes(result(function(*values))), "little")
+
+    return evaluate

@@ -1,0 +1,1 @@
+"""Ports in Rust: one file with its modules, or a file of a Cargo package."""

@@ -1,0 +1,34 @@
+"""Running a port's model, to compare it with the real build."""
+
+from samebits.bits import to_words
+from samebits.ir.interpreter import SPARE_BYTES, Interpreter, Stopped
+from samebits.ir.verifier import problems
+
+
+def run_model(program, words):
+    """The outputs' words, or the `Stopped` that ended the run."""
+    memory = {
+        space.name: bytearray(program.memory.get(space, b"").ljust(space.size + SPARE_BYTES, b"\0"))
+        for space in program.module.spaces
+    }
+    try:
+        return (
+            Interpreter(program.module, memory, models=program.models)
+            .run(program.entry, words)
+            .values
+        )
+    except Stopped as stop:
+        return stop
+
+
+def assert_model_agrees(port, inputs):
+    program, arguments = port.program(), port.arguments(inputs)
+    for function in program.module.functions.values():
+        assert problems(function, program.module) == []
+    rows = zip(*(to_words(column).tolist() for column in arguments.values()), strict=True)
+    real = zip(
+        *(to_words(column).tolist() for column in port.run_fields(arguments).values()), strict=True
+    )
+    for row, expected in zip(rows, real, strict=True):
+        got = run_model(program, row)
+        assert got == expected, (row, got, expected, getattr(got, "at", None))
