@@ -86,7 +86,7 @@ def array_lengths(declarator: Declarator, sources: Mapping[Path, bytes]) -> dict
             kind = re.escape(_field(parameter, "type"))
             size = _only(rf"\btypedef\b[^;{{]*\b{kind}\s*\[\s*(\w+)\s*\]", text)
         while node and node.type == "array_declarator":
-            node, size = node.child_by_field_name("declarator"), _field(node, "size")
+            size, node = _field(node, "size"), node.child_by_field_name("declarator")
         if size and size.isidentifier():
             size = _only(
                 rf"(?:#\s*define\s+{size}\s+|\b{size}\s*=\s*)(\d+)\s*(?:$|[,;}}]|/[/*])", text

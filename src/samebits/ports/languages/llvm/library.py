@@ -40,7 +40,11 @@ _EXTREMES |= {"fmax": Op.FGT, "maxnum": Op.FGT, "maximumnum": Op.FGT}
 _INTEGER_EXTREMES = {"smin": Op.SLT, "smax": Op.SGT, "umin": Op.ULT, "umax": Op.UGT}
 _CHECKED = re.compile(r"([su])(add|sub|mul)\.(with\.overflow|sat)")
 _TYPE_SUFFIXES = re.compile(r"(\.[ifpv]\d\w*)+$")
-_C_TYPES = {F32: ctypes.c_float, F64: ctypes.c_double, I32: ctypes.c_int32}
+_C_TYPES: dict[Type, type[ctypes.c_float | ctypes.c_double | ctypes.c_int32]] = {
+    F32: ctypes.c_float,
+    F64: ctypes.c_double,
+    I32: ctypes.c_int32,
+}
 NO_SIGNALLING_NAN = "No signalling NaN reaches a minimum or a maximum, on which libraries differ."
 
 
@@ -59,7 +63,7 @@ class Library:
             suffix = "" if is_intrinsic else {F32: "f", F64: ""}.get(operands[0].type, "l")
             if name.endswith(suffix):
                 word = self._of_floats(name.removesuffix(suffix), operands, results[0])
-                words = word and (word,)
+                words = (word,) if word else None
         elif operands and (is_intrinsic or name in ("abs", "labs", "llabs")):
             words = self._of_integers(name, operands, results)
         if words is None or [each.type for each in words] != list(results):

@@ -45,7 +45,9 @@ def _failing_branches_to_faults(function: Function) -> None:
         if not isinstance(test, Test) or block.cases is not None:
             continue
         for side, successor in enumerate(block.successors):
-            *before, last = successor.statements or [None]
+            if not successor.statements:
+                continue
+            *before, last = successor.statements
             if isinstance(last, Abort) and all(isinstance(each, Assign) for each in before):
                 condition = build.apply(Operator.NOT, test.value) if side else test.value
                 block.statements[-1] = FaultIf(condition, last.kind, last.reason, last.at)
