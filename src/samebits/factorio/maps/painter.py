@@ -25,7 +25,7 @@ _OPAQUE = 255
 _CLIFF_WIDTH = 3
 _NO_COLOR = (255, 0, 255, _OPAQUE)
 _NO_TERRAIN = 32
-_TERRITORY_FILL, _TERRITORY_BORDER = (255, 25, 25, 24), (255, 25, 25, 200)
+_TERRITORY_FILL, TERRITORY_BORDER = (255, 25, 25, 24), (255, 25, 25, 200)
 
 
 class Painter:
@@ -79,7 +79,7 @@ class Painter:
             numbers = around[1:, 1:]
             _blend(picture, numbers > 0, _TERRITORY_FILL)
             is_border = (numbers != around[:-1, 1:]) | (numbers != around[1:, :-1])
-            _blend(picture, is_border, _TERRITORY_BORDER)
+            _blend(picture, is_border, TERRITORY_BORDER)
         return picture
 
     def _tile_by_tile(self, area: Area) -> Pixels:

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,12 @@ class Program:
         self.unconfirmed = tuple(unconfirmed)
         self._runner = Runner(roots)
         self._surface_seed = surface_seed
+
+    def for_seed(self, surface_seed: int) -> "Program":
+        """The same compiled code and caches, with another seed as the default."""
+        other = copy(self)
+        other._surface_seed = surface_seed
+        return other
 
     def at(
         self,
