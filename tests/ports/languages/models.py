@@ -1,8 +1,16 @@
 """Running a port's model, to compare it with the real build."""
 
+import shutil
+
+import pytest
+
 from samebits.bits import to_words
 from samebits.ir.interpreter import SPARE_BYTES, Interpreter, Stopped
 from samebits.ir.verifier import problems
+
+needs_compilers = pytest.mark.skipif(
+    not all(map(shutil.which, ("clang", "c++", "rustc"))), reason="clang, c++ or rustc is missing"
+)
 
 
 def run_model(program, words):

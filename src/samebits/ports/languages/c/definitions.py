@@ -39,6 +39,13 @@ class Declarator:
         return "::".join([*names, _field(self.node, "declarator")])
 
     @property
+    def is_template(self) -> bool:
+        node = self.node.parent
+        while node and node.type != "template_declaration":
+            node = node.parent
+        return node is not None
+
+    @property
     def namespace(self) -> str:
         return "::".join(_field(each, "name") for each in self.scopes if each.type == _SCOPES[0])
 

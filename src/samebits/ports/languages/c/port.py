@@ -163,7 +163,9 @@ def _find(project: Project, function: str) -> tuple[Target, Linked]:
         raise BadInput(f"{file} has no function {name!r}", suggest(name, names))
     if len(found) > 1:
         raise _ambiguity(file, name, found)
-    raise BadInput(failures[0].message, f"A template needs its arguments, as in '{name}<float>'.")
+    if found[0].is_template and not template:
+        raise BadInput(f"{name} is a template", f"Give its arguments, as in '{name}<float>'.")
+    raise failures[0]
 
 
 def _ambiguity(file: str, name: str, found: list[Declarator]) -> BadInput:

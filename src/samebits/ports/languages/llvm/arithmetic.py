@@ -124,7 +124,13 @@ def comparison(out: Emitter, instruction: Instruction, a: Words, b: Words) -> Ex
             return out.apply(_FLOAT_TESTS[name], a[0], b[0])
         for name in flags & _NEGATED_FLOAT_TESTS.keys():
             return out.apply(Op.NOT, out.apply(_NEGATED_FLOAT_TESTS[name], a[0], b[0]))
-    elif isinstance(kind, Pointer) or (isinstance(kind, Integer) and kind != WIDE):
+    elif kind == WIDE:
+        for name in flags & _INTEGER_TESTS:
+            low = out.apply(Op(name.replace("s", "u")), a[0], b[0])
+            return out.apply(
+                Op.SELECT, out.apply(Op.EQ, a[1], b[1]), low, out.apply(Op(name), a[1], b[1])
+            )
+    elif isinstance(kind, Pointer | Integer):
         is_odd = isinstance(kind, Integer) and kind.bits != a[0].type.bits
         for name in flags & _INTEGER_TESTS:
             if name[0] == "s" and (is_odd or a[0].type is BOOL):
@@ -132,7 +138,7 @@ def comparison(out: Emitter, instruction: Instruction, a: Words, b: Words) -> Ex
             if a[0].type is BOOL:
                 a, b = (out.resize(a[0], I64),), (out.resize(b[0], I64),)
             return out.apply(Op(name), a[0], b[0])
-    raise Unmodelled("a comparison of vectors or of very wide integers is not modelled")
+    raise Unmodelled("a comparison of vectors, or of integers of an unusual width, is not modelled")
 
 
 def cast(out: Emitter, opcode: str, source: LlvmType, target: LlvmType, value: Words) -> Words:

@@ -26,9 +26,10 @@ _LONGEST_FILL = 1 << 16
 
 
 class Emitter:
-    def __init__(self, image: Image, unit: Unit, *, has_marks: bool, has_state: bool) -> None:
+    def __init__(self, image: Image, unit: Unit, *, tracks_unset: bool, has_state: bool) -> None:
         self.image, self._unit = image, unit
-        self.is_checked, self.has_marks, self._has_state = image.is_checked, has_marks, has_state
+        self.is_checked, self.has_marks = image.is_checked, tracks_unset or has_state
+        self._tracks_unset, self._has_state = tracks_unset, has_state
         self._blocks = 0
         self.block = self.new_block()
         self.at: Span | None = None
@@ -144,7 +145,7 @@ class Emitter:
                 self.fault_if(
                     self.apply(Operator.NE, left_over, 0), FaultKind.UNTRANSLATED, LEFT_OVER
                 )
-            if self.is_checked:
+            if self._tracks_unset:
                 self.fault_if(self.apply(Operator.NE, marks, 0), unset, UNSET)
 
     def _load_scalar(self, address: Expr, scalar: Scalar) -> Words:
@@ -219,7 +220,7 @@ class Emitter:
     def local(self, kind: LlvmType) -> tuple[Words, Copy | None]:
         """A new object, and the statement that marks it as unset again when its function ends."""
         size = types.size_of(kind)
-        if not (self.has_marks and self.is_checked and size):
+        if not (self._tracks_unset and size):
             return self.pointer(self.image.allocate(size)), None
         own, pattern = (self.image.allocate(size, unset_marks(kind)) for _ in range(2))
         reset = Copy(MARKS, Const(own[0], I64), Const(pattern[0], I64), Const(size, I64))

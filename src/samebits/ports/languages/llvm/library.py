@@ -59,7 +59,9 @@ class Library:
         is_intrinsic = symbol.startswith("llvm.")
         name = _TYPE_SUFFIXES.sub("", symbol.removeprefix("llvm."))
         words: Words | None = None
-        if operands and operands[0].type.is_float and len(results) == 1:
+        if ".i128" in symbol:
+            words = self._wide_product(operands) if name == "umul.with.overflow" else None
+        elif operands and operands[0].type.is_float and len(results) == 1:
             suffix = "" if is_intrinsic else {F32: "f", F64: ""}.get(operands[0].type, "l")
             if name.endswith(suffix):
                 word = self._of_floats(name.removesuffix(suffix), operands, results[0])
@@ -187,6 +189,14 @@ class Library:
                     apply(Op.SUB, out.resize(above, results[0]), out.resize(below, results[0])),
                 )
         return None
+
+    def _wide_product(self, halves: Sequence[Expr]) -> Words:
+        """Rust's `a as u128 * b as u128`, which cannot overflow."""
+        out, reason = self._out, "a product of integers of more than 64 bits is not modelled"
+        is_wider = out.apply(Op.NE, out.apply(Op.OR, halves[1], halves[3]), 0)
+        out.fault_if(is_wider, FaultKind.UNTRANSLATED, reason)
+        low, high = (out.apply(op, halves[0], halves[2]) for op in (Op.MUL, Op.UMULH))
+        return low, high, build.FALSE
 
     def _reversed(self, word: Expr, width: int) -> Expr:
         apply = self._out.apply

@@ -86,6 +86,9 @@ class Image:
     def symbol(self, name: str) -> Bounded:
         if name in self._failures:
             raise self._failures[name]
+        if name.startswith("_ZTI") and name not in self.globals:
+            # A C++ type's description, which every table of virtual functions points at.
+            self.globals[name] = self.allocate(0)
         if name not in self.globals:
             if (variable := self._linked.variables.get(name)) is None:
                 if name in self._linked.functions or self._is_declared_function(name):

@@ -42,7 +42,9 @@ class Mirror:
             message = error.message
             for prefix, anchor in self.prefixes.items():
                 message = message.replace(prefix, anchor)
-            raise BadInput(message, error.hint) from None
+            ours = f"In file included from {self._folder}"
+            lines = (line for line in message.splitlines() if not line.startswith(ours))
+            raise BadInput("\n".join(lines), error.hint) from None
 
 
 def content_key(sources: Mapping[Path, bytes]) -> list[tuple[str, str]]:

@@ -59,8 +59,9 @@ class Translator:
             changing=setting.changing,
             function_address=self.address_of,
         )
-        has_marks = setting.has_state or not setting.is_rust
-        self.out = Emitter(image, setting.unit, has_marks=has_marks, has_state=setting.has_state)
+        self.out = Emitter(
+            image, setting.unit, tracks_unset=not setting.is_rust, has_state=setting.has_state
+        )
         self.library, self.memory_calls = Library(self.out), MemoryCalls(self.out)
         self._promotions: dict[Definition, Promotion] = {}
 
@@ -125,6 +126,12 @@ class Translator:
             out.add(Call(results, Const(self.address_of(definition.symbol), I64), flat))
             return results
         return _Body(self, definition, around).inlined(arguments)
+
+
+def _is_ordinary(kind: types.LlvmType) -> bool:
+    """Not a vector, nor an integer that is kept in a wider type, which the library would misread."""
+    is_odd = isinstance(kind, types.Integer) and kind.bits not in (1, 8, 16, 32, 64, 128)
+    return not is_odd and not isinstance(kind, types.Array)
 
 
 class _Body:
@@ -343,10 +350,7 @@ class _Body:
             return results
         if (words := translator.memory_calls.call(name, arguments)) is not None:
             return words
-        if any(
-            isinstance(each.type, types.Array) or each.type == types.Integer(128)
-            for each in call.operands
-        ):
+        if not all(map(_is_ordinary, [call.type, *(each.type for each in call.operands)])):
             raise Unmodelled(f"{name} is not modelled")
         return self._kept(
             translator.library.call(plain_name(name), flat, out.layout(call.type)), call.type

@@ -52,7 +52,7 @@ def cargo_crate(path: Path) -> Crate | None:
         return None
 
     def cargo(*words: str) -> bytes:
-        command = [*CARGO.command(f"the package of {path.name}"), *words, "--quiet"]
+        command = [*CARGO.command(f"the package of {path.name}"), *words]
         return run_compiler(command, manifest.parent, str(manifest))
 
     packages = json.loads(cargo("metadata", "--format-version=1", "--no-deps"))["packages"]
@@ -76,7 +76,7 @@ def cargo_crate(path: Path) -> Crate | None:
     )
     messages: list[_Message] = [
         json.loads(line)
-        for line in cargo("build", selection, "--message-format=json").splitlines()
+        for line in cargo("build", "--quiet", selection, "--message-format=json").splitlines()
         if line.startswith(b"{")
     ]
     names = {package["id"]: ""}
