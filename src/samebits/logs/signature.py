@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -18,6 +19,7 @@ from samebits.logs.history import History
 from samebits.logs.rows import is_filled
 from samebits.logs.styles import real_value
 from samebits.ports.command import CommandPort
+from samebits.ports.languages.harness import HarnessPort
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
 from samebits.ports.results import named_outputs
@@ -91,6 +93,13 @@ def _fed_parameters(
 ) -> dict[str, str]:
     wanted = [each for each in port.parameters or () if each.name not in constants]
     given = pair_names(fields, [each.name for each in wanted])
+    if isinstance(port, HarnessPort):
+        short = _member_names([each.name for each in wanted])
+        for each in sorted(wanted, key=lambda each: not each.required):
+            free = [field for field in fields if field not in given.values()]
+            member = short.get(each.name)
+            if each.name not in given and member and (paired := pair_names(free, [member])):
+                given[each.name] = paired[member]
     for each in wanted:
         if each.required and each.name not in given:
             hint = suggest(each.name, fields, list_up_to=40) or ""
@@ -102,6 +111,17 @@ def _fed_parameters(
     if port.takes_any_name:
         given |= {name: name for name in fields if name not in given.values()}
     return given
+
+
+def _member_names(columns: Sequence[str]) -> dict[str, str]:
+    """`body_x` and `body_v` are the members of one structure, which a log may call `x` and `v`."""
+    parts = {column: column.partition("_") for column in columns}
+    owners = Counter(owner for owner, _, member in parts.values() if member)
+    return {
+        column: member
+        for column, (owner, _, member) in parts.items()
+        if owners[owner] > 1 and member[:1].isalpha()
+    }
 
 
 def _returned_fields(
@@ -127,8 +147,9 @@ def _returned_fields(
         known = [name if name and find_name(name, [*given, *fields]) else None for name in written]
         names = _name_by_trials(port, known, before, after, constants)
     returned: dict[str, str] = {}
+    short = _member_names(names) if isinstance(port, HarnessPort) else {}
     for name in names:
-        for spelling in (name, _NEXT_VALUE.sub("", name)):
+        for spelling in (name, _NEXT_VALUE.sub("", name), short.get(name, name)):
             field = given.get(spelling) or pair_names(fields, [spelling]).get(spelling)
             if field and name not in returned and field not in returned.values():
                 returned[name] = field
@@ -136,6 +157,9 @@ def _returned_fields(
 
 
 def _trial(port: Port, inputs: Columns, constants: Mapping[str, object]) -> dict[str, Array]:
+    if isinstance(port, HarnessPort):
+        results = port.run_fields(port.arguments(inputs, constants))
+        return {name: widen(values) for name, values in results.items()}
     answers: list[Mapping[str, object]] = []
     if isinstance(port, PythonPort):
         port.call_each(inputs, lambda result: answers.append(named_outputs(result)), constants)

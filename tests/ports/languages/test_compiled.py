@@ -109,9 +109,9 @@ int element(int n) { int a[4] = {1, 2, 3, 4}; return a[n / 25]; }
 int unset(int n) { int a; if (n < 50) a = 1; return a; }
 int unset_element(int n) { int a[2]; a[0] = 1; return a[n / 100]; }
 int no_return(int n) { if (n < 50) return 1; }
-static int *leak(int n) { int a = n, *p = &a; return p; } int dangling(int n) { return n < 50 ? 0 : *leak(n); }
+int *at(int n) { int *p = &n; return p; } int dangling(int n) { return n < 50 ? 0 : *at(n); }
 static int calls; int state(int n) { if (n < 50) calls = 0; return ++calls; }
-static int last[1], *alias = last; int aliased(int n) { int old = n < 50 ? 0 : last[0]; *alias = n; return old; }
+int last, *p = &last; int aliased(int n) { int old = n < 50 ? 0 : last; *p = n; return old; }
 int rand(void); int external(int n) { return n < 50 ? 0 : rand(); }
 int assembly(int n) { if (n > 50) __asm__("" : "+r"(n)); return n; }
 """
@@ -242,7 +242,8 @@ def test_a_file_of_a_cargo_package(write):
     package = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
     write("base/Cargo.toml", package.format("base-math"))
     write("base/src/lib.rs", "#[inline] pub fn twice(x: f32) -> f32 { x + x }")
-    extra = '[features]\ndefault = ["bias"]\nbias = []\n[dependencies]\nbase = { package = "base-math", path = "../base" }'
+    extra = '[features]\ndefault = ["bias"]\nbias = []\n'
+    extra += '[dependencies]\nbase = { package = "base-math", path = "../base" }'
     write("game/Cargo.toml", package.format("game") + extra)
     root = write(
         "game/src/main.rs",

@@ -6,7 +6,9 @@ from enum import Enum
 from pathlib import Path
 
 from samebits.ir.programs import Program
+from samebits.ports.languages.guard_test import GuardTest
 from samebits.ports.languages.harness import HarnessPort
+from samebits.support.errors import BadInput
 
 
 class Language(Enum):
@@ -40,3 +42,7 @@ class SourcePort(HarnessPort):
     @abstractmethod
     def revised(self, contents: Mapping[Path, bytes]) -> "SourcePort":
         """The same port, built as if these files held this. The files on disk do not change."""
+
+    def guard_test(self, guard: GuardTest) -> str:
+        """The text of a test, in the language's own framework, that fails if any bit changes."""
+        raise BadInput(f"--emit-test cannot write {self.language.value}")

@@ -17,7 +17,7 @@ _TO_READ = (
     # Newer versions of clang refuse old C that gcc builds.
     *("-Wno-implicit-function-declaration", "-Wno-implicit-int", "-Wno-int-conversion"),
 )
-_DROP_UNUSED = "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"
+DROP_UNUSED = "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"
 """So that the file's other functions may need what is not linked."""
 _TEXT = "unit.ll"
 
@@ -69,7 +69,7 @@ def executable(
         flags = [word for flag in linker.flags if flag[0] != "-include" for word in flag]
         shared = [f"-Wl,-rpath,{each.parent}" for each in binaries if os.name == "posix"]
         inputs = map(str, [main, *objects, *binaries])
-        command = [*linker.compiler(), "-w", *inputs, *flags, *shared, _DROP_UNUSED, "-lm"]
+        command = [*linker.compiler(), "-w", *inputs, *flags, *shared, DROP_UNUSED, "-lm"]
         mirror.compile([*command, "-o", str(folder / EXECUTABLE)], Path.cwd(), first.path)
         return read
 

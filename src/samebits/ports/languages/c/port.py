@@ -11,6 +11,8 @@ from samebits.ports.languages.builds import Build
 from samebits.ports.languages.c import compilation, shims
 from samebits.ports.languages.c.definitions import Declarator, array_lengths, declarators
 from samebits.ports.languages.c.flags import SOURCE_SUFFIXES, SUFFIXES, Recipe, Recipes
+from samebits.ports.languages.c.guard_test import guard_text
+from samebits.ports.languages.guard_test import GuardTest
 from samebits.ports.languages.llvm.mirror import split_lengths
 from samebits.ports.languages.llvm.port import CompiledPort
 from samebits.ports.languages.llvm.signature import SignatureReader
@@ -113,6 +115,12 @@ class CPort(CompiledPort):
             is_rust=False,
             is_checked=True,
             assumptions=[assumption],
+        )
+
+    def guard_test(self, guard: GuardTest) -> str:
+        project = self._project
+        return guard_text(
+            guard, self._target.name, self.signature, project.recipes, project.binaries
         )
 
     def revised(self, contents: Mapping[Path, bytes]) -> "CPort":

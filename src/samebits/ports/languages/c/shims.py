@@ -57,8 +57,7 @@ def _c_type(kind: Node | None) -> str:
 
 def cpp_shim(name: str, signature: Signature) -> str:
     """It follows `cpp_probe`, whose pointer gives it the parameters' types."""
-    first = source_types(signature.function)[1:2]
-    is_method = any(each and "ObjectPointer" in each.fields.get("flags", "") for each in first)
+    is_method = signature.is_method
     numbers = range(2 if is_method else 1, len(signature.arguments) + 1)
     kinds = {at: f"samebits_A{at}" for at in numbers}
     form, classes = _FORMS[0], ["samebits_R", *kinds.values()]

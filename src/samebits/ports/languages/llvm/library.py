@@ -148,6 +148,8 @@ class Library:
     ) -> Words | None:
         out, apply, a, b = self._out, self._out.apply, operands[0], operands[:2][-1]
         bits = a.type.bits
+        if name == "is.constant":
+            return (build.FALSE,)  # Its caller must give the same result for either answer.
         if name == "expect":
             return (a,)
         if not a.type.is_integer:

@@ -6,9 +6,12 @@ is written in the source's language, so the compiler takes care of the calling c
 type has to be named or have public members. The offsets come from the debug information.
 """
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
 
 from samebits.bits import DTYPES, WordType
 from samebits.ports.languages.llvm.debug_info import Node
@@ -22,8 +25,8 @@ SHIM = "samebits_call"
 _QUALIFIERS = {"typedef", "const_type", "volatile_type", "restrict_type", "atomic_type"}
 _REFERENCES = {"reference_type", "rvalue_reference_type"}
 _RECORDS = {"structure_type", "class_type", "union_type"}
-_ARRAY_MEMBERS = {"_M_elems", "__elems_", "_Elems"}
-"""The one member of `std::array`, in each standard library."""
+_WRAPPED = {"_M_elems", "__elems_", "_Elems", "__base_"}
+"""The one member of `std::array` or `std::tuple`, in each standard library."""
 _TUPLE_PART = re.compile(r"(?:_Head_base|__tuple_leaf)<(\d+)")
 _LETTERS = {"float": "f", "signed": "i", "signed_char": "i"}
 _LETTERS |= dict.fromkeys(("unsigned", "unsigned_char", "boolean", "UTF"), "u")
@@ -44,13 +47,40 @@ class Cell:
     leaf: Leaf
     region: Region
     offset: int
+    type: Node
+
+
+class _Position(NamedTuple):
+    column: str
+    path: tuple[str | int, ...]
+    region: Region
+    offset: int
+
+    def inside(self, step: str | int, offset: int) -> "_Position":
+        """A member without a name, such as a base class, adds nothing to the column's."""
+        moved = self._replace(offset=self.offset + offset)
+        if step == "":
+            return moved
+        return moved._replace(column=f"{self.column}_{step}", path=(*self.path, step))
 
 
 @dataclass(frozen=True)
 class Argument:
+    name: str
+    declared: Node
     region: Region
-    type: Node
-    """Without typedefs."""
+    cells: list[Cell]
+    length: int | None = None
+    """How many elements it points at, if they are an array."""
+
+    @property
+    def type(self) -> Node:
+        """Without typedefs."""
+        return unqualified(self.declared) or self.declared
+
+    @property
+    def pointee(self) -> Node | None:
+        return _pointee(self.type)
 
     @property
     def is_reference(self) -> bool:
@@ -67,6 +97,12 @@ class Signature:
     outputs: list[Cell] = field(default_factory=list)
     null_pointers: list[str] = field(default_factory=list)
     """The members that are pointers. They get no column, and are null."""
+
+    @property
+    def is_method(self) -> bool:
+        return any(
+            "ObjectPointer" in each.declared.fields.get("flags", "") for each in self.arguments
+        )
 
     @property
     def slots(self) -> list[Region]:
@@ -106,7 +142,8 @@ class SignatureReader:
     def read(self, declared: Mapping[str, int], stated: Mapping[str, int]) -> Signature:
         """The lengths of pointers, by name: `declared` in the source, and `stated` by the user."""
         function = self._function
-        returned, *given = map(unqualified, source_types(function))
+        returned, *given = source_types(function)
+        returned = unqualified(returned)
         assert function.subprogram
         named = function.unit.debug.parameter_names(function.subprogram)
         names = [named.get(at) or f"arg{at}" for at in range(1, len(given) + 1)]
@@ -131,7 +168,9 @@ class SignatureReader:
 
     def _pointer_use(self, names: list[str], kinds: list[Node | None]) -> PointerUse | None:
         """None if the pointers cannot be told among the compiled function's parameters."""
-        pointers = [name for name, kind in zip(names, kinds, strict=True) if _pointee(kind)]
+        pointers = [
+            name for name, kind in zip(names, kinds, strict=True) if _pointee(unqualified(kind))
+        ]
         if self._is_rust or not pointers:
             return None
         formals = {each.name[1:]: at for at, each in enumerate(self._function.formals)}
@@ -143,12 +182,14 @@ class SignatureReader:
         return use.solve()
 
     def _add(
-        self, made: Signature, name: str, kind: Node, use: PointerUse | None, length: int | None
+        self, made: Signature, name: str, declared: Node, use: PointerUse | None, length: int | None
     ) -> None:
+        kind = unqualified(declared) or declared
         pointee = _pointee(kind)
         if pointee is None:
-            made.arguments.append(Argument(region := Region(_size(kind)), kind))
-            made.inputs += self._cells(name, kind, region)
+            cells = self._cells(name, declared, region := Region(_size(kind)))
+            made.arguments.append(Argument(name, declared, region, cells))
+            made.inputs += cells
             return
         stride, is_slice = _size(pointee), kind.tag == "structure_type"
         extent = use.extents.get(f"parameter {name}", 0) if use else 0
@@ -174,16 +215,15 @@ class SignatureReader:
             made.outputs += cells
         if kind.tag not in _REFERENCES:
             region = Region(_size(kind), region, length if is_slice else None)
-        made.arguments.append(Argument(region, kind))
+        made.arguments.append(Argument(name, declared, region, cells, length))
 
     def _cells(
         self, name: str, kind: Node, region: Region, length: int | None = None
     ) -> list[Cell]:
-        cells = []
-        for column, offset, number in self._array(name, kind, [length] if length else [], 0):
-            cells.append(Cell(Leaf(column, (), number), region, offset))
-            if len(cells) > COLUMN_LIMIT:
-                raise self._refusal(name, f"more than {COLUMN_LIMIT:,} numbers")
+        found = self._array(_Position(name, (), region, 0), kind, [length] if length else [])
+        cells = list(islice(found, COLUMN_LIMIT + 1))
+        if len(cells) > COLUMN_LIMIT:
+            raise self._refusal(name, f"more than {COLUMN_LIMIT:,} numbers")
         if not cells and region.size > 1:
             raise self._refusal(name, kind.text("name") or "a structure of pointers")
         return cells
@@ -194,22 +234,16 @@ class SignatureReader:
             hint="Name a small function that takes and gives numbers, and calls this one.",
         )
 
-    def _array(
-        self, name: str, element: Node | None, lengths: list[int], offset: int
-    ) -> Iterator[tuple[str, int, Number]]:
+    def _array(self, at: _Position, element: Node | None, lengths: list[int]) -> Iterator[Cell]:
         if not lengths:
-            yield from self._numbers(name, element, offset)
+            yield from self._numbers(at, element)
             return
-        stride = _size(element)
-        for length in lengths[1:]:
-            stride *= length
+        stride = _size(element) * math.prod(lengths[1:])
         for index in range(min(lengths[0], COLUMN_LIMIT + 1)):
-            yield from self._array(f"{name}_{index}", element, lengths[1:], offset + index * stride)
+            yield from self._array(at.inside(index, index * stride), element, lengths[1:])
 
-    def _numbers(
-        self, name: str, kind: Node | None, offset: int
-    ) -> Iterator[tuple[str, int, Number]]:
-        kind = unqualified(kind)
+    def _numbers(self, at: _Position, declared: Node | None) -> Iterator[Cell]:
+        kind, name = unqualified(declared), at.column
         if kind is None:
             raise self._refusal(name, "void")
         if _pointee(kind) or kind.tag == "pointer_type":
@@ -218,22 +252,25 @@ class SignatureReader:
             self._null_pointers.append(name)
         elif kind.tag == "array_type":
             lengths = [each.number("count") for each in kind.children("elements") if each]
-            yield from self._array(name, kind.child("baseType"), lengths, offset)
+            yield from self._array(at, kind.child("baseType"), lengths)
         elif kind.tag in _RECORDS:
-            yield from self._members(name, kind, offset)
-        elif kind.tag == "enumeration_type" and (name.startswith(RESULT) or not self._is_rust):
-            yield from self._numbers(name, kind.child("baseType"), offset)
+            yield from self._members(at, kind)
         else:
-            encoding = kind.fields.get("encoding", "").removeprefix("DW_ATE_")
-            word_type = _WORD_TYPES.get(f"{_LETTERS.get(encoding)}{kind.number('size')}")
-            if word_type is None or (self._is_rust and encoding == "UTF"):
+            is_enum = kind.tag == "enumeration_type"
+            base = (unqualified(kind.child("baseType")) if is_enum else None) or kind
+            encoding = base.fields.get("encoding", "").removeprefix("DW_ATE_")
+            word_type = _WORD_TYPES.get(f"{_LETTERS.get(encoding)}{base.number('size')}")
+            # In Rust, a number that is not one of the type's values is undefined behaviour.
+            has_gaps = self._is_rust and (is_enum or encoding == "UTF")
+            if word_type is None or (has_gaps and not name.startswith(RESULT)):
                 raise self._refusal(name, kind.text("name"))
-            yield name, offset, Number(word_type, is_truth=encoding == "boolean")
+            number = Number(word_type, is_truth=encoding == "boolean")
+            yield Cell(Leaf(name, at.path, number), at.region, at.offset, declared or kind)
 
-    def _members(self, name: str, kind: Node, offset: int) -> Iterator[tuple[str, int, Number]]:
+    def _members(self, at: _Position, kind: Node) -> Iterator[Cell]:
         elements = [each for each in kind.children("elements") if each]
         if any(each.tag == "variant_part" for each in elements):
-            raise self._refusal(name, f"the enum {kind.text('name')}")
+            raise self._refusal(at.column, f"the enum {kind.text('name')}")
         members = [
             each
             for each in elements
@@ -247,14 +284,13 @@ class SignatureReader:
         for member in members:
             own, flags = member.text("name"), member.fields.get("flags", "")
             if "BitField" in flags or "Virtual" in flags or own.startswith("_vptr"):
-                raise self._refusal(name, "a structure with bit fields or virtual members")
+                raise self._refusal(at.column, "a structure with bit fields or virtual members")
             if part := _TUPLE_PART.match(kind.text("name")):
                 own = part[1]
             elif self._is_rust:
                 own = re.sub(r"^__(?=\d+$)", "", own)
-            inner = f"{name}_{own}" if own and own not in {*_ARRAY_MEMBERS, "__base_"} else name
-            start = offset + member.number("offset") // 8
-            yield from self._numbers(inner, member.child("baseType"), start)
+            inner = at.inside("" if own in _WRAPPED else own, member.number("offset") // 8)
+            yield from self._numbers(inner, member.child("baseType"))
 
 
 def _pointee(kind: Node | None) -> Node | None:

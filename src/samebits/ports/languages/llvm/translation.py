@@ -129,7 +129,7 @@ class Translator:
 
 
 def _is_ordinary(kind: types.LlvmType) -> bool:
-    """Not a vector, nor an integer that is kept in a wider type, which the library would misread."""
+    """Not a vector, nor an integer kept in a wider type, which the library would misread."""
     is_odd = isinstance(kind, types.Integer) and kind.bits not in (1, 8, 16, 32, 64, 128)
     return not is_odd and not isinstance(kind, types.Array)
 

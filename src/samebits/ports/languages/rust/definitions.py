@@ -38,6 +38,14 @@ class Item:
         return not self._around("function_item") and not self._around("trait_item")
 
     @property
+    def is_public(self) -> bool:
+        return text_of(self.node).startswith("pub")
+
+    @property
+    def is_unsafe(self) -> bool:
+        return "unsafe" in text_of(self.node).partition("fn ")[0]
+
+    @property
     def path(self) -> str:
         """How its own module names it."""
         name = _field(self.node, "name")
@@ -62,8 +70,8 @@ def _field(node: Node, name: str) -> str:
     return text_of(child) if child else ""
 
 
-def with_shim(path: Path, content: bytes, function: str, no_mangle: str) -> bytes:
-    """The file with `samebits_call` added. It takes no line, so every place stays as it was."""
+def find_item(path: Path, content: bytes, function: str) -> tuple[Item, str]:
+    """The function, and what must follow its name if it is generic."""
     if not (parts := _FUNCTION.fullmatch(function)):
         raise BadInput(f"{path.name}: {function!r} is not the name of a function")
     name, nodes = (
@@ -82,8 +90,12 @@ def with_shim(path: Path, content: bytes, function: str, no_mangle: str) -> byte
     if len(choices := {(each.name, each.path) for each in found}) > 1:
         names = ", ".join(sorted(each for each, _ in choices))
         raise BadInput(f"{path.name} has several functions named {name}", hint=f"They are {names}.")
-    item = found[0]
-    callee = f"{item.path}::{parts[2]}" if parts[2] else item.path
+    return found[0], f"::{parts[2]}" if parts[2] else ""
+
+
+def with_shim(content: bytes, item: Item, generics: str, no_mangle: str) -> bytes:
+    """The file with `samebits_call` added. It takes no line, so every place stays as it was."""
+    callee = item.path + generics
     given = ", ".join(
         f"samebits_get(samebits_slots, {at + 1})" for at in range(item.parameter_count)
     )

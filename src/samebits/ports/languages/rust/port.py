@@ -10,13 +10,15 @@ from pathlib import Path
 from samebits.codegen.toolchains import RUST_COMPILER
 from samebits.ir.programs import Program
 from samebits.ports.languages.builds import Build, cached_build, run_compiler, tool_key
+from samebits.ports.languages.guard_test import GuardTest
 from samebits.ports.languages.llvm.mirror import Mirror, content_key, files_in_rule, split_lengths
 from samebits.ports.languages.llvm.port import EXECUTABLE, CompiledPort
 from samebits.ports.languages.llvm.signature import SHIM, SignatureReader
 from samebits.ports.languages.llvm.units import Linked
 from samebits.ports.languages.options import BuildOptions
 from samebits.ports.languages.rust.cargo import Crate, cargo_crate
-from samebits.ports.languages.rust.definitions import with_shim
+from samebits.ports.languages.rust.definitions import find_item, with_shim
+from samebits.ports.languages.rust.guard_test import guard_text
 from samebits.ports.languages.source_port import Language
 from samebits.support.edits import UserFile
 from samebits.support.errors import BadInput
@@ -109,7 +111,10 @@ class RustPort(CompiledPort):
     def __init__(self, project: Project, function: str, timeout: float) -> None:
         self._project, self._function, self.path = project, function, project.path
         name, lengths = split_lengths(function)
-        shimmed = with_shim(self.path, project.sources[self.path], name, project.no_mangle)
+        self._item, self._generics = find_item(self.path, project.sources[self.path], name)
+        shimmed = with_shim(
+            project.sources[self.path], self._item, self._generics, project.no_mangle
+        )
         self._shimmed = {**project.sources, self.path: shimmed}
         build = project.compiled(
             [*project.command(optimised=False), *_TO_READ], self._shimmed, _TEXT
@@ -162,6 +167,18 @@ class RustPort(CompiledPort):
             is_rust=True,
             is_checked=is_unsafe,
             assumptions=stated,
+        )
+
+    def guard_test(self, guard: GuardTest) -> str:
+        project = self._project
+        return guard_text(
+            guard,
+            self._item,
+            self._generics,
+            self.signature,
+            source=self.sources[self.path],
+            is_root=self.path == project.crate.root,
+            edition=project.edition,
         )
 
     def revised(self, contents: Mapping[Path, bytes]) -> "RustPort":
