@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from samebits.ports.command import CommandPort
+from samebits.ports.languages.managed.classes.assemblies import is_assembly
 from samebits.ports.languages.options import BuildOptions, NameWithOptions
 from samebits.ports.languages.suffixes import SOURCE_NAME, load_source
 from samebits.ports.library import LibraryPort
@@ -50,11 +51,15 @@ def load_named(
     # `package.c:f` may be a Python module.
     if source and (Path(source[1]).exists() or not _is_module(source[1])):
         return load_source(source[1], source[2], build or BuildOptions(), timeout)
+    library = None if spec.startswith(COMMAND_PREFIX) else _LIBRARY.fullmatch(spec)
+    # An assembly may also export native symbols, whose names have no class.
+    if library and "." in (library[2] or "") and is_assembly(Path(library[1])):
+        return load_source(library[1], library[2], build or BuildOptions(), timeout)
     if build:
         raise BadInput(f"{spec} is not built from source, so build options mean nothing for it")
     if spec.startswith(COMMAND_PREFIX):
         return CommandPort(spec.removeprefix(COMMAND_PREFIX), timeout=timeout)
-    if library := _LIBRARY.fullmatch(spec):
+    if library:
         if not library[2]:
             raise BadInput(f"{spec}: names no symbol", hint=f"Write {library[1]}:SYMBOL.")
         return LibraryPort(library[1], library[2], timeout=timeout)

@@ -18,8 +18,13 @@ _LOADERS = {
     ".hh": "c.port",
     ".hpp": "c.port",
     ".rs": "rust.port",
+    **dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"), "managed.javascript.port"),
+    **dict.fromkeys((".java", ".jar", ".cs"), "managed.classes.port"),
+    ".lua": "managed.lua.port",
 }
 """Each of these modules has `load(path, function, options, timeout)`, which gives a `Port`."""
+_ASSEMBLY = "managed.classes.port"
+"""For a .NET assembly, which only its content tells from a native library."""
 
 SOURCE_NAME = re.compile(
     rf"(.+?(?:{'|'.join(map(re.escape, _LOADERS))}))(?::([^/\\]*))?", re.IGNORECASE | re.DOTALL
@@ -33,6 +38,6 @@ def load_source(file: str, function: str | None, options: BuildOptions, timeout:
     for path in (Path(file), *options.sources):
         if not path.exists():
             raise BadInput(f"{path}: no such file")
-    loader = import_module(f"{_PACKAGE}.{_LOADERS[Path(file).suffix.lower()]}")
+    loader = import_module(f"{_PACKAGE}.{_LOADERS.get(Path(file).suffix.lower(), _ASSEMBLY)}")
     port: Port = loader.load(Path(file).resolve(), function.strip(), options, timeout)
     return port

@@ -1,0 +1,54 @@
+"""The methods that `Library.java` and `Library.cs` declare without a body."""
+
+from collections.abc import Sequence
+
+from samebits.bits.softfloat import Rounding
+from samebits.ir.operators import Operator
+from samebits.ports.languages.managed import scalars
+from samebits.ports.languages.managed.classes.declarations import Runtime
+from samebits.ports.languages.managed.classes.operators import Operators
+from samebits.ports.languages.managed.scalars import arithmetic, convert, operate, select
+from samebits.ports.languages.managed.values import Kind, Scalar
+
+_OPERATORS = {
+    "sqrt": Operator.FSQRT,
+    "abs": Operator.FABS,
+    "fma": Operator.FMA,
+    "fusedmultiplyadd": Operator.FMA,
+    "bitcount": Operator.POPCOUNT,
+    "popcount": Operator.POPCOUNT,
+    "numberofleadingzeros": Operator.CLZ,
+    "leadingzerocount": Operator.CLZ,
+    "multiplyhigh": Operator.SMULH,
+    "divideunsigned": Operator.UDIV,
+    "remainderunsigned": Operator.UREM,
+}
+_DIRECTIONS = {
+    "floor": Rounding.DOWN,
+    "ceil": Rounding.UP,
+    "ceiling": Rounding.UP,
+    "truncate": Rounding.ZERO,
+    "rint": Rounding.NEAREST,
+    "round": Rounding.NEAREST,
+    "roundaway": Rounding.AWAY,
+}
+
+
+def call_native(
+    operators: Operators, owner: str, name: str, given: Sequence[Scalar], result: Kind
+) -> Scalar:
+    at, key = operators.flow.at, name.lower().removeprefix("raw")
+    if key in _OPERATORS:
+        return convert(operate(_OPERATORS[key], *given, at=at), result, at)
+    if key in _DIRECTIONS:
+        return scalars.rounded(given[0], _DIRECTIONS[key], at)
+    if "bits" in key:
+        return scalars.reinterpret(given[0], result, at)
+    if key not in ("min", "max"):
+        return operators.math.call(f"{owner}.{name}", given, at)
+    a, b = given
+    if operators.runtime is not Runtime.MONO or not result.type.is_float:
+        return scalars.extreme(key == "min", a, b, at)
+    # Of two zeros, Mono gives the second.
+    wins = arithmetic("<" if key == "min" else ">", a, b, at)
+    return select(arithmetic("|", wins, arithmetic("!=", a, a, at), at), a, b, at)

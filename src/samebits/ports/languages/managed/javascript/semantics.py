@@ -1,0 +1,482 @@
+"""What JavaScript's expressions, patterns, functions and classes mean."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from samebits.ir.expressions import Const
+from samebits.ir.statements import FaultKind
+from samebits.ports.languages.managed import tree
+from samebits.ports.languages.managed.javascript.buffers import Buffer, View
+from samebits.ports.languages.managed.javascript.objects import Closure, Objects
+from samebits.ports.languages.managed.javascript.operators import Operators
+from samebits.ports.languages.managed.javascript.reader import COMPUTED_STRING, bound_names
+from samebits.ports.languages.managed.runtime_math import RuntimeMath
+from samebits.ports.languages.managed.scalars import (
+    ARITHMETIC,
+    FALSE,
+    RELATIONS,
+    arithmetic,
+    constant,
+    from_word,
+    known,
+    negation,
+    truth,
+)
+from samebits.ports.languages.managed.signatures import AS_BIGINT, Key
+from samebits.ports.languages.managed.translator import Place, Scope, Translator
+from samebits.ports.languages.managed.tree import Node
+from samebits.ports.languages.managed.values import (
+    ABSENT,
+    BIGINT,
+    BOOLEAN,
+    DOUBLE,
+    NULL,
+    UNDEFINED,
+    Cell,
+    Instance,
+    Nothing,
+    Opaque,
+    Scalar,
+    Text,
+    Value,
+    describe,
+)
+
+_TOO_EARLY = Opaque("a variable that is used before its declaration", is_trap=True)
+_CLASS, _HOME = "#class", "#home"
+"""Hidden variables: the class whose constructor runs, and the object whose method does."""
+
+
+class JavaScriptSemantics(Translator):
+    def __init__(self, math: RuntimeMath) -> None:
+        super().__init__(math)
+        self.operators = Operators(self.flow, math)
+        self.objects = Objects(self.flow, self.operators, lambda: self.wishes)
+
+    # Expressions.
+
+    def own_expression(self, node: Node) -> Value:
+        flow = self.flow
+        match node:
+            case tree.Name():
+                return flow.read(self.variable(node.name))
+            case tree.Member() | tree.Index():
+                value = self.place(node).get()
+                # A constant of the library, such as `Math.PI`, is spelled here.
+                if (
+                    isinstance(value, Scalar)
+                    and isinstance(value.expr, Const)
+                    and not value.expr.at
+                ):
+                    is_plain = value.kind is DOUBLE
+                    return from_word(value.expr.word, DOUBLE, node.at) if is_plain else value
+                return value
+            case tree.Invocation():
+                return self._invocation(node)
+            case tree.Unary():
+                operand = self.evaluate(node.operand)
+                self.mark(node)
+                return self._unary(node.symbol, operand)
+            case tree.Binary():
+                return self._short_circuit(node)
+            case tree.Conditional():
+                condition = self.condition(node.condition)
+                self.mark(node)
+                arms = [partial(self.evaluate, each) for each in (node.chosen, node.otherwise)]
+                return flow.branch(condition, arms)
+            case tree.ArrayLiteral():
+                return flow.array(self._spread(node.elements))
+            case tree.ObjectLiteral():
+                return self._object(node)
+            case tree.Routine():
+                return self.closure(node)
+            case tree.ClassLiteral():
+                return self._class(node)
+            case tree.Creation() if isinstance(node.made, Node):
+                made, arguments = self.evaluate(node.made), self._spread(node.arguments)
+                self.mark(node)
+                return flow.each(made, partial(self._new, arguments))
+        flow.refuse("this construct")
+
+    def variable(self, name: str) -> Cell:
+        return self.scope.find(name) or self.flow.refuse(f"the name {name}")
+
+    def truth(self, value: Value) -> Scalar:
+        def of(option: Value) -> Value:
+            if isinstance(option, Scalar):
+                return self.operators.truth(option)
+            return truth(option not in (UNDEFINED, NULL, Text("")))
+
+        return self.scalar(self.flow.each(value, of))
+
+    def _unary(self, symbol: str, operand: Value) -> Value:
+        match symbol:
+            case "!":
+                return negation(self.truth(operand), self.flow.at)
+            case "-":
+                return self.operators.negated(self.objects.numeric(operand))
+            case "+":
+                return self.objects.number(operand)
+            case "~":
+                return self.operators.inverted(self.objects.numeric(operand))
+            case "void":
+                return UNDEFINED
+            case "typeof":
+                return self.flow.each(operand, _type_of)
+        self.flow.refuse(f"the operator {symbol}")
+
+    def _short_circuit(self, node: tree.Binary) -> Value:
+        left = self.flow.named(self.evaluate(node.left))
+        self.mark(node)
+        right = partial(self.evaluate, node.right)
+        if node.symbol == "??":
+            return self.flow.each(left, lambda each: right() if isinstance(each, Nothing) else each)
+        condition = self.truth(left)
+        kept = truth(node.symbol == "||") if condition is left else left
+        arms: list[Callable[[], Value]] = [right, lambda: kept]
+        return self.flow.branch(condition, arms if node.symbol == "&&" else arms[::-1])
+
+    def binary(self, symbol: str, left: Value, right: Value) -> Value:
+        flow = self.flow
+        if isinstance(left, Scalar) and isinstance(right, Scalar):
+            return self._binary(symbol, left, right)
+        if symbol == "+" and COMPUTED_STRING in (left, right):
+            left, right = (Text("") if each is COMPUTED_STRING else each for each in (left, right))
+        left, right = flow.named(left), flow.named(right)
+        return flow.each(left, lambda a: flow.each(right, partial(self._binary, symbol, a)))
+
+    def _binary(self, symbol: str, left: Value, right: Value) -> Value:
+        flow, objects = self.flow, self.objects
+        if symbol in ("===", "!==", "==", "!="):
+            is_equal = self._equality(left, right, is_strict=len(symbol) == 3)
+            return is_equal if symbol[0] == "=" else negation(is_equal, flow.at)
+        if symbol not in ARITHMETIC and symbol != "**":
+            flow.refuse(f"the operator {symbol}")
+        is_plain = all(isinstance(each, Text | Scalar | Nothing) for each in (left, right))
+        if symbol == "+" and is_plain and Text in (type(left), type(right)):
+            return COMPUTED_STRING
+        a, b = objects.numeric(left), objects.numeric(right)
+        if a.kind is b.kind:
+            of_kind = self.operators.of_bigints if a.kind is BIGINT else self.operators.of_numbers
+            return of_kind(symbol, a, b)
+        if symbol not in RELATIONS:
+            for operand in (a, b):
+                self.wishes.ask(operand, AS_BIGINT)
+            flow.stop(FaultKind.EXCEPTION, "it mixes a BigInt and a number")
+        number = known(b if a.kind is BIGINT else a)
+        if number is None or not number.is_integer():
+            flow.refuse("comparing a BigInt with this number")
+        a, b = (each if each.kind is BIGINT else constant(number, BIGINT) for each in (a, b))
+        return self.operators.of_bigints(symbol, a, b)
+
+    def _equality(self, left: Value, right: Value, *, is_strict: bool) -> Scalar:
+        if isinstance(left, Scalar) and isinstance(right, Scalar):
+            if left.kind is not right.kind and (is_strict or BIGINT in (left.kind, right.kind)):
+                return FALSE if is_strict else self.flow.refuse("`==` of a BigInt and a number")
+            if left.kind is right.kind is BOOLEAN:
+                return arithmetic("==", left, right, self.flow.at)
+            a, b = self.objects.numeric(left), self.objects.numeric(right)
+            of_kind = self.operators.of_bigints if a.kind is BIGINT else self.operators.of_numbers
+            return of_kind("==", a, b)
+        if isinstance(left, Nothing) or isinstance(right, Nothing):
+            return truth(left is right if is_strict else type(left) is type(right))
+        if not is_strict and _type_of(left) != _type_of(right):
+            self.flow.refuse(f"`==` of {describe(left)} and {describe(right)}")
+        if any(isinstance(each, Instance) and each.is_copy for each in (left, right)):
+            self.flow.refuse("the identity of an object that a loop hands on")
+        return truth(left == right)
+
+    def incremented(self, value: Value, symbol: str) -> tuple[Value, Value]:
+        old = self.objects.numeric(value)
+        return old, self._binary(symbol, old, constant(1, old.kind))
+
+    def matches(self, subject: Value, label: Node) -> Scalar:
+        return self.scalar(self.binary("===", subject, self.evaluate(label)))
+
+    def returned(self, value: Node) -> Value:
+        return self.evaluate(value)
+
+    def _spread(self, nodes: Sequence[Node | None]) -> list[Value]:
+        values: list[Value] = []
+        for node in nodes:
+            if isinstance(node, tree.Spread):
+                values += self.objects.elements(self.evaluate(node.value))
+            else:
+                values.append(self.evaluate(node) if node else ABSENT)
+        return values
+
+    def _fixed_key(self, node: Node) -> Key:
+        key = self.objects.key(self.evaluate(node))
+        if isinstance(key, Scalar) or key == "__proto__":
+            self.flow.refuse("this key")
+        return key
+
+    def _object(self, node: tree.ObjectLiteral) -> Value:
+        held: dict[Key, Value] = {}
+        for key, value in node.members:
+            if key is not None:
+                name = self._fixed_key(key)
+                held[name] = self.evaluate(value)
+            elif isinstance(value, tree.Spread):
+                held |= self.objects.own(self.evaluate(value.value))
+        made = self.flow.instance()
+        made.cells = {key: self.flow.cell(value) for key, value in held.items()}
+        return made
+
+    # Variables and patterns.
+
+    def place(self, node: Node) -> Place:
+        if isinstance(node, tree.Name):
+            cell = self.variable(node.name)
+            return Place(partial(self.flow.read, cell), partial(self._set_variable, cell))
+        if isinstance(node, tree.Member | tree.Index):
+            owner = self.evaluate(node.owner)
+            key = self._key_of(node)
+            return Place(
+                partial(self.objects.get, owner, key), partial(self.objects.set, owner, key)
+            )
+        self.mark(node)
+        self.flow.refuse(node.what if isinstance(node, tree.Refused) else "this target")
+
+    def _key_of(self, node: tree.Member | tree.Index) -> Key | Scalar:
+        if isinstance(node, tree.Member):
+            self.mark(node)
+            return node.name
+        index = self.evaluate(node.indices[0])
+        self.mark(node)
+        return self.objects.key(index if isinstance(index, Text) else self._index_value(index))
+
+    def _index_value(self, index: Value) -> Value:
+        def number(option: Value) -> Value:
+            is_number = isinstance(option, Scalar) and option.kind is DOUBLE
+            return option if is_number else self.flow.refuse(f"{describe(option)} as a key")
+
+        return self.flow.each(index, number)
+
+    def _set_variable(self, cell: Cell, value: Value) -> Value:
+        if cell.is_final or self.flow.peek(cell) is _TOO_EARLY:
+            self.flow.refuse("an assignment to a constant, or before the declaration,")
+        self.flow.write(cell, value := self.flow.named(value))
+        return value
+
+    def assign(self, node: tree.Assignment) -> Value:
+        if isinstance(node.target, tree.ArrayLiteral | tree.ObjectLiteral):
+            self.bind(node.target, value := self.evaluate(node.value), is_new=False)
+            return value
+        place = self.place(node.target)
+        value = self.evaluate(node.value)
+        self.mark(node)
+        return place.set(value)
+
+    def bind(self, pattern: Node, value: Value, *, is_new: bool) -> None:
+        """Give a pattern's names their values. `is_new` if this is their declaration."""
+        objects = self.objects
+        match pattern:
+            case tree.Name() if is_new:
+                self.flow.write(self.scope.cells[pattern.name], value)
+            case tree.Assignment():
+                self.bind(pattern.target, self._or_default(value, pattern.value), is_new=is_new)
+            case tree.ArrayLiteral():
+                if isinstance(value, Scalar):
+                    self.wishes.ask(value, len(pattern.elements) - 1)
+                self.flow.each(value, lambda each: constant(objects.length(each), DOUBLE))
+                for index, element in enumerate(pattern.elements):
+                    if isinstance(element, tree.Spread):
+                        rest = self.flow.array(objects.elements(value)[index:])
+                        self.bind(element.value, rest, is_new=is_new)
+                    elif element:
+                        self.bind(element, objects.get(value, index), is_new=is_new)
+            case tree.ObjectLiteral():
+                for key, target in pattern.members:
+                    if key is None:
+                        self.flow.refuse("the rest of an object")
+                    self.bind(target, objects.get(value, self._fixed_key(key)), is_new=is_new)
+            case _:
+                self.place(pattern).set(value)
+
+    def _or_default(self, value: Value, default: Node | None) -> Value:
+        if default is None:
+            return value
+        return self.flow.each(value, lambda v: self.evaluate(default) if v is UNDEFINED else v)
+
+    def declare(self, node: tree.Declaration) -> None:
+        if node.keyword == "function" or (node.keyword == "var" and node.value is None):
+            return
+        value = self.evaluate(node.value) if node.value else UNDEFINED
+        self.mark(node)
+        self.bind(node.target, value, is_new=node.keyword != "var")
+
+    def hoist(self, statements: Sequence[Node]) -> None:
+        cells = self.scope.cells
+        for node in statements:
+            if not isinstance(node, tree.Declaration) or node.keyword == "var":
+                continue
+            for name in bound_names(node.target):
+                if node.keyword != "function":
+                    cells[name] = self.flow.cell(_TOO_EARLY, is_final=node.keyword == "const")
+                    continue
+                # In a script, a function that is declared in a block also leaks out of it.
+                if "#body" not in cells and self.scope.find(name):
+                    self.flow.refuse("a function in a block that hides another name")
+                assert node.value
+                cells[name] = self.flow.cell(self.evaluate(node.value))
+
+    def open_body(self, routine: tree.Routine) -> None:
+        """Declare the `var`s of a function or a module, whose scope the current one is."""
+        cells = self.scope.cells
+        cells["#body"] = self.flow.cell(UNDEFINED)
+        for name in routine.hoisted:
+            if name not in cells:
+                cells[name] = self.flow.cell(UNDEFINED)
+
+    # Functions and classes.
+
+    def closure(self, routine: tree.Routine) -> Closure:
+        flow = self.flow
+        made = Closure(flow.cell(ABSENT), routine=routine, scope=self.scope.capture())
+        if routine.name:
+            made.scope = Scope(made.scope, {routine.name: flow.cell(made, is_final=True)}, True)
+        if routine.modifiers & {"function_declaration", "function_expression"}:
+            made.cells["prototype"] = flow.cell(flow.instance())
+        return made
+
+    def _invocation(self, node: tree.Invocation) -> Value:
+        callee = node.callee
+        this: Value = UNDEFINED
+        if isinstance(callee, tree.Name) and callee.name == "super":
+            return self._call_base(self._spread(node.arguments))
+        if isinstance(callee, tree.Member | tree.Index):
+            is_super = isinstance(callee.owner, tree.Name) and callee.owner.name == "super"
+            holder = this = self.evaluate(tree.Name(None, "this") if is_super else callee.owner)
+            if is_super:
+                home = self.flow.read(self.variable(_HOME))
+                base = home.family if isinstance(home, Instance) else None
+                holder = base if isinstance(base, Instance) else self.flow.refuse("this `super`")
+            function = self.objects.get(holder, self._key_of(callee))
+        else:
+            function = self.evaluate(callee)
+        arguments = self._spread(node.arguments)
+        self.mark(node)
+        return self.call(function, this, arguments)
+
+    def call(self, function: Value, this: Value, arguments: Sequence[Value]) -> Value:
+        def enter(callee: Value) -> Value:
+            if not isinstance(callee, Closure) or callee.definition:
+                self.flow.refuse(f"a call of {describe(callee)}")
+            if callee.native:
+                is_array = callee.is_native_class and "isArray" in callee.cells
+                if callee.is_native_class and not is_array:
+                    self.flow.stop(FaultKind.EXCEPTION, "it calls a class without `new`")
+                return callee.native([this, *arguments])
+            return self._enter(callee, this, arguments)
+
+        return self.flow.each(function, enter)
+
+    def _enter(self, callee: Closure, this: Value, arguments: Sequence[Value]) -> Value:
+        flow, routine = self.flow, callee.routine
+        assert routine
+
+        def body() -> Value:
+            with self.inside(callee.scope) as scope:
+                if "arrow_function" not in routine.modifiers:
+                    # A script's `this` is the global object, or a number's wrapper, in these cases.
+                    is_odd = isinstance(this, Nothing | Scalar | Text)
+                    scope.cells["this"] = flow.cell(Opaque("this `this`") if is_odd else this)
+                    scope.cells["arguments"] = flow.cell(Opaque("`arguments`", is_trap=True))
+                self._bind_formals(routine, arguments)
+                if callee.definition and not callee.definition.base:
+                    self._copy_parameter_fields(routine)
+                if scope.is_captured and routine.hoisted:
+                    flow.refuse("a function in a parameter's default, together with `var`,")
+                self.open_body(routine)
+                return self.run_all(routine.body or [])
+
+        return self.run_body(body)
+
+    def _bind_formals(self, routine: tree.Routine, arguments: Sequence[Value]) -> None:
+        for formal in routine.formals:
+            for name in bound_names(formal.target):
+                self.scope.cells[name] = self.flow.cell(_TOO_EARLY)
+        for position, formal in enumerate(routine.formals):
+            if isinstance(formal.target, tree.Spread):
+                self.bind(formal.target.value, self.flow.array(arguments[position:]), is_new=True)
+            else:
+                value = arguments[position] if position < len(arguments) else UNDEFINED
+                self.bind(formal.target, self._or_default(value, formal.default), is_new=True)
+
+    def _class(self, node: tree.ClassLiteral) -> Value:
+        flow = self.flow
+        base = self.evaluate(node.base) if node.base else None
+        if base is not None and not (isinstance(base, Closure) and base.definition):
+            flow.refuse("a class with this base")
+        prototype = flow.instance(base and self.objects.get(base, "prototype"))
+        made = Closure(flow.cell(ABSENT), base, routine=node.constructor, definition=node)
+        made.cells["prototype"] = flow.cell(prototype)
+        made.cells["prototype"].frozen = "a change to a class's prototype"
+        own = {node.name: flow.cell(made, is_final=True), _CLASS: flow.cell(made)}
+        made.scope = Scope(self.scope, own | {_HOME: flow.cell(prototype)}).capture()
+        static = Scope(made.scope, {_HOME: flow.cell(made), "this": flow.cell(made)}, True)
+        for name, routine, is_static in node.methods:
+            with self.inside(static if is_static else made.scope):
+                (made if is_static else prototype).cells[name] = flow.cell(self.evaluate(routine))
+        for field, value in node.statics:
+            with self.inside(static):
+                if field is None:
+                    self.run(value)
+                else:
+                    flow.write(self.objects.cell(made, field), self.evaluate(value))
+        return made
+
+    def _new(self, arguments: Sequence[Value], made: Value) -> Value:
+        if isinstance(made, Closure) and made.native and made.is_native_class:
+            return made.native([UNDEFINED, *arguments])
+        is_class = isinstance(made, Closure) and "prototype" in made.cells
+        if not is_class or not isinstance(
+            prototype := self.objects.get(made, "prototype"), Instance
+        ):
+            self.flow.refuse(f"`new` of {describe(made)} of this kind")
+        assert isinstance(made, Closure)
+        this = self.flow.instance(prototype)
+        self._construct(made, this, arguments)
+        return this
+
+    def _construct(self, made: Closure, this: Value, arguments: Sequence[Value]) -> None:
+        base = made.family if isinstance(made.family, Closure) else None
+        if base and not made.routine:
+            self._construct(base, this, arguments)
+        if not base or not made.routine:
+            self._set_fields(made, this)
+        if made.routine and self._enter(made, this, arguments) not in (UNDEFINED, this):
+            self.flow.refuse("a constructor that returns a value")
+
+    def _call_base(self, arguments: Sequence[Value]) -> Value:
+        made, this = (self.flow.read(self.variable(name)) for name in (_CLASS, "this"))
+        assert isinstance(made, Closure) and isinstance(made.family, Closure) and made.routine
+        self._construct(made.family, this, arguments)
+        self._set_fields(made, this)
+        self._copy_parameter_fields(made.routine)
+        return this
+
+    def _set_fields(self, made: Closure, this: Value) -> None:
+        assert isinstance(this, Instance)
+        for name, value in made.definition.fields if made.definition else ():
+            with self.inside(made.scope) as scope:
+                scope.cells["this"] = self.flow.cell(this)
+                self.flow.write(self.objects.cell(this, name), self.evaluate(value))
+
+    def _copy_parameter_fields(self, constructor: tree.Routine) -> None:
+        """TypeScript's `constructor(public x: number)`."""
+        for formal in constructor.formals:
+            for name in bound_names(formal.target) if "field" in formal.modifiers else ():
+                this, value = (self.flow.read(self.variable(each)) for each in ("this", name))
+                self.objects.set(this, name, value)
+
+
+def _type_of(value: Value) -> Value:
+    if isinstance(value, Scalar):
+        return Text({BOOLEAN: "boolean", BIGINT: "bigint"}.get(value.kind, "number"))
+    if isinstance(value, Closure):
+        return Text("function")
+    if isinstance(value, Instance | View | Buffer) or value is NULL:
+        return Text("object")
+    return Text("string" if isinstance(value, Text) else "undefined")
