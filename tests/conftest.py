@@ -50,6 +50,11 @@ def ioq3ded():
 
 
 @pytest.fixture(scope="session")
+def native_binaries():
+    return _or_skip(resources.native_binaries)
+
+
+@pytest.fixture(scope="session")
 def program():
     """`program("gcc")` is the path of that program."""
     return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")

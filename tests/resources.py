@@ -62,3 +62,11 @@ def ioq3ded():
     if path := shutil.which("ioq3ded") or shutil.which("ioq3ded", path="/usr/lib/ioquake3"):
         return Path(path)
     raise Missing("Debian's ioquake3-server is not installed")
+
+
+def native_binaries():
+    """The folder into which `shared/tools/debian-binaries` unpacked Debian's packages."""
+    folder = os.environ.get("SAMEBITS_NATIVE_BINARIES")
+    if not folder or not Path(folder, "cross").is_dir():
+        raise Missing("SAMEBITS_NATIVE_BINARIES does not name the reference data's binaries")
+    return Path(folder)

@@ -3,9 +3,19 @@
 import struct
 from collections.abc import Callable
 from fractions import Fraction
+from typing import Literal
 
 from samebits.bits import softfloat
-from samebits.bits.softfloat import BINARY32, BINARY64, EXTENDED, FloatFormat, FloatMode, Rounding
+from samebits.bits.instructions import MODELS
+from samebits.bits.softfloat import (
+    BINARY32,
+    BINARY64,
+    EXTENDED,
+    FloatFormat,
+    FloatMode,
+    Rounding,
+    Unit,
+)
 
 Real = float | Fraction
 _FORMATS = {32: BINARY32, 64: BINARY64, 80: EXTENDED}
@@ -16,16 +26,30 @@ _WIDE = FloatFormat(17, 200)
 class Fpu:
     """A floating-point unit in one mode. Each operation rounds its exact result once.
 
-    `bits` is 32, 64 or 80. `rounding` is "nearest", "zero", "up" or "down". With `flush`, subnormal
-    operands and results count as zero. A result is a float, or a `Fraction` where it has more bits
-    than a float holds. `float`, `f32`, `int` and `round` each round that correctly.
+    `bits` is 32, 64 or 80, and `precision` may keep fewer bits than that format, as the x87 can.
+    `rounding` is "nearest", "zero", "up" or "down". With `flush`, subnormal operands and results
+    count as zero: True does it as x86 does, and "arm" and "mips" as those do. A result is a float,
+    or a `Fraction` where it has more bits than a float holds. `float`, `f32`, `int` and `round`
+    each round that correctly.
     """
 
-    def __init__(self, bits: int, rounding: str = "nearest", *, flush: bool = False) -> None:
+    def __init__(
+        self,
+        bits: int,
+        rounding: str = "nearest",
+        *,
+        flush: bool | Literal["arm", "mips"] = False,
+        precision: int | None = None,
+    ) -> None:
         if bits not in _FORMATS:
             raise ValueError(f"bits must be 32, 64 or 80, not {bits!r}")
-        self._format, self._mode = _FORMATS[bits], FloatMode(Rounding(rounding), flush=flush)
-        self._smallest = Fraction(2) ** (1 - self._format.bias) if flush else 0
+        self._format = _FORMATS[bits]
+        if precision is not None and not 2 <= precision <= self._format.precision:
+            raise ValueError(f"the precision must be from 2 to {self._format.precision}")
+        unit = Unit(flush) if isinstance(flush, str) else Unit.SSE
+        self._mode = FloatMode(Rounding(rounding), precision, bool(flush), unit)
+        flushes_operands = flush and unit is not Unit.MIPS
+        self._smallest = Fraction(2) ** (1 - self._format.bias) if flushes_operands else 0
 
     def add(self, a: Real, b: Real) -> Real:
         return self._apply(softfloat.add, a, b)
@@ -42,17 +66,39 @@ class Fpu:
     def sqrt(self, a: Real) -> Real:
         return self._apply(softfloat.square_root, a)
 
+    def fma(self, a: Real, b: Real, c: Real) -> Real:
+        """`a * b + c`, of operands that this unit's format holds."""
+        x, y, z = map(self._word, (a, b, c))
+        return self._value(softfloat.multiply_add(self._format, x, y, z, self._mode))
+
+    def whole(self, a: Real) -> Real:
+        """Rounded to a whole number, in this unit's direction."""
+        return self._value(softfloat.round_to_whole(self._format, self._word(a), self._mode))
+
+    def instruction(self, name: str, *operands: Real) -> Real:
+        """Our model of an instruction such as `fsin`, on operands of this unit's format."""
+        word = MODELS[name].compute(*map(self._word, operands))
+        return word if name.endswith("_quotient") else self._value(word)
+
     def round(self, a: Real) -> Real:
         """As a conversion to this unit's format does."""
         return self._narrowed(_widened(a))
 
     def _apply(self, operation: Callable[..., int], *operands: Real) -> Real:
-        kept = (each * 0.0 if abs(each) < self._smallest else each for each in operands)
-        return self._narrowed(operation(_WIDE, *map(_widened, kept), self._mode))
+        kept = (
+            each * 0.0 if -self._smallest < each < self._smallest else each for each in operands
+        )
+        mode = FloatMode(self._mode.rounding)
+        return self._narrowed(operation(_WIDE, *map(_widened, kept), mode))
+
+    def _word(self, value: Real) -> int:
+        return softfloat.convert(_WIDE, self._format, _widened(value))
 
     def _narrowed(self, wide: int) -> Real:
+        return self._value(softfloat.convert(_WIDE, self._format, wide, self._mode))
+
+    def _value(self, word: int) -> Real:
         form = self._format
-        word = softfloat.convert(_WIDE, form, wide, self._mode)
         double = softfloat.convert(form, BINARY64, word)
         if form is EXTENDED and softfloat.convert(BINARY64, form, double) != word:
             exponent = max((word & ~form.sign_bit) >> form.stored_bits, 1) - form.bias

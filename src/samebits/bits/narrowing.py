@@ -25,6 +25,8 @@ def narrow(values: Array, word_type: WordType) -> Array:
             if values.dtype == object and word_type == "f32":
                 # An integer that goes through binary64 would be rounded twice.
                 return np.array([f32(value) for value in values.tolist()], dtype)
+            if values.dtype == np.float64:
+                return _to_binary32(values)
             return widen(values).astype(dtype) if values.dtype == object else values.astype(dtype)
         is_float = values.dtype.kind == "f"
         if values.dtype == object or (is_float and not np.all(np.abs(values) < _INT64_END)):
@@ -32,6 +34,16 @@ def narrow(values: Array, word_type: WordType) -> Array:
             wrapped = [_low_64_bits(value, no_integer) for value in values.tolist()]
             return np.array(wrapped, np.uint64).astype(dtype)
         return values.astype(np.int64).astype(dtype)
+
+
+def _to_binary32(values: Array) -> Array:
+    """A signalling NaN stays one. Python has no other way to return the NaN that MIPS makes."""
+    narrowed = values.astype(np.float32)
+    if np.isnan(narrowed).any():
+        words = values.view(np.uint64)
+        is_signalling = np.isnan(values) & (words >> 51 & 1 == 0) & (words >> 29 & 0x3F_FFFF != 0)
+        narrowed.view(np.uint32)[is_signalling] &= 0xFFBF_FFFF
+    return narrowed
 
 
 def _low_64_bits(value: float, no_integer: int) -> int:

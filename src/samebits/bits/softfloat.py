@@ -2,7 +2,7 @@
 
 Every function takes words and gives a word, and uses only integer arithmetic, so the host's own
 floats play no part. A finite value is a pair, `significand * 2**exponent`. An operation works out
-the exact result as such a pair, and `_pack` rounds it once. Division and square root have no exact
+the exact result as such a pair, and `pack` rounds it once. Division and square root have no exact
 pair, so they compute more bits than any format keeps and add a last "sticky" bit that says whether
 anything was left over, which is all that rounding needs to know.
 
@@ -112,7 +112,7 @@ def _is_infinite(form: FloatFormat, a: int) -> bool:
     return a & ~form.sign_bit == form.infinity
 
 
-def _unpack(form: FloatFormat, a: int, mode: FloatMode) -> tuple[int, int]:
+def unpack(form: FloatFormat, a: int, mode: FloatMode = DEFAULT_MODE) -> tuple[int, int]:
     """The signed significand and the exponent of a word that is no NaN."""
     exponent = (a & ~form.sign_bit) >> form.stored_bits
     significand = a & (1 << form.stored_bits) - 1
@@ -140,7 +140,7 @@ def _shift_and_round(magnitude: int, shift: int, negative: bool, rounding: Round
     return kept + 1 if goes_up else kept
 
 
-def _pack(form: FloatFormat, significand: int, exponent: int, mode: FloatMode) -> int:
+def pack(form: FloatFormat, significand: int, exponent: int, mode: FloatMode = DEFAULT_MODE) -> int:
     """Round a value that is not zero to a word."""
     negative, magnitude = significand < 0, abs(significand)
     sign = form.sign_bit if negative else 0
@@ -207,7 +207,7 @@ def _sum(
     exponent = min(x[1], y[1])
     total = (x[0] << x[1] - exponent) + (y[0] << y[1] - exponent)
     if total:
-        return _pack(form, total, exponent, mode)
+        return pack(form, total, exponent, mode)
     return signs[0] | signs[1] if mode.rounding is Rounding.DOWN else signs[0] & signs[1]
 
 
@@ -217,7 +217,7 @@ def add(form: FloatFormat, a: int, b: int, mode: FloatMode = DEFAULT_MODE) -> in
     if _is_infinite(form, a) or _is_infinite(form, b):
         return a if _is_infinite(form, a) else b
     signs = a & form.sign_bit, b & form.sign_bit
-    return _sum(form, _unpack(form, a, mode), _unpack(form, b, mode), signs, mode)
+    return _sum(form, unpack(form, a, mode), unpack(form, b, mode), signs, mode)
 
 
 def subtract(form: FloatFormat, a: int, b: int, mode: FloatMode = DEFAULT_MODE) -> int:
@@ -227,17 +227,17 @@ def subtract(form: FloatFormat, a: int, b: int, mode: FloatMode = DEFAULT_MODE) 
 def multiply(form: FloatFormat, a: int, b: int, mode: FloatMode = DEFAULT_MODE) -> int:
     if is_nan(form, a) or is_nan(form, b):
         return nan_result(form, (a, b), mode.unit)
-    (x, x_exponent), (y, y_exponent) = _unpack(form, a, mode), _unpack(form, b, mode)
+    (x, x_exponent), (y, y_exponent) = unpack(form, a, mode), unpack(form, b, mode)
     sign = (a ^ b) & form.sign_bit
     if _is_infinite(form, a) or _is_infinite(form, b):
         return sign | form.infinity if x and y else default_nan(form, mode.unit)
-    return _pack(form, x * y, x_exponent + y_exponent, mode) if x and y else sign
+    return pack(form, x * y, x_exponent + y_exponent, mode) if x and y else sign
 
 
 def divide(form: FloatFormat, a: int, b: int, mode: FloatMode = DEFAULT_MODE) -> int:
     if is_nan(form, a) or is_nan(form, b):
         return nan_result(form, (a, b), mode.unit)
-    (x, x_exponent), (y, y_exponent) = _unpack(form, a, mode), _unpack(form, b, mode)
+    (x, x_exponent), (y, y_exponent) = unpack(form, a, mode), unpack(form, b, mode)
     sign = (a ^ b) & form.sign_bit
     if (_is_infinite(form, a) and _is_infinite(form, b)) or x == y == 0:
         return default_nan(form, mode.unit)
@@ -248,11 +248,11 @@ def divide(form: FloatFormat, a: int, b: int, mode: FloatMode = DEFAULT_MODE) ->
     extra = 2 * form.precision + _GUARD_BITS
     quotient, remainder = divmod(abs(x) << extra, abs(y))
     quotient |= 1 if remainder else 0
-    return _pack(form, -quotient if sign else quotient, x_exponent - y_exponent - extra, mode)
+    return pack(form, -quotient if sign else quotient, x_exponent - y_exponent - extra, mode)
 
 
 def square_root(form: FloatFormat, a: int, mode: FloatMode = DEFAULT_MODE) -> int:
-    x, exponent = _unpack(form, a, mode)
+    x, exponent = unpack(form, a, mode)
     if is_nan(form, a) or x < 0:
         return nan_result(form, (a,), mode.unit)
     if _is_infinite(form, a):
@@ -262,12 +262,12 @@ def square_root(form: FloatFormat, a: int, mode: FloatMode = DEFAULT_MODE) -> in
     extra = 2 * (form.precision + _GUARD_BITS) + exponent % 2
     root = math.isqrt(x << extra)
     root |= 0 if root * root == x << extra else 1
-    return _pack(form, root, (exponent - extra) // 2, mode)
+    return pack(form, root, (exponent - extra) // 2, mode)
 
 
 def multiply_add(form: FloatFormat, a: int, b: int, c: int, mode: FloatMode = DEFAULT_MODE) -> int:
     """`a * b + c`, rounded once."""
-    (x, x_exponent), (y, y_exponent) = _unpack(form, a, mode), _unpack(form, b, mode)
+    (x, x_exponent), (y, y_exponent) = unpack(form, a, mode), unpack(form, b, mode)
     is_infinite = _is_infinite(form, a) or _is_infinite(form, b)
     is_invalid = is_infinite and x * y == 0
     if is_invalid and mode.unit is Unit.ARM and is_nan(form, c) and c & form.quiet_bit:
@@ -280,7 +280,7 @@ def multiply_add(form: FloatFormat, a: int, b: int, c: int, mode: FloatMode = DE
     if _is_infinite(form, c):
         return c
     product = x * y, x_exponent + y_exponent
-    return _sum(form, product, _unpack(form, c, mode), (sign, c & form.sign_bit), mode)
+    return _sum(form, product, unpack(form, c, mode), (sign, c & form.sign_bit), mode)
 
 
 def convert(source: FloatFormat, form: FloatFormat, a: int, mode: FloatMode = DEFAULT_MODE) -> int:
@@ -293,19 +293,19 @@ def convert(source: FloatFormat, form: FloatFormat, a: int, mode: FloatMode = DE
         return sign | form.infinity | form.quiet_bit | payload
     if _is_infinite(source, a):
         return sign | form.infinity
-    x, exponent = _unpack(source, a, mode)
-    return _pack(form, x, exponent, mode) if x else sign
+    x, exponent = unpack(source, a, mode)
+    return pack(form, x, exponent, mode) if x else sign
 
 
 def from_integer(form: FloatFormat, value: int, mode: FloatMode = DEFAULT_MODE) -> int:
-    return _pack(form, value, 0, mode) if value else 0
+    return pack(form, value, 0, mode) if value else 0
 
 
 def to_integer(form: FloatFormat, a: int, mode: FloatMode = DEFAULT_MODE) -> int | None:
     """The value rounded to a whole number of any size, or None if it is not finite."""
     if is_nan(form, a) or _is_infinite(form, a):
         return None
-    x, exponent = _unpack(form, a, mode)
+    x, exponent = unpack(form, a, mode)
     magnitude = _shift_and_round(abs(x), -exponent, x < 0, mode.rounding)
     return -magnitude if x < 0 else magnitude
 
@@ -322,7 +322,7 @@ def compare(form: FloatFormat, a: int, b: int, mode: FloatMode = DEFAULT_MODE) -
     """-1, 0 or 1 as `a` is below, equal to or above `b`, and None if either is a NaN."""
     if is_nan(form, a) or is_nan(form, b):
         return None
-    (x, x_exponent), (y, y_exponent) = _unpack(form, a, mode), _unpack(form, b, mode)
+    (x, x_exponent), (y, y_exponent) = unpack(form, a, mode), unpack(form, b, mode)
     exponent = min(x_exponent, y_exponent)
     difference = (x << x_exponent - exponent) - (y << y_exponent - exponent)
     return 0 if difference == 0 else 1 if difference > 0 else -1

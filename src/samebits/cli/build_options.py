@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import wraps
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from samebits.cli.shared_options import with_parameters
 from samebits.ports.languages.options import BuildOptions, NameWithOptions
 
 
@@ -51,7 +51,6 @@ def with_build_options(command: Callable[..., None]) -> Callable[..., None]:
         return command
     options_from: Callable[..., dict[str, BuildOptions]] = _options
 
-    @wraps(command)
     def run(**arguments: object) -> None:
         chosen = options_from(**{name: arguments.pop(name) for name in added})
         for name, options in chosen.items():
@@ -60,7 +59,4 @@ def with_build_options(command: Callable[..., None]) -> Callable[..., None]:
                 named.options = options
         command(**arguments)
 
-    parameters = [*own.parameters.values(), *added.values()]
-    run.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    return run
+    return with_parameters(run, command, added.values())

@@ -15,6 +15,7 @@ from importlib import import_module
 
 import typer
 
+from samebits.cli.binary_options import with_binary_options
 from samebits.cli.build_options import with_build_options
 from samebits.cli.output import Exit
 from samebits.cli.overwrites import guarded
@@ -49,7 +50,7 @@ def _group(package_name: str, words: Sequence[str] | None) -> typer.Typer:
             app.add_typer(_group(module_name, words[1:] if named else None), name=member.name)
         else:
             command = guarded(import_module(module_name).command)
-            app.command(member.name)(with_build_options(command))
+            app.command(member.name)(with_build_options(with_binary_options(command)))
     return app
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from samebits.ports.languages.options import NameWithOptions
 from samebits.ports.watchdog import watchdog
 from samebits.support.errors import BadInput
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from samebits.captures.table import Capture
     from samebits.ports.port import Port
 
-LIVE_ORIGINALS = "a probe or function (FILE:NAME, urt:NAME), LIB.so:SYMBOL or 'cmd:COMMAND'"
+LIVE_ORIGINALS = "a probe or function (FILE:NAME, urt:NAME), BINARY:FUNCTION or 'cmd:COMMAND'"
 
 PortArgument = Annotated[
     str,
@@ -96,7 +97,8 @@ def open_original(
     from samebits.ports.languages.suffixes import SOURCE_NAME
     from samebits.ports.loading import load_named, load_port
 
-    names_code = _NAMES_CODE.fullmatch(spec) or SOURCE_NAME.fullmatch(spec)
+    is_binary = isinstance(spec, NameWithOptions) and spec.open_binary
+    names_code = is_binary or _NAMES_CODE.fullmatch(spec) or SOURCE_NAME.fullmatch(spec)
     if not names_code or (":" in spec and Path(spec[:250]).is_file()):
         return read_capture(spec)
     if spec.startswith(_URT_PREFIX):

@@ -89,6 +89,8 @@ def check(
         samples, got, carried = run_carried(port, samples, constants)
     else:
         got = _run(port, samples, constants)
+    if assumed := [f"Assumed of the port: {each}." for each in port.assumptions()]:
+        samples = replace(samples, notes=(*samples.notes, *assumed))
     return score(port, _account_for_spare_outputs(port, samples), got, equality, carried)
 
 

@@ -13,10 +13,10 @@ from samebits.captures.probe import Field, Probe, random_inputs, record
 from samebits.captures.table import Capture, Columns, Samples
 from samebits.compare.roles import assign_roles
 from samebits.ports.as_original import PortProbe, declared_inputs, observed_outputs, typed_outputs
-from samebits.ports.languages.harness import HarnessPort
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
+from samebits.ports.typed import TypedPort
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath
 
@@ -88,7 +88,9 @@ def samples_for(
     if isinstance(against, Capture | Probe):
         return samples
     signature = f"({_types(samples.inputs)}) -> ({_types(samples.expected)})"
-    return replace(samples, notes=(f"The original was called as {signature}.",))
+    assumed = against.assumptions() if isinstance(against, Port) else ()
+    notes = [f"The original was called as {signature}.", *(f"Assumed: {each}." for each in assumed)]
+    return replace(samples, notes=tuple(notes))
 
 
 def as_probe(
@@ -113,10 +115,10 @@ def as_probe(
             f"the inputs of {port.name} are not known",
             hint="List them, such as --inputs speed:f32=0..900,dt:f32=0..0.2.",
         )
-    if isinstance(port, HarnessPort):
+    if isinstance(port, TypedPort):
         return PortProbe(port, fields, typed_outputs(port, outputs))
     results = [parse_field(spec) for spec in outputs]
-    if not results and isinstance(model, HarnessPort):
+    if not results and isinstance(model, TypedPort):
         results = list(model.outputs)
     if not results and isinstance(model, PythonPort):
         results = observed_outputs(model, fields)

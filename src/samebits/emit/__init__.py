@@ -6,6 +6,7 @@
 | `printer`, `braces` | what all the languages share, and what those with braces do |
 | `c`, `rust`, `python`, `typescript` | one printer for each language |
 | `lowering` | the operators that languages lack, written once in terms of those that they have |
+| `float_units` | the x87 and other float modes, as calls of a software unit |
 | `runtime`, `runtimes/` | the memory and helpers of each language, copied in only where used |
 
 Every operator keeps the meaning that the IR gives it, except that which NaN comes out is left to

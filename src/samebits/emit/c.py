@@ -35,6 +35,7 @@ from samebits.decompile.statements import (
     read_by,
 )
 from samebits.emit.braces import CFamilyPrinter
+from samebits.emit.float_units import EXACT_CONVERSIONS
 from samebits.emit.lowering import Formula
 from samebits.emit.operators import OVERFLOWING, UNSIGNED_ARITHMETIC, c_suffix, compound_form
 from samebits.emit.source_file import SourceFile
@@ -71,6 +72,8 @@ class CPrinter(CFamilyPrinter):
         F80: "long double",
     }
     infinity = "({})INFINITY"
+    f80_operators = frozenset(Operator)
+    instructions = ("fsin", "fcos", "fpatan")
 
     def __init__(self, file: SourceFile) -> None:
         super().__init__(file)
@@ -189,6 +192,9 @@ class CPrinter(CFamilyPrinter):
 
     def called(self, call: Invocation, arguments: list[str]) -> Code:
         routine = call.routine
+        if routine.is_intrinsic and routine.name in EXACT_CONVERSIONS:
+            operand = self.code(call.operands[0])
+            return operand if call.type is F80 else _cast(self.types[call.type], operand)
         # Formulas come before all other functions, but in no order among themselves.
         is_written = routine in self._signatures
         is_early = (
@@ -320,8 +326,6 @@ class CPrinter(CFamilyPrinter):
 
     def memory(self, expr: Access | Part) -> Code:
         place = expr.address if isinstance(expr, Access) else expr
-        if expr.type is F80:
-            raise self.refusal("an f80 in memory")
         if isinstance(place, Part) and self.file.memory and self.file.memory.byte_order == "little":
             return Code(self.path(place) if place is not expr else f"ADDRESS({self.path(place)})")
         # A structure of C has the processor's byte order, so any other is read a cell at a time.

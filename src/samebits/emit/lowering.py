@@ -85,6 +85,27 @@ class Formula(Routine):
     definition: Definition = field(init=False)
 
 
+def formula_of(name: str, x: Variable, value: Expr, about: str) -> Formula:
+    formula = Formula(name, [x], [Variable(value.type)], effects=0)
+    formula.definition = Definition(formula, (Return((value,)),), [about])
+    return formula
+
+
+OWN_NAN = "own_nan"
+"""An intrinsic: its first operand, unless that is a NaN, and then its second, a constant."""
+
+
+def with_own_nan(value: Expr, default: Expr) -> Expr:
+    return Invocation(_own_nan(default), (value,))
+
+
+@cache
+def _own_nan(default: Expr) -> Formula:
+    x = Variable(default.type, "x")
+    value = _choose(operation(Operator.FEQ, x, x), x, default)
+    return formula_of(f"own_nan_{x.type.label}", x, value, "The NaN that this processor makes.")
+
+
 def lowered(expr: Operation, known: Known) -> Expr | None:
     """The same value by simpler means, unless every printer can spell the operation itself."""
     op, source = expr.op, expr.operands[0].type

@@ -75,17 +75,12 @@ def c_suffix(kind: Type) -> str:
     return {F32: "f", F80: "l"}.get(kind, "")
 
 
-def unusual_mode(expr: Operation) -> str | None:
-    """What the operation asks of the processor that no language's floats do."""
-    mode = expr.mode
-    if mode.flush:
-        return "flushing subnormals to zero"
-    if expr.type.is_float and mode.precision not in (None, expr.type.form.precision):
-        return f"rounding {expr.type.label} to {mode.precision} bits"
-    ignores_rounding = expr.op is Operator.FROUND or not expr.type.is_float
-    if mode.rounding is not Rounding.NEAREST and not ignores_rounding:
-        return f"the rounding mode {mode.rounding.value!r}"
-    return None
+def has_plain_mode(expr: Operation) -> bool:
+    """Whether its mode is the one in which every language computes."""
+    mode, kind = expr.mode, expr.type
+    if mode.flush or not kind.is_float or expr.op is Operator.FROUND:
+        return not mode.flush
+    return mode.rounding is Rounding.NEAREST and mode.precision in (None, kind.form.precision)
 
 
 def compound_form(statement: Assignment) -> Operation | None:
@@ -93,7 +88,7 @@ def compound_form(statement: Assignment) -> Operation | None:
     target, value = statement.target, statement.value
     if not (isinstance(value, Operation) and value.op in _COMPOUND and value.operands[0] == target):
         return None
-    is_odd = value.type.size < I32.size or unusual_mode(value)
+    is_odd = value.type.size < I32.size or value.type is F80 or not has_plain_mode(value)
     is_unsigned = isinstance(target, Variable) and target.is_unsigned
     calls = any(isinstance(node, Invocation) for node in walk(target))
     return None if is_odd or is_unsigned or calls else value

@@ -6,13 +6,12 @@ an address and has an accessor for each member. C has real pointers into the mem
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import copy
 from dataclasses import replace
 from typing import ClassVar
 
 from samebits.bits import WordType, format_number, from_word
-from samebits.bits.softfloat import DEFAULT_MODE
 from samebits.decompile.expressions import (
     Access,
     ArrayVariable,
@@ -53,9 +52,9 @@ from samebits.decompile.statements import (
     descend,
     variables_of,
 )
-from samebits.emit import lowering, runtime
+from samebits.emit import float_units, lowering, runtime
 from samebits.emit.lowering import Formula
-from samebits.emit.operators import INFIX, MASKS, RING, library_function, unusual_mode
+from samebits.emit.operators import INFIX, MASKS, RING, library_function
 from samebits.emit.source_file import Runtime, SourceFile
 from samebits.emit.structs import StructTable
 from samebits.emit.text import (
@@ -92,6 +91,10 @@ class Printer(ABC):
     infinity = ""
     address_of_view = ""
     """What follows a view to give its address."""
+    f80_operators: ClassVar[Collection[Operator]] = ()
+    """Those that the language itself has for f80. The runtime's software unit does the others."""
+    instructions: ClassVar[Collection[str]] = ("fsin", "fcos")
+    """The processors' instructions that its runtime has."""
     blank_lines = 1
     breaks_only_in_brackets = False
 
@@ -184,6 +187,8 @@ class Printer(ABC):
     def _runtime(self) -> Runtime:
         given, space = self.file.runtime or Runtime(), self.file.memory
         values = {**given.values, **self.runtime_values(), "prefix": self.file.c_prefix}
+        if "imports" not in given.options:
+            given = replace(given, options=given.options | {"standalone"})
         if not space:
             return replace(given, values=values)
         if space.size > _LARGEST_MEMORY:
@@ -292,7 +297,8 @@ class Printer(ABC):
             case Operation():
                 return self.operation(expr)
             case Access() | MemberOf() | ElementOf():
-                self.type_name(expr.type)
+                if expr.type is F80:
+                    raise self.refusal("an f80 in memory")
                 return self.memory(expr)
             case Named():
                 self._constants[expr] = None
@@ -304,6 +310,10 @@ class Printer(ABC):
             case WordList(operands):
                 return self.word_list(list(map(self.text, operands)))
         assert isinstance(expr, Intrinsic)
+        if expr.name == lowering.OWN_NAN:
+            return self.code(lowering.with_own_nan(*expr.operands))
+        if modelled := float_units.instruction(expr, self.instructions):
+            return self.code(modelled)
         if not (name := library_function(expr)):
             raise self.refusal(f"the function {expr.name}")
         return self.library(name, expr.operands, expr.type)
@@ -329,7 +339,9 @@ class Printer(ABC):
         if not kind.is_float:
             return self.number(str(value.signed), kind)
         if kind is F80:
-            raise self.refusal("the type f80")
+            if not (spelled := float_units.f80_literal(value)):
+                raise self.refusal("an f80 constant beyond the range of binary64")
+            return self.code(spelled)
         word_name: WordType = "f32" if kind is F32 else "f64"
         number = from_word(value.word, word_name)
         if math.isnan(number):
@@ -352,9 +364,7 @@ class Printer(ABC):
     def operation(self, expr: Operation) -> Code:
         op, first = expr.op, expr.operands[0]
         self.type_name(expr.type)
-        if expr.mode is not DEFAULT_MODE and (mode := unusual_mode(expr)):
-            raise self.refusal(mode)
-        if simpler := self.lowered(expr):
+        if simpler := float_units.in_software(expr, self.f80_operators) or self.lowered(expr):
             return self.code(simpler)
         if op is Operator.SELECT:
             return self.selection(expr)

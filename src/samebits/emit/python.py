@@ -2,13 +2,17 @@
 
 from typing import ClassVar
 
+from samebits.bits.instructions import MODELS
+from samebits.bits.softfloat import DEFAULT_MODE, Rounding, Unit, is_nan
 from samebits.decompile.algebra import flag_condition
 from samebits.decompile.expressions import (
     FLOAT_TO_INTEGER,
     Access,
     ArrayVariable,
     ElementOf,
+    Invocation,
     MemberOf,
+    Named,
     Part,
     Variable,
 )
@@ -29,6 +33,7 @@ from samebits.decompile.statements import (
     else_if_chain,
     with_step_inline,
 )
+from samebits.emit.float_units import EXACT_CONVERSIONS, UnitRoutine, in_unit
 from samebits.emit.lowering import INTEGER_TO_FLOAT, rounded_once
 from samebits.emit.operators import MASKS, RING, UNSIGNED_ARITHMETIC, c_suffix, compound_form
 from samebits.emit.printer import Printer
@@ -44,9 +49,11 @@ from samebits.emit.text import (
     quoted,
 )
 from samebits.ir.expressions import Const, Expr, Operation
-from samebits.ir.operators import DIVISIONS, Operator
+from samebits.ir.operators import DIVISIONS, FLOAT_COMPARISONS, Operator
 from samebits.ir.statements import Abort, Return
-from samebits.ir.types import BOOL, F32, F64, I8, I16, I32, I64, Type
+from samebits.ir.types import BOOL, F32, F64, F80, I8, I16, I32, I64, Type
+
+_UNIT_METHODS = ("sqrt", "fma")
 
 
 class PythonPrinter(Printer):
@@ -55,18 +62,22 @@ class PythonPrinter(Printer):
     types: ClassVar = {
         BOOL: "bool",
         **dict.fromkeys((I8, I16, I32, I64), "int"),
-        **dict.fromkeys((F32, F64), "float"),
+        **dict.fromkeys((F32, F64, F80), "float"),
     }
     comment = "#"
     conjunctions = ("and", "or")
     truths = ("False", "True")
     infinity = "math.inf"
+    f80_operators = FLOAT_COMPARISONS | {Operator.FNEG}
+    instructions = frozenset(MODELS)
     blank_lines = 2
     breaks_only_in_brackets = True
 
     def __init__(self, file: SourceFile) -> None:
         super().__init__(file)
         self._depth = 0
+        self._imports = file.runtime is not None and "imports" in file.runtime.options
+        """Whether the file may import its helpers from samebits, and so be shorter."""
         self._library: dict[str, str] = {}
         """The line that defines each function of the C library that is used."""
 
@@ -197,6 +208,15 @@ class PythonPrinter(Printer):
         self._depth -= 1
         return [head, *(INDENT + line for line in lines)]
 
+    def literal(self, value: Const) -> Code:
+        kind = value.type
+        if not (self._imports and kind in (F32, F64) and is_nan(kind.form, value.word)):
+            return super().literal(value)
+        # Widening a NaN by arithmetic would quiet it.
+        fraction = value.word % kind.form.leading_bit << F64.form.precision - kind.form.precision
+        word = (F64.sign_bit if value.word & kind.sign_bit else 0) | F64.form.infinity | fraction
+        return Code(f'struct.unpack(">d", bytes.fromhex("{word:016x}"))[0]')
+
     def number(self, digits: str, kind: Type) -> Code:
         return binary32_literal(digits) if kind is F32 else numeral(digits)
 
@@ -242,6 +262,8 @@ class PythonPrinter(Printer):
         last = expr.operands[-1]
         is_nonzero = isinstance(last, Const) and last.word & ~last.type.sign_bit
         if expr.op is Operator.FDIV and not is_nonzero:
+            if self._imports:
+                return self.code(in_unit("div", expr.type, DEFAULT_MODE, *expr.operands))
             code = applied("divide", *map(self.text, expr.operands))
         else:
             code = self.plain(expr)
@@ -268,8 +290,27 @@ class PythonPrinter(Printer):
         test, one, two = (self.code(each).at(Level.OR) for each in expr.operands)
         return Code(f"{one} if {test} else {two}", Level.SELECT)
 
+    def call(self, call: Invocation, *extra: str) -> Code:
+        """The software unit is samebits' own `Fpu`, whose values mix with floats."""
+        routine, operands = call.routine, call.operands
+        if isinstance(routine, UnitRoutine):
+            unit = operands[0]
+            assert isinstance(unit, Named)
+            self._library[unit.name] = f"{unit.name} = {_unit(routine)}"
+            return applied(f"{unit.name}.{routine.method}", *map(self.text, operands[1:]))
+        if not routine.is_intrinsic:
+            return super().call(call, *extra)
+        if routine.name in EXACT_CONVERSIONS:
+            return self.code(operands[0])
+        if routine.name not in MODELS:
+            return applied(routine.name.removeprefix("fpu_"), *map(self.text, operands))
+        unit_text = f"Fpu({operands[0].type.bits})"
+        return applied(f"{unit_text}.instruction", quoted(routine.name), *map(self.text, operands))
+
     def library(self, name: str, operands: tuple[Expr, ...], kind: Type) -> Code:
         """The C library's own, since `math` raises where C gives a NaN, and has no binary32."""
+        if self._imports and name in _UNIT_METHODS:
+            return self.code(in_unit(name, kind, DEFAULT_MODE, *operands))
         name += c_suffix(kind)
         word = "c_float" if kind is F32 else "c_double"
         self._library[name] = f'{name} = c_function("{name}", {word}, {len(operands)})'
@@ -286,3 +327,16 @@ class PythonPrinter(Printer):
         if isinstance(expr, Access) and not isinstance(expr.address, Part):
             return Code(f"{expr.cell.name.upper()}[{self.loose(expr.address).text}]")
         return Code(self.path(expr))
+
+
+def _unit(routine: UnitRoutine) -> str:
+    kind, mode = routine.format, routine.mode
+    arguments = [str(kind.bits)]
+    if mode.rounding is not Rounding.NEAREST:
+        arguments.append(quoted(mode.rounding.value))
+    if mode.precision not in (None, kind.form.precision):
+        arguments.append(f"precision={mode.precision}")
+    if mode.flush:
+        style = {Unit.ARM: "arm", Unit.POWERPC: "arm", Unit.MIPS: "mips"}.get(mode.unit)
+        arguments.append(f"flush={quoted(style) if style else True}")
+    return f"Fpu({', '.join(arguments)})"

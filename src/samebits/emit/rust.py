@@ -58,7 +58,7 @@ _WRAPPING = {
 class RustPrinter(BracePrinter):
     language = "Rust"
     suffix = ".rs"
-    types: ClassVar = {kind: kind.label for kind in Type if kind is not F80}
+    types: ClassVar = {kind: kind.label for kind in Type} | {F80: "F80"}
     complement = "!"
     condition = "{}"
     infinity = "{}::INFINITY"
@@ -132,7 +132,8 @@ class RustPrinter(BracePrinter):
 
     def function(self, definition: Definition) -> list[str]:
         routine, body = definition.routine, definition.body
-        parameters = ["vm: &Vm"] if routine.needs_memory else []
+        has_own_memory = routine.needs_memory and routine.linkage is Linkage.FOREIGN
+        parameters = ["vm: &Vm"] if routine.needs_memory and not has_own_memory else []
         parameters += map(self._parameter, self.parameters(routine))
         results, self._outputs = list(map(self._type, routine.results)), []
         above, keyword = [], "fn" if routine.linkage is Linkage.PRIVATE else "pub fn"
@@ -149,6 +150,8 @@ class RustPrinter(BracePrinter):
         ]
         if any(isinstance(n, MemberOf) and n.struct is self.file.globals for n in all_nodes(body)):
             views.insert(0, f"{INDENT}let g = Globals::view(vm, 0);")
+        if has_own_memory:
+            views.insert(0, f"{INDENT}let vm = &Vm::new();")
         arrow = f" -> {_tuple(results)}" if results else ""
         head = f"{keyword} {routine.name}({', '.join(parameters)}){arrow} {{"
         return [*above, head, *views, *self.indented(body), "}"]

@@ -37,7 +37,7 @@ from samebits.emit.text import INDENT, Code, Level, applied, binary32_literal, n
 from samebits.ir.expressions import Const, Expr, Operation
 from samebits.ir.operators import DIVISIONS, Operator
 from samebits.ir.statements import Return
-from samebits.ir.types import BOOL, F32, F64, I8, I16, I32, I64, Type
+from samebits.ir.types import BOOL, F32, F64, F80, I8, I16, I32, I64, Type
 
 _IDENTIFIER = re.compile(r"[A-Za-z]\w*", re.ASCII)
 _OWN_FUNCTIONS = {
@@ -60,6 +60,7 @@ class TypeScriptPrinter(CFamilyPrinter):
         BOOL: "boolean",
         **dict.fromkeys((I8, I16, I32, F32, F64), "number"),
         I64: "bigint",
+        F80: "F80",
     }
     infinity = "Infinity"
     address_of_view = ".address"

@@ -78,7 +78,7 @@ class _Activation:
     """Where the results of the call that it waits for will go."""
 
 
-def _no_host(call: Call, address: int, arguments: Sequence[int]) -> Sequence[int]:
+def no_host(call: Call, address: int, arguments: Sequence[int]) -> Sequence[int]:
     raise Stopped(FaultKind.UNTRANSLATED, f"a call to {address:#x}, which starts no function")
 
 
@@ -89,7 +89,7 @@ class Interpreter:
         self,
         module: Module,
         memory: Mapping[str, Buffer],
-        host: Host = _no_host,
+        host: Host = no_host,
         models: Mapping[str, Evaluator] | None = None,
     ) -> None:
         self.module, self.memory, self.host = module, memory, host

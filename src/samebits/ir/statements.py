@@ -207,3 +207,31 @@ def predecessors(blocks: list[_Block]) -> dict[_Block, list[_Block]]:
         for successor in block.successors:
             sources[successor].append(block)
     return sources
+
+
+def immediate_dominators(blocks: list[Block]) -> dict[Block, Block]:
+    """For each block, the last other block that every path to it goes through.
+
+    The blocks are in flow order, and the entry is given itself. This is Cooper, Harvey and
+    Kennedy's method: a block's dominator is where the dominator chains of its sources meet.
+    """
+    rank, sources = {block: number for number, block in enumerate(blocks)}, predecessors(blocks)
+    dominators = {blocks[0]: blocks[0]}
+    has_changed = True
+    while has_changed:
+        has_changed = False
+        for block in blocks[1:]:
+            found, *others = (each for each in sources[block] if each in dominators)
+            for other in others:
+                found = common_dominator(found, other, dominators, rank)
+            has_changed |= dominators.get(block) is not found
+            dominators[block] = found
+    return dominators
+
+
+def common_dominator(
+    a: Block, b: Block, dominators: dict[Block, Block], rank: dict[Block, int]
+) -> Block:
+    while a is not b:
+        a, b = (dominators[a], b) if rank[a] > rank[b] else (a, dominators[b])
+    return a

@@ -1,7 +1,6 @@
 """A function in any language, used as the original."""
 
 from collections.abc import Collection, Sequence
-from hashlib import sha256
 
 import numpy as np
 
@@ -11,12 +10,11 @@ from samebits.captures.field_specs import parse_field
 from samebits.captures.probe import Field, Probe, random_inputs
 from samebits.captures.table import Columns
 from samebits.ports.command import CommandPort
-from samebits.ports.languages.harness import HarnessPort
 from samebits.ports.languages.shapes import match_outputs
-from samebits.ports.library import LibraryPort
 from samebits.ports.port import Port, PortFailure
 from samebits.ports.python import PythonPort
 from samebits.ports.results import named_outputs, number_array
+from samebits.ports.typed import TypedPort
 from samebits.support.errors import BadInput
 
 
@@ -62,9 +60,12 @@ class PortProbe(Probe):
         return not fits_width(values, word_type)
 
     def provenance(self) -> dict[str, object]:
-        if isinstance(self.port, LibraryPort):
-            return {"probe": self.name, "sha256": sha256(self.port.path.read_bytes()).hexdigest()}
-        return {"probe": self.name}
+        return self.port.provenance()
+
+    def generate(self, count: int, *, seed: int = 0) -> Columns:
+        if isinstance(self.port, TypedPort):
+            return self.port.generate(self.inputs, count, seed)
+        return super().generate(count, seed=seed)
 
 
 def declared_inputs(port: Port) -> list[Field]:
@@ -72,7 +73,7 @@ def declared_inputs(port: Port) -> list[Field]:
 
     A port in a typed language states them itself.
     """
-    if isinstance(port, HarnessPort):
+    if isinstance(port, TypedPort):
         return list(port.inputs)
     return [
         Field(parameter.name, "i32" if parameter.kind is int else "f32")
@@ -81,7 +82,7 @@ def declared_inputs(port: Port) -> list[Field]:
     ]
 
 
-def typed_outputs(port: HarnessPort, specs: Sequence[str]) -> list[Field]:
+def typed_outputs(port: TypedPort, specs: Sequence[str]) -> list[Field]:
     """The outputs that the user picked, or else all, in the source's types unless one is stated."""
     if not specs:
         return list(port.outputs)

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Mapping
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from samebits.bits import DTYPES, Array, WordType, type_of
 from samebits.bits.narrowing import narrow
 from samebits.captures.table import Columns, row_count
+from samebits.ports.machines import SIGNATURE_HINT, machine_of
 from samebits.ports.port import Port, PortFailure, arguments_at
 from samebits.ports.process import DEFAULT_TIMEOUT, JsonLinesProcess, ProcessStopped
 from samebits.support.errors import BadInput
@@ -28,11 +30,16 @@ class LibraryPort(Port):
     def __init__(self, path: StrPath, symbol: str, *, timeout: float = DEFAULT_TIMEOUT) -> None:
         if not Path(path).is_file():
             raise BadInput(f"{path}: no such library")
+        if (machine := machine_of(path)) and not machine.is_this_one:
+            raise BadInput(f"{path} is for {machine}, and cannot be loaded here", SIGNATURE_HINT)
         self.path = Path(path).resolve()
         self.name = symbol
         self.parameters = None
         self._timeout = timeout
         self._worker: JsonLinesProcess | None = None
+
+    def provenance(self) -> dict[str, object]:
+        return {"probe": self.name, "sha256": sha256(self.path.read_bytes()).hexdigest()}
 
     def run(
         self,

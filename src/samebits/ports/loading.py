@@ -11,6 +11,7 @@ from samebits.ports.languages.managed.classes.assemblies import is_assembly
 from samebits.ports.languages.options import BuildOptions, NameWithOptions
 from samebits.ports.languages.suffixes import SOURCE_NAME, load_source
 from samebits.ports.library import LibraryPort
+from samebits.ports.machines import SIGNATURE_HINT, machine_of
 from samebits.ports.modules import load_object
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
@@ -46,6 +47,8 @@ def load_named(
 ) -> Any:
     """A foreign port, or whatever Python object the text names."""
     if isinstance(spec, NameWithOptions):
+        if spec.open_binary:
+            return spec.open_binary()
         build = spec.options
     source = None if spec.startswith(COMMAND_PREFIX) else SOURCE_NAME.fullmatch(spec)
     # `package.c:f` may be a Python module.
@@ -63,6 +66,8 @@ def load_named(
         if not library[2]:
             raise BadInput(f"{spec}: names no symbol", hint=f"Write {library[1]}:SYMBOL.")
         return LibraryPort(library[1], library[2], timeout=timeout)
+    if (file := spec.rpartition(":")[0]) and not file.endswith(".py") and machine_of(file):
+        raise BadInput(f"{file} is machine code, so its function needs a signature", SIGNATURE_HINT)
     return load_object(spec)
 
 

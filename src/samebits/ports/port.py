@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -25,10 +25,14 @@ class Parameter:
 class PortFailure(BadInput):
     """The port raised, crashed, hung or answered nonsense on one row, counted from 0."""
 
-    def __init__(self, row: int, what: str, hint: str | None = None) -> None:
+    def __init__(
+        self, row: int, what: str, hint: str | None = None, *, is_behaviour: bool = False
+    ) -> None:
         super().__init__(f"row {row + 1}: {what}", hint)
         self.row = row
         self.what = what
+        self.is_behaviour = is_behaviour
+        """It is known that the function itself failed, and that no limit of ours stopped it."""
 
 
 class Port(ABC):
@@ -56,6 +60,14 @@ class Port(ABC):
     def inner(self) -> "Port":
         """The port that does the work, for one that only drives another."""
         return self
+
+    def assumptions(self) -> Sequence[str]:
+        """What its results so far rest on, where samebits stands in for a real machine."""
+        return ()
+
+    def provenance(self) -> dict[str, object]:
+        """What identifies it as an original, as JSON data without a clock or a path."""
+        return {"probe": self.name}
 
     def call_text(self, arguments: Mapping[str, object]) -> str:
         """One call, in a form that can be pasted and rerun."""

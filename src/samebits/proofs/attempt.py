@@ -104,6 +104,8 @@ class Attempt:
             checked += self._check_branches(model.summary, models, unknown, checked)
 
         self._note_shared_failures(ours.summary.fails)
+        assumed = [*self._claim.port.assumptions(), *self._claim.original.assumptions()]
+        self._claim.notes += (f"Assumed: {each.rstrip('.')}." for each in dict.fromkeys(assumed))
         terms = subterms(term for model in models for each in model.results for term in each.terms)
         return Proved(
             **evidence.header(),

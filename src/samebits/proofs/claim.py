@@ -11,9 +11,11 @@ from samebits.compare.samples import as_probe
 from samebits.ports.as_original import PortProbe
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
+from samebits.ports.typed import TypedPort
 from samebits.proofs import shapes
 from samebits.proofs.domain import Domain
 from samebits.proofs.sides import OutputType, ProbeSide, PythonSide, Side
+from samebits.proofs.typed_side import TypedSide, input_ranges
 from samebits.support.errors import BadInput, suggest
 from samebits.symbolic.paths import Row
 from samebits.symbolic.terms import Range
@@ -67,20 +69,26 @@ def state_claim(port: Port, original: Probe | Port, options: Options) -> Claim:
         probe.name,
         "input",
     )
-    outputs: dict[str, OutputType] = {each.name: each.type for each in wanted}
-    theirs = ProbeSide(probe, list(outputs))
+    outputs = {each.name: each.type for each in wanted}
+    inputs = {each.name: each for each in probe.inputs}
     ours: Side
+    theirs: Side
+    if isinstance(original, TypedPort):
+        theirs, limits = TypedSide(original, inputs, outputs, {}), input_ranges(original.inputs)
+    else:
+        theirs = ProbeSide(probe, list(outputs))
+        limits = dict(theirs.model.input_ranges()) if theirs.model else {}
     sources = _sources(port, probe.inputs, options) if port.parameters is not None else {}
     if isinstance(port, PythonPort):
         ours = PythonSide(port, sources, outputs, options.constants)
+    elif isinstance(port, TypedPort):
+        given = {name: inputs[source] for name, source in sources.items()}
+        ours = TypedSide(port, given, outputs, options.constants)
     else:
         ours = ProbeSide(PortProbe(port, probe.inputs, wanted), list(outputs))
-    domain = _domain(
-        probe.inputs, theirs.model.input_ranges() if theirs.model else {}, sources, options
-    )
-    return Claim(
-        domain, ours, theirs, outputs, probe.provenance(), _held(port, sources, options.constants)
-    )
+    domain = _domain(probe.inputs, limits, sources, options)
+    notes = _held(port, sources, options.constants)
+    return Claim(domain, ours, theirs, outputs, probe.provenance(), notes)
 
 
 def _require_known(given: Sequence[Field], known: Sequence[Field], owner: str, role: str) -> None:
@@ -201,6 +209,9 @@ def _sources(port: Port, fields: Sequence[Field], options: Options) -> dict[str,
 
 
 def _held(port: Port, given: Container[str], constants: Mapping[str, object]) -> list[str]:
+    if isinstance(port, TypedPort):
+        held = (each.name for each in port.inputs if each.name not in given)
+        return [f"{name} is held at {constants.get(name, 0)!r:.60}." for name in held]
     if not isinstance(port, PythonPort):
         return []
     values = {

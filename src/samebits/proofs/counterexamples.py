@@ -31,6 +31,7 @@ def refutation(claim: Claim, found: Differs, header: Header) -> Refuted:
         notes.append("The results differ in shape. To compare only some numbers, add --outputs.")
     if not all(math.isfinite(value) for value in trial.row.values()):
         notes.append("To leave out NaNs and infinities, add --finite.")
+    notes += [*claim.port.remarks(trial.row), *claim.original.remarks(trial.row)]
     header["notes"] = tuple(notes)
     return Refuted(
         **header,
@@ -77,11 +78,9 @@ def _values(claim: Claim, outcome: Outcome) -> Values | str:
 def _simplified(claim: Claim, trial: Trial) -> Trial:
     """A counterexample with as many round numbers as it can keep."""
     for field in claim.domain.fields * _SIMPLIFYING_PASSES:
-        for value in _simpler(trial.row[field.name], field):
-            row = trial.row | {field.name: value}
-            if claim.domain.admits(row) and (simpler := try_rows(claim, [row])[0]).differs(claim):
-                trial = simpler
-                break
+        rows = [trial.row | {field.name: value} for value in _simpler(trial.row[field.name], field)]
+        trials = try_rows(claim, list(filter(claim.domain.admits, rows)))
+        trial = next((simpler for simpler in trials if simpler.differs(claim)), trial)
     return trial
 
 

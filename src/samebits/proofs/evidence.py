@@ -174,10 +174,12 @@ class Evidence:
         admitted, done = filter(self._claim.domain.admits, rows), 0
         with progress("Running every input", total) as advance:
             while block := list(islice(admitted, _CALLS_PER_BLOCK)):
-                for trial in self.replay(block, "exhaustion"):
-                    if not trial.finished:
-                        call = self._claim.call_text(trial.row)
+                done += (size := len(block))
+                while block:
+                    trials = self.replay(block, "exhaustion")
+                    if unfinished := [trial for trial in trials if not trial.finished]:
+                        call = self._claim.call_text(unfinished[0].row)
                         raise GaveUp(f"{call} did not finish on both sides")
-                done += len(block)
-                advance(len(block))
+                    del block[: len(trials)]
+                advance(size)
         return done

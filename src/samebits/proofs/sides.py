@@ -53,10 +53,18 @@ class Side(ABC):
 
     @abstractmethod
     def run(self, rows: Sequence[Row]) -> list[Outcome]:
-        """The real thing. It may give up, and return fewer, after several unfinished rows."""
+        """The real thing. It may give up, and return fewer, after several rows that fail."""
 
     @abstractmethod
     def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> SideModel: ...
+
+    def assumptions(self) -> Sequence[str]:
+        """What must hold for the model to be the real thing."""
+        return ()
+
+    def remarks(self, row: Row) -> list[str]:
+        """What the user should know of this side on a counterexample."""
+        return []
 
 
 def _until_unfinished(rows: Sequence[Row], run: Callable[[Row], Outcome]) -> list[Outcome]:
@@ -212,7 +220,9 @@ class ProbeSide(Side):
 
     def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> SideModel:
         if self.model is None:
-            raise Unmodelled(f"{self.name} is neither Python nor bytecode, so it can only be run")
+            raise Unmodelled(
+                f"{self.name} is neither source nor code that we read, so it can only be run"
+            )
         summary, outputs = self.model.run(variables, explorer)
         if not outputs:
             return SideModel(summary, [])

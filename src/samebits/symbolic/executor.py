@@ -13,7 +13,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import BuiltinFunctionType
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from samebits.ir import statements as ir
 from samebits.ir.expressions import (
@@ -229,7 +229,9 @@ class _Executor:
         return [(block.successors[0], state)]
 
     def _fault(self, fault: ir.FaultIf | ir.Abort, condition: Term, state: PathState) -> None:
-        if fault.kind not in self._environment.failures:
+        if fault.kind is FaultKind.UNDEFINED:
+            state.leave_out(condition, f"undefined behaviour: {fault.reason}")
+        elif fault.kind not in self._environment.failures:
             state.leave_out(condition, fault.reason)
         elif condition is not FALSE:
             side = BranchSide((*self._callers, fault), state.place, "failing")
@@ -367,7 +369,7 @@ class _Executor:
                 raise Unmodelled(f"{node.name}, which may read the bits of an f80, is not modelled")
             # It may tell one NaN from another, so it is given the words themselves.
             types = [INTEGER_OF_SIZE[kind.size] if kind.is_float else kind for kind in types]
-        return floats.uninterpreted(node.name, model, operands, types, node.type)
+        return floats.uninterpreted(node.name, cast(Evaluator, model), operands, types, node.type)
 
 
 class _TooLong(Unmodelled):

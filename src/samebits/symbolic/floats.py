@@ -12,12 +12,13 @@ which every operation is uninterpreted.
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
-from samebits.bits.softfloat import DEFAULT_MODE, FloatMode, Rounding, Unit
+from samebits.bits import softfloat
+from samebits.bits.softfloat import DEFAULT_MODE, FloatMode, Rounding
 from samebits.ir.operators import FLOAT_COMPARISONS, Operator
-from samebits.ir.semantics import Evaluator, evaluator
-from samebits.ir.types import BOOL, F32, F64, F80, Type
+from samebits.ir.semantics import FLOAT_RELATIONS, Evaluator, evaluator
+from samebits.ir.types import BOOL, F32, F64, F80, I8, Type
 from samebits.symbolic import build, words
 from samebits.symbolic.build import all_of, any_of, apply, choose, compare_with, constant
 from samebits.symbolic.semantics import word_float
@@ -53,6 +54,8 @@ _DIRECTIONS = {
 _SMALLEST_NORMAL = {"f32": 2.0**-126, "f64": 2.0**-1022}
 _WIDEN = evaluator(Operator.FCONVERT, F64, F80)
 _NARROW = evaluator(Operator.FCONVERT, F80, F64)
+_OUTCOMES = (-1, 0, 1, None)
+"""Less, equal, greater and unordered."""
 _SAFE_EXPONENT = 1000
 """Between 2 ** -1000 and 2 ** 1000, binary64 neither overflows nor loses bits to underflow."""
 
@@ -85,7 +88,13 @@ def _extended_word(term: Term) -> Term:
 
 
 def uninterpreted(
-    name: str, function: Evaluator, operands: Sequence[Term], types: Sequence[Type], result: Type
+    name: str,
+    function: Evaluator,
+    operands: Sequence[Term],
+    types: Sequence[Type],
+    result: Type,
+    *,
+    commutes: bool = False,
 ) -> Term:
     """A function of words. A NaN's sign and payload are taken to matter only to another NaN's."""
     args = [
@@ -94,7 +103,9 @@ def uninterpreted(
     ]
     given = [arg or words.as_int(term) for arg, term in zip(args, operands, strict=True)]
     sort = FLOAT_SORTS[result.bits] if result in (F32, F64) else "int"
-    term = build.make("opaque", sort, given, WordFunction(name, function, tuple(types), result))
+    term = build.make(
+        "opaque", sort, given, WordFunction(name, function, tuple(types), result, commutes)
+    )
     return compare_with("ne", term, 0) if result is BOOL else term
 
 
@@ -109,6 +120,42 @@ def operate(
     """Any operator that takes or gives a float. `source` is the type of its operands."""
     if (term := _interpreted(op, source, result, mode, operands, leave_out)) is not None:
         return term
+    if op in FLOAT_COMPARISONS:
+        return _uninterpreted_comparison(op, source, _essentials(mode, source), *operands)
+    if op is Operator.FSUB:
+        negated = operate(Operator.FNEG, source, source, DEFAULT_MODE, operands[1:], leave_out)
+        op, operands = Operator.FADD, (operands[0], negated)
+    return _uninterpreted_operation(op, source, result, _essentials(mode, result), operands)
+
+
+def _essentials(mode: FloatMode, kind: Type) -> FloatMode:
+    """One spelling for each mode, so that a compiler's `long double` and the x87's are one."""
+    is_full = not kind.is_float or mode.precision in (None, kind.form.precision)
+    unit = mode.unit if mode.flush else DEFAULT_MODE.unit
+    return FloatMode(mode.rounding, None if is_full else mode.precision, mode.flush, unit)
+
+
+def _uninterpreted_comparison(op: Operator, kind: Type, mode: FloatMode, a: Term, b: Term) -> Term:
+    """All relations are read from one unknown outcome, so the solver knows how they exclude."""
+    is_swapped = a.is_constant
+    operands = (b, a) if is_swapped else (a, b)
+    function = _outcome_of(kind, FloatMode(flush=mode.flush, unit=mode.unit))
+    outcome = uninterpreted(f"comparing {kind.label}", function, operands, [kind] * 2, I8)
+    outcome = build.wrap(outcome, 2, signed=False)
+    held = (-each if each and is_swapped else each for each in FLOAT_RELATIONS[op])
+    return any_of(
+        *(compare_with("eq", outcome, _OUTCOMES.index(each)) for each in sorted(held, key=str))
+    )
+
+
+@cache
+def _outcome_of(kind: Type, mode: FloatMode) -> Evaluator:
+    return lambda a, b: _OUTCOMES.index(softfloat.compare(kind.form, a, b, mode))
+
+
+def _uninterpreted_operation(
+    op: Operator, source: Type, result: Type, mode: FloatMode, operands: Sequence[Term]
+) -> Term:
     details = [
         *([mode.rounding.value] if mode.rounding is not Rounding.NEAREST else []),
         *([f"{mode.precision} bits"] if mode.precision else []),
@@ -116,7 +163,8 @@ def operate(
     ]
     name = f"{op.value} of {source.label}" + (f" ({', '.join(details)})" if details else "")
     function = evaluator(op, source, result, mode)
-    return uninterpreted(name, function, operands, [source] * len(operands), result)
+    types, commutes = [source] * len(operands), op in (Operator.FADD, Operator.FMUL)
+    return uninterpreted(name, function, operands, types, result, commutes=commutes)
 
 
 def _interpreted(
@@ -252,10 +300,9 @@ def _narrowed_once(extended: Term) -> Term | None:
         return None
     widened = [arg.args[0] if _is_widened(arg) else value(arg, F80) for arg in extended.args]
     narrow = [single for arg in widened if arg and (single := build.as_f32(arg))]
-    for op in (Operator.FADD, Operator.FSUB, Operator.FDIV, Operator.FSQRT):
-        modes = (FloatMode(precision=bits, unit=Unit.X87) for bits in (None, 64))
-        functions = [evaluator(op, F80, F80, mode) for mode in (DEFAULT_MODE, *modes)]
-        if extended.detail.function in functions and len(narrow) == len(widened):
+    for op in (Operator.FADD, Operator.FDIV, Operator.FSQRT):
+        is_op = extended.detail.function is evaluator(op, F80, F80, DEFAULT_MODE)
+        if is_op and len(narrow) == len(widened):
             return apply(_ARITHMETIC[op], *narrow)
     return None
 

@@ -70,8 +70,8 @@ def _general(term: Term) -> Term:
 
 def _ordered(term: Term) -> Term:
     args = term.args
-    if term.op in _COMMUTATIVE:
-        return build.make(term.op, term.sort, sorted(args, key=lambda arg: arg.serial))
+    if term.op in _COMMUTATIVE or (term.op == "opaque" and term.detail.commutes):
+        return build.make(term.op, term.sort, sorted(args, key=lambda arg: arg.serial), term.detail)
     if term.op == "fma" and args[0].serial > args[1].serial:
         return apply("fma", args[1], args[0], args[2])
     return term

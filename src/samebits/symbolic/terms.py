@@ -71,6 +71,7 @@ class WordFunction(NamedTuple):
     function: Callable[..., int]
     operands: tuple[Type, ...]
     result: Type
+    commutes: bool = False
 
 
 class Term:

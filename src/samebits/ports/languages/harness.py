@@ -14,22 +14,21 @@ import signal
 import subprocess
 import time
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from samebits.bits import DTYPES, Array, WordType, is_integer_type
-from samebits.bits.narrowing import narrow, same_values
+from samebits.bits import DTYPES
 from samebits.captures.probe import Field
 from samebits.captures.table import Columns, row_count
-from samebits.ports.languages.shapes import match_outputs
-from samebits.ports.port import Parameter, Port, PortFailure, arguments_at
+from samebits.ports.port import PortFailure, arguments_at
+from samebits.ports.typed import TypedPort
 from samebits.ports.watchdog import HUNG_HINT, POLL_SECONDS
 from samebits.support.children import mortal_group
-from samebits.support.errors import BadInput, suggest
+from samebits.support.errors import BadInput
 
 _SECONDS_TO_START = 60.0
 """A virtual machine can take long to start on a busy computer, and that is no row's fault."""
@@ -38,80 +37,20 @@ _LINES_OF_COMPLAINT = 3
 _STANDARD_ERROR = 2
 
 
-class HarnessPort(Port):
+class HarnessPort(TypedPort):
     """A subclass says how to start its harness, and calls this constructor."""
-
-    parameters: tuple[Parameter, ...]
 
     def __init__(
         self, name: str, inputs: Sequence[Field], outputs: Sequence[Field], timeout: float
     ) -> None:
-        if not outputs:
-            raise BadInput(f"{name} returns nothing and changes no parameter")
-        self.name = name
-        self.inputs = tuple(inputs)
-        """The parameters as columns, typed by the source. `v[3]` is `v_0` to `v_2`."""
-        self.outputs = tuple(outputs)
+        super().__init__(name, inputs, outputs)
         self.timeout = timeout
-        changed = {field.name for field in outputs}
-        self.parameters = tuple(
-            Parameter(
-                field.name,
-                required=field.name not in changed,
-                kind=int if is_integer_type(field.type) else float,
-                is_output=field.name in changed,
-            )
-            for field in inputs
-        )
 
     @abstractmethod
     def command(self) -> Sequence[str]:
         """The command line that starts the harness. The first call builds it."""
 
-    def run(
-        self,
-        inputs: Columns,
-        outputs: Mapping[str, WordType],
-        constants: Mapping[str, object] | None = None,
-    ) -> Columns:
-        names = [field.name for field in self.outputs]
-        picked = [names[at] for at in match_outputs(self.name, names, list(outputs))]
-        self.spare_outputs |= set(names) - set(picked)
-        results = self.run_fields(self.arguments(inputs, constants))
-        return {wanted: results[name] for wanted, name in zip(outputs, picked, strict=True)}
-
-    def arguments(self, inputs: Columns, constants: Mapping[str, object] | None = None) -> Columns:
-        """A column for each of `self.inputs`, in its type. An output not given starts as 0."""
-        count, known = row_count(inputs), [field.name for field in self.inputs]
-        given = dict(inputs)
-        for name, value in (constants or {}).items():
-            if name not in known:
-                raise BadInput(f"{self.name} has no parameter {name!r}", suggest(name, known))
-            if not isinstance(value, int | float | np.number):
-                raise BadInput(f"{name} is {value!r}, but {self.name} takes only numbers")
-            given[name] = np.full(count, int(value) if isinstance(value, bool) else value)
-        for parameter in self.parameters:
-            if parameter.required and parameter.name not in given:
-                raise BadInput(f"{self.name} takes {parameter.name!r}, but nothing gives it")
-        return {
-            field.name: self._as_argument(given.get(field.name, np.zeros(count, np.uint8)), field)
-            for field in self.inputs
-        }
-
-    def _as_argument(self, values: Array, field: Field) -> Array:
-        """A float is rounded, as in a call. An integer may change its sign, but loses no bit."""
-        converted = narrow(values, field.type)
-        if is_integer_type(field.type):
-            signed, unsigned = (converted.view(f"{kind}{converted.itemsize}") for kind in "iu")
-            kept = same_values(signed, values) | same_values(unsigned, values)
-            if not kept.all():
-                row = int(np.argmin(kept))
-                what = f"{field.name} is {values[row]}, but {self.name} takes it as {field.type}"
-                raise PortFailure(row, what)
-        return converted
-
     def run_fields(self, arguments: Columns) -> Columns:
-        """Each of `self.outputs`, for columns that `arguments` gave."""
         count = row_count(arguments)
         rows = np.empty(count, _row_type(self.inputs))
         for field in self.inputs:
@@ -132,7 +71,9 @@ class HarnessPort(Port):
         if not 0 <= done < count:
             raise BadInput(f"{self.name} {what} {'while loading' if done < 0 else 'at its end'}")
         called = self.call_text(arguments_at(arguments, done))
-        raise PortFailure(done, f"{called} {what}", HUNG_HINT if status is None else None)
+        if status is None:
+            raise PortFailure(done, f"{called} {what}", HUNG_HINT)
+        raise PortFailure(done, f"{called} {what}", is_behaviour=True)
 
 
 def _row_type(fields: Sequence[Field]) -> np.dtype:

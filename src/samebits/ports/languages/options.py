@@ -1,7 +1,14 @@
 """How the user wants a source file built."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from samebits.ports.port import Port
 
 
 @dataclass(frozen=True)
@@ -21,3 +28,5 @@ class NameWithOptions(str):
     """
 
     options = BuildOptions()
+    open_binary: Callable[[], Port] | None = None
+    """Set if it names machine code, which this layer cannot load."""

@@ -1,8 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from samebits.cli.lift_options import LiftedFile, To, language_for
 from samebits.cli.names import FUNCTION_HELP, NamesOption
 from samebits.cli.originals import Seed
 from samebits.cli.output import Exit, JsonFlag, show, show_json
@@ -13,22 +14,14 @@ if TYPE_CHECKING:
     from samebits.qvm.lift.verification import Verification
 
 
-Language = Literal["python", "c", "rust", "typescript"]
-_BY_SUFFIX: dict[str, Language] = {".c": "c", ".rs": "rust", ".ts": "typescript"}
-
-
 def command(
     file: QvmFile,
     functions: Annotated[
         list[str] | None,
         typer.Argument(metavar="[FUNCTION]...", help=f"{FUNCTION_HELP} Default: all of them."),
     ] = None,
-    to: Annotated[
-        Language | None, typer.Option(help="The language. Default: by OUT's suffix, or python.")
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write to this file.")
-    ] = None,
+    to: To = None,
+    output: LiftedFile = None,
     with_callees: Annotated[
         bool, typer.Option("--with-callees", help="Lift all that the functions call, too.")
     ] = False,
@@ -60,7 +53,7 @@ def command(
     from samebits.qvm.reading.naming import find_function, names_for
     from samebits.support.files import refuse_overwriting, write_file
 
-    language = to or _BY_SUFFIX.get(output.suffix.lower() if output else "", "python")
+    language = language_for(to, output)
     refuse_overwriting([output], [Path(file), *(names or ())])
     engine = find_profile(profile)
     image = load_image(file, module=module)

@@ -1,0 +1,159 @@
+"""Source in another language, or machine code, as one side of a proof."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from samebits.bits import DTYPES, WordType, integer_limits, is_integer_type, to_words
+from samebits.bits.narrowing import narrow
+from samebits.captures.probe import Field
+from samebits.captures.table import Columns, iterate_rows
+from samebits.ir.interpreter import Stopped
+from samebits.ir.programs import Program
+from samebits.ir.statements import FaultKind
+from samebits.ports.languages.shapes import match_outputs
+from samebits.ports.port import PortFailure
+from samebits.ports.symbolic.trials import Failure
+from samebits.ports.typed import TypedPort
+from samebits.proofs import shapes
+from samebits.proofs.shapes import Alternative, Returned
+from samebits.proofs.sides import Outcome, Side, SideModel
+from samebits.symbolic import build, words
+from samebits.symbolic.executor import Environment, execute
+from samebits.symbolic.memory import SymbolicMemory
+from samebits.symbolic.paths import Explorer, Row, Summary
+from samebits.symbolic.terms import Range, Sort, Term, Unmodelled
+
+_OWN_FAILURES = frozenset({FaultKind.DIVIDE, FaultKind.EXCEPTION})
+_FLOAT_SORTS: dict[str, Sort] = {"f32": "f32", "f64": "f64"}
+_EXACT_IN_F64 = Range(-(1 << 53), 1 << 53)
+
+
+@dataclass
+class TypedSide(Side):
+    port: TypedPort
+    sources: Mapping[str, Field]
+    """For each parameter, the input that it receives."""
+    outputs: Mapping[str, WordType]
+    constants: Mapping[str, object]
+
+    def __post_init__(self) -> None:
+        self.name = self.port.name
+        self._shape = shapes.named_shape(list(self.outputs))
+        own = [each.name for each in self.port.outputs]
+        self._positions = match_outputs(self.name, own, list(self.outputs))
+
+    @cached_property
+    def _program(self) -> Program:
+        return self.port.program()
+
+    def assumptions(self) -> Sequence[str]:
+        return self._program.assumptions
+
+    def _arguments(self, rows: Sequence[Row]) -> Columns:
+        given = {
+            name: np.array([row[source.name] for row in rows], DTYPES[source.type])
+            for name, source in self.sources.items()
+        }
+        return self.port.arguments(given, self.constants, len(rows))
+
+    def run(self, rows: Sequence[Row]) -> list[Outcome]:
+        try:
+            results, failures = self.port.attempt(self._arguments(rows))
+        except PortFailure as misfit:
+            return [*self.run(rows[: misfit.row]), Failure(misfit.what, is_behaviour=False)]
+        columns = {
+            name: narrow(results[self.port.outputs[at].name], kind)
+            for at, (name, kind) in zip(self._positions, self.outputs.items(), strict=True)
+        }
+        with np.errstate(all="ignore"):
+            outcomes: list[Outcome] = [Returned(self._shape, row) for row in iterate_rows(columns)]
+        for row, failure in failures.items():
+            outcomes[row] = Failure(f"failed: {failure.what}", failure.is_behaviour)
+        return outcomes
+
+    def remarks(self, row: Row) -> list[str]:
+        with suppress(Unmodelled, PortFailure):
+            arguments = [int(to_words(each)[0]) for each in self._arguments([row]).values()]
+            try:
+                self._program.run(arguments)
+            except Stopped as stop:
+                if stop.kind is FaultKind.UNDEFINED:
+                    return [
+                        f"Here {self.name} has undefined behaviour at {stop.at}: {stop.reason}."
+                    ]
+        return []
+
+    def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> SideModel:
+        program, misfits = self._program, Summary()
+        arguments = [self._argument(each, variables, misfits) for each in self.port.inputs]
+        memory = [SymbolicMemory(s, program.memory.get(s, b"")) for s in program.module.spaces]
+        environment = Environment(models=program.models, failures=_OWN_FAILURES)
+        summary, endings = execute(
+            program.module, program.entry, arguments, memory, explorer, environment
+        )
+        for reason, reached in misfits.gaps.items():
+            summary.add_gap(reason, reached)
+        results: list[Term] = []
+        for ending in endings:
+            terms = [
+                _narrowed(_number(ending.values[at], self.port.outputs[at].type), kind, summary)
+                for at, kind in zip(self._positions, self.outputs.values(), strict=True)
+            ]
+            reached = build.all_of(*ending.state.guard)
+            results = list(map(build.choose, [reached] * len(terms), terms, results or terms))
+        alternatives = [Alternative(build.TRUE, self._shape, tuple(results))] if endings else []
+        return SideModel(summary, alternatives)
+
+    def _argument(self, parameter: Field, variables: Mapping[str, Term], misfits: Summary) -> Term:
+        """The input as `TypedPort.arguments` converts it."""
+        sort = _FLOAT_SORTS.get(parameter.type, "int")
+        if parameter.name not in self.sources:
+            held = self._arguments([dict.fromkeys(variables, 0)])[parameter.name]
+            return build.constant(held.item(), sort)
+        given = variables[self.sources[parameter.name].name]
+        if sort != "int":
+            return build.convert(given, sort)
+        if given.sort != "int":
+            raise Unmodelled(f"{self.name} takes {parameter.name} as an integer, but it is a float")
+        bits = 8 * DTYPES[parameter.type].itemsize
+        fits = Range(0, 1) if _is_truth(parameter) else Range(-(1 << bits - 1), (1 << bits) - 1)
+        reason = f"{self.name}'s {parameter.name} cannot hold every value of that input"
+        misfits.add_gap(reason, build.outside(given, fits))
+        return given
+
+
+def _is_truth(parameter: Field) -> bool:
+    return parameter.type == "u8" and (parameter.low, parameter.high) == (0, 1)
+
+
+def input_ranges(fields: Sequence[Field]) -> dict[str, Range]:
+    """A `bool` is held in a byte, but may only be 0 or 1."""
+    return {each.name: Range(0, 1) for each in fields if _is_truth(each)}
+
+
+def _wrapped(term: Term, kind: WordType) -> Term:
+    return build.wrap(term, 8 * DTYPES[kind].itemsize, signed=integer_limits(kind)[0] < 0)
+
+
+def _number(word: Term, kind: WordType) -> Term:
+    if is_integer_type(kind):
+        return _wrapped(words.as_int(word), kind)
+    return words.as_float(word, _FLOAT_SORTS[kind])
+
+
+def _narrowed(number: Term, kind: WordType, summary: Summary) -> Term:
+    """As `bits.narrowing.narrow` gives it. Floats of both widths are compared as binary64."""
+    if not is_integer_type(kind):
+        if number.sort == "int":
+            reason = "an integer of more than 53 bits as a float output"
+            summary.leave_out(reason, (), build.outside(number, _EXACT_IN_F64))
+        return build.convert(build.convert(number, _FLOAT_SORTS[kind]), "f64")
+    if number.sort != "int":
+        reason = "a NaN or an infinity as an integer output"
+        summary.leave_out(reason, (), build.negate(build.is_finite(number)))
+        number = build.to_int(number)
+    return _wrapped(number, kind)
