@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 from samebits import BadInput, factorio
 from samebits.factorio.language.lowering import Lowering
 from samebits.factorio.language.scopes import Names
+from samebits.factorio.tape.enclosures import enclosure
+from samebits.factorio.tape.graph import in_order
 from samebits.factorio.tape.intervals import intervals
+from samebits.factorio.tape.program import Program
 from tests.factorio import random_programs
 from tests.factorio import reference_noise as reference
 from tests.factorio.random_programs import KERNELS, Place, leaves, operations, programs
@@ -69,6 +72,26 @@ def test_values_lie_in_their_intervals(expression, seed, corner):
     values = nauvis().compile([expression.text]).grid(*corner, 32, 32, step=7, surface_seed=seed)
     assert not ((values < bound.low) | (values > bound.high)).any()
     assert bound.may_be_nan or not np.isnan(values).any()
+
+
+@settings(max_examples=150)
+@given(programs, seeds, corners, st.data())
+def test_values_lie_in_their_enclosures(expression, seed, corner, data):
+    text = f"if(({expression.text}) <= 0.5, 3 * min(x, 1 - ({expression.text})), y) / -2"
+    root = Lowering(Names(nauvis().data, nauvis().settings)).lower(text)
+    left_out = data.draw(st.sampled_from([node for node in in_order([root]) if node.varies]))
+    if ends := enclosure(root, left_out):
+        low, value, high = Program([ends[0], root, ends[1]], seed).grid(*corner, 32, 32, step=7)
+        assert ((low <= value) & (value <= high)).all()
+        assert left_out not in in_order(ends)
+
+
+def test_cached_tables_are_those_of_a_fresh_program():
+    text = "quick_multioctave_noise{x = x, y = y, seed0 = map_seed, seed1 = 900, octaves = 5}"
+    program = nauvis().compile([text])
+    for seed in [*range(300, 480, 3), 2**32 - 3, 303]:
+        fresh = nauvis().compile([text]).at(0.3, 0.7, surface_seed=seed)
+        assert_same_words(program.at(0.3, 0.7, surface_seed=seed), fresh)
 
 
 def test_noise_functions_take_arrays_and_need_no_game_data():

@@ -72,6 +72,8 @@ class Plain:
         if "expression" in self.condition:
             return getattr(np, measure)(self.field(self.condition["expression"], seed)[self.inside])
         water = self.tile_is(lambda tile: "water_tile" in tile.layers, seed)
+        if measure == "tile_distance":
+            return self.nearest(self.tile_is(lambda it: it.name in self.condition["tiles"], seed))
         if measure == "enemy_distance":
             return self.nearest(~water & (self.field("enemy_base_probability", seed) > 0))
         if measure == "tile_share":
@@ -132,6 +134,8 @@ CONDITIONS = [
     {"measure": "water_share", "planet": "gleba", "within": 200, "step": 20},
     {"measure": "tile_share", "tiles": ["deepwater"], "within": 2000, "step": 100},
     {"measure": "tile_share", "tiles": ["grass-1", "water"], "within": 300, "step": 30},
+    {"measure": "tile_distance", "tiles": ["deepwater"], "within": 300, "step": 12},
+    {"measure": "tile_distance", "tiles": "lava", "planet": "vulcanus", "within": 150, "step": 9},
     {"measure": "enemy_distance", "within": 400, "step": 8},
     {"measure": "min", "expression": "elevation", "within": 300, "step": 25, "center": [900, 0]},
     {"measure": "max", "expression": "moisture", "planet": "gleba", "within": 20},
@@ -173,10 +177,52 @@ def test_the_examples_pass_few_seeds_and_early_rejection_drops_none(cli, criteri
 
 
 @pytest.mark.parametrize("bound", [{"at_most": 0.01}, {"at_least": 0.2}])
-def test_a_share_of_water_is_screened_without_evaluating_the_land_tiles(bound):
+def test_a_share_of_water_is_screened_by_the_lake_and_spares_the_land_tiles(bound):
     criteria = read_criteria({"conditions": {"it": WATER | bound}})
-    plan = make_plan(criteria, data(), partial(resolve_settings, data()))
-    assert plan.stages["column"].tolist() == [-1, 0]
+    (step,) = make_plan(criteria, data(), partial(resolve_settings, data())).steps
+    assert step.records["column"].tolist() == [-1, 0]
+    assert [list(tapes) for tapes, _ in step.memories] == [["tape"], ["tape", "shortcut"]]
+
+
+@pytest.mark.parametrize(
+    ("size", "count", "span", "spacing"),
+    [
+        (1024, 9, 3, 45),
+        (450, 60, 1, 60),
+        # So crowded that points must coincide, and the threshold shrinks to nothing.
+        (3, 12, 1, 4000),
+        (8192, 9, 2, 4096),
+        (30_000, 5, 1, 9),
+        (512, 30, 1, "9 + 30 * (map_seed % 4)"),
+    ],
+)
+def test_seeds_side_by_side_get_the_spots_that_each_gets_alone(size, count, span, spacing):
+    field = f"""spot_noise{{
+        x = x, y = y, seed0 = map_seed, seed1 = 7, region_size = {size}, basement_value = 0,
+        candidate_spot_count = {count}, skip_span = {span}, skip_offset = {span - 1},
+        suggested_minimum_candidate_point_spacing = {spacing}, density_expression = 1e9,
+        spot_quantity_expression = 1e6 + x + 3 * y, spot_radius_expression = 1,
+        spot_favorability_expression = 1, maximum_spot_basement_radius = 1}}"""
+    settings = {"property_expression_names": {"entity:iron-ore:probability": field}}
+    amount = {"measure": "spot_amount", "ore": "iron-ore", "within": size}
+    options = {"settings": settings, "threads": 1}
+    together = search(amount, range(1000, 1400), **options)
+    apart = search(amount, 1000 + np.arange(400) * 37 % 400, **options)
+    assert together == apart
+    assert len(set(together.values())) > 20
+
+
+@pytest.mark.parametrize(
+    ("seeds", "are_alike"),
+    [("seed0 = map_seed, seed1 = 0", True), ("seed0 = map_seed, seed1 = 256", False),
+     ("seed0 = map_seed, seed1 = map_seed", False), ("seed0 = map_seed + 1, seed1 = 0", False)],
+)  # fmt: skip
+def test_twins_share_a_value_only_where_the_game_gives_them_one(seeds, are_alike):
+    noise = f"basis_noise{{x = x, y = y, {seeds}, input_scale = 0.07}}"
+    condition = {"measure": "max", "expression": noise, "within": 9, "step": 4}
+    values, plain = search(condition, range(1000, 1040), threads=1), Plain(condition)
+    assert values == {seed: plain.value(seed) for seed in values}
+    assert (values[1000] == values[1001]) == are_alike
 
 
 SEVERAL = {
@@ -276,6 +322,16 @@ WATER = {"measure": "water_share", "within": 64, "step": 16}
         (WATER | {"at_most": 0.1, "at_least": 0.2}, "no seed can pass"),
         (WATER | {"within": 1e6}, "over the limit"),
         (WATER | {"within": 2, "center": [8, 8]}, "no sample lies in the area"),
+        (WATER | {"directions": 4}, "Give it a center"),
+        (WATER | {"same_direction_as": "it"}, "must name a condition that has directions"),
+        (WATER | {"outside_territories": True}, "has no meaning here"),
+        (WATER | {"measure": "choke_width", "beyond": 40}, "a wall needs room"),
+        ({"measure": "choke_width", "beyond": 40, "within": 600}, "limit of 1,024 samples"),
+        ({"measure": "entity_count", "within": 9, "entities": "rock"}, "Did you mean rocks"),
+        ({"measure": "entity_amount", "within": 9, "entities": "rocks"}, "is not ore"),
+        ({"measure": "spot_spread", "within": 9, "ores": ["coal"]}, "two or more"),
+        ({"measure": "spot_spread", "within": 9, "ores": ["coal", "stone"]}, "regular_patches"),
+        ({"measure": "spot_count", **REGULAR_IRON, "outside_territories": True}, "no territories"),
         (WATER | {"planet": "vulcan"}, "Did you mean vulcanus"),
         ({"measure": "ore_amount", "within": 9}, "needs ore"),
         ({"measure": "ore_amount", "within": 9, "ore": "iron"}, "Did you mean iron-ore"),
@@ -306,7 +362,16 @@ def test_bad_scores_are_named(score, message):
     ("arguments", "message"),
     [
         ([], "no seeds are given"),
-        (["--seeds", "5"], "not a range of seeds"),
+        (["--seeds", "1,5,10:2000"], "not a range of seeds"),
+        (["--seeds", "1,000,000"], "thousands separators"),
+        (["--seeds", "7,4294967296"], "a seed is a whole number"),
+        (["--seeds", "0:9:0"], "STEP of at least 1"),
+        (["--seeds", "0:9", "--merge-twins"], "needs --top"),
+        (["--seeds", "0:9", "--sweep", "water.size"], "is not a sweep"),
+        (["--seeds", "0:9", "--sweep", "watr.size=1"], "Did you mean water"),
+        (["--seeds", "0:9", "--sweep", "water.size=1,hug"], "with water.size=hug"),
+        (["--seeds", "0:9", "--sweep", "water=1"], "with water=1"),
+        (["--seeds", "0:9", "--sweep", "seed=1"], "not a setting to sweep"),
         (["--seeds", "5:5"], "B is excluded"),
         (["--seeds", "0:4294967297"], "A < B <="),
         (["--seeds", "0:5", "-o", RICH_IRON], "would be overwritten"),
@@ -332,6 +397,7 @@ VALID = {
             "within": 5,
             "center": [1, 2],
             "shape": "square",
+            "directions": 2,
         },
     },
 }

@@ -1,10 +1,12 @@
 """A search gives the same seeds after it, or one of its workers, is killed."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
@@ -12,9 +14,9 @@ from hypothesis import given, settings
 
 from samebits import BadInput
 from samebits.factorio import search_seeds
-from samebits.factorio.search import streaming
+from samebits.factorio.search import pools, results, tasks
 from samebits.factorio.search.checkpoint import Checkpoint, Progress
-from samebits.factorio.search.searching import Search
+from samebits.factorio.search.finder import Search
 from tests.factorio.modding import write_mod
 from tests.factorio.mutations import damaged
 from tests.resources import REPOSITORY
@@ -48,8 +50,8 @@ def interrupt(monkeypatch, cli, *arguments):
 
     with monkeypatch.context() as patch:
         patch.setattr(Search, "tables", first_three)
-        patch.setattr(streaming, "_SECONDS_BETWEEN_SAVES", -1)
-        patch.setattr(streaming, "_WORK_FOR_EACH_SAVING", -1)
+        patch.setattr(results, "_SECONDS_BETWEEN_SAVES", -1)
+        patch.setattr(results, "_WORK_FOR_EACH_SAVING", -1)
         assert "stopped" in cli(*arguments).err
 
 
@@ -140,6 +142,77 @@ def test_a_cluster_that_loses_a_worker_finds_the_same_seeds():
         found += [hit.seed for hit in hits]
         assert victim.exitcode != 0
     assert found == expected
+
+
+@contextmanager
+def dask_process(*arguments, hiding=None):
+    """`hiding` is a folder with a package that stands in for samebits."""
+    environment = os.environ | ({"PYTHONPATH": str(hiding)} if hiding else {})
+    command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+    command += ["--dashboard-address", "127.0.0.1:0"]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def stand_in(folder, *, is_empty):
+    (support := folder / "samebits" / "support").mkdir(parents=True)
+    (support.parent / "__init__.py").touch()
+    if not is_empty:
+        (support / "fingerprint.py").write_text("def source_fingerprint(_): return 'older'")
+    return folder
+
+
+def test_a_scheduler_without_samebits_is_named(cli, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    file, hiding = tmp_path / "scheduler.json", stand_in(tmp_path, is_empty=True)
+    with (
+        dask_process("scheduler", "--port", "0", "--scheduler-file", file, hiding=hiding),
+        distributed.Client(scheduler_file=file, timeout=120, set_as_default=False) as client,
+    ):
+        address = client.scheduler.address
+        outcome = cli(*SEARCH, "--scheduler", address)
+    assert outcome.status == 2
+    assert f"the Dask scheduler at {address} lacks samebits" in outcome.err
+
+
+def test_a_worker_with_another_version_is_named_whenever_it_joins(cli, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, **options) as cluster:
+        address, hiding = cluster.scheduler_address, stand_in(tmp_path, is_empty=False)
+        with dask_process("worker", address, "--no-nanny", "--nthreads", "1", hiding=hiding):
+            joining, present = (cli(*SEARCH, "--scheduler", address) for _ in range(2))
+    for outcome in (joining, present):
+        assert (outcome.status, outcome.out) == (2, "")
+        assert re.search("the Dask worker at tcp://.* has another version of", outcome.err)
+
+
+ISLAND = {"measure": "island_area", "planet": "fulgora", "within": 160, "step": 8, "at_least": 3000}
+
+
+def test_worker_processes_survive_a_loss_and_end_with_the_search(monkeypatch):
+    criteria, started, start = {"conditions": {"island": ISLAND}}, [], pools._Workers._start
+    expected = list(search_seeds(criteria, range(400), threads=1))
+    monkeypatch.setattr(tasks, "_SECONDS_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(pools._Workers, "_start", lambda it: started.append(w := start(it)) or w)
+    hits = search_seeds(criteria, range(400), threads=2)
+    found = [next(hits)]
+    started[0].kill()
+    assert found + list(hits) == expected
+    assert 10 < len(expected) < 390
+    assert all(worker.returncode is not None for worker in started)
+
+
+def test_a_sweep_resumes_in_the_middle_of_a_later_setting(cli, monkeypatch, tmp_path):
+    swept = *SEARCH, "--seeds", "484:488:2", "--sweep", "iron-ore.richness=1,2,3"
+    options = "--checkpoint", tmp_path / "checkpoint", "-o", tmp_path / "hits"
+    interrupt(monkeypatch, cli, *swept, *options)
+    assert "Resuming after 3 of 6" in cli(*swept, *options).err
+    assert (tmp_path / "hits").read_text() == cli(*swept).out != ""
+    assert "the settings changed" in cli(*swept[:-1], "iron-ore.richness=1,2", *options).err
 
 
 def test_an_address_that_is_none_is_bad_input(cli):

@@ -104,7 +104,7 @@ def test_entities_depend_neither_on_pieces_nor_on_what_else_is_asked_for(monkeyp
     assert len({it.name for it in whole}) > 5
     for name in ("big-volcanic-rock", "cliff-vulcanus"):
         assert find_entities(surface, area, names=name) == [it for it in whole if it.name == name]
-    monkeypatch.setattr(census, "PIECE", 64)
+    monkeypatch.setattr(census, "SURVEY_PIECE", 64)
     assert find_entities(surface, area, threads=2) == whole
 
 

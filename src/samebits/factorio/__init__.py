@@ -19,7 +19,7 @@ if TYPE_CHECKING:
         multioctave_noise,
         variable_persistence_multioctave_noise,
     )
-    from samebits.factorio.search.searching import search_seeds
+    from samebits.factorio.search.finder import search_seeds
     from samebits.factorio.surface import Highest, Surface, open_surface
     from samebits.factorio.tape.program import Program
 
@@ -70,7 +70,7 @@ __getattr__ = lazy_exports(
         "load_data": "samebits.factorio.data.loader",
         "multioctave_noise": "samebits.factorio.noise",
         "open_surface": "samebits.factorio.surface",
-        "search_seeds": "samebits.factorio.search.searching",
+        "search_seeds": "samebits.factorio.search.finder",
         "variable_persistence_multioctave_noise": "samebits.factorio.noise",
         "write_map": "samebits.factorio.maps.pictures",
     },

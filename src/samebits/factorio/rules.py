@@ -103,6 +103,8 @@ _ALL = (
     _open("ridge", "its roundings are not known"),
     _open("tile borders", "the game's correction of tiles at borders is left out", ""),
     _open("placement", "where a probability is below 1, the game's random draws decide", ""),
+    _reported("order of generation", "a new game's; exploring in another changes a few", ""),
+    _open("territories", "from the documentation alone; a border may be a chunk off", ""),
     _open("nominal spots", "a spot's quantity is taken before noise, water and cliffs", ""),
 )
 RULES = {rule.name: rule for rule in _ALL}

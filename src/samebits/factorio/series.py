@@ -1,6 +1,6 @@
 """Lists of points, and records that hold an expression's values at them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,7 +52,7 @@ def _coordinate(text: str) -> float:
 class Series:
     """One record of a series file. `expected` is what the game gave, if the record says."""
 
-    name: Any
+    name: object
     expression: Expression
     x: Floats
     y: Floats
@@ -85,7 +85,7 @@ class Series:
         return outcome
 
 
-def _words(words: Any) -> NDArray[np.uint32]:
+def _words(words: Sequence[object]) -> NDArray[np.uint32]:
     if not all(type(word) is int for word in words):
         raise ValueError("value must hold binary32 bit patterns, as whole numbers")
     return np.array(words, np.uint32)

@@ -1,9 +1,9 @@
 """One planet of one map, on which expressions can be evaluated."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
@@ -20,6 +20,7 @@ from samebits.support.files import StrPath
 
 Kernel = Literal["point", "grid"]
 
+# `at` and `grid` keep this many compiled, enough for a loop over a handful of expressions.
 _PROGRAMS_KEPT = 16
 
 
@@ -41,14 +42,14 @@ class Surface:
     data: GameData
     settings: MapSettings
     surface_seed: int
-    _program: Any = field(init=False, repr=False, compare=False)
+    _program: Callable[[Expression, Kernel], Program] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         checked_seed(self.surface_seed)
         keep = lru_cache(_PROGRAMS_KEPT)
         object.__setattr__(self, "_program", keep(lambda e, k: self.compile([e], kernel=k)))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Surface, (self.data, self.settings, self.surface_seed)
 
     @property
@@ -83,7 +84,7 @@ class Surface:
         threads: int | None = None,
     ) -> Floats:
         """One expression at points, as `calculate_tile_properties` gives it."""
-        program: Program = self._program(expression, kernel)
+        program = self._program(expression, kernel)
         return program.at(x, y, threads=threads)[0, ...]
 
     def grid(
@@ -99,7 +100,7 @@ class Surface:
         threads: int | None = None,
     ) -> Floats:
         """One expression as `[row, column]`, as map generation gives it."""
-        program: Program = self._program(expression, kernel)
+        program = self._program(expression, kernel)
         return program.grid(left, top, width, height, step=step, threads=threads)[0, ...]
 
 
@@ -108,7 +109,7 @@ def open_surface(
     *,
     seed: int | None = None,
     data: GameData | None = None,
-    settings: Mapping[str, Any] | StrPath | None = None,
+    settings: Mapping[str, object] | StrPath | None = None,
     preset: str | None = None,
     exchange: StrPath | None = None,
 ) -> Surface:

@@ -130,14 +130,11 @@ def read_toml(path: StrPath, *, limit: int = 16 * MIB) -> dict[str, Any]:
         raise BadInput(f"{path}: not valid TOML ({error})") from None
 
 
-def read_json_lines(
-    path: StrPath, *, number: Callable[[str], object] | None = None, limit: int | None = None
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yield each object of a JSON Lines file with its place, such as "cases.jsonl, line 3".
+def read_lines(path: StrPath, *, limit: int | None = None) -> Iterator[tuple[str, str]]:
+    """Yield each line's place, such as "cases.jsonl, line 3", and its stripped text.
 
-    Blank lines and comments are skipped. A file without a record is bad input, never a pass.
+    Blank lines and comments are skipped.
     """
-    found = False
     size = 0
     with _opened(path) as raw, _decoding(path), _as_text(raw) as stream:
         for line_number, line in enumerate(iter(lambda: stream.readline(LINE_LIMIT), ""), 1):
@@ -148,12 +145,23 @@ def read_json_lines(
             if limit and size > limit:
                 raise BadInput(f"{path}: larger than the limit of {limit / MIB:g} MiB")
             text = line.strip()
-            if not text or text.startswith(("#", "//", "```")):
-                continue
-            if not text.startswith("{"):
-                raise BadInput(f"{place}: expected one JSON object a line, not {text[:20]!r}")
-            found = True
-            yield place, parse_json(text, place, number=number, unique_keys=True)
+            if text and not text.startswith(("#", "//", "```")):
+                yield place, text
+
+
+def read_json_lines(
+    path: StrPath, *, number: Callable[[str], object] | None = None, limit: int | None = None
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each object of a JSON Lines file with its place, as `read_lines` gives it.
+
+    A file without a record is bad input, never a pass.
+    """
+    found = False
+    for place, text in read_lines(path, limit=limit):
+        if not text.startswith("{"):
+            raise BadInput(f"{place}: expected one JSON object a line, not {text[:20]!r}")
+        found = True
+        yield place, parse_json(text, place, number=number, unique_keys=True)
     if not found:
         raise BadInput(f"{path}: has no records")
 

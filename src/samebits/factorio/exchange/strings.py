@@ -271,8 +271,8 @@ def _full_sliders(controls: Unchecked) -> Layer:
     return {name: DEFAULT_SLIDERS | sliders for name, sliders in controls.items()}
 
 
-def strings_for_seeds(data: GameData, choices: Layer) -> Callable[[int], str]:
-    """From a map seed to the string that starts a new game with `MapSettings.choices`."""
+def _around_the_seed(data: GameData, choices: Layer) -> tuple[bytes, bytes]:
+    """The body of a new game's string, before its seed and after."""
     every_control: Layer = {"autoplace_controls": {name: {} for name in data.controls}}
     chosen = laid_over({"map_gen_settings": every_control}, choices)
     chosen["map_gen_settings"] |= {"tiles_removed": []}
@@ -282,12 +282,36 @@ def strings_for_seeds(data: GameData, choices: Layer) -> Callable[[int], str]:
         chosen["version"] = _version_to_write(stated, data)
         layout = layouts_of(version_key(chosen["version"]))[0]
         chosen["map_settings"] = layout.fitted(laid_over(_defaults(data), stated))
-    # A search asks for thousands a second, so the body is laid out once, around the seed.
     first, second = (_inflated(encode_exchange(chosen, data=data, seed=seed)) for seed in (0, 1))
     at = next(index for index, byte in enumerate(first) if byte != second[index])
-    before, after = first[:at], first[at + _WORD.size : -_WORD.size]
-    return lambda map_seed: _framed(before + _WORD.pack(map_seed) + after)
+    return first[:at], first[at + _WORD.size : -_WORD.size]
 
 
 def string_for_seed(data: GameData, choices: Layer, map_seed: int) -> str:
-    return strings_for_seeds(data, choices)(map_seed)
+    """The string that starts a new game with `MapSettings.choices`."""
+    before, after = _around_the_seed(data, choices)
+    return _framed(before + _WORD.pack(map_seed) + after)
+
+
+def strings_for_seeds(data: GameData, choices: Layer) -> Callable[[int], str]:
+    """As `string_for_seed`, for a search, which would spend a third of its time compressing.
+
+    A deflate stream is a series of blocks. What lies around the seed is compressed once, and the
+    seed and the checksum go between as stored blocks. That makes the string about a tenth longer.
+    """
+    before, after = _around_the_seed(data, choices)
+    packer = zlib.compressobj(9)
+    # After a full flush the stream is at a whole byte, and refers to nothing earlier.
+    head, tail = (packer.compress(it) + packer.flush(zlib.Z_FULL_FLUSH) for it in (before, after))
+    # A stored block's header: whether it is the last, its length, and that length inverted.
+    stored, last_stored = (struct.pack("<Bhh", it, _WORD.size, ~_WORD.size) for it in (0, 1))
+
+    def string_of(map_seed: int) -> str:
+        seed = _WORD.pack(map_seed)
+        body = before + seed + after
+        checksum = _WORD.pack(zlib.crc32(body))
+        trailer = zlib.adler32(body + checksum).to_bytes(_WORD.size, "big")
+        packed = b"".join((head, stored, seed, tail, last_stored, checksum, trailer))
+        return f">>>{base64.b64encode(packed).decode()}<<<"
+
+    return string_of

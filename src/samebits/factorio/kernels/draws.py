@@ -12,6 +12,7 @@ from samebits.factorio.kernels.pointers import Pointer, floats_at, inner_kernel
 from samebits.factorio.kernels.taus88 import draw, seeded, word_at
 
 _DRAWS = 2.0**32
+# In tiles from its starting position, as in the game.
 _LAKE_DISTANCE = 75.0
 
 

@@ -33,6 +33,7 @@ from samebits.factorio.kernels.pointers import (
 )
 from samebits.factorio.kernels.taus88 import WORD
 
+# The game moves each octave of multioctave noise this many cells further along x.
 _OCTAVE_SPACING = 17.17
 
 

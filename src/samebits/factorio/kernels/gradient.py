@@ -5,12 +5,16 @@ is independent of the two loops here: one takes any points, and one takes a bloc
 depends only on the column and `v` only on the row, and looks gradients up once a lattice row.
 """
 
-import math
-
-import numpy as np
-
-from samebits.factorio.kernels.approximations import cosine
-from samebits.factorio.kernels.instructions import BLOCK, FIRST_IMMEDIATE, OUTPUT, SCRATCH
+from samebits.factorio.kernels.instructions import (
+    BLOCK,
+    COLUMN_WORDS,
+    FIRST_IMMEDIATE,
+    GRADIENT_PAIRS,
+    OUTPUT,
+    PERIOD,
+    ROW_WORDS,
+    SCRATCH,
+)
 from samebits.factorio.kernels.lanes import (
     ALL_LANES,
     LANES,
@@ -20,12 +24,10 @@ from samebits.factorio.kernels.lanes import (
     load,
     load_evens,
     load_odds,
-    narrow,
     not_below_zero,
     spread,
     store,
     where,
-    widen,
 )
 from samebits.factorio.kernels.operands import lanes_of, operand, word_of
 from samebits.factorio.kernels.pointers import (
@@ -37,19 +39,12 @@ from samebits.factorio.kernels.pointers import (
     pairs_at,
     words_at,
 )
-from samebits.factorio.kernels.taus88 import draw, seeded
 
-_PERIOD = 256
-_GRADIENT_LENGTH = 4.2
-# A table starts with four permutations of bytes.
-_S, _Y, _X, _G = range(0, 4 * _PERIOD, _PERIOD)
-# Then, in cells: the gradients in the order of G, and for each lattice column and row a word
-# with one byte for each corner of a cell. The xor of the two words indexes all four gradients.
-_GRADIENT_PAIRS, _COLUMN_WORDS, _ROW_WORDS = _PERIOD, 3 * _PERIOD, 4 * _PERIOD
 _EACH_BYTE = 0x0101_0101
 # Adding this to a small whole number leaves the number in the low bits of the word.
 _TO_LOW_BITS = 2.0**23
-_POINTS_A_PASS = 256
+# The look-ups of this many points fit the scratch space and the processor's first cache.
+_POINTS_PER_PASS = 256
 # Look-ups run this far ahead of the arithmetic, so that the processor can overlap the two.
 _LEAD = 2 * LANES
 
@@ -59,49 +54,10 @@ Side = tuple[Lanes, Lanes]
 Corners = tuple[Gradient, Gradient, Gradient, Gradient]
 
 
-@inner_kernel
-def make_gradients(instruction: Pointer, memory: Pointer) -> None:
-    """The 256 directions, as (x, y) pairs. The angle is rounded before the cosine is taken."""
-    pairs = floats_at(memory, instruction[OUTPUT])
-    scratch = floats_at(memory, SCRATCH)
-    for start in range(0, _PERIOD, LANES):
-        for lane in range(LANES):
-            scratch[lane] = (start + lane) * (2 * math.pi) / _PERIOD
-        angle = widen(load(scratch, 0))
-        for axis in range(2):
-            store(scratch, 0, narrow(_GRADIENT_LENGTH * cosine(angle, 0.25 * axis)))
-            for lane in range(LANES):
-                pairs[2 * (start + lane) + axis] = scratch[lane]
-
-
-@inner_kernel
-def make_tables(instruction: Pointer, memory: Pointer) -> None:
-    seed0 = word_of(operand(instruction, memory, 0), 0)
-    seed1 = word_of(operand(instruction, memory, 1), 0)
-    directions = pairs_at(operand(instruction, memory, 2)[0], 0)
-    state = seeded(seed0 + instruction[FIRST_IMMEDIATE] + 7 * (seed1 >> 8))
-    table = bytes_at(memory, instruction[OUTPUT])
-    for i in range(4 * _PERIOD):
-        table[i] = i
-    for start in range(_S, _G + 1, _PERIOD):
-        for i in range(_PERIOD - 1, 0, -1):
-            state, word = draw(state)
-            j = start + np.int64(np.uint32(word) % np.uint32(i + 1))
-            table[start + i], table[j] = table[j], table[start + i]
-    gradients = pairs_at(memory, instruction[OUTPUT] + _GRADIENT_PAIRS)
-    for i in range(_PERIOD):
-        gradients[i] = directions[table[_G + i]]
-    words = words_at(memory, instruction[OUTPUT])
-    for i in range(_PERIOD):
-        following = (i + 1) & 255
-        words[_COLUMN_WORDS + i] = table[_X + i] * 0x0001_0001 + table[_X + following] * 0x0100_0100
-        words[_ROW_WORDS + i] = table[_Y + i] * 0x0000_0101 + table[_Y + following] * 0x0101_0000
-
-
 @inlined_kernel
 def _lattice_index(cell: Lanes) -> Lanes:
     """Lanes whose lowest byte is `cell` modulo 256."""
-    return (cell - floor(cell / _PERIOD) * _PERIOD) + _TO_LOW_BITS
+    return (cell - floor(cell / PERIOD) * PERIOD) + _TO_LOW_BITS
 
 
 @inlined_kernel
@@ -136,23 +92,23 @@ def _tables(instruction: Pointer, memory: Pointer) -> tuple[Pointer, Pointer, in
     """The table's words, its gradients, and what `seed1` mixes into every look-up."""
     start = operand(instruction, memory, 4)[0]
     seed1 = word_of(operand(instruction, memory, 5), 0)
-    salt = bytes_at(start, 0)[_S + (seed1 & 255)] * _EACH_BYTE
-    return words_at(start, 0), pairs_at(start, _GRADIENT_PAIRS), salt
+    salt = bytes_at(start, 0)[seed1 & 255] * _EACH_BYTE
+    return words_at(start, 0), pairs_at(start, GRADIENT_PAIRS), salt
 
 
 @inlined_kernel
 def _look_up(found: Pointer, gradients: Pointer, corners: int) -> None:
     for corner in range(4):
-        found[corner * _POINTS_A_PASS] = gradients[(corners >> (8 * corner)) & 255]
+        found[corner * _POINTS_PER_PASS] = gradients[(corners >> (8 * corner)) & 255]
 
 
 @inlined_kernel
 def _found_corners(found: Pointer, index: int) -> Corners:
     return (
         _gradient(found, index),
-        _gradient(found, index + _POINTS_A_PASS),
-        _gradient(found, index + 2 * _POINTS_A_PASS),
-        _gradient(found, index + 3 * _POINTS_A_PASS),
+        _gradient(found, index + _POINTS_PER_PASS),
+        _gradient(found, index + 2 * _POINTS_PER_PASS),
+        _gradient(found, index + 3 * _POINTS_PER_PASS),
     )
 
 
@@ -166,18 +122,18 @@ def octave_at_points(instruction: Pointer, memory: Pointer, count: int) -> None:
     as_chunk = instruction[FIRST_IMMEDIATE] != 0
     cells = floats_at(memory, SCRATCH)
     indices = bytes_at(cells, 0)
-    found = pairs_at(cells, 2 * _POINTS_A_PASS)
-    for start in range(0, count, _POINTS_A_PASS):
-        size = count - start if count - start < _POINTS_A_PASS else _POINTS_A_PASS
+    found = pairs_at(cells, 2 * _POINTS_PER_PASS)
+    for start in range(0, count, _POINTS_PER_PASS):
+        size = count - start if count - start < _POINTS_PER_PASS else _POINTS_PER_PASS
         for i in range(0, size, LANES):
             store(cells, i, _lattice_index(floor(lanes_of(us, start + i))))
-            store(cells, _POINTS_A_PASS + i, _lattice_index(floor(lanes_of(vs, start + i))))
+            store(cells, _POINTS_PER_PASS + i, _lattice_index(floor(lanes_of(vs, start + i))))
         for ahead in range(0, size + _LEAD, LANES):
             if ahead < size:
                 for lane in range(LANES):
                     n = ahead + lane
-                    column, row = indices[4 * n], indices[4 * (_POINTS_A_PASS + n)]
-                    corners = words[_COLUMN_WORDS + column] ^ words[_ROW_WORDS + row] ^ salt
+                    column, row = indices[4 * n], indices[4 * (_POINTS_PER_PASS + n)]
+                    corners = words[COLUMN_WORDS + column] ^ words[ROW_WORDS + row] ^ salt
                     _look_up(pairs_at(found, n), gradients, corners)
             if ahead >= _LEAD:
                 i = ahead - _LEAD
@@ -201,17 +157,17 @@ def _lattice_row(
     columns, indices = load(cells, left), bytes_at(cells, left)
     is_left = columns == cells[left]
     if lane_bits(is_left) | lane_bits(columns == cells[left + LANES - 1]) == ALL_LANES:
-        a = words[_COLUMN_WORDS + indices[0]] ^ row_word
-        b = words[_COLUMN_WORDS + indices[4 * (LANES - 1)]] ^ row_word
+        a = words[COLUMN_WORDS + indices[0]] ^ row_word
+        b = words[COLUMN_WORDS + indices[4 * (LANES - 1)]] ^ row_word
         return (
             _of_two_cells(gradients, 0, a, b, is_left),
             _of_two_cells(gradients, 8, a, b, is_left),
             _of_two_cells(gradients, 16, a, b, is_left),
             _of_two_cells(gradients, 24, a, b, is_left),
         )
-    found = pairs_at(cells, 2 * _POINTS_A_PASS)
+    found = pairs_at(cells, 2 * _POINTS_PER_PASS)
     for i in range(LANES):
-        _look_up(pairs_at(found, i), gradients, words[_COLUMN_WORDS + indices[4 * i]] ^ row_word)
+        _look_up(pairs_at(found, i), gradients, words[COLUMN_WORDS + indices[4 * i]] ^ row_word)
     return _found_corners(found, 0)
 
 
@@ -239,7 +195,7 @@ def octave_on_block(instruction: Pointer, memory: Pointer) -> None:
         j = 0
         while j < BLOCK:
             row = rows[4 * j]
-            corners = _lattice_row(cells, left, words, gradients, words[_ROW_WORDS + row] ^ salt)
+            corners = _lattice_row(cells, left, words, gradients, words[ROW_WORDS + row] ^ salt)
             while j < BLOCK and rows[4 * j] == row:
                 north = spread(sides[j]), spread(sides[BLOCK + j])
                 south = spread(sides[2 * BLOCK + j]), spread(sides[3 * BLOCK + j])

@@ -13,11 +13,13 @@ a row that repeats down a block (mask 31) and a full batch (mask -1).
 from enum import IntEnum, auto
 from typing import NamedTuple
 
+# A block is a chunk of the game when its samples are a tile apart.
 BLOCK = 32
 BLOCK_AREA = BLOCK * BLOCK
 WHOLE_BATCH = -1
+# x and y, and the persistence of the noise function that takes it as an array.
 MOST_INPUTS = 3
-POSITIONS_A_TILE = 256
+POSITIONS_PER_TILE = 256
 
 OPERATION, OUTPUT, COUNT, OPERANDS = range(4)
 MOST_OPERANDS = 7
@@ -29,12 +31,25 @@ INSTRUCTION_SIZE = SECOND_IMMEDIATE + 1
 SEED_CELL, PRIMED, SEED_ROUTINE, BATCH_ROUTINE, BATCH_WIDTH, INPUTS, RESULTS = range(7)
 # Two cells for the address of the interpreter in this process.
 INTERPRETER = 8
-# Space that any one instruction may use.
+# Space that any one instruction may use. Voronoi noise needs the most, 2,880 cells.
 SCRATCH = 16
 SCRATCH_CELLS = 4096
 
-TABLE_CELLS = 5 * 256
-GRADIENT_CELLS = 512
+# The lattice of gradient noise repeats after this many cells.
+PERIOD = 256
+# A noise's table starts with four permutations of bytes. Then come the gradients, in the order of
+# the last permutation, and for each lattice column and row a word with one byte for each corner of
+# a cell. The xor of those two words indexes all four gradients. The key is the table's seed word.
+GRADIENT_PAIRS, COLUMN_WORDS, ROW_WORDS, TABLE_KEY = PERIOD, 3 * PERIOD, 4 * PERIOD, 5 * PERIOD
+TABLE_CELLS = TABLE_KEY + 16
+# Nauvis's terrain asks again for a table up to 49 seeds later, and makes about one a seed.
+CACHED_TABLES = 64
+# What a tape's tables share, which `tables.py` describes. Each part starts at a whole vector.
+IS_PREPARED, OLDEST_TABLE, DIRECTIONS = 0, 1, 16
+JUMPS = DIRECTIONS + 2 * PERIOD
+TABLE_KEYS = JUMPS + 32 * 3 * 16
+TABLE_CACHE = TABLE_KEYS + CACHED_TABLES
+GRADIENT_CELLS = TABLE_CACHE + CACHED_TABLES * TABLE_CELLS
 
 
 class Sweep(NamedTuple):
@@ -129,8 +144,10 @@ SEED0, SEED1, SPACING, REACH, EPOCH = range(12, 17)
 # and these say what was under way when the field's routine was entered.
 OPEN_X, OPEN_Y, RETURN_TO, RETURN_COUNT, RESUME_POINT, RESUME_REGION, FIELD_CELLS = range(17, 24)
 
-# A field caches the spots of SLOTS_ACROSS x SLOTS_ACROSS regions, one region a slot.
+# A field caches the spots of SLOTS_ACROSS x SLOTS_ACROSS regions, one region a slot. That holds
+# all that a batch of a stock planet reaches, and a region that was pushed out is placed again.
 SLOTS_ACROSS = 16
 SLOT_EPOCH, SLOT_X, SLOT_Y, SLOT_COUNT, SLOT_SPOTS = range(5)
 SPOT_X, SPOT_Y, SPOT_HEIGHT, SPOT_SLOPE, SPOT_QUANTITY, SPOT_SIZE = range(6)
+# Each point visits every region in reach, so a mod's huge radius could make one take hours.
 MOST_REGIONS_IN_REACH = 32

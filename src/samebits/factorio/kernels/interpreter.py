@@ -6,17 +6,15 @@ field's header can hold its return address.
 """
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numba import types
+from numba.core.dispatcher import Dispatcher
 from numpy.typing import NDArray
 
 from samebits.factorio.kernels.draws import random_penalty, starting_lake
 from samebits.factorio.kernels.elementwise import by_vectors, one_by_one
 from samebits.factorio.kernels.gradient import (
-    make_gradients,
-    make_tables,
     octave_at_points,
     octave_on_block,
 )
@@ -43,6 +41,7 @@ from samebits.factorio.kernels.pointers import (
     ints_at,
 )
 from samebits.factorio.kernels.spots import place_spots, reset_field, sample_spots
+from samebits.factorio.kernels.tables import make_gradients, make_tables
 from samebits.factorio.kernels.voronoi import voronoi
 from samebits.support.kernels import kernel
 
@@ -98,14 +97,18 @@ def run(memory: Pointer, position: int, batch: int) -> None:
 def _interpreter_address() -> int:
     """Kernels call `run` through this address, or each would compile its own copy of it all."""
     signature = (types.CPointer(types.float32), types.int64, types.int64)
-    dispatcher: Any = run
+    dispatcher: Dispatcher = run
     dispatcher.compile(signature)
     return int(types.CompileResultWAP(dispatcher.overloads[signature]).address)
 
 
-def blank_tape(size: int) -> NDArray[np.uint32]:
-    """Aligned, because a vector that lies across two cache lines costs double."""
+def aligned_cells(size: int) -> NDArray[np.uint32]:
+    """Zeros. A vector that lay across two cache lines would cost double."""
     room = np.zeros(size + LANES, np.uint32)
-    cells = room[-room.ctypes.data // room.itemsize % LANES :][:size]
+    return room[-room.ctypes.data // room.itemsize % LANES :][:size]
+
+
+def blank_tape(size: int) -> NDArray[np.uint32]:
+    cells = aligned_cells(size)
     cells[INTERPRETER : INTERPRETER + 2].view(np.uint64)[0] = _interpreter_address()
     return cells

@@ -6,21 +6,26 @@ binary32, where Numba's scalar rules would widen it.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
 from numba.core.cgutils import get_or_insert_function
+from numba.core.typing import Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from samebits.factorio.kernels.pointers import Intrinsic
+
+# One register of the widest vector units, and a cache line of binary32 numbers.
 LANES = 16
 
 Lanes: TypeAlias = Any
-Emit = Callable[..., Any]
+Emit = Callable[..., ir.Value]
 
 _INDEX = ir.IntType(32)
-_WORDS = ir.VectorType(_INDEX, LANES)
+WORDS = ir.VectorType(_INDEX, LANES)
 _ELEMENTS = {"f32": ir.FloatType(), "f64": ir.DoubleType(), "i1": ir.IntType(1)}
 
 
@@ -33,28 +38,33 @@ class _LanesType(types.Type):  # type: ignore[misc]
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: _LanesType) -> None:
+    def __init__(self, manager: object, kind: _LanesType) -> None:
         super().__init__(manager, kind, kind.vector)
 
 
-_SINGLES, _DOUBLES, _MASK = map(_LanesType, _ELEMENTS)
+SINGLES, DOUBLES, _MASK = map(_LanesType, _ELEMENTS)
 
 
-def _repeated(builder: Any, value: Any) -> Any:
+def _repeated(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     blank = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
     first_lane = builder.insert_element(blank, value, _INDEX(0))
-    return builder.shuffle_vector(first_lane, blank, _WORDS(None))
+    return builder.shuffle_vector(first_lane, blank, WORDS(None))
 
 
-def _numbers_of(kinds: Any) -> _LanesType:
-    return _DOUBLES if _DOUBLES in kinds else _SINGLES
+def _numbers_of(kinds: Sequence[types.Type]) -> _LanesType:
+    return DOUBLES if DOUBLES in kinds else SINGLES
 
 
 def _generator(emit: Emit) -> Emit:
     """Code that spreads plain numbers over lanes and hands all operands to `emit`."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        element = types.float64 if _DOUBLES in signature.args else types.float32
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
+        element = types.float64 if DOUBLES in signature.args else types.float32
         operands = [
             _repeated(builder, context.cast(builder, value, kind, element))
             if isinstance(kind, types.Number)
@@ -66,8 +76,8 @@ def _generator(emit: Emit) -> Emit:
     return generate
 
 
-def _operator(symbol: Any, emit: Emit, result: _LanesType | None = None) -> None:
-    def result_type(left: Any, right: Any) -> Any:
+def _operator(symbol: Callable[..., object], emit: Emit, result: _LanesType | None = None) -> None:
+    def result_type(left: types.Type, right: types.Type) -> _LanesType | None:
         if isinstance(left, _LanesType) or isinstance(right, _LanesType):
             return result or _numbers_of((left, right))
         return None
@@ -91,45 +101,46 @@ _operator(operator.gt, _comparison(">"), _MASK)
 _operator(operator.ge, _comparison(">="), _MASK)
 _operator(operator.eq, _comparison("=="), _MASK)
 _operator(operator.and_, ir.IRBuilder.and_, _MASK)
+_operator(operator.or_, ir.IRBuilder.or_, _MASK)
 
 
-def _unary(emit: Emit, result: Any = None) -> Any:
+def unary(emit: Emit, result: types.Type | None = None) -> Intrinsic:
     return intrinsic(lambda _, a: ((result or _numbers_of((a,)))(a), _generator(emit)))
 
 
-def _binary(emit: Emit) -> Any:
+def binary(emit: Emit) -> Intrinsic:
     return intrinsic(lambda _, a, b: (_numbers_of((a, b))(a, b), _generator(emit)))
 
 
-def _call(builder: Any, name: str, result: Any, value: Any) -> Any:
+def _call(builder: ir.IRBuilder, name: str, result: ir.Type, value: ir.Value) -> ir.Value:
     declared = get_or_insert_function(builder.module, ir.FunctionType(result, [value.type]), name)
     return builder.call(declared, [value])
 
 
-def _llvm_function(name: str) -> Any:
-    def emit(builder: Any, value: Any) -> Any:
+def _llvm_function(name: str) -> Intrinsic:
+    def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
         element = value.type.element.intrinsic_name
         return _call(builder, f"llvm.{name}.v{LANES}{element}", value.type, value)
 
-    return _unary(emit)
+    return unary(emit)
 
 
-def _whole_part(builder: Any, value: Any) -> Any:
-    return _call(builder, f"llvm.fptosi.sat.v{LANES}i32.v{LANES}f32", _WORDS, value)
+def _whole_part(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    return _call(builder, f"llvm.fptosi.sat.v{LANES}i32.v{LANES}f32", WORDS, value)
 
 
-def _mantissa(builder: Any, value: Any) -> Any:
-    fraction = builder.and_(builder.bitcast(value, _WORDS), _WORDS([0x007F_FFFF] * LANES))
-    return builder.bitcast(builder.or_(fraction, _WORDS([0x3F00_0000] * LANES)), value.type)
+def _mantissa(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    fraction = builder.and_(builder.bitcast(value, WORDS), WORDS([0x007F_FFFF] * LANES))
+    return builder.bitcast(builder.or_(fraction, WORDS([0x3F00_0000] * LANES)), value.type)
 
 
-def _not_below_zero(builder: Any, value: Any) -> Any:
-    words = builder.bitcast(value, _WORDS)
-    is_positive = builder.icmp_signed(">", words, _WORDS(None))
-    return builder.bitcast(builder.select(is_positive, words, _WORDS(None)), value.type)
+def _not_below_zero(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    words = builder.bitcast(value, WORDS)
+    is_positive = builder.icmp_signed(">", words, WORDS(None))
+    return builder.bitcast(builder.select(is_positive, words, WORDS(None)), value.type)
 
 
-def _lane_bits(builder: Any, mask: Any) -> Any:
+def _lane_bits(builder: ir.IRBuilder, mask: ir.Value) -> ir.Value:
     return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
 
 
@@ -139,47 +150,56 @@ floor = _llvm_function("floor")
 ceil = _llvm_function("ceil")
 trunc = _llvm_function("trunc")
 nearest_integer = _llvm_function("rint")
-spread = _unary(lambda builder, value: value)
-negated = _unary(ir.IRBuilder.fneg)
-widen = _unary(lambda builder, value: builder.fpext(value, _DOUBLES.vector), _DOUBLES)
-narrow = _unary(lambda builder, value: builder.fptrunc(value, _SINGLES.vector), _SINGLES)
-first = _unary(lambda builder, value: builder.extract_element(value, _INDEX(0)), types.float32)
+spread = unary(lambda builder, value: value)
+negated = unary(ir.IRBuilder.fneg)
+widen = unary(lambda builder, value: builder.fpext(value, DOUBLES.vector), DOUBLES)
+narrow = unary(lambda builder, value: builder.fptrunc(value, SINGLES.vector), SINGLES)
+first = unary(lambda builder, value: builder.extract_element(value, _INDEX(0)), types.float32)
 
 # The bits of a number read as an integer, and the number whose bits are a given integer.
-bits_as_number = _unary(lambda builder, v: builder.sitofp(builder.bitcast(v, _WORDS), v.type))
-number_as_bits = _unary(lambda builder, v: builder.bitcast(_whole_part(builder, v), v.type))
+bits_as_number = unary(lambda builder, v: builder.sitofp(builder.bitcast(v, WORDS), v.type))
+number_as_bits = unary(lambda builder, v: builder.bitcast(_whole_part(builder, v), v.type))
 # Compared as integers, which leaves the floating-point units free. NaN may give 0 or NaN.
-not_below_zero = _unary(_not_below_zero)
+not_below_zero = unary(_not_below_zero)
 # From 0.5 up to 1.
-mantissa = _unary(_mantissa)
+mantissa = unary(_mantissa)
 
 # Bit n of the result is lane n of a comparison.
-lane_bits = _unary(_lane_bits, types.int64)
+lane_bits = unary(_lane_bits, types.int64)
 ALL_LANES = (1 << LANES) - 1
 
 # As C++'s std::min and std::max: the first operand stands unless the second beats it.
-minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
-maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
+minimum = binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
+maximum = binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
 where = intrinsic(
     lambda _, m, a, b: (_numbers_of((a, b))(m, a, b), _generator(ir.IRBuilder.select))
 )
 
 
-def _vector_at(builder: Any, pointer: Any, index: Any, vector: Any) -> Any:
+def _vector_at(
+    builder: ir.IRBuilder, pointer: ir.Value, index: ir.Value, vector: ir.Type
+) -> ir.Value:
     return builder.bitcast(builder.gep(pointer, [index]), vector.as_pointer())
 
 
-def _loader(stride: int, start: int) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _loader(stride: int, start: int) -> Intrinsic:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         span = ir.VectorType(ir.FloatType(), stride * LANES)
         loaded = builder.load(_vector_at(builder, values[0], values[1], span), align=4, typ=span)
-        picks = _WORDS(list(range(start, stride * LANES, stride)))
+        picks = WORDS(list(range(start, stride * LANES, stride)))
         return builder.shuffle_vector(loaded, loaded, picks)
 
-    return intrinsic(lambda _, pointer, index: (_SINGLES(pointer, types.int64), generate))
+    return intrinsic(lambda _, pointer, index: (SINGLES(pointer, types.int64), generate))
 
 
-def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _store(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+) -> ir.Value:
     pointer, index, value = values
     builder.store(value, _vector_at(builder, pointer, index, value.type), align=4)
     return context.get_dummy_value()
@@ -189,4 +209,4 @@ load = _loader(1, 0)
 # The two halves of sixteen pairs.
 load_evens = _loader(2, 0)
 load_odds = _loader(2, 1)
-store = intrinsic(lambda _, pointer, i, v: (types.none(pointer, types.int64, _SINGLES), _store))
+store = intrinsic(lambda _, pointer, i, v: (types.none(pointer, types.int64, SINGLES), _store))

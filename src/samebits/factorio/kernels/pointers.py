@@ -3,16 +3,21 @@
 Nothing is checked here: the assembler gives every instruction all the room that it touches.
 """
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
 from numba.core.cgutils import get_or_insert_function
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from samebits.support.kernels import kernel
 
+# These exist only inside compiled code, where Numba checks their types.
 Pointer: TypeAlias = Any
+Intrinsic: TypeAlias = Any
 
 # For kernels that only other kernels call: without Python wrappers they compile much sooner.
 _INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
@@ -20,17 +25,24 @@ inner_kernel = kernel(**_INNER)
 inlined_kernel = kernel(forceinline=True, **_INNER)
 
 
-def _view(element: Any) -> Any:
+def _view(element: types.Type) -> Intrinsic:
     result = types.CPointer(element)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext,
+        builder: ir.IRBuilder,
+        signature: Signature,
+        values: Sequence[ir.Value],
+    ) -> ir.Value:
         pointer, offset = values
         return builder.bitcast(builder.gep(pointer, [offset]), context.get_value_type(result))
 
     return intrinsic(lambda _, pointer, offset: (result(pointer, types.int64), generate))
 
 
-def _start_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _start_of(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+) -> ir.Value:
     return context.make_array(signature.args[0])(context, builder, values[0]).data
 
 
@@ -44,7 +56,9 @@ bytes_at = _view(types.uint8)
 pairs_at = _view(types.uint64)
 
 
-def _from_address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _from_address(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+) -> ir.Value:
     return builder.inttoptr(values[0], context.get_value_type(signature.return_type))
 
 
@@ -53,7 +67,9 @@ floats_at_address = intrinsic(
 )
 
 
-def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _prefetch(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+) -> ir.Value:
     flag = ir.IntType(32)
     for_writing, into_level_2, as_data = flag(1), flag(2), flag(1)
     kind = ir.FunctionType(ir.VoidType(), [values[0].type, flag, flag, flag])

@@ -6,14 +6,13 @@ out; the interpreter runs the routine, which ends in `place_spots`, and sampling
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from samebits.factorio.kernels.approximations import fast_cube_root
+from samebits.factorio.kernels.candidates import draw_candidates
 from samebits.factorio.kernels.instructions import (
     ACCEPTED_X,
-    ACCEPTED_Y,
     EPOCH,
     HARD_TARGET,
     KEPT,
@@ -23,15 +22,11 @@ from samebits.factorio.kernels.instructions import (
     OPEN_X,
     OPEN_Y,
     OUTPUT,
-    POINT_COUNT,
     REACH,
     REGION_SIZE,
     RESUME_POINT,
     RESUME_REGION,
     SEED0,
-    SEED1,
-    SKIP_OFFSET,
-    SKIP_SPAN,
     SLOT_COUNT,
     SLOT_EPOCH,
     SLOT_SPOTS,
@@ -39,7 +34,6 @@ from samebits.factorio.kernels.instructions import (
     SLOT_Y,
     SLOTS,
     SLOTS_ACROSS,
-    SPACING,
     SPOT_HEIGHT,
     SPOT_QUANTITY,
     SPOT_SIZE,
@@ -50,10 +44,8 @@ from samebits.factorio.kernels.instructions import (
 from samebits.factorio.kernels.lanes import (
     LANES,
     first,
-    lane_bits,
     load,
     maximum,
-    minimum,
     root,
     spread,
     store,
@@ -67,14 +59,11 @@ from samebits.factorio.kernels.pointers import (
     inner_kernel,
     ints_at,
 )
-from samebits.factorio.kernels.taus88 import draw, seeded, word_at
 
 Box = tuple[float, float, float, float]
 
 # The game's own constant. With pi, heights are wrong from the sixth digit on.
 _ROUGH_PI = 3.1416
-_SPACING_DECAY = np.float32(15 / 16)
-_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 # No position of a map lies this far out, and region numbers still fit a word.
 _FARTHEST = 2.0**30
 
@@ -106,40 +95,11 @@ def is_cached(field: Pointer, slot: Pointer, rx: int, ry: int) -> bool:
     return bool(current and slot[SLOT_X] == rx and slot[SLOT_Y] == ry)
 
 
-@inner_kernel
-def open_region(field: Pointer, memory: Pointer, rx: int, ry: int) -> None:
-    """Lay out a region's candidates as the positions of the field's routine."""
+@inlined_kernel
+def claim_slot(field: Pointer, memory: Pointer, rx: int, ry: int) -> None:
+    """Say which region the field's routine is about to place."""
     slot = slot_of(field, memory, rx, ry)
     slot[SLOT_EPOCH], slot[SLOT_X], slot[SLOT_Y] = field[EPOCH], rx, ry
-    size, count = field[REGION_SIZE], field[POINT_COUNT]
-    xs = floats_at(memory, field[ACCEPTED_X])
-    ys = floats_at(memory, field[ACCEPTED_Y])
-    for i in range(0, count, LANES):
-        store(xs, i, spread(math.nan))
-    spacing = floats_at(field, 0)[SPACING]
-    # An infinite threshold would never shrink.
-    threshold = first(minimum(spread(spacing) * spacing, _LARGEST_FLOAT))
-    state = seeded((word_at(rx, ry) + 7927 * field[SEED1]) ^ field[SEED0])
-    accepted = 0
-    while accepted < count:
-        state, across = draw(state)
-        state, down = draw(state)
-        x = rx * size + np.int64(np.uint32(across) % np.uint32(size)) - size // 2
-        y = ry * size + np.int64(np.uint32(down) % np.uint32(size)) - size // 2
-        nearest = spread(math.inf)
-        for i in range(0, accepted, LANES):
-            dx, dy = load(xs, i) - x, load(ys, i) - y
-            nearest = minimum(nearest, dx * dx + dy * dy)
-        if lane_bits(nearest < threshold):
-            # In a full region the threshold sticks at a subnormal, and the loop would never end.
-            threshold = threshold * _SPACING_DECAY if threshold > 1e-37 else np.float32(0)
-        else:
-            xs[accepted], ys[accepted] = x, y
-            accepted += 1
-    for i in range(field[KEPT]):
-        kept = field[SKIP_OFFSET] + i * field[SKIP_SPAN]
-        memory[field[KEPT_X] + i] = xs[kept]
-        memory[field[KEPT_Y] + i] = ys[kept]
     field[OPEN_X], field[OPEN_Y] = rx, ry
 
 
@@ -158,14 +118,18 @@ def _rank(order: Pointer, favorability: Operand, count: int) -> None:
 
 @inner_kernel
 def place_spots(instruction: Pointer, memory: Pointer) -> None:
+    """Turn the most favourable candidates into cones, until the region has its quantity.
+
+    That quantity is the candidates' mean density times the region's area. Each cone gets the
+    height that gives it its own quantity as volume.
+    """
     field = ints_at(memory, instruction[OUTPUT])
     densities, quantities = operand(instruction, memory, 0), operand(instruction, memory, 1)
     radii, favorability = operand(instruction, memory, 2), operand(instruction, memory, 3)
     count = field[KEPT]
     size = np.float32(field[REGION_SIZE])
     reach = floats_at(field, 0)[REACH]
-    density: Any = np.float32(0)
-    placed: Any = np.float32(0)
+    density = placed = np.float32(0)
     for i in range(count):
         density += value_of(densities, i)
     target = density / np.float32(count) * (size * size)
@@ -254,7 +218,8 @@ def sample_spots(instruction: Pointer, memory: Pointer, count: int, resuming: np
                 slot = slot_of(field, memory, rx, ry)
                 if not is_cached(field, slot, rx, ry):
                     field[RESUME_POINT], field[RESUME_REGION] = start, number
-                    open_region(field, memory, rx, ry)
+                    claim_slot(field, memory, rx, ry)
+                    draw_candidates(field, memory, rx, ry)
                     return False
                 _raise_cones(out, xs, ys, range(start & -LANES, end, LANES), box, slot, reach)
         start, region = end, 0

@@ -5,6 +5,7 @@ from samebits.factorio.kernels.pointers import inlined_kernel
 State = tuple[int, int, int]
 
 WORD = 0xFFFF_FFFF
+# The game raises every smaller word to this one.
 _LEAST_SEED = 341
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from samebits.factorio.data.model import Definition
 from samebits.factorio.language.faults import located
@@ -36,7 +35,7 @@ class Description:
     # The unconfirmed rules behind each built-in, as it is used here. It has none if confirmed.
     builtins: dict[str, list[Rule]] = field(default_factory=dict)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         return {
             "name": self.name,
             "kind": self.kind,
@@ -54,7 +53,7 @@ class Description:
         }
 
 
-def _definition_json(definition: Definition) -> dict[str, Any]:
+def _definition_json(definition: Definition) -> dict[str, object]:
     return {
         "expression": str(definition.expression),
         "parameters": definition.parameters,
@@ -83,7 +82,7 @@ def describe(names: Names, name: str) -> Description:
             description = Description(name, "built-in", None, [])
             description.builtins[_checked_builtin(names, name)] = []
     if binding:
-        _Survey(names, description).visit(binding)
+        _Dependencies(names, description).visit(binding)
     description.builtins = {
         builtin: _rules_of(builtin, names, used_rules) for builtin in sorted(description.builtins)
     }
@@ -122,7 +121,7 @@ def _unapplied(function: Definition, home: Scope | None) -> Binding:
     )
 
 
-class _Survey:
+class _Dependencies:
     """Follows names without evaluating, so it sees both branches of every `if`."""
 
     def __init__(self, names: Names, description: Description) -> None:

@@ -9,7 +9,7 @@ expressions nest is limited here and not by Python's stack.
 
 from collections.abc import Generator, Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from samebits.factorio.data.model import Definition, Expression
 from samebits.factorio.kernels.instructions import Op
@@ -39,11 +39,13 @@ from samebits.factorio.tape.graph import Graph, Node
 from samebits.factorio.tape.octaves import Axis
 from samebits.support.errors import BadInput, suggest
 
+# A mod's functions can expand exponentially. These limits stop that within seconds, and are many
+# times what any stock planet needs.
 MOST_DEPTH = 20_000
 MOST_STEPS = 100_000
 MOST_NODES = 200_000
 
-Step: TypeAlias = Generator[Any, Value, Value]
+Step: TypeAlias = Generator["Step", Value, Value]
 
 
 class Lowering:
@@ -80,17 +82,18 @@ class Lowering:
 
     def _drive(self, step: Step) -> Value:
         steps = [step]
-        value: Any = None
+        value: Value | None = None
         while steps:
             try:
-                steps.append(steps[-1].send(value))
+                steps.append(next(steps[-1]) if value is None else steps[-1].send(value))
                 value = None
             except StopIteration as finished:
                 steps.pop()
                 value = finished.value
             if len(steps) > MOST_DEPTH:
                 raise Misplaced(0, f"nested deeper than the limit of {MOST_DEPTH:,} levels")
-        return value  # type: ignore[no-any-return]
+        assert value is not None
+        return value
 
     def _bound(self, binding: Binding, position: Position, at: int) -> Step:
         if (binding, position) not in self._values:

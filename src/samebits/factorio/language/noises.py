@@ -9,6 +9,8 @@ from samebits.factorio.tape.graph import Node, SpotRules
 from samebits.factorio.tape.octaves import Axis, Noise
 from samebits.support.errors import suggest
 
+# Past 64 halvings an octave is flat. Placing candidates takes time by the square of their count,
+# and binary32 holds whole positions only up to 2^24.
 MOST_OCTAVES = 64
 MOST_CANDIDATES = 16_384
 LARGEST_REGION = 1 << 24

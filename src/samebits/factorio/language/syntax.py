@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Any
+from typing import cast
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
+# Far longer than any stock expression, and still parsed in a few seconds.
 MOST_CHARACTERS = 500_000
 HYPHEN_HINT = "A hyphen subtracts. To read a name that has one, write var('the-name')."
 
@@ -111,7 +112,7 @@ class _Builder(Transformer[Token, Syntax]):
 
 
 @cache
-def _parser() -> Any:
+def _parser() -> Lark:
     return Lark(_GRAMMAR, parser="lalr", lexer="basic", transformer=_Builder())
 
 
@@ -120,7 +121,8 @@ def _parse_text(text: str) -> Syntax:
     if len(text) > MOST_CHARACTERS:
         raise Misplaced(0, f"longer than the limit of {MOST_CHARACTERS:,} characters")
     try:
-        tree: Syntax = _parser().parse(text)
+        # The builder runs inside the parser, so what comes out is our tree and not Lark's.
+        tree = cast(Syntax, _parser().parse(text))
     except UnexpectedCharacters as error:
         message = (
             "this quote is never closed" if error.char in "'\"" else f"unexpected {error.char!r}"

@@ -1,13 +1,19 @@
 """A rectangle of whole tiles."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, overload
+
+import numpy as np
+from numpy.typing import NDArray
 
 from samebits.factorio.data.model import WORLD_SIZE
 from samebits.support.errors import BadInput
 
 CHUNK = 32
+# Its tiles take 128 MiB, and its entities some minutes.
 MOST_TILES = 8192 * 8192
+
+Coordinates = NDArray[np.int64] | NDArray[np.float64]
 
 
 class Area(NamedTuple):
@@ -26,7 +32,11 @@ class Area(NamedTuple):
     def height(self) -> int:
         return self.bottom - self.top
 
-    def holds(self, x: Any, y: Any) -> Any:
+    @overload
+    def holds(self, x: float, y: float) -> bool: ...
+    @overload
+    def holds(self, x: Coordinates, y: Coordinates) -> NDArray[np.bool_]: ...
+    def holds(self, x: float | Coordinates, y: float | Coordinates) -> object:
         return (self.left <= x) & (x < self.right) & (self.top <= y) & (y < self.bottom)
 
     def grown(self, margin: int) -> "Area":

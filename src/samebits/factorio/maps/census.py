@@ -13,7 +13,7 @@ from samebits.factorio.maps.area import Area, checked_area
 from samebits.factorio.maps.entities import Entities, layer_of, parts_of, placed_entities
 from samebits.factorio.maps.landscape import Landscape
 from samebits.factorio.maps.layers import View
-from samebits.factorio.maps.pieces import PIECE, in_parallel
+from samebits.factorio.maps.pieces import SURVEY_PIECE, in_parallel
 from samebits.factorio.maps.rolls import Rows
 from samebits.factorio.surface import Surface
 from samebits.support.errors import BadInput, suggest
@@ -74,7 +74,7 @@ def find_resources(surface: Surface, area: Area, view: View, threads: int | None
         inside: Rows = rows[piece.holds(rows[:, rolls.X], rows[:, rolls.Y])]
         return inside
 
-    found = [rows for _, rows in in_parallel(within, area.pieces(PIECE), "Ore", threads)]
+    found = [rows for _, rows in in_parallel(within, area.pieces(SURVEY_PIECE), "Ore", threads)]
     return Entities(kinds, np.concatenate(found))
 
 
@@ -109,7 +109,7 @@ def find_entities(
                 found += _listed(surface, kind, rows[_belongs(kind, rows, piece, bounds)], view)
         return found
 
-    pieces = in_parallel(within, bounds.pieces(PIECE), "Entities", threads)
+    pieces = in_parallel(within, bounds.pieces(SURVEY_PIECE), "Entities", threads)
     entities = (entity for _, found in pieces for entity in found)
     return sorted(entities, key=lambda entity: (entity.y, entity.x, entity.name))
 

@@ -25,7 +25,9 @@ from samebits.support.errors import BadInput
 from samebits.support.files import StrPath, read_bytes, writing
 
 _WRONG_TILE, _OTHER_DIFFERENCE, _HIDDEN = (255, 0, 255), (255, 255, 0), (0, 96, 255)
+# Our map is shown at a third of its brightness, so that the marks stand out.
 _DIMMING = 3
+# Rows compared at a time, which bounds the memory that a large picture needs.
 _STRIP = 256
 _PLACES_LISTED = 20
 # Translucent entities blend once for each that overlaps. Eight trees leave little of the ground.

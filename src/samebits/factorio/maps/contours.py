@@ -5,13 +5,12 @@ a crossing says which end is higher. A cliff enters a cell by one edge and leave
 """
 
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-Field = NDArray[np.floating[Any]]
+Field = NDArray[np.floating]
 Small = NDArray[np.int8]
 
 
@@ -81,8 +80,8 @@ def _flows(upright: Small, level: Small) -> Small:
     return np.stack([side * sign for side, sign in zip(sides, _ENTERING, strict=True)])
 
 
-def _is_crowded(flows: Small) -> Any:
-    return ((flows > 0).sum(0) > 1) | ((flows < 0).sum(0) > 1)
+def _is_crowded(flows: Small) -> NDArray[np.bool_]:
+    return np.asarray(((flows > 0).sum(0) > 1) | ((flows < 0).sum(0) > 1))
 
 
 def _thin_out(upright: Small, level: Small, may_restart: bool = True) -> None:

@@ -21,7 +21,10 @@ from samebits.factorio.maps.transitions import with_transitions
 from samebits.factorio.surface import Surface
 from samebits.factorio.tape.program import Program
 
+# Far above any stock entity's. It bounds the room that a chunk's queue can need.
 _MOST_ATTEMPTS = 256
+# Enough to hide the cost of a call, while all entities' probabilities still fit the cache.
+_CHUNKS_PER_RUN = 5
 # A crater's segment that faces north, north-east and so on has these orientations.
 _SEGMENTS = (
     *("west-to-east", "west-to-south", "north-to-south", "north-to-west"),
@@ -200,22 +203,26 @@ class Placer:
 
     def queue(self, tiles: Tiles, seed: int) -> Rows:
         """What the dice give on whole chunks, in the order in which it is applied."""
-        out = np.empty((CHUNK * CHUNK * self._rules[:, rolls.ATTEMPTS].sum() + 1, rolls.COLUMNS))
+        attempts = self._rules[:, rolls.ATTEMPTS].sum()
+        out = np.empty((_CHUNKS_PER_RUN * CHUNK * CHUNK * attempts + 1, rolls.COLUMNS))
         found = [out[:0]]
-        for chunk in self._chunks(tiles.area, seed):
-            corner = chunk.left, chunk.top
-            planes = self._everything.grid(*corner, CHUNK, CHUNK, threads=1, surface_seed=seed)
-            ground = tiles.indices[chunk.within(tiles.area)].flatten()
-            flat, suits = planes.reshape(len(planes), -1), self._suits
+        for run in self._runs(tiles.area, seed):
+            corner = run.left, run.top
+            planes = self._everything.grid(*corner, run.width, CHUNK, threads=1, surface_seed=seed)
+            ground, suits = tiles.indices[run.within(tiles.area)].copy(), self._suits
             if any(self._transitions):
-                around = self._terrain.over(chunk.grown(1), tiles.view, seed)
-                ground, suits = with_transitions(around, suits, self._transitions)
-            found.append(out[: rolls.roll(flat, ground, suits, self._rules, corner, out)].copy())
+                around = self._terrain.over(run.grown(1), tiles.view, seed)
+                places, suits = with_transitions(around, suits, self._transitions)
+                ground = places.reshape(ground.shape)
+            found.append(out[: rolls.roll(planes, ground, suits, self._rules, corner, out)].copy())
         rows = np.concatenate(found)
         return np.asarray(rows[self._is_needed[rows[:, rolls.KIND].astype(int)]])
 
-    def _chunks(self, area: Area, seed: int) -> Iterator[Area]:
-        """Ore and enemies are rare, so it pays to find their chunks before rolling any dice."""
+    def _runs(self, area: Area, seed: int) -> Iterator[Area]:
+        """Rows of a few chunks in which dice must be rolled.
+
+        Ore and enemies are rare, so it pays to find their chunks first.
+        """
         for strip in area.rows(CHUNK) if self._needed else ():
             possible = np.ones(strip.width // CHUNK, bool)
             if self._is_sparse:
@@ -223,8 +230,10 @@ class Placer:
                     strip.left, strip.top, strip.width, CHUNK, threads=1, surface_seed=seed
                 )
                 possible[:] = (np.fmax.reduce(chances, (0, 1)) > 0).reshape(-1, CHUNK).any(1)
-            for left in (strip.left + CHUNK * np.flatnonzero(possible)).tolist():
-                yield Area(left, strip.top, left + CHUNK, strip.bottom)
+            ends = np.flatnonzero(np.diff(possible, prepend=False, append=False))
+            for west, east in (strip.left + CHUNK * ends).reshape(-1, 2).tolist():
+                run = Area(west, strip.top, east, strip.bottom)
+                yield from run.pieces(_CHUNKS_PER_RUN * CHUNK)
 
     def applied(self, queue: Rows, tiles: Tiles, cliffs: CliffGrid) -> Rows:
         """What stands once the queue is applied. Resources take their toll of `cliffs`."""

@@ -20,7 +20,7 @@ from samebits.support.errors import BadInput
 from samebits.support.terminal import plain
 
 _BAR_WIDTH, _SHORTEST_BAR, _TALLEST_BAR = 120, 200, 1024
-_DOTS_AN_INCH = 100
+_DOTS_PER_INCH = 100
 _LABEL_LENGTH = 60
 
 
@@ -80,7 +80,7 @@ def _color_scale(low: float, high: float) -> ScalarMappable:
 
 
 def _color_bar(colors: ScalarMappable, label: str, height: int) -> Image.Image:
-    figure = Figure((_BAR_WIDTH / _DOTS_AN_INCH, height / _DOTS_AN_INCH), _DOTS_AN_INCH)
+    figure = Figure((_BAR_WIDTH / _DOTS_PER_INCH, height / _DOTS_PER_INCH), _DOTS_PER_INCH)
     canvas = FigureCanvasAgg(figure)
     bar = figure.colorbar(colors, figure.add_axes((0.1, 0.08, 0.16, 0.84)))
     text = plain(" ".join(label.split()))

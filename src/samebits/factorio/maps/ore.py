@@ -18,7 +18,8 @@ from samebits.factorio.surface import Surface
 
 Corner = tuple[int, int]
 
-# The farthest apart that two neighbours of one patch may stand, in tiles.
+# The farthest apart that two neighbours of one patch may stand, in tiles. Ore's rim is ragged
+# by a few tiles, and the wells of one field are scattered over its whole spot.
 _ORE_GAP, _WELL_GAP = 4, 24
 _EIGHT_NEIGHBOURS = np.ones((3, 3))
 

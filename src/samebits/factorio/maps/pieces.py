@@ -12,6 +12,8 @@ Result = TypeVar("Result")
 
 # In tiles or pixels. Smaller pieces waste more on margins, and larger ones leave threads idle.
 PIECE = 512
+# Entities need tiles 96 beyond their area, which would be half the work of a piece of 512.
+SURVEY_PIECE = 1024
 
 
 def in_parallel(

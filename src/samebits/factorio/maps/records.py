@@ -13,7 +13,7 @@ from samebits.factorio.maps.tiles import Terrain
 from samebits.factorio.surface import Surface
 
 Record = Mapping[str, Any]
-Answer = tuple[dict[str, Any], dict[str, int]]
+Answer = tuple[dict[str, object], dict[str, int]]
 
 
 def answer_cliffs(surface: Surface, record: Record, threads: int | None) -> Answer:

@@ -70,7 +70,12 @@ class TerritoryMaker:
         return Territory(tuple((i, j) for i, j in (corners // CHUNK).tolist()), (x, y), unit)
 
     def numbers_at(
-        self, x: NDArray[np.float64], y: NDArray[np.float64], seed: int | None = None
+        self,
+        x: NDArray[np.float64],
+        y: NDArray[np.float64],
+        seed: int | None = None,
+        *,
+        only_guarded: bool = False,
     ) -> NDArray[np.int32]:
         """For places whose x and y broadcast: a number for each territory, and 0 outside them."""
         columns, rows = (x // CHUNK).astype(int), (y // CHUNK).astype(int)
@@ -81,6 +86,8 @@ class TerritoryMaker:
         )
         numbers = np.zeros((span.height, span.width), np.int32)
         for number, territory in enumerate(self.over(Area(*(CHUNK * it for it in span)), seed), 1):
+            if only_guarded and territory.unit is None:
+                continue
             across, down = np.transpose(territory.chunks)
             inside = span.holds(across, down)
             numbers[down[inside] - span.top, across[inside] - span.left] = number

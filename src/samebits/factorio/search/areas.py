@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from samebits.factorio.kernels.instructions import BLOCK, BLOCK_AREA, Op
+from samebits.factorio.maps.area import Area, checked_area
 from samebits.factorio.search.criteria import Condition
 from samebits.factorio.tape.graph import Graph, Node
 from samebits.support.errors import BadInput
 
+# The batches are laid out before the search starts, which at these sizes takes some seconds.
 MOST_SAMPLES_ACROSS = 8192
 MOST_REGIONS_ACROSS = 256
-POINTS_A_BATCH = 128
+# A seed is rejected only between batches, so they are short, yet hide an instruction's cost.
+POINTS_PER_BATCH = 128
 # A sample of a block costs about this much of one at a scattered point.
 BLOCK_SAMPLE_COST = 0.25
 # A bound on distances leaves room for their rounding.
@@ -31,7 +34,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Area:
+class SampleArea:
     """Samples are the multiples of `step` that lie less than `within` from the centre.
 
     Nothing exists beyond the `edges` of the map, so no sample is taken there.
@@ -55,6 +58,27 @@ class Area:
                 hint="Raise step, or lower within.",
             )
         return range(samples.start * step, samples.stop * step, step)
+
+    def grid(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The samples' x as a row and y as a column. The outermost lie outside the area."""
+        return np.array(self.axis(0), np.float64), np.array(self.axis(1), np.float64)[:, None]
+
+    def tiles(self) -> Area:
+        """The tiles around the area, which with step 1 are those of `grid`."""
+        (x, y), within = self.condition.center, self.condition.within
+        left, top = math.floor(x - within), math.floor(y - within)
+        return Area(left, top, math.ceil(x + within) + 1, math.ceil(y + within) + 1)
+
+    def bounds(self) -> Area:
+        """The tiles in which something of the area can stand, if they are few enough."""
+        left, top, right, bottom = self.tiles()
+        return checked_area((left, top, right - 1, bottom - 1))
+
+    def reach(self, x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]:
+        """What must be less than `within`: the distance from the centre, or its larger part."""
+        dx, dy = np.abs(x - self.condition.center[0]), np.abs(y - self.condition.center[1])
+        is_square = self.condition.shape == "square"
+        return np.asarray(np.maximum(dx, dy) if is_square else np.sqrt(dx * dx + dy * dy))
 
     def nodes(self, graph: Graph) -> tuple[Node, Node]:
         """Whether a position is inside, and its distance from the centre."""
@@ -118,7 +142,7 @@ class Area:
         inside, distances = self._inside(x, y)
         order = np.argsort(distances[inside], kind="stable")
         x, y, distances = x[inside][order], y[inside][order], distances[inside][order]
-        parts = [slice(i, i + POINTS_A_BATCH) for i in range(0, len(x), POINTS_A_BATCH)]
+        parts = [slice(i, i + POINTS_PER_BATCH) for i in range(0, len(x), POINTS_PER_BATCH)]
         return [
             Batch(np.concatenate([x[part], y[part]]), len(x[part]), float(distances[part].min()))
             for part in parts

@@ -20,7 +20,8 @@ from samebits.support.files import check_format, read_json, record_fields, write
 
 FORMAT = "samebits-checkpoint"
 _OPENING = b'{"printed": '
-_DIGITS = 10
+# Room for any count of 63 bits.
+_DIGITS = 19
 
 
 @dataclass

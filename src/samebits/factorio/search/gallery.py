@@ -10,20 +10,24 @@ from PIL import Image
 
 from samebits.factorio.maps.pictures import draw_map
 from samebits.factorio.search.criteria import Condition
-from samebits.factorio.search.hits import Table
-from samebits.factorio.search.searching import Search
+from samebits.factorio.search.finder import Search, Variant
+from samebits.factorio.search.hits import Hit, Table
+from samebits.factorio.search.seeds import Seeds
 from samebits.support.terminal import progress
 
+# A picture takes about 200 KB of the page.
 MOST_MAPS = 48
 _PIXELS = 512
 
 
-def render_gallery(search: Search, best: Table, *, searched: int, passed: int) -> str:
-    hits = list(search.hits(best[:MOST_MAPS]))
+def render_gallery(search: Search, best: Table, seeds: Seeds, *, passed: int) -> str:
+    best, planets = best[:MOST_MAPS], search.criteria.planets
+    hits = list(search.best_hits(best, seeds))
     cards = []
     with progress("Drawing the gallery", len(hits)) as advance:
-        for hit in hits:
-            cards.append((hit, [_picture(search, planet, hit.seed) for planet in search.planets]))
+        for hit, number in zip(hits, search.variant_numbers(best), strict=True):
+            variant = search.variants[number]
+            cards.append((hit, [_picture(search, variant, planet, hit) for planet in planets]))
             advance(1)
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {"number": _number, "bounds": _bounds}
@@ -31,26 +35,33 @@ def render_gallery(search: Search, best: Table, *, searched: int, passed: int) -
     return environment.from_string(template).render(
         cards=cards,
         criteria=search.criteria,
-        unconfirmed=search.unconfirmed,
-        searched=searched,
+        unconfirmed=search.variants[0].unconfirmed,
+        searched=len(seeds) * len(search.variants),
         passed=passed,
         pixels=_PIXELS,
     )
 
 
-def _picture(search: Search, planet: str, seed: int) -> dict[str, object]:
+def _picture(search: Search, variant: Variant, planet: str, hit: Hit) -> dict[str, object]:
     """The window holds every area that the criteria name on this planet."""
-    areas = [c for c in search.criteria.conditions if c.planet == planet]
+    areas = [
+        condition.turned(hit.directions.get(condition.same_direction_as or condition.name, 0))
+        for condition in search.criteria.conditions
+        if condition.planet == planet
+    ]
+    layers = ["terrain", "ore", "cliffs", "enemies"]
+    if any(condition.outside_territories for condition in areas):
+        layers.append("territories")
     lows = [min(c.center[axis] - c.within for c in areas) for axis in (0, 1)]
     highs = [max(c.center[axis] + c.within for c in areas) for axis in (0, 1)]
     scale = math.ceil(max(high - low for low, high in zip(lows, highs, strict=True)) / _PIXELS)
     x, y = (round((low + high) / 2) for low, high in zip(lows, highs, strict=True))
     pixels = draw_map(
-        search.surface(planet, seed),
+        variant.surface(planet, hit.seed),
         size=_PIXELS,
         center=(x, y),
         scale=scale,
-        layers=("terrain", "ore", "cliffs", "enemies"),
+        layers=layers,
         threads=search.threads,
     )
     png = io.BytesIO()

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,12 +26,26 @@ class Hit:
     values: Mapping[str, float]
     exchange: str
     unconfirmed: Mapping[str, Sequence[Rule]]
+    directions: Mapping[str, float] = field(default_factory=dict)
+    """For each condition that has them, the degrees by which its centre was turned clockwise."""
+    settings: Mapping[str, object] = field(default_factory=dict)
+    """The values that a sweep chose."""
+    twin: int | None = None
+    """A seed that passed too, and shares this one's place among the best."""
 
-    def to_json(self) -> dict[str, Any]:
-        return {
+    def to_json(self) -> dict[str, object]:
+        record: dict[str, object] = {
             "seed": self.seed,
             "score": json_number(self.score),
             "values": {name: json_number(value) for name, value in self.values.items()},
+        }
+        if self.directions:
+            record["directions"] = dict(self.directions)
+        if self.settings:
+            record["settings"] = dict(self.settings)
+        if self.twin is not None:
+            record["twin"] = self.twin
+        return record | {
             "unconfirmed": {
                 name: [rule.name for rule in rules] for name, rules in self.unconfirmed.items()
             },
@@ -42,12 +55,11 @@ class Hit:
         }
 
 
-# A table of hits has a row for each: its seed, its score, and then its conditions' values.
+# A table of hits has a row for each: its seed, its score, and then the columns of its plan.
 Table = NDArray[np.float64]
 SEED, SCORE, VALUES = range(3)
 
 
-def best_of(count: int, *tables: Table) -> Table:
+def ranked(rows: Table) -> Table:
     """Highest score first and NaN last. The lower seed wins a tie."""
-    rows = np.concatenate(tables)
-    return rows[np.lexsort((rows[:, SEED], -rows[:, SCORE]))[:count]]
+    return rows[np.lexsort((rows[:, SEED], -rows[:, SCORE]))]

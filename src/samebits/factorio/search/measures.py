@@ -1,32 +1,35 @@
 """What each measure means, as terms for a stage to reduce."""
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 
 from samebits.factorio.data.model import GameData, Placeable
 from samebits.factorio.data.prototypes import ENEMY_TYPES
-from samebits.factorio.kernels import scanning
+from samebits.factorio.kernels import seed_loop
 from samebits.factorio.kernels.instructions import Op
-from samebits.factorio.kernels.scanning import LEAST, PATCH, SUM
+from samebits.factorio.kernels.seed_loop import LEAST, PATCH, SUM
 from samebits.factorio.language.lowering import Lowering
 from samebits.factorio.language.scopes import Names
 from samebits.factorio.rules import RULES, Rule
-from samebits.factorio.search.areas import Area
+from samebits.factorio.search.areas import SampleArea
 from samebits.factorio.search.criteria import Condition
 from samebits.factorio.settings import MapSettings
+from samebits.factorio.tape.enclosures import cheap_enclosure
 from samebits.factorio.tape.graph import Node, in_order, label_of_highest
 from samebits.factorio.tape.intervals import intervals
 from samebits.support.errors import BadInput, suggest
 
-# A screen is worth running only if it has at most this share of the full evaluation's nodes.
-_SCREEN_SHARE = 0.5
+# A shortcut is worth running only if it has at most this share of the full evaluation's nodes.
+_SHORTCUT_SHARE = 0.5
+# A survey adds its terms in another order than its screen, which may move the sum's last bits.
+_SUMMING_ROOM = 1 - 1e-9
 _SPOT_TERMS = {
-    "spot_amount": (scanning.SPOT_QUANTITIES, SUM),
-    "spot_count": (scanning.SPOT_ONES, SUM),
-    "largest_spot": (scanning.SPOT_LOSSES, LEAST),
-    "spot_distance": (scanning.SPOT_DISTANCES, LEAST),
+    "spot_amount": (seed_loop.SPOT_QUANTITIES, SUM),
+    "spot_count": (seed_loop.SPOT_ONES, SUM),
+    "largest_spot": (seed_loop.SPOT_LOSSES, LEAST),
+    "spot_distance": (seed_loop.SPOT_DISTANCES, LEAST),
 }
 
 
@@ -45,8 +48,8 @@ class Terms:
     # The range of one term.
     least: float = -math.inf
     most: float = math.inf
-    # Cheaper than the term, and above 0 wherever the term counts.
-    gate: Node | None = None
+    # Cheaper than the term: a guess at it, and a doubt that is above 0 wherever that may be wrong.
+    shortcut: tuple[Node, Node] | None = None
     # A screen only rejects seeds. Its value is a bound on the condition's, and is not reported.
     is_screen: bool = False
 
@@ -55,21 +58,53 @@ def terms_of(
     condition: Condition, data: GameData, settings: MapSettings
 ) -> tuple[list[Terms], list[Rule]]:
     """A condition's stages, and the unconfirmed rules that it rests on."""
-    measuring = _Measuring(condition, data, settings)
-    terms = list(measuring.terms())
-    return terms, sorted(
-        {*measuring.lowering.unconfirmed, *map(RULES.__getitem__, measuring.rules)}
-    )
+    maker = _TermMaker(condition, data, settings)
+    terms = list(maker.terms())
+    return terms, sorted({*maker.lowering.unconfirmed, *map(RULES.__getitem__, maker.rules)})
 
 
-class _Measuring:
+def screens_of(condition: Condition, data: GameData, settings: MapSettings) -> list[Terms]:
+    """For a condition that a survey measures. Leaving out territories never adds ore."""
+    if not condition.ore:
+        return []
+    (terms,), _ = terms_of(condition, data, settings)
+    if terms.is_distance:
+        loose = replace(condition, at_least=-math.inf)
+    else:
+        least = condition.at_least * _SUMMING_ROOM if condition.at_least > 0 else -math.inf
+        loose = replace(condition, at_least=least, at_most=math.inf)
+    return [replace(terms, condition=loose, is_screen=True)] if loose.is_bounded else []
+
+
+def _entities(
+    data: GameData, settings: MapSettings, types: Collection[str]
+) -> dict[str, Placeable]:
+    placed = (data.placeables["entity"][name] for name in settings.placed["entity"])
+    return {entity.name: entity for entity in placed if entity.type in types}
+
+
+def placed_resource(ore: str, data: GameData, settings: MapSettings) -> Placeable:
+    if ore not in (resources := _entities(data, settings, ["resource"])):
+        raise BadInput(f"{settings.planet} has no ore {ore!r}", suggest(ore, resources))
+    return resources[ore]
+
+
+def richness_slider(ore: str, data: GameData, settings: MapSettings) -> float:
+    """Spots know nothing of the richness slider, which only the ore's own rule reads."""
+    lowering = Lowering(Names(data, settings))
+    lowering.lower(f"entity:{ore}:richness")
+    read = lowering.settings_read.items()
+    return math.prod(value for name, value in read if name.endswith(":richness"))
+
+
+class _TermMaker:
     def __init__(self, condition: Condition, data: GameData, settings: MapSettings) -> None:
         self._condition, self._data, self._settings = condition, data, settings
         kernel = "point" if condition.measure in _SPOT_TERMS else "grid"
         self.lowering = Lowering(Names(data, settings), kernel)
         self.rules: set[str] = set()
         self._graph = self.lowering.graph
-        self._inside, self._distance = Area(condition, settings.map_edges).nodes(self._graph)
+        self._inside, self._distance = SampleArea(condition, settings.map_edges).nodes(self._graph)
         self._tiles = [data.placeables["tile"][name] for name in settings.placed["tile"]]
 
     def terms(self) -> Iterator[Terms]:
@@ -78,6 +113,8 @@ class _Measuring:
             yield self._spots()
         elif measure.endswith("_share"):
             yield from self._share(self._chosen_tiles())
+        elif measure == "tile_distance":
+            yield self._tile_distance(self._chosen_tiles())
         elif measure == "enemy_distance":
             yield self._enemies()
         elif self._condition.expression:
@@ -96,15 +133,8 @@ class _Measuring:
             return self._sampled(LEAST, value)
         return replace(self._sampled(LEAST, -value), multiplier=-1)
 
-    def _entities(self, wanted: Callable[[Placeable], bool]) -> dict[str, Placeable]:
-        placed = (self._data.placeables["entity"][n] for n in self._settings.placed["entity"])
-        return {entity.name: entity for entity in placed if wanted(entity)}
-
     def _resource(self) -> Placeable:
-        ore, resources = self._condition.ore, self._entities(lambda e: e.type == "resource")
-        if ore not in resources:
-            raise BadInput(f"{self._settings.planet} has no ore {ore!r}", suggest(ore, resources))
-        return resources[ore]
+        return placed_resource(self._condition.ore, self._data, self._settings)
 
     def _spots(self) -> Terms:
         ore, (source, reduction) = self._resource(), _SPOT_TERMS[self._condition.measure]
@@ -121,18 +151,12 @@ class _Measuring:
         chosen = (f for f, name in zip(fields, names, strict=True) if not wanted or name in wanted)
         self.rules.add("nominal spots")
         terms = Terms(self._condition, reduction, tuple(chosen), source, least=0)
-        if source == scanning.SPOT_LOSSES:
-            return replace(terms, multiplier=-self._richness(ore), least=-math.inf, most=0)
-        if source == scanning.SPOT_QUANTITIES:
-            return replace(terms, multiplier=self._richness(ore))
-        return replace(terms, is_distance=source == scanning.SPOT_DISTANCES)
-
-    def _richness(self, ore: Placeable) -> float:
-        """Spots know nothing of the richness slider, which only the ore's own rule reads."""
-        lowering = Lowering(Names(self._data, self._settings))
-        lowering.lower(f"entity:{ore.name}:richness")
-        read = lowering.settings_read.items()
-        return math.prod(value for name, value in read if name.endswith(":richness"))
+        richness = richness_slider(ore.name, self._data, self._settings)
+        if source == seed_loop.SPOT_LOSSES:
+            return replace(terms, multiplier=-richness, least=-math.inf, most=0)
+        if source == seed_loop.SPOT_QUANTITIES:
+            return replace(terms, multiplier=richness)
+        return replace(terms, is_distance=source == seed_loop.SPOT_DISTANCES)
 
     def _tile_values(self) -> list[Node]:
         self.rules.add("tile borders")
@@ -166,12 +190,13 @@ class _Measuring:
         terms = self._sampled(
             PATCH if measure.startswith("patch") else SUM, present.choose(term, 0)
         )
-        return replace(terms, multiplier=self._condition.step**2, least=0, gate=probability)
+        shortcut = self._nothing_unless(probability, 0)
+        return replace(terms, multiplier=self._condition.step**2, least=0, shortcut=shortcut)
 
     def _enemies(self) -> Terms:
         """To the nearest place where the game may put one, whatever its random draws give."""
         self.rules.add("placement")
-        if not (enemies := self._entities(lambda entity: entity.type in ENEMY_TYPES)):
+        if not (enemies := _entities(self._data, self._settings, ENEMY_TYPES)):
             raise BadInput(f"{self._settings.planet} places no enemies by autoplace")
         gate = present = self._graph.term(0)
         for enemy in enemies.values():
@@ -184,7 +209,24 @@ class _Measuring:
 
     def _nearest(self, present: Node, gate: Node) -> Terms:
         terms = self._sampled(LEAST, present.choose(self._distance, math.inf))
-        return replace(terms, is_distance=True, gate=gate)
+        return replace(terms, is_distance=True, shortcut=self._nothing_unless(gate, math.inf))
+
+    def _nothing_unless(self, gate: Node, nothing: float) -> tuple[Node, Node]:
+        """The shortcut for a term that counts only where `gate` is above 0."""
+        return self._graph.term(nothing), self._inside.choose(gate, 0)
+
+    def _tile_distance(self, chosen: set[str]) -> Terms:
+        def distance(is_chosen: Node) -> Terms:
+            return self._sampled(LEAST, is_chosen.choose(self._distance, math.inf))
+
+        is_chosen = self._is_among(chosen)
+        terms = replace(distance(is_chosen), is_distance=True)
+        if not (sides := self._surely_and_possibly(chosen, is_chosen)):
+            return terms
+        return replace(terms, shortcut=(distance(sides[0]).roots[0], self._doubt(*sides)))
+
+    def _doubt(self, surely: Node, possibly: Node) -> Node:
+        return self._inside.choose(possibly - surely, 0)
 
     def _chosen_tiles(self) -> set[str]:
         names = [tile.name for tile in self._tiles]
@@ -199,15 +241,19 @@ class _Measuring:
             return replace(self._sampled(SUM, is_chosen), is_mean=True, least=0, most=1)
 
         condition, is_chosen = self._condition, self._is_among(chosen)
-        if screens := self._screens(chosen, _SCREEN_SHARE * _size([is_chosen])):
-            surely, possibly = (replace(share(node), is_screen=True) for node in screens)
-            if condition.at_most < 1:
-                yield replace(surely, condition=replace(condition, at_least=-math.inf))
-            if condition.at_least > 0:
-                yield replace(possibly, condition=replace(condition, at_most=math.inf))
-        yield share(is_chosen)
+        if not (sides := self._surely_and_possibly(chosen, is_chosen)):
+            yield share(is_chosen)
+            return
+        surely, possibly = sides
+        if condition.at_most < 1 and (ends := cheap_enclosure(surely)):
+            ceiling = replace(condition, at_least=-math.inf)
+            yield replace(share(ends[0]), condition=ceiling, is_screen=True)
+        if condition.at_least > 0 and (ends := cheap_enclosure(possibly)):
+            floor = replace(condition, at_most=math.inf)
+            yield replace(share(ends[1]), condition=floor, is_screen=True)
+        yield replace(share(is_chosen), shortcut=(share(surely).roots[0], self._doubt(*sides)))
 
-    def _screens(self, chosen: set[str], most_nodes: float) -> tuple[Node, Node] | None:
+    def _surely_and_possibly(self, chosen: set[str], is_chosen: Node) -> tuple[Node, Node] | None:
         """Where the tile is surely a chosen one, and where it possibly is.
 
         Only one side's tiles are evaluated, and held against bounds on the other side's. On
@@ -218,7 +264,8 @@ class _Measuring:
         theirs = [value for tile, value in values if tile.name not in chosen]
         cheap, costly = sorted((ours, theirs), key=_size)
         bounds = intervals(costly)
-        if not cheap or _size(cheap) > most_nodes or any(b.high == math.inf for b in bounds):
+        is_cheap = cheap and _size(cheap) <= _SHORTCUT_SHARE * _size([is_chosen])
+        if not is_cheap or any(b.high == math.inf for b in bounds):
             return None
         best = reduce(partial(self._graph.apply, Op.MAX), cheap, self._graph.term(-math.inf))
         floor = max((bound.low for bound in bounds if not bound.may_be_nan), default=-math.inf)

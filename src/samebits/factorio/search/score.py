@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,13 +20,15 @@ from samebits.factorio.language.syntax import (
 )
 from samebits.support.errors import suggest
 
-_UNARY: dict[str, Callable[..., Any]] = {
+Scores = NDArray[np.float64]
+
+_UNARY: dict[str, Callable[[Scores], Scores]] = {
     "-": np.negative,
     "+": np.positive,
     "abs": np.abs,
     "sqrt": np.sqrt,
 }
-_BINARY: dict[str, Callable[..., Any]] = {
+_BINARY: dict[str, Callable[[Scores, Scores], Scores]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -53,18 +54,18 @@ class Score:
 
     def of(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """The score of each row of `values`, whose columns are the conditions."""
-        known: dict[Syntax, Any] = {}
+        known: dict[Syntax, Scores] = {}
         with np.errstate(all="ignore"):
             for term in reversed(self._terms):
                 known[term] = self._value(
                     term, [known.pop(part) for part in parts_of(term)], values
                 )
-        return np.zeros(len(values)) + known[self._terms[0]]  # type: ignore[no-any-return]
+        return np.zeros(len(values)) + known[self._terms[0]]
 
-    def _value(self, term: Syntax, parts: list[Any], values: NDArray[np.float64]) -> Any:
+    def _value(self, term: Syntax, parts: list[Scores], values: NDArray[np.float64]) -> Scores:
         match term:
             case Literal(value=float(number)):
-                return number
+                return np.array(number)
             case Name(name=name):
                 if name not in self._columns:
                     raise Misplaced(term.at, f"no condition {name!r}", suggest(name, self._columns))

@@ -19,6 +19,7 @@ from samebits.factorio.tape.graph import ON_COLUMN, ON_POSITION, ON_ROW, Node, S
 from samebits.support.errors import BadInput
 from samebits.support.files import MIB
 
+# Cells are addressed by 32-bit numbers, and every thread has a copy of the tape.
 MOST_BYTES = 2048 * MIB
 
 _CELL_BYTES = 4

@@ -13,7 +13,7 @@ import numpy as np
 
 from samebits.bits import f32
 from samebits.factorio.kernels import instructions as layout
-from samebits.factorio.kernels.driving import sweep
+from samebits.factorio.kernels.driver import sweep
 from samebits.factorio.kernels.instructions import LAST_ELEMENTWISE_OP, Op
 from samebits.factorio.kernels.interpreter import blank_tape
 from samebits.factorio.kernels.lanes import LANES

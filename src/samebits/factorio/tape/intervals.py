@@ -15,7 +15,9 @@ from samebits.factorio.tape.graph import Node, in_order
 _MOST_NOISE = 4.0
 # Far more than the rounding of one binary32 operation, relative and absolute.
 _SLACK = 1e-6
+# Well short of binary32's overflow.
 _SAFELY_FINITE = 1e37
+# A lake lies 75 tiles from its starting position.
 _LAKE_REACH = 80.0
 _FARTHEST_POSITION = 2.0**23
 

@@ -4,19 +4,23 @@ import math
 import operator
 from collections.abc import Sequence
 from copy import copy
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from samebits.factorio.kernels.instructions import BLOCK, POSITIONS_A_TILE
+from samebits.factorio.kernels.instructions import BLOCK, POSITIONS_PER_TILE
 from samebits.factorio.rules import Rule
 from samebits.factorio.tape.graph import Node
 from samebits.factorio.tape.runner import Floats, Runner
 from samebits.support.errors import BadInput
 
+Real = TypeVar("Real", np.float32, np.float64)
+
+# That is 8 GiB of results.
 MOST_GRID_VALUES = 1 << 31
-FARTHEST = 2**31 // POSITIONS_A_TILE
+# The game holds a position in 32 bits.
+FARTHEST = 2**31 // POSITIONS_PER_TILE
 
 
 def _check_range(least: float, most: float) -> None:
@@ -24,7 +28,7 @@ def _check_range(least: float, most: float) -> None:
         raise BadInput(f"a position must be a number within {FARTHEST:,} tiles of the origin")
 
 
-def _within_range(coordinates: NDArray[Any]) -> NDArray[Any]:
+def _within_range(coordinates: NDArray[Real]) -> NDArray[Real]:
     if coordinates.size:
         _check_range(coordinates.min(), coordinates.max())
     return coordinates
@@ -32,8 +36,8 @@ def _within_range(coordinates: NDArray[Any]) -> NDArray[Any]:
 
 def _cut(exact: NDArray[np.float64]) -> Floats:
     """The game holds a position as a whole number of 256ths of a tile, cut toward zero."""
-    positions = np.asarray((exact * POSITIONS_A_TILE).astype(np.int64), np.float32)
-    positions /= POSITIONS_A_TILE
+    positions = np.asarray((exact * POSITIONS_PER_TILE).astype(np.int64), np.float32)
+    positions /= POSITIONS_PER_TILE
     return positions
 
 
@@ -96,7 +100,7 @@ class Program:
         """
         results = len(self._runner.roots)
         width, height = operator.index(width), operator.index(height)
-        if min(width, height) < 0 or not 1 / POSITIONS_A_TILE <= step <= FARTHEST:
+        if min(width, height) < 0 or not 1 / POSITIONS_PER_TILE <= step <= FARTHEST:
             raise BadInput(
                 "a grid needs a step from 1/256 to 2^23, and no negative width or height"
             )

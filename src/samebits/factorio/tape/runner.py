@@ -8,7 +8,7 @@ from threading import Lock
 import numpy as np
 from numpy.typing import NDArray
 
-from samebits.factorio.kernels.driving import sweep
+from samebits.factorio.kernels.driver import sweep
 from samebits.factorio.kernels.instructions import BLOCK, MOST_INPUTS, Op, Sweep
 from samebits.factorio.tape.assembler import Tape, assemble, whole_vectors
 from samebits.factorio.tape.graph import Node, in_order
@@ -17,11 +17,12 @@ from samebits.support.errors import BadInput
 
 Floats = NDArray[np.float32]
 
-_POINTS_A_BATCH = 512
+# Long enough to hide the cost of an instruction, while its operands stay in the first cache.
+_POINTS_PER_BATCH = 512
 # Few enough that threads end together and Ctrl-C is heard, and enough to hide the hand-over.
-_FEWEST_BATCHES_A_TASK = 16
-_MOST_BATCHES_A_TASK = 2048
-_TASKS_A_THREAD = 16
+_FEWEST_BATCHES_PER_TASK = 16
+_MOST_BATCHES_PER_TASK = 2048
+_TASKS_PER_THREAD = 16
 
 
 def checked_seed(seed: int) -> int:
@@ -47,7 +48,7 @@ class Runner:
             shapes = " and ".join(str(array.shape) for array in inputs)
             raise BadInput(f"arrays of the shapes {shapes} do not broadcast together") from None
         count = inputs[0].size
-        width = whole_vectors(count) if self._is_one_batch else _POINTS_A_BATCH
+        width = whole_vectors(count) if self._is_one_batch else _POINTS_PER_BATCH
         out = np.empty((len(self.roots), 1, count), np.float32)
         self._sweep(width, inputs, out, -(-count // width), Sweep(cut=int(cut)), seed, threads)
         return out.reshape(len(self.roots), *inputs[0].shape)
@@ -79,8 +80,8 @@ class Runner:
         # Numba would compile anew for each layout, or for an array that is read-only.
         flat = [np.require(array.ravel(), requirements=("C", "A", "W")) for array in inputs]
         flat += [np.empty(0, np.float32)] * (MOST_INPUTS - len(flat))
-        share = batches // (threads * _TASKS_A_THREAD) if threads > 1 else batches
-        share = min(max(share, _FEWEST_BATCHES_A_TASK), _MOST_BATCHES_A_TASK)
+        share = batches // (threads * _TASKS_PER_THREAD) if threads > 1 else batches
+        share = min(max(share, _FEWEST_BATCHES_PER_TASK), _MOST_BATCHES_PER_TASK)
 
         def work(first: int) -> None:
             with self._borrowed_tape(width, len(inputs)) as tape:

@@ -1,4 +1,3 @@
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -20,12 +19,28 @@ def command(
     criteria: Annotated[Path, typer.Argument(help="A TOML file of conditions and a score.")],
     game: GameOptions,
     seeds: Annotated[
-        str | None, typer.Option(metavar="A:B", help="The map seeds to try. B is excluded.")
+        str | None,
+        typer.Option(
+            metavar="A:B[:STEP]|LIST",
+            help="The map seeds to try, such as 0:1000 or 7,42. B is excluded.",
+        ),
     ] = None,
-    seeds_from: Annotated[Path | None, _file("Try only the seeds of earlier results.")] = None,
+    seeds_from: Annotated[
+        Path | None, _file("Try only the seeds of a plain list, or of earlier results.")
+    ] = None,
     top: Annotated[
         int | None,
         typer.Option(min=1, max=100_000, metavar="K", help="Print only the K best, at the end."),
+    ] = None,
+    merge_twins: Annotated[
+        bool, typer.Option("--merge-twins", help="Twin seeds share one place in --top.")
+    ] = False,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SETTING=LIST",
+            help="Try each value, as in water.size=0.5,1,2. May be repeated.",
+        ),
     ] = None,
     sample: Annotated[
         int | None,
@@ -46,28 +61,39 @@ def command(
         raise BadInput("no seeds are given", hint="Give --seeds A:B, --seeds-from or --sample.")
     if sample and (top or output or checkpoint or gallery):
         raise BadInput("--sample only estimates, and takes no --top, -o, --checkpoint or --gallery")
+    if merge_twins and not top:
+        raise BadInput("twins are merged only among the best, so --merge-twins needs --top")
     _check_targets([output, checkpoint, gallery], [criteria, seeds_from, game.settings])
 
     from samebits.factorio.search.criteria import read_criteria
-    from samebits.factorio.search.sampling import estimate
-    from samebits.factorio.search.searching import Search
-    from samebits.factorio.search.seeds import parse_range, read_seeds
-    from samebits.factorio.search.streaming import run_search
+    from samebits.factorio.search.estimates import estimate
+    from samebits.factorio.search.finder import Search
+    from samebits.factorio.search.results import run_search
+    from samebits.factorio.search.seeds import parse_seeds, read_seeds
+    from samebits.factorio.search.sweep import BaseSettings, parse_sweep
 
-    span = parse_range(seeds or ":")
+    span = parse_seeds(seeds or ":")
     chosen = read_seeds(seeds_from, span) if seeds_from else span
-    wanted, data = read_criteria(criteria), game.load()
-    search = Search(wanted, data, partial(game.resolve, data), threads=threads, scheduler=scheduler)
+    wanted, swept = read_criteria(criteria), parse_sweep(sweep or ())
+    search = Search(
+        wanted,
+        game.load(),
+        BaseSettings(game.settings, game.preset, game.exchange),
+        sweep=swept,
+        merge_twins=merge_twins,
+        threads=threads,
+        scheduler=scheduler,
+    )
     if sample:
         for record in estimate(search, chosen, sample):
             show_json(record)
         return
     state = run_search(search, chosen, top=top, output=output, checkpoint=checkpoint)
-    note(f"{state.hits:,} of {len(chosen):,} seeds passed")
+    note(f"{state.hits:,} of {len(chosen) * len(search.variants):,} seeds passed")
     if gallery:
         from samebits.factorio.search.gallery import render_gallery
 
-        page = render_gallery(search, state.best, searched=len(chosen), passed=state.hits)
+        page = render_gallery(search, state.best, chosen, passed=state.hits)
         write_file(gallery, page)
 
 

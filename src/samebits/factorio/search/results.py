@@ -4,7 +4,7 @@ import json
 import os
 import select
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from time import monotonic
@@ -12,10 +12,10 @@ from typing import IO
 
 from samebits.factorio.search import seeds as seed_lists
 from samebits.factorio.search.checkpoint import Checkpoint, Progress
-from samebits.factorio.search.hits import Table, best_of
+from samebits.factorio.search.finder import Search
+from samebits.factorio.search.hits import Hit
 from samebits.factorio.search.locks import exclusive_use
-from samebits.factorio.search.plan import Seeds
-from samebits.factorio.search.searching import Search
+from samebits.factorio.search.seeds import Seeds
 from samebits.support.errors import BadInput
 from samebits.support.terminal import note, progress
 
@@ -35,31 +35,33 @@ def run_search(
             stack.enter_context(exclusive_use(path))
         state, record = Progress(search.no_hits), None
         if checkpoint:
+            twins = " with twins merged" if search.merges_twins else ""
             options = {
                 "seeds": seed_lists.identity(seeds),
-                "options --top or -o": f"{top} {not output}",
+                "options --top or -o": f"{top} {not output}{twins}",
             }
             record = stack.enter_context(closing(Checkpoint(checkpoint, search.identity | options)))
             state = record.load(state)
         file = stack.enter_context(_results_file(output, state.written)) if output else None
+        total = len(seeds) * len(search.variants)
         if state.done:
-            note(f"Resuming after {state.done:,} of {len(seeds):,} seeds.")
-        run = _Run(search, state, file, record)
-        run.save()
-        with progress("Searching", len(seeds) - state.done) as advance:
+            note(f"Resuming after {state.done:,} of {total:,} seeds.")
+        writer = _Writer(state, file, record)
+        writer.save()
+        with progress("Searching", total - state.done) as advance:
             for end, places, table in stack.enter_context(
                 closing(search.tables(seeds, state.done))
             ):
                 if top is None:
-                    run.write(table, places)
+                    writer.write(search.hits(table), places)
                 advance(end - state.done)
-                state.best = best_of(top or BEST_KEPT, state.best, table)
+                state.best = search.best_of(top or BEST_KEPT, state.best, table)
                 state.done, state.hits = end, state.hits + len(table)
-                if monotonic() > run.next_save:
-                    run.save()
-        run.save()
+                if monotonic() > writer.next_save:
+                    writer.save()
+        writer.save()
         if top is not None:
-            run.write(state.best)
+            writer.write(search.best_hits(state.best, seeds))
     return state
 
 
@@ -75,11 +77,11 @@ def _results_file(path: Path, written: int) -> IO[bytes]:
     return path.open("ab")
 
 
-class _Run:
-    def __init__(
-        self, search: Search, state: Progress, file: IO[bytes] | None, record: Checkpoint | None
-    ) -> None:
-        self._search, self._state, self._file, self._record = search, state, file, record
+class _Writer:
+    """Keeps the results and the checkpoint in step."""
+
+    def __init__(self, state: Progress, file: IO[bytes] | None, record: Checkpoint | None) -> None:
+        self._state, self._file, self._record = state, file, record
         self.next_save = 0.0
 
     def save(self) -> None:
@@ -92,16 +94,14 @@ class _Run:
         pause = max(_SECONDS_BETWEEN_SAVES, _WORK_FOR_EACH_SAVING * (monotonic() - started))
         self.next_save = monotonic() + pause
 
-    def _lines(self, table: Table) -> Iterator[bytes]:
-        return (f"{json.dumps(hit.to_json())}\n".encode() for hit in self._search.hits(table))
-
-    def write(self, table: Table, places: list[int] | None = None) -> None:
+    def write(self, hits: Iterable[Hit], places: list[int] | None = None) -> None:
+        lines = (f"{json.dumps(hit.to_json())}\n".encode() for hit in hits)
         stream = self._file or sys.stdout.buffer
         if self._file or not self._record or places is None:
-            stream.writelines(self._lines(table))
+            stream.writelines(lines)
             stream.flush()
             return
-        for place, line in zip(places, self._lines(table), strict=True):
+        for place, line in zip(places, lines, strict=True):
             if place >= self._state.printed:
                 _wait_for_room(stream)
                 self._state.printed = place + 1

@@ -1,10 +1,12 @@
 """Driving a tape from native code: give it a seed and positions, run it, and read its results."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -15,10 +17,13 @@ from samebits.factorio.kernels.instructions import (
     BLOCK_AREA,
     INPUTS,
     INTERPRETER,
+    KEPT,
     MOST_INPUTS,
-    POSITIONS_A_TILE,
+    POSITIONS_PER_TILE,
     PRIMED,
     RESULTS,
+    RETURN_TO,
+    ROUTINE,
     SEED_CELL,
     SEED_ROUTINE,
     Sweep,
@@ -35,10 +40,13 @@ from samebits.factorio.kernels.pointers import (
     start_of,
     words_at,
 )
+from samebits.factorio.kernels.spots import claim_slot, slot_of
 from samebits.support.kernels import kernel
 
 
-def _call_interpreter(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _call_interpreter(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+) -> ir.Value:
     function = ir.FunctionType(ir.VoidType(), [value.type for value in values]).as_pointer()
     cell = builder.gep(values[0], [ir.IntType(64)(INTERPRETER)])
     builder.call(builder.load(builder.bitcast(cell, function.as_pointer()), typ=function), values)
@@ -68,6 +76,15 @@ def run_batch(memory: Pointer, count: int) -> None:
     run_from(memory, ints_at(memory, 0)[BATCH_ROUTINE], count)
 
 
+@inner_kernel
+def placed_region(memory: Pointer, field: Pointer, rx: int, ry: int) -> Pointer:
+    """Place the spots of a region whose candidates are laid out, and give the slot of them."""
+    claim_slot(field, memory, rx, ry)
+    field[RETURN_TO] = ints_at(memory, 0)[BATCH_ROUTINE]
+    run_from(memory, field[ROUTINE], field[KEPT])
+    return slot_of(field, memory, rx, ry)
+
+
 @inlined_kernel
 def input_of(memory: Pointer, number: int) -> Pointer:
     header = ints_at(memory, 0)
@@ -87,7 +104,7 @@ def _take_input(target: Pointer, source: Pointer, count: int, cut: int) -> None:
     if cut:
         for i in range(0, count, LANES):
             # Adding 0 turns -0 into 0, as the game's integer does.
-            store(target, i, trunc(load(target, i) * POSITIONS_A_TILE) / POSITIONS_A_TILE + 0.0)
+            store(target, i, trunc(load(target, i) * POSITIONS_PER_TILE) / POSITIONS_PER_TILE + 0.0)
 
 
 @inlined_kernel
