@@ -374,7 +374,7 @@ def test_bad_scores_are_named(score, message):
         (["--seeds", "0:9", "--sweep", "seed=1"], "not a setting to sweep"),
         (["--seeds", "5:5"], "B is excluded"),
         (["--seeds", "0:4294967297"], "A < B <="),
-        (["--seeds", "0:5", "-o", RICH_IRON], "would be overwritten"),
+        (["--seeds", "0:5", "-o", RICH_IRON], "would overwrite"),
         (["--seeds", "0:5", "--gallery", "no/such/page.html"], "cannot write"),
         (["--sample", "5", "--top", "1"], "only estimates"),
     ],

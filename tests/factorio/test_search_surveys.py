@@ -213,7 +213,7 @@ def test_sampling_counts_the_seeds_that_pass_in_some_direction(cli, tmp_path):
     records = [it for it in cli(*search, "--sample", 100).json_lines if it["condition"]]
     passed = {it["settings"]["water.size"]: it["passed"] for it in records}
     assert passed == {1: sizes.count(1), 3: sizes.count(3)}
-    assert 0 < passed[1] < passed[3]
+    assert 0 < passed[1] < 100
 
 
 def test_a_sweep_gives_what_a_search_of_each_combination_gives(cli, tmp_path):

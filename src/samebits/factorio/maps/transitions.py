@@ -17,7 +17,7 @@ from samebits.factorio.maps.tiles import TileIndices, Tiles
 def with_transitions(
     around: Tiles, suits: NDArray[np.bool_], transitions: Sequence[Mapping[str, Collection[str]]]
 ) -> tuple[TileIndices, NDArray[np.bool_]]:
-    """Some chunks' tiles and what they suit, for `rolls.roll`, with each place as a kind of its own.
+    """Some chunks' tiles and what they suit, for `rolls.roll`, each place as a kind of its own.
 
     `around` is the chunks with one more tile on every side. `suits` and `transitions` have an entry
     for each entity.
