@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from tempfile import TemporaryDirectory
+from time import process_time
 
 from benchmarks.harness import Figure, best_seconds, command_line, perlin_seconds, scaling
 from samebits.factorio import draw_map, find_entities, open_surface
@@ -39,7 +40,7 @@ def figures() -> Iterator[Figure]:
     unit = perlin_seconds()
     for planet, target in TERRAIN_TARGETS.items():
         draw = partial(draw_map, open_surface(planet, seed=SEED), layers="terrain", threads=1)
-        cost = best_seconds(draw, 4) / PIXELS / unit
+        cost = best_seconds(draw, 4, process_time) / PIXELS / unit
         yield Figure(f"terrain pixel, {planet}", cost, "Perlin samples", at_most=target)
     nauvis = open_surface(seed=SEED)
     for layers in ("terrain,ore,cliffs", "all"):
@@ -48,7 +49,7 @@ def figures() -> Iterator[Figure]:
     for planet in PLANETS:
         surface = open_surface(planet, seed=SEED)
         generate = partial(find_entities, surface, (-512, -512, 512, 512), threads=1)
-        cost = best_seconds(generate, 2) / PIXELS / unit
+        cost = best_seconds(generate, 3, process_time) / PIXELS / unit
         yield Figure(f"tile of a generated surface, {planet}", cost, "Perlin samples", at_most=100)
     draw = partial(draw_map, nauvis, size=3072, layers="terrain")
     yield from scaling(lambda threads: draw(threads=threads)).figures("terrain")

@@ -7,7 +7,7 @@ from samebits.factorio import load_data, search_seeds
 from tests.resources import REPOSITORY
 
 # The seeds to try, and the target in Perlin samples a seed.
-EXAMPLES = {"rich-iron": (500_000, 2_000), "dry-start": (40_000, 15_000)}
+EXAMPLES = {"rich-iron": (2_000_000, 80), "dry-start": (200_000, 1_200)}
 
 
 def _search(name, seeds, threads, data):

@@ -43,9 +43,9 @@ def with_land(where):
 
 
 def test_entities_are_those_of_the_generated_surface():
-    area, seed = {"within": 130, "center": [150, -210]}, 123456
-    listed = find_entities(open_surface(seed=seed, data=data()), (0, -350, 290, -70))
-    inside = [it for it in listed if math.hypot(it.x - 150, it.y + 210) < 130]
+    area, seed = {"within": 130, "center": [-290, -240]}, 123456
+    listed = find_entities(open_surface(seed=seed, data=data()), (-430, -380, -150, -100))
+    inside = [it for it in listed if math.hypot(it.x + 290, it.y + 240) < 130]
     groups = {
         "rocks": [it for it in inside if it.name.endswith("-rock")],
         "trees": [it for it in inside if "tree" in it.name or "trunk" in it.name],
@@ -59,7 +59,7 @@ def test_entities_are_those_of_the_generated_surface():
     assert all(groups.values())
     assert values_of(conditions, seed) == {name: len(it) for name, it in groups.items()} | {
         "amount": sum(it.amount for it in groups["ore"]),
-        "nearest": min(math.sqrt((it.x - 150) ** 2 + (it.y + 210) ** 2) for it in groups["rocks"]),
+        "nearest": min(math.sqrt((it.x + 290) ** 2 + (it.y + 240) ** 2) for it in groups["rocks"]),
     }
 
 

@@ -6,10 +6,10 @@ field's header can hold its return address.
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core.dispatcher import Dispatcher
 from numpy.typing import NDArray
 
 from samebits.factorio.kernels.draws import random_penalty, starting_lake
@@ -97,7 +97,7 @@ def run(memory: Pointer, position: int, batch: int) -> None:
 def _interpreter_address() -> int:
     """Kernels call `run` through this address, or each would compile its own copy of it all."""
     signature = (types.CPointer(types.float32), types.int64, types.int64)
-    dispatcher: Dispatcher = run
+    dispatcher: Any = run
     dispatcher.compile(signature)
     return int(types.CompileResultWAP(dispatcher.overloads[signature]).address)
 

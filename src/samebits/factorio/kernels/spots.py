@@ -129,7 +129,7 @@ def place_spots(instruction: Pointer, memory: Pointer) -> None:
     count = field[KEPT]
     size = np.float32(field[REGION_SIZE])
     reach = floats_at(field, 0)[REACH]
-    density = placed = np.float32(0)
+    density = placed = first(spread(0.0))
     for i in range(count):
         density += value_of(densities, i)
     target = density / np.float32(count) * (size * size)

@@ -7,7 +7,7 @@ from samebits.factorio.maps.area import CHUNK, Area, checked_area
 from samebits.factorio.maps.layers import View
 from samebits.factorio.maps.tiles import Terrain
 
-Row = Sequence[object]
+Row = tuple[float, float, *tuple[object, ...]]
 
 
 def score(ours: Iterable[Row], theirs: Iterable[Row], area: Area) -> dict[str, int]:

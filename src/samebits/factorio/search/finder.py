@@ -101,10 +101,10 @@ class Search:
                 continue
             with closing(self.scan(variant.plan, seeds, max(start - first, 0))) as tasks:
                 for end, (places, values, _) in tasks:
-                    columns = [seeds_at(seeds, places), self.criteria.score.of(values), values]
+                    table = np.c_[seeds_at(seeds, places), self.criteria.score.of(values), values]
                     if self._has_sweep:
-                        columns.append(np.full(len(places), number))
-                    yield first + end, (first + places).tolist(), np.column_stack(columns)
+                        table = np.c_[table, np.full(len(places), number)]
+                    yield first + end, (first + places).tolist(), table
 
     def variant_numbers(self, table: Table) -> list[int]:
         return table[:, -1].astype(int).tolist() if self._has_sweep else [0] * len(table)
