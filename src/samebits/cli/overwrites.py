@@ -47,5 +47,5 @@ def _files(argument: object) -> Iterator[str]:
     elif isinstance(argument, str | Path):
         text = str(argument).removeprefix("cmd:")
         for part in {text, *re.split("[=\"']", text), *text.split()}:
-            before_colon = part.rpartition(":")[0]
+            before_colon = re.sub(r"(?<!:):(?!:)(?:[^:]|::)*$", "", part)
             yield from (part, before_colon, before_colon.replace(".", "/") + ".py")

@@ -21,6 +21,7 @@ from samebits.support.errors import BadInput
 from samebits.symbolic.terms import Unmodelled
 from tests import resources
 from tests.ports.languages.models import assert_model_agrees, needs_compilers, run_model
+from tests.ports.languages.random_programs import compare
 
 pytestmark = needs_compilers
 FOLDER = Path(__file__).with_name("compiled")
@@ -289,3 +290,8 @@ def test_a_missing_toolchain_gets_one_line(write, monkeypatch):
         BadInput, match=r"^a\.rs needs rustc, which is not installed. Install Rust.*$"
     ):
         load_port(f"{write('a.rs', 'fn f() {}')}:f")
+
+
+@pytest.mark.parametrize("suffix", ["c", "cpp", "rs"])
+def test_the_model_agrees_on_random_functions(tmp_path, suffix):
+    assert sum(compare(seed, suffix, tmp_path, 20)[0] for seed in range(2)) >= 10

@@ -6,11 +6,13 @@ import typer
 from samebits.cli import log_options
 from samebits.cli import originals as option
 from samebits.cli.output import Exit, JsonFlag, show, show_json
+from samebits.ports.languages.suffixes import SOURCE_NAME
 from samebits.support.errors import BadInput
 from samebits.support.files import refuse_overwriting, write_file
 from samebits.support.terminal import note
 
 if TYPE_CHECKING:
+    from samebits.ports.port import Port
     from samebits.repair.explanation import Explanation
 
 _EXITS = {
@@ -29,7 +31,7 @@ def command(
     key: log_options.Key = None,
     skip: log_options.Skip = None,
     write: Annotated[
-        Path | None, typer.Option(metavar="FILE.py", help="Write the repaired source.")
+        Path | None, typer.Option(metavar="FILE", help="Write the repaired source.")
     ] = None,
     budget: Annotated[
         float | None,
@@ -56,7 +58,7 @@ def command(
     ] = None,
     emit_test: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.py", help="Write a pytest file that guards the findings."),
+        typer.Option(metavar="FILE", help="Write a test, in the port's language, that guards it."),
     ] = None,
     plot: Annotated[
         Path | None,
@@ -77,25 +79,27 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Find why a port's bits differ from the original's, and repair it."""
+    from samebits.ports.languages.source_port import SourcePort
     from samebits.ports.loading import load_port
     from samebits.repair.explainer import explain
 
     if plot and plot.suffix.lower() not in _PLOT_FORMATS:
         raise BadInput(f"{plot}: a plot's name must end in one of {', '.join(_PLOT_FORMATS)}")
-    for path in filter(None, (write, emit_test)):
-        if path.suffix != ".py":
-            raise BadInput(f"{path}: Python source must go in a .py file")
+    _check_suffixes(port, write, emit_test)
     outputs_named = [path for path in (write, emit_test, plot, html) if path]
     if len({path.resolve() for path in outputs_named}) < len(outputs_named):
         raise BadInput("two of the outputs are the same file")
-    originals = [against, (against or "").rpartition(":")[0], qvm, log]
+    originals = [against, _file_of(against or ""), qvm, log]
     refuse_overwriting([write], originals)
-    refuse_overwriting([emit_test, plot, html], [*originals, port.rpartition(":")[0]])
+    refuse_overwriting([emit_test, plot, html], [*originals, _file_of(port)])
     for path in outputs_named:
         if not path.parent.is_dir():
             raise BadInput(f"cannot write {path}: its folder does not exist")
+    loaded = load_port(port, timeout=timeout)
+    if isinstance(loaded, SourcePort):
+        refuse_overwriting([emit_test, plot, html], loaded.sources)
     explanation = explain(
-        load_port(port, timeout=timeout),
+        loaded,
         None
         if against is None
         else option.open_original(
@@ -116,7 +120,7 @@ def command(
     )
     refuse_overwriting([emit_test, plot, html], [each.filename for each in explanation.texts])
     # Before the headline, which must not say REPAIRED of a file that could not be written.
-    written = _write_code(explanation, write, emit_test)
+    written = _write_code(explanation, loaded, write, emit_test)
     if as_json:
         show_json(explanation.to_json())
     else:
@@ -127,7 +131,27 @@ def command(
     raise typer.Exit(_EXITS[explanation.status])
 
 
-def _write_code(explanation: "Explanation", source: Path | None, test: Path | None) -> list[str]:
+def _file_of(name: str) -> str:
+    source = SOURCE_NAME.fullmatch(name)
+    return source[1] if source else name.rpartition(":")[0]
+
+
+def _check_suffixes(port: str, source: Path | None, test: Path | None) -> None:
+    if not SOURCE_NAME.fullmatch(port):
+        for path in filter(None, (source, test)):
+            if path.suffix != ".py":
+                raise BadInput(f"{path}: Python source must go in a .py file")
+    elif source and source.suffix != (suffix := Path(_file_of(port)).suffix):
+        raise BadInput(f"{source}: the repaired source must go in a {suffix} file")
+    elif test and not SOURCE_NAME.fullmatch(test.name):
+        raise BadInput(f"{test}: the test is in the port's language, and needs such a suffix")
+
+
+def _write_code(
+    explanation: "Explanation", port: "Port", source: Path | None, test: Path | None
+) -> list[str]:
+    from samebits.ports.languages.source_port import SourcePort
+    from samebits.repair.guard_test import write_source_guard
     from samebits.repair.python.guard_test import write_guard_test
 
     said = []
@@ -136,7 +160,10 @@ def _write_code(explanation: "Explanation", source: Path | None, test: Path | No
         said.append(f"Wrote {', '.join(explanation.write(source))}{what}")
     elif source:
         said.append(f"{source} was not written, since there is no repair.")
-    if test and explanation and explanation.texts and explanation.function_name is None:
+    if test and explanation and isinstance(port, SourcePort):
+        write_source_guard(explanation, port, test, source if explanation.repaired else None)
+        said.append(f"Wrote {test}")
+    elif test and explanation and explanation.texts and explanation.function_name is None:
         said.append(f"{test} was not written: it needs a top-level function, and one call a row.")
     elif test and explanation and explanation.texts:
         write_guard_test(explanation, test, source)

@@ -3,10 +3,13 @@
 import re
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from samebits.ports.languages.options import BuildOptions
-from samebits.ports.port import Port
 from samebits.support.errors import BadInput
+
+if TYPE_CHECKING:
+    from samebits.ports.port import Port
 
 _PACKAGE = "samebits.ports.languages"
 _LOADERS = {
@@ -32,7 +35,7 @@ SOURCE_NAME = re.compile(
 """`FILE:FUNCTION`. The function may be `Class.method`, `space::name` or `name(float, int)`."""
 
 
-def load_source(file: str, function: str | None, options: BuildOptions, timeout: float) -> Port:
+def load_source(file: str, function: str | None, options: BuildOptions, timeout: float) -> "Port":
     if not function:
         raise BadInput(f"{file}: names no function", hint=f"Write {file}:FUNCTION.")
     for path in (Path(file), *options.sources):
