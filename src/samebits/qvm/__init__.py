@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from samebits.qvm.faults import Fault
     from samebits.qvm.loading import load_image
     from samebits.qvm.machine import Machine
-    from samebits.qvm.probes.declaration import QvmProbe
-    from samebits.qvm.probes.places import Argument, At, Local, Operand, ResultOf, Returned
+    from samebits.qvm.probes.binder import QvmProbe
+    from samebits.qvm.probes.places import Argument, At, Local, Operand, ResultOf, Returned, TraceOf
     from samebits.qvm.snapshots import Snapshot
 
 __all__ = [
@@ -24,6 +24,7 @@ __all__ = [
     "ResultOf",
     "Returned",
     "Snapshot",
+    "TraceOf",
     "assemble",
     "load_image",
 ]
@@ -32,12 +33,12 @@ __getattr__ = lazy_exports(
     __name__,
     {
         **dict.fromkeys(
-            ("Argument", "At", "Local", "Operand", "ResultOf", "Returned"),
+            ("Argument", "At", "Local", "Operand", "ResultOf", "Returned", "TraceOf"),
             "samebits.qvm.probes.places",
         ),
         "Fault": "samebits.qvm.faults",
         "Machine": "samebits.qvm.machine",
-        "QvmProbe": "samebits.qvm.probes.declaration",
+        "QvmProbe": "samebits.qvm.probes.binder",
         "Snapshot": "samebits.qvm.snapshots",
         "assemble": "samebits.qvm.assembler",
         "load_image": "samebits.qvm.loading",

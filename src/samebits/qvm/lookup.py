@@ -1,9 +1,12 @@
 """Turning what a user writes, a number or a name, into an instruction, address or call target."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from numbers import Integral
+from typing import NamedTuple
 
+from samebits.decompile.layouts import ArrayOf, DataType, Pointer, Struct
 from samebits.qvm.image import Image
 from samebits.qvm.reading.layouts import place_named, places_at
 from samebits.qvm.reading.names import Names
@@ -14,16 +17,41 @@ from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
 
 Reference = int | str
+Follow = Callable[[int, Pointer, str], int]
+"""Given a pointer's own address, its type and its path: the address that it holds."""
+
+_BEFORE_STEP = re.compile(r"(?=[.\[])")
+_ITEMS_BEHIND_POINTER = 256
+"""A pointer to numbers does not say how many there are. This is enough for a line of text."""
+
+
+class Located(NamedTuple):
+    address: int
+    type: DataType | None
+    is_indirect: bool = False
+    """Whether the path began in a function's frame, or went through a pointer."""
+
+
+def pointee(pointer: Pointer) -> DataType:
+    """What a path goes on into: the structure or array itself, or else a row of items."""
+    target = pointer.target
+    return (
+        target if isinstance(target, Struct | ArrayOf) else ArrayOf(target, _ITEMS_BEHIND_POINTER)
+    )
+
+
+def _refuse_pointer(address: int, pointer: Pointer, path: str) -> int:
+    raise BadInput(f"{path} is a pointer, and what it holds is not known here", "Give an address.")
 
 
 class Lookup:
     def __init__(self, image: Image, files: Iterable[StrPath] | None = None) -> None:
         self.image = image
-        self._files = tuple(files or ())
+        self.files = tuple(files or ())
 
     @cached_property
     def names(self) -> Names:
-        return names_for(self.image, self._files)
+        return names_for(self.image, self.files)
 
     def instruction(self, reference: Reference) -> int:
         """An index, a function's name or an assembly label, with an optional `+N`."""
@@ -36,18 +64,43 @@ class Lookup:
 
     def address(self, reference: Reference) -> int:
         """A number, a global or one of its fields (`pml.frame_time`), with an optional `+N`."""
-        address, path = _split(reference)
-        if not path:
-            return address
-        name = path.replace("[", ".").partition(".")[0]
-        named = self.names.global_named(name)
-        if path != name:
-            if named.type is None:
+        return self.locate(reference, _refuse_pointer).address
+
+    def locate(
+        self, reference: Reference, follow: Follow, frame: Mapping[str, Located] | None = None
+    ) -> Located:
+        """As `address`, but the path may lead through pointers: `pm.ps.velocity[0]`.
+
+        It may be spelled as a disassembly or lifted code has it, and `*pm` is what `pm` points to.
+        `frame` has a function's parameters and locals, which a path may also start from.
+        """
+        offset, text = _split(reference)
+        if not text:
+            return Located(offset, None)
+        path = text.removeprefix("*").replace("->", ".")
+        globals_ = {each.name for each in self.names.globals.values()}
+        if "g" not in globals_:
+            path = path.removeprefix("g.")
+        walked, *steps = _BEFORE_STEP.split(path)
+        if frame and walked in frame and walked not in globals_:
+            address, kind, is_indirect = frame[walked]
+        else:
+            named = self.names.global_named(walked)
+            address, kind, is_indirect = named.address, named.type, False
+        if text.startswith("*"):
+            steps.append("")
+        for step in steps:
+            if kind is None:
                 raise BadInput(
-                    f"{name} has no layout, so {path} is unknown", hint=f"Write {name}+N."
+                    f"{walked} has no layout, so {text} is unknown", hint=f"Write {walked}+N."
                 )
-            address += place_named(named.type, path[len(name) :]).offset
-        return named.address + address
+            if isinstance(kind, Pointer):
+                address, kind, is_indirect = follow(address, kind, walked), pointee(kind), True
+            elif not step:
+                raise BadInput(f"{walked} is {kind}, not a pointer")
+            part = place_named(kind, step)
+            address, kind, walked = address + part.offset, part.type, walked + step
+        return Located(address + offset, None if offset else kind, is_indirect)
 
     def callee(self, reference: Reference) -> int:
         """The call target of a function, or of a trap: `sqrt`, `trap:106` or -107."""

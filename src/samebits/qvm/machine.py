@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from samebits.decompile.layouts import Pointer
 from samebits.qvm.arithmetic import as_float
 from samebits.qvm.dependence import Dependence, find_dependence
 from samebits.qvm.faults import DEFAULT_BUDGET, Fault
@@ -106,13 +107,13 @@ class Machine:
     def write(self, address: Reference, value: Value, type: str | None = None) -> None:
         """An int is a word and a float a binary32, unless `type` says, for example, "i8"."""
         content = bytes_of(value) if type is None else find_storage(type).pack(value)
-        self.memory.write(self.lookup.address(address), content)
+        self.memory.write(self._address(address), content)
 
     def read(self, address: Reference, type: str = "f32", count: int | None = None) -> Any:
         """One value, or a list of `count`."""
         storage = find_storage(type)
         length = storage.width * (1 if count is None else count)
-        values = storage.unpack(self.memory.read(self.lookup.address(address), length))
+        values = storage.unpack(self.memory.read(self._address(address), length))
         return values[0] if count is None else values
 
     def supply(self, callee: Reference, stand_in: StandIn) -> None:
@@ -140,7 +141,7 @@ class Machine:
         self, address: Reference, length: int = 4, *, reads: bool = False, pause: bool = False
     ) -> None:
         """Log each store to these bytes. `pause` also stops the run after that instruction."""
-        start = self.lookup.address(address)
+        start = self._address(address)
         self._recorder.watchpoints.append(Watchpoint(range(start, start + length), reads, pause))
         self._start_recording()
 
@@ -271,6 +272,17 @@ class Machine:
             return f"argument {argument} of {self.lookup.callee_label(entry)}"
         label = self.lookup.global_label(address)
         return f"{label} (address {address})" if label else f"address {address}"
+
+    def _address(self, reference: Reference) -> int:
+        return self.lookup.locate(reference, self._held_by).address
+
+    def _held_by(self, address: int, pointer: Pointer, path: str) -> int:
+        if not (word := int.from_bytes(self.memory.buffer[address : address + 4], "little")):
+            raise BadInput(
+                f"{path} is a null pointer",
+                hint=f"First set it to the address of a {pointer.target}.",
+            )
+        return word & self.memory.mask
 
     def _start_recording(self) -> None:
         if self._recorder not in self.interpreter.observers:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 
 from samebits.bits import WordType
+from samebits.decompile.layouts import DataType, Scalar
 from samebits.qvm.arithmetic import as_word
 from samebits.qvm.faults import Fault
 from samebits.qvm.image import Image
@@ -88,6 +89,12 @@ def find_storage(name: str) -> Storage:
     if name not in STORAGES:
         raise BadInput(f"there is no type {name!r}", hint=f"Known: {', '.join(STORAGES)}.")
     return STORAGES[name]
+
+
+def storage_of(leaf: DataType) -> Storage:
+    """Of a number or a pointer in a names file."""
+    name = leaf.name if isinstance(leaf, Scalar) else "u32"
+    return STORAGES["u8" if name == "char" else name]
 
 
 class PagedBytes:

@@ -5,9 +5,9 @@ the binary's sha256 before it trusts an address. The ranges hold what play produ
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from samebits.qvm import Argument, At, QvmProbe, Returned
+from samebits.qvm.probes.places import Place
 from samebits.urt.layouts import (
     ARGUMENT_ADDRESS,
     PLAYER_STATE_ADDRESS,
@@ -31,11 +31,13 @@ __all__ = [
     "start_legs_animation",
 ]
 
-_ANY_WORD: dict[str, Any] = {"low": -(1 << 31), "high": (1 << 31) - 1}
+_LEAST, _MOST = -(1 << 31), (1 << 31) - 1
 
 
-def _at(path: str, **domain: Any) -> At:
-    return At(*field_at(path), **domain)
+def _at(
+    path: str, *, low: float | None = None, high: float | None = None, bits: int | None = None
+) -> At:
+    return At(*field_at(path), low=low, high=high, bits=bits)
 
 
 def _vector(prefix: str, path: str, reach: float) -> dict[str, At]:
@@ -46,7 +48,10 @@ def _vector(prefix: str, path: str, reach: float) -> dict[str, At]:
 
 
 def _probe(
-    name: str, inputs: Mapping[str, Any], outputs: Mapping[str, Any], arguments: Sequence[int] = ()
+    name: str,
+    inputs: Mapping[str, Place],
+    outputs: Mapping[str, Place],
+    arguments: Sequence[int] = (),
 ) -> QvmProbe:
     return QvmProbe(
         name,
@@ -85,11 +90,11 @@ _LEGS = {
     "legs_animation": _at("ps.legs_animation", low=0, high=255),
 }
 _QUEUE = {
-    "sequence": _at("ps.event_sequence", **_ANY_WORD),
+    "sequence": _at("ps.event_sequence", low=_LEAST, high=_MOST),
     "event0": _at("ps.events[0]", low=0, high=127),
     "event1": _at("ps.events[1]", low=0, high=127),
-    "parameter0": _at("ps.event_parameters[0]", **_ANY_WORD),
-    "parameter1": _at("ps.event_parameters[1]", **_ANY_WORD),
+    "parameter0": _at("ps.event_parameters[0]", low=_LEAST, high=_MOST),
+    "parameter1": _at("ps.event_parameters[1]", low=_LEAST, high=_MOST),
 }
 _EVENT = {"event": Argument(0, "i32", low=0, high=127)}
 _ANIMATION = {"animation": Argument(0, "i32", low=0, high=127)} | _MOVE_TYPE | _LEGS
@@ -161,7 +166,7 @@ stamina = _probe(
 
 queue_event = _probe(
     "queue_event",
-    _EVENT | {"parameter": Argument(1, "i32", **_ANY_WORD)} | _QUEUE,
+    _EVENT | {"parameter": Argument(1, "i32", low=_LEAST, high=_MOST)} | _QUEUE,
     _QUEUE,
     [0, 0, PLAYER_STATE_ADDRESS],
 )

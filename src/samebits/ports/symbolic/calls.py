@@ -123,6 +123,8 @@ def _arguments(
     )
     bound = run.natively(signature.bind, *args, **options)
     bound.apply_defaults()
+    if spec.kwarg:
+        run.own(bound.arguments[spec.kwarg.arg])  # Each call gets a new one, which it may change.
     return dict(bound.arguments)
 
 

@@ -224,7 +224,7 @@ def _is_instance(run: ModelContext, value: object, kinds: object) -> object:
         if isinstance(wanted, tuple | UnionType):
             members = wanted if isinstance(wanted, tuple) else get_args(wanted)
             return any([holds(kind, each) for each in members])  # noqa: C419
-        # object other abstract class may have a hook of the user's.
+        # Any other abstract class may have a hook of the user's.
         is_listed = type(wanted) in (type, enum.EnumType) or wanted in vars(number_tower).values()
         if not isinstance(wanted, type) or not is_listed:
             raise Unmodelled(f"`isinstance` of {describe(wanted)} is not modelled")

@@ -46,10 +46,10 @@ def function_cases(image: Image, entry: int, count: int, *, seed: int = 0) -> li
 
     Those that fault or read an uninitialised local are left out. Unmodelled traps are supplied.
     """
-    drafter = Drafter(Lookup(image), entry)
+    drafter = Drafter(Lookup(image), entry, quick=True)
     probe = drafter.draft()
     arguments = image.entry_stack_pointer() + FIRST_ARGUMENT
-    pointers = {at: bytes_of(word) for at, word in drafter.pointers.items()}
+    pointers = {at: bytes_of(word) for at, word in drafter.memory.pointers.items()}
     contents = [pointers]
     if probe.inputs:
         plan = drafter.plan()

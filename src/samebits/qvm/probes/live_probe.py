@@ -13,6 +13,7 @@ from samebits.qvm.memory import STORAGES
 from samebits.qvm.probes.generation.inputs import generate
 from samebits.qvm.probes.plans import Cell, Plan
 from samebits.qvm.probes.rows import Row, RowRunner, to_columns, to_rows
+from samebits.qvm.probes.traces import TRACE
 from samebits.support.errors import BadInput
 from samebits.support.terminal import note, progress
 
@@ -23,6 +24,7 @@ _ENGINES = ("auto", "interpreter", "jit")
 _SAMPLED_ROWS = 200
 """The interpreter runs this many rows of a large batch, to learn their cost and dependence."""
 _INSTRUCTIONS_WORTH_COMPILING = 2_000_000
+"""The interpreter takes about as long for these as compiling a usual call tree does."""
 
 
 class BoundProbe(Probe):
@@ -59,7 +61,7 @@ class BoundProbe(Probe):
         if plan.stop is not None:
             record["stop"] = plan.stop
         results = (cell.at for cell in plan.inputs if cell.kind == "result")
-        if supplied := sorted({*plan.supplied, *results}):
+        if supplied := sorted({*plan.supplied, *results, *([TRACE] if plan.traces else [])}):
             record["supplied"] = supplied
         return record
 

@@ -7,8 +7,8 @@ from dataclasses import KW_ONLY, dataclass
 @dataclass(frozen=True)
 class Place:
     at: int | str
-    type: str = "f32"
-    """f32, i32, u32, i16, u16, i8 or u8."""
+    type: str | None = None
+    """f32, i32, u32, i16, u16, i8 or u8. By default f32, or behind a pointer the field's own."""
     _: KW_ONLY
     low: float | None = None
     high: float | None = None
@@ -20,7 +20,7 @@ class Place:
 
 
 class At(Place):
-    """In memory: an address, or a global's name such as "player+32"."""
+    """In memory: an address, or a name such as "player+32" or "pm.ps.velocity[0]"."""
 
 
 class Argument(Place):
@@ -37,6 +37,13 @@ class Operand(Place):
 
 class ResultOf(Place):
     """An input that is supplied as the result of this function or trap, which does not run."""
+
+
+class TraceOf(Place):
+    """Part of a trace that a function makes, such as "check_ledge[1].fraction" of its second.
+
+    A field of the result is an input. What was asked, as in "air_move.asked.end[0]", is an output.
+    """
 
 
 class Returned(Place):

@@ -13,6 +13,7 @@ from samebits.qvm.image import Image
 from samebits.qvm.machine import StandIn
 from samebits.qvm.memory import STORAGES
 from samebits.qvm.opcodes import Op
+from samebits.qvm.probes.traces import TraceTable
 from samebits.qvm.profiles import Profile
 
 Kind = Literal["memory", "returned", "operand", "result"]
@@ -54,6 +55,8 @@ class Plan:
     supplied: Mapping[int, StandIn]
     inputs: tuple[Cell, ...]
     outputs: tuple[Cell, ...]
+    traces: TraceTable | None = None
+    """If given, it answers every trace."""
 
     @property
     def is_whole_call(self) -> bool:
@@ -62,6 +65,6 @@ class Plan:
             self.image.ops[self.start] == Op.ENTER
             and self.stop is None
             and self.stack_pointer == self.image.entry_stack_pointer(self.profile)
-            and not (self.stack or self.supplied)
+            and not (self.stack or self.supplied or self.traces)
             and all(cell.kind in ("memory", "returned") for cell in (*self.inputs, *self.outputs))
         )

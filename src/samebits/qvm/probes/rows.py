@@ -44,6 +44,8 @@ class RowRunner:
         self._others: dict[str, RowRunner] = {}
         for target, stand_in in plan.supplied.items():
             self.machine.supply(target, stand_in)
+        if plan.traces:
+            plan.traces.serve(self.machine.interpreter)
 
     def run(self, row: Sequence[int]) -> Row:
         plan, run, memory = self.plan, self.machine.interpreter, self.machine.memory

@@ -7,13 +7,15 @@ from functools import partial
 
 from samebits.ir.expressions import Space
 from samebits.ir.statements import Call, FaultKind
-from samebits.ir.types import I8, I32, INTEGER_OF_SIZE
+from samebits.ir.types import I8, I32, INTEGER_OF_SIZE, Type
 from samebits.qvm.faults import Fault
 from samebits.qvm.image import STACK_RESERVE
 from samebits.qvm.memory import STORAGES, word_of
 from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.probes.plans import Cell, Plan
+from samebits.qvm.probes.traces import CLEAR, END, TRACE, TRACE_ARGUMENTS, TraceTable
 from samebits.qvm.to_ir import Translator
+from samebits.qvm.trap_signatures import TRACE_BYTES, VECTOR_BYTES
 from samebits.qvm.trap_tables import MATH_TRAPS, trap_names, trap_number
 from samebits.support.errors import BadInput
 from samebits.symbolic import build
@@ -23,7 +25,7 @@ from samebits.symbolic.memory import SymbolicMemory
 from samebits.symbolic.paths import Explorer, Summary
 from samebits.symbolic.state import LONGEST_COPY, PathState
 from samebits.symbolic.terms import Range, Term, Unmodelled
-from samebits.symbolic.words import as_float, as_int, word
+from samebits.symbolic.words import as_float, as_int, either, word
 
 _LIBRARY_TRAPS = {"sin": math.sin, "cos": math.cos, "atan2": math.atan2, "acos": math.acos}
 _MOST_ARGUMENTS = 3
@@ -94,6 +96,12 @@ class SymbolicPlan:
     ) -> list[Term] | None:
         """A callee whose result is an input or is supplied, or a trap."""
         target = I32.signed(address)
+        if target == TRACE and self.plan.traces:
+            assert isinstance(call.at, int)
+            caller = self.plan.image.function_range(call.at).start
+            args = _arguments(state, space, arguments[0], TRACE_ARGUMENTS)
+            _answer_trace(self.plan.traces, caller, args, state, space)
+            return [constant(0)]
         if target in results:
             return [results[target]]
         if target in self.plan.supplied:
@@ -102,20 +110,13 @@ class SymbolicPlan:
             return [word(0 if answer is None else word_of(answer), I32)]
         if target >= 0:
             return None
-        first = (state.fixed(arguments[0], I32) + FIRST_ARGUMENT) % space.size
-        args = [state.memory[space].load(first + 4 * at, I32) for at in range(_MOST_ARGUMENTS)]
+        args = _arguments(state, space, arguments[0], _MOST_ARGUMENTS)
         return [self._trap(trap_number(target), args, state, space)]
 
     def _trap(self, number: int, args: Sequence[Term], state: PathState, space: Space) -> Term:
         name = trap_names(self.plan.image.module).get(number, "unknown")
         memory, profile = state.memory[space], self.plan.profile
-
-        def block(pointer: Term, length: int) -> int:
-            address = state.fixed(pointer, I32)
-            if not 0 < address < space.size - length or length > LONGEST_COPY:
-                raise Unmodelled("a block that is null, very long or at the top of memory")
-            return address
-
+        block = partial(_block, state, space)
         if name in MATH_TRAPS:
             return _math_trap(name, [as_float(arg, "f32") for arg in args[: MATH_TRAPS[name]]])
         if name == "SnapVector":
@@ -140,6 +141,56 @@ class SymbolicPlan:
             raise Unmodelled(f"trap {number} ({name}) is not modelled")
         returns_pointer = name in ("memcpy", "memset") and profile.memset_returns == "destination"
         return args[0] if returns_pointer else constant(0)
+
+
+def _arguments(state: PathState, space: Space, stack_pointer: Term, count: int) -> list[Term]:
+    first = (state.fixed(stack_pointer, I32) + FIRST_ARGUMENT) % space.size
+    return [state.memory[space].load(first + 4 * at, I32) for at in range(count)]
+
+
+def _block(state: PathState, space: Space, pointer: Term, length: int) -> int:
+    address = state.fixed(pointer, I32)
+    if not 0 < address < space.size - length or length > LONGEST_COPY:
+        raise Unmodelled("a block that is null, very long or at the top of memory")
+    return address
+
+
+def _answer_trace(
+    table: TraceTable, caller: int, args: Sequence[Term], state: PathState, space: Space
+) -> None:
+    """As `TraceTable` does. Paths have merged, so which trace this is may depend on the inputs."""
+    memory = state.memory[space]
+    result_pointer, start, mins, maxs, end, skip, mask = args
+
+    def vector(pointer: Term, *, may_be_null: bool = False) -> list[Term]:
+        if may_be_null and state.fixed(pointer, I32) == 0:
+            return [constant(0)] * 3
+        address = _block(state, space, pointer, VECTOR_BYTES)
+        return [memory.load(address + 4 * axis, I32) for axis in range(3)]
+
+    def store_if(condition: Term, address: int, kind: Type, value: Term) -> None:
+        memory.store(address, kind, either(condition, value, memory.load(address, kind)))
+
+    box = *vector(mins, may_be_null=True), *vector(maxs, may_be_null=True)
+    destination = vector(end)
+    asked = *vector(start), *box, *destination, skip, mask
+    result = _block(state, space, result_pointer, TRACE_BYTES)
+    memory.write(result, CLEAR)
+    for axis, value in enumerate(destination):
+        memory.store(result + END + 4 * axis, I32, value)
+    if (counter := table.counters.get(caller)) is None:
+        return
+    made = as_int(memory.load(counter, I32))
+    memory.store(counter, I32, wrap(apply("add", made, constant(1))))
+    for key, record in table.records.items():
+        if key.function != caller:
+            continue
+        is_this = compare_with("eq", made, key.number)
+        for position, value in enumerate(asked):
+            store_if(is_this, record.address + TRACE_BYTES + 4 * position, I32, value)
+        for offset, width in record.given:
+            kind = INTEGER_OF_SIZE[width]
+            store_if(is_this, result + offset, kind, memory.load(record.address + offset, kind))
 
 
 def _widened(term: Term) -> Term:

@@ -9,6 +9,7 @@ import math
 from dataclasses import dataclass, field
 
 from samebits.qvm.arithmetic import as_float
+from samebits.qvm.image import Image
 from samebits.qvm.interpreter import Interpreter
 from samebits.qvm.observer import Handling
 from samebits.qvm.opcodes import (
@@ -18,17 +19,20 @@ from samebits.qvm.opcodes import (
     FLOAT_BRANCHES,
     LOAD_BYTES,
     STORE_BYTES,
+    WORD_MASK,
     Op,
     signed,
 )
 from samebits.qvm.probes.generation.tracer import Flows
+from samebits.qvm.probes.traces import TRACE_ARGUMENTS
 from samebits.qvm.trap_tables import MATH_TRAPS, trap_names, trap_number
 
-MOST_SOURCES = 96
 _IS_FLOAT = 1
 """The bit of a word that float arithmetic made. The higher bits are sources."""
 _LARGEST_OFFSET = 4096
+"""An address this far past a word is taken for a field of what the word points to."""
 _COPIED_WORDS = 16
+"""Enough for a trace. A longer copy would use up the sources on words that nothing looks at."""
 _TAKE_FLOATS = frozenset({Op.NEGF, Op.CVFI, *FLOAT_ARITHMETIC, *FLOAT_BRANCHES})
 _GIVE_FLOATS = frozenset({Op.NEGF, Op.CVIF, *FLOAT_ARITHMETIC})
 _USES = {
@@ -45,16 +49,40 @@ class Source:
     address: int
     width: int
     uses: set[str] = field(default_factory=set)
-    """Some of: pointer, function, float, signed, number."""
+    """Some of: pointer, function, trace, float, signed, number, index."""
     bits: int = 0
     """The constants that it is masked with."""
     reach: float = 0
     """The largest constant that it is compared with."""
 
+    def consumed_by(self, image: Image, instruction: int, constant: int | None) -> None:
+        """`constant` is the instruction's other operand, if it is known to be one."""
+        op = Op(image.ops[instruction])
+        if constant is not None and op in (Op.BAND, Op.BOR, Op.BXOR):
+            # A mask of mostly ones clears a few flags, and says nothing about the others.
+            self.bits |= constant if constant.bit_count() <= 16 else ~constant & WORD_MASK
+            return
+        self.uses.add(_USES.get(op, "number"))
+        if op == Op.CALL and image.argument_count(instruction) == TRACE_ARGUMENTS:
+            self.uses.add("trace")
+        self.compared_by(op, constant)
+
+    def compared_by(self, op: Op, constant: int | None) -> None:
+        if constant is not None and op in BRANCHES:
+            size = abs(as_float(constant) if op in FLOAT_BRANCHES else signed(constant))
+            self.reach = max(self.reach, size if math.isfinite(size) else 0)
+
 
 class Usage(Flows):
-    def __init__(self, interpreter: Interpreter) -> None:
+    def __init__(self, interpreter: Interpreter, most_sources: int, ignored: range) -> None:
         super().__init__(interpreter)
+        self._most_sources, self._ignored = most_sources, ignored
+        self.settled: set[int] = set()
+        """Loads and stores whose places are all known. Any other is an index that ran wild."""
+        self._first_operands: dict[int, int] = {}
+        """By instruction. An operand that has no source may be a counter, and then it changes."""
+        self._owners: dict[int, Source] = {}
+        """By byte."""
         self.sources: list[Source] = []
         self.written: dict[int, int] = {}
         """The width of each store outside the stack, by address."""
@@ -109,29 +137,37 @@ class Usage(Flows):
         if op in (Op.ARG, Op.ADD, Op.SUB):
             return masks[0] | masks[-1]
         if any(masks) and op != Op.POP:
-            self._consume(op, masks, words)
+            self._consume(masks, words)
         return _IS_FLOAT if op in _GIVE_FLOATS else 0
 
-    def _consume(self, op: Op, masks: list[int], words: list[int]) -> None:
+    def _consume(self, masks: list[int], words: list[int]) -> None:
         for mask, other_mask, other in zip(masks, masks[::-1], words[::-1], strict=True):
-            is_constant = not other_mask
             for source in self._sources(mask):
-                if op == Op.BAND and is_constant:
-                    source.bits |= other
-                    continue
-                source.uses.add(_USES.get(op, "number"))
-                size = abs(as_float(other) if op in FLOAT_BRANCHES else signed(other))
-                if op in BRANCHES and is_constant and math.isfinite(size):
-                    source.reach = max(source.reach, size)
+                at = self._run.instruction
+                is_constant = not other_mask and self._first_operands.setdefault(at, other) == other
+                source.consumed_by(self._run.image, at, other if is_constant else None)
 
     def _discover(self, address: int, width: int) -> None:
         run = self._run
         is_local = run.stack_pointer <= address < self._arguments
+        if is_local or run.instruction in self.settled:
+            return
+        if self.memory.keys().isdisjoint(range(address, address + width)):
+            self.source_at(address, width)
+
+    def source_at(self, address: int, width: int) -> Source | None:
+        """Makes one if need be. Initialised data counts as constant, so it has none."""
+        run, span = self._run, range(address, address + width)
+        if known := next((self._owners[byte] for byte in span if byte in self._owners), None):
+            return known
         is_variable = len(run.image.data) <= address <= run.memory.size - width
-        is_new = not any(byte in self.memory for byte in range(address, address + width))
-        if is_new and is_variable and not is_local and len(self.sources) < MOST_SOURCES:
-            self.sources.append(Source(address, width))
-            self._mark(len(self.sources) - 1, self.sources[-1])
+        if not is_variable or address in self._ignored or len(self.sources) >= self._most_sources:
+            return None
+        source = Source(address, width)
+        self._mark(len(self.sources), source)
+        self.sources.append(source)
+        self._owners |= dict.fromkeys(span, source)
+        return source
 
     def reading(self, address: int, length: int) -> None:
         if self._run.running and length in (1, 2, 4):
@@ -150,10 +186,11 @@ class Usage(Flows):
             self._note_written(address, len(content))
 
     def _note_written(self, address: int, length: int) -> None:
-        if address < self._run.stack_pointer and length:
+        if address < self._run.stack_pointer and length and address not in self._ignored:
             width = 4 if length % 4 == 0 else 2 if length == 2 else 1
-            for start in range(address, address + length, width)[:MOST_SOURCES]:
-                self.written.setdefault(start, width)
+            for start in range(address, address + length, width)[: self._most_sources]:
+                if self._run.instruction not in self.settled:
+                    self.written.setdefault(start, width)
                 if self.is_float(self.memory.get(start, 0)):
                     self.float_words.add(start)
 

@@ -99,7 +99,7 @@ class Bench:
         got = tuple(
             as_float(word or 0)
             if isinstance(out, Returned)
-            else self.machine.read(out.at, out.type)
+            else self.machine.read(out.at, out.type or "f32")
             for out in probe.outputs.values()
         )
         result = port(**inputs)

@@ -91,7 +91,8 @@ def _stomp(bench: Bench) -> Iterator[Fixture]:
     bench.supply_value("a falling player's place and speed")
     stomp = [[Event("stomp", value=1)], [Event("death", "UT_MOD_GOOMBA", 0)]]
     # A light, a medium and a far fall. Each of the last two queues the event in its own place.
-    cases = (-500.0, [[], []], 100), (-600.0, stomp, 0), (-700.0, stomp, 0)
+    nothing: list[list[Event]] = [[], []]
+    cases = (-500.0, nothing, 100), (-600.0, stomp, 0), (-700.0, stomp, 0)
     wait = Command(milliseconds=50)
     with _game(bench, players=2) as game:
         game.step(wait, wait)

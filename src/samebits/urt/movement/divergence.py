@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from samebits.bits import format_word
 from samebits.qvm.cases import Case
+from samebits.qvm.memory import storage_of
 from samebits.qvm.trap_tables import trap_names, trap_number
 from samebits.support.errors import BadInput
 from samebits.support.files import record_fields
 from samebits.urt.movement.blame import Write, cut_case, watch_frame
 from samebits.urt.movement.layout import Field, Layout
 from samebits.urt.movement.pmove import Pmove
-from samebits.urt.movement.records import encode, spell, storage_of
+from samebits.urt.movement.records import encode, spell
 from samebits.urt.movement.reports import Reporter
 
 _SHOWN = 12

@@ -7,8 +7,8 @@ import numpy as np
 
 from samebits.bits import format_number
 from samebits.bits.spelling import parse_word
-from samebits.decompile.layouts import ArrayOf, DataType, Member, Scalar, Struct
-from samebits.qvm.memory import STORAGES, Storage
+from samebits.decompile.layouts import ArrayOf, DataType, Member, Struct
+from samebits.qvm.memory import storage_of
 from samebits.qvm.reading.layouts import SCALARS
 from samebits.support.errors import BadInput
 
@@ -26,11 +26,6 @@ def without_gaps(outer: Struct) -> Struct:
             filled.members[member.name] = Member(member.name, offset, inner)
             offset += inner.size
     return filled
-
-
-def storage_of(leaf: DataType) -> Storage:
-    name = leaf.name if isinstance(leaf, Scalar) else "u32"
-    return STORAGES["u8" if name == "char" else name]
 
 
 def dtype_of(kind: DataType) -> np.dtype[Any]:

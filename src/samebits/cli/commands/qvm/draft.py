@@ -15,19 +15,24 @@ def command(
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="FILE", help="Write the probe here.")
     ] = None,
+    stop: Annotated[
+        str | None, typer.Option("--to", metavar="STOP", help="End before this instruction.")
+    ] = None,
     module: Module = None,
     names: NamesOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Draft a probe for a function, by watching what it reads and writes."""
+    """Draft a probe for a function, with every field that it reads and writes, and its traces."""
     from samebits.qvm.loading import load_image
     from samebits.qvm.lookup import Lookup
-    from samebits.qvm.probes.draft import Drafter, probe_source
+    from samebits.qvm.probes.draft import Drafter
+    from samebits.qvm.probes.draft_text import probe_source
     from samebits.qvm.reading.naming import find_function
     from samebits.support.files import write_file
 
     lookup = Lookup(load_image(file, module=module), names)
-    probe = Drafter(lookup, find_function(lookup.image, lookup.names, function)).draft()
+    entry = find_function(lookup.image, lookup.names, function)
+    probe = Drafter(lookup, entry, stop=None if stop is None else lookup.instruction(stop)).draft()
     if not probe.inputs or not probe.outputs:
         missing = "give a result" if probe.inputs else "read an input"
         raise BadInput(
