@@ -11,6 +11,7 @@ from samebits.compare.checker import check
 from samebits.compare.equality import Equality
 from samebits.compare.samples import DEFAULT_COUNT, Original, Skip, require_original, samples_for
 from samebits.compare.verdict import Verdict
+from samebits.ports.languages.source_port import SourcePort
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port, PortFailure
 from samebits.ports.python import PythonPort
@@ -88,6 +89,16 @@ def explain(
     equality = Equality(ignore_zero_sign, ignore_nan_payload)
     with clock.reserving(_COST_OF_CONFIRMING):
         before = check(port, samples, **vars(equality))
+    if isinstance(port, SourcePort):
+        from samebits.repair.languages.attempts import explain_source
+
+        return explain_source(
+            port,
+            lambda opener: search_subject(opener, before, equality, None, clock, home),
+            exclude,
+            libraries,
+            clock,
+        )
     if not isinstance(port, PythonPort):
         note = "Only a Python port's source can be searched. This is its residual."
         return _as_it_is(before, equality, note)

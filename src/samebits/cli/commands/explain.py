@@ -141,7 +141,12 @@ def _check_suffixes(port: str, source: Path | None, test: Path | None) -> None:
         for path in filter(None, (source, test)):
             if path.suffix != ".py":
                 raise BadInput(f"{path}: Python source must go in a .py file")
-    elif source and source.suffix != (suffix := Path(_file_of(port)).suffix):
+    # An existing file may be a header of the port's, which is repaired in place.
+    elif (
+        source
+        and source.suffix != (suffix := Path(_file_of(port)).suffix)
+        and not (source.exists() and SOURCE_NAME.fullmatch(source.name))
+    ):
         raise BadInput(f"{source}: the repaired source must go in a {suffix} file")
     elif test and not SOURCE_NAME.fullmatch(test.name):
         raise BadInput(f"{test}: the test is in the port's language, and needs such a suffix")

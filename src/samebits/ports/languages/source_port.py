@@ -1,13 +1,14 @@
 """What a port that is built from source offers, whatever its language."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum
 from pathlib import Path
 
 from samebits.ir.programs import Program
 from samebits.ports.languages.guard_test import GuardTest
 from samebits.ports.languages.harness import HarnessPort
+from samebits.ports.port import Port
 from samebits.support.errors import BadInput
 
 
@@ -25,6 +26,8 @@ class SourcePort(HarnessPort):
     language: Language
     path: Path
     """The file that the user named."""
+    load_from: Callable[[Path], Port]
+    """Loads the same function, with the same options, from a file in another place."""
 
     @property
     @abstractmethod

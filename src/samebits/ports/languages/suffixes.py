@@ -36,6 +36,8 @@ SOURCE_NAME = re.compile(
 
 
 def load_source(file: str, function: str | None, options: BuildOptions, timeout: float) -> "Port":
+    from samebits.ports.languages.source_port import SourcePort
+
     if not function:
         raise BadInput(f"{file}: names no function", hint=f"Write {file}:FUNCTION.")
     for path in (Path(file), *options.sources):
@@ -43,4 +45,6 @@ def load_source(file: str, function: str | None, options: BuildOptions, timeout:
             raise BadInput(f"{path}: no such file")
     loader = import_module(f"{_PACKAGE}.{_LOADERS.get(Path(file).suffix.lower(), _ASSEMBLY)}")
     port: Port = loader.load(Path(file).resolve(), function.strip(), options, timeout)
+    if isinstance(port, SourcePort):
+        port.load_from = lambda path: load_source(str(path), function, options, timeout)
     return port

@@ -48,6 +48,8 @@ REVERSED = "reversed"
 TURNS = "turns"
 """Its operands are the numbers of the turns, from 0, in the order in which they are taken."""
 EXTRA_DRAW_BEFORE, EXTRA_DRAW_AFTER, NO_DRAW = "extra draw before", "extra draw after", "no draw"
+ONE_MORE_TURN, ONE_FEWER_TURN = "one more turn", "one fewer turn"
+"""Of a loop that draws."""
 DRAWN_EARLIER = "drawn earlier"
 """Just before the statement of the draw whose formula is its `ref`."""
 

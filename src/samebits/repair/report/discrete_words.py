@@ -9,6 +9,8 @@ from samebits.repair.model.sites import (
     EXTRA_DRAW_AFTER,
     EXTRA_DRAW_BEFORE,
     NO_DRAW,
+    ONE_FEWER_TURN,
+    ONE_MORE_TURN,
     REVERSED,
     Formula,
     FormulaRole,
@@ -21,6 +23,8 @@ _DRAWS = {
     EXTRA_DRAW_BEFORE: "there is one more draw before this one",
     EXTRA_DRAW_AFTER: "there is one more draw after this one",
     NO_DRAW: "this draw is not made",
+    ONE_MORE_TURN: "the loop draws once more",
+    ONE_FEWER_TURN: "the loop draws one time fewer",
 }
 _DIVISIONS = {
     DIVIDE_TOWARD_ZERO: "the division truncates",

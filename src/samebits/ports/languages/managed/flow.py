@@ -69,6 +69,8 @@ class Flow:
     def __init__(self) -> None:
         self.at: Span | None = None
         """The place of the operation that is being translated."""
+        self.caller: Span | None = None
+        """The place of the call that it is inside. None in the entry."""
         self.epoch = 0
         self.statement_count = 0
         self.tables: dict[bytes, Space] = {}

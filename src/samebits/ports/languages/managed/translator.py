@@ -151,7 +151,9 @@ class Translator(ABC):
         if self.steps > MOST_STEPS:
             raise unmodelled(f"code that takes more than {MOST_STEPS:,} steps", self.flow.at)
         self.mark(node)
-        return self.observed(node, self._value_of(node))
+        value = self._value_of(node)
+        is_stored = isinstance(node, tree.Assignment)
+        return value if is_stored else self.observed(node, value)
 
     def observed(self, node: Node, value: Value) -> Value:
         if self.observe and node.syntax and isinstance(value, Scalar):
@@ -174,7 +176,7 @@ class Translator(ABC):
                 place = self.place(node.target)
                 left, right = self.observed(node.target, place.get()), self.evaluate(node.value)
                 self.mark(node)
-                return place.set(self.binary(node.symbol, left, right))
+                return place.set(self.observed(node, self.binary(node.symbol, left, right)))
             case tree.Increment():
                 place = self.place(node.target)
                 self.mark(node)
@@ -210,6 +212,7 @@ class Translator(ABC):
         outer, at = (self._returns, self._targets), self.flow.at
         returns: list[Arrival] = []
         self._returns, self._targets = returns, []
+        caller, self.flow.caller = self.flow.caller, at if self._depth else None
         self._depth += 1
         try:
             with suppress(PathEnded):
@@ -217,6 +220,7 @@ class Translator(ABC):
         finally:
             self._returns, self._targets = outer
             self._depth -= 1
+            self.flow.caller = caller
         self.flow.at = at
         return self.flow.join(returns)
 

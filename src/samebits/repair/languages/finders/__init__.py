@@ -1,0 +1,1 @@
+"""From joined expressions to the sites of a port."""

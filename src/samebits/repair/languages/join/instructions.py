@@ -1,0 +1,344 @@
+"""Joining for C, C++ and Rust, whose IR gives one position for each instruction.
+
+A position does not name a term: in Rust both operations of `a * b + c` are at `a`, and in C all
+those of a macro are at its name. So the instructions are taken last first, which meets an operation
+before its operands. Each is tried against the terms that its position may mean, by matching the two
+from the top down, and goes to the term that fits best. Where a part does not match, as an
+overloaded operator does not, it is taken as a whole, and its own instructions get their turn later.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from samebits.bits import WordType
+from samebits.ir.expressions import Const, Expr, Intrinsic, Load, Location, Operation, Var
+from samebits.ir.operators import CONVERSIONS
+from samebits.ir.operators import Operator as Op
+from samebits.ir.statements import Assign, Call, Statement, Test
+from samebits.ports.languages.source_port import Language
+from samebits.ports.languages.syntax import descendants
+from samebits.repair.languages.join.constants import converted, fold, number_of
+from samebits.repair.languages.join.joined import Caller, Joined
+from samebits.repair.languages.join.listing import Listing
+from samebits.repair.languages.syntax import files
+from samebits.repair.languages.syntax.declarations import Macro
+from samebits.repair.languages.syntax.files import PortFile, ancestors, with_brackets
+from samebits.repair.languages.syntax.scalars import (
+    bits_of,
+    is_float,
+    is_signed,
+    promoted,
+    scalar_of,
+)
+from samebits.repair.languages.syntax.terms import (
+    CALL_NODES,
+    CAST,
+    CONSTANT,
+    OPAQUE,
+    ORDERINGS,
+    SELECT,
+    Term,
+    Terms,
+    call_parts,
+)
+from samebits.repair.model import trees
+
+Locate = Callable[[Location], tuple[PortFile, int] | None]
+"""Gives a position's file and offset, if it is in one of the user's files."""
+
+_OPERATORS: dict[str, tuple[Op, ...]] = {
+    "+": (Op.FADD, Op.ADD),
+    "-": (Op.FSUB, Op.SUB),
+    "*": (Op.FMUL, Op.MUL),
+    "/": (Op.FDIV, Op.SDIV, Op.UDIV),
+    "%": (Op.SREM, Op.UREM),
+    "<<": (Op.SHL,),
+    ">>": (Op.ASHR, Op.LSHR),
+    "&": (Op.AND,),
+    "|": (Op.OR,),
+    "^": (Op.XOR,),
+    "neg": (Op.FNEG, Op.NEG, Op.SUB),
+    "~": (Op.NOT, Op.XOR),
+    "<": (Op.FLT, Op.SLT, Op.ULT),
+    "<=": (Op.FLE, Op.SLE, Op.ULE),
+    ">": (Op.FGT, Op.SGT, Op.UGT),
+    ">=": (Op.FGE, Op.SGE, Op.UGE),
+    "sqrt": (Op.FSQRT,),
+    "abs": (Op.FABS,),
+    "fma": (Op.FMA,),
+    **dict.fromkeys(trees.CONVERSIONS, (Op.FROUND,)),
+}
+_SIGNS = dict.fromkeys(
+    (Op.SDIV, Op.SREM, Op.ASHR, Op.SLT, Op.SLE, Op.SGT, Op.SGE, Op.SEXT, Op.SITOF), True
+) | dict.fromkeys(
+    (Op.UDIV, Op.UREM, Op.LSHR, Op.ULT, Op.ULE, Op.UGT, Op.UGE, Op.ZEXT, Op.UITOF), False
+)
+"""Whether an operator takes its operands as signed."""
+_CASTS = CONVERSIONS - {Op.BITCAST}
+_DEEPEST_MACROS = 6
+
+
+@dataclass
+class _Attempt:
+    """One try at matching an instruction with a term."""
+
+    use: int | None
+    """If the term is in a macro, the offset where that is used."""
+    claimed: list[Statement] = field(default_factory=list)
+    misfits: int = 0
+    """The operations of the term that the IR does not show."""
+    is_refuted: bool = False
+
+
+class InstructionJoin:
+    def __init__(self, listing: Listing, terms: Terms, locate: Locate) -> None:
+        self._listing, self._terms, self._locate = listing, terms, locate
+        self._is_rust = terms.language is Language.RUST
+        self._claimed: set[Statement] = set()
+        self._taken: set[tuple[int | None, Node]] = set()
+
+    def roots(self) -> Iterator[tuple[Joined, Caller | None]]:
+        """Each with the use of the macro that it is in, if it is in one."""
+        for statement in reversed(list(self._listing.block_of)):
+            target = _result(statement)
+            place = self._locate(statement.at)
+            is_open = statement not in self._claimed and statement not in self._listing.unused
+            if target is not None and place and is_open and _operands(statement):
+                yield from self._best_match(statement, target, *place)
+
+    def _best_match(
+        self, statement: Statement, target: Var, file: PortFile, offset: int
+    ) -> Iterator[tuple[Joined, Caller | None]]:
+        matches = []
+        for term, use in self._terms_at(file, offset):
+            attempt = _Attempt(offset if use else None)
+            joined = self._operation(term, target, attempt)
+            if joined and statement in attempt.claimed and not attempt.is_refuted:
+                rank = attempt.misfits, (attempt.use, term.node) in self._taken
+                matches.append((rank, joined, attempt, use))
+        if matches:
+            _, joined, attempt, use = min(matches, key=lambda each: each[0])
+            self._claimed.update(attempt.claimed)
+            self._listing.subsumed.update(attempt.claimed)
+            self._taken.update((attempt.use, each.term.node) for each in joined.walk())
+            yield self._with_selection(joined), use
+
+    def _terms_at(self, file: PortFile, offset: int) -> Iterator[tuple[Term, Caller | None]]:
+        """Those that are evaluated last come first."""
+        token = file.tree.root.descendant_for_byte_range(offset, offset + 1)
+        if token is None:
+            return
+        for node in reversed([token, *ancestors(token)]):
+            term = self._terms.of(file, node)
+            if term.node == node and term.parts and offset in _anchors(term):
+                yield term, None
+        if macro := self._terms.declarations.macros.get(file.source(token)):
+            is_called = token.parent is not None and token.parent.type in CALL_NODES
+            use = Caller(file, token.parent if token.parent and is_called else token)
+            for term in (*self._expansion(macro, 0), *self._within(file, use.node, 0)):
+                yield term, use
+
+    def _expansion(self, macro: Macro, depth: int) -> Iterator[Term]:
+        if macro.body is not None and depth < _DEEPEST_MACROS:
+            yield from self._within(macro.file, macro.body, depth + 1)
+
+    def _within(self, file: PortFile, outer: Node, depth: int) -> Iterator[Term]:
+        for node in sorted(descendants(outer), key=lambda each: (-each.end_byte, each.start_byte)):
+            term = self._terms.of(file, node)
+            if term.node == node and term.parts:
+                yield term
+            elif node.type == "identifier" and (macro := self._terms.macro_of(term)):
+                yield from self._expansion(macro, depth)
+
+    # Matching from the top down.
+
+    def _part(self, term: Term, value: Expr, signed: bool | None, attempt: _Attempt) -> Joined:
+        """A term as an operand. `signed` is how the instruction that takes it reads it."""
+        if not self._is_rust:
+            value, signed = self._before_implicit_casts(term, value, signed, attempt)
+        if isinstance(value, Var) and (joined := self._operation(term, value, attempt)):
+            return joined
+        if signed is None:
+            signed = is_signed(self._declared(term) or "i32")
+        scalar = scalar_of(value.type, signed=signed)
+        assert isinstance(value, Var | Const)
+        if scalar is None or (term.op == CONSTANT and isinstance(value, Var)):
+            attempt.is_refuted = True
+        elif isinstance(value, Const):
+            return self._constant(term, value, scalar)
+        elif term.parts and not isinstance(self._listing.definition(value), Call):
+            attempt.misfits += 1
+        return Joined(term, OPAQUE, scalar or "i32", value, (), self._is_reference(term, value))
+
+    def _is_reference(self, term: Term, value: Expr) -> bool:
+        """A name whose value is loaded through it. A `let` of a number may be in memory too."""
+        statement = self._computation(value) if self._is_rust else None
+        is_loaded = isinstance(statement, Assign) and isinstance(statement.value, Load)
+        if not (statement and is_loaded and term.node.type == "identifier"):
+            return False
+        declaration = self._terms.declarations.resolve(term.file, term.node)
+        place, outer = self._locate(statement.at), with_brackets(term.node).parent
+        if not (declaration and place and outer and outer.start_byte <= place[1] < outer.end_byte):
+            return False
+        hint = declaration.type_node or (declaration.value if declaration.is_plain else None)
+        is_spelled = hint is not None and declaration.file.source(hint).startswith("&")
+        return is_spelled or (hint is None and declaration.statement.type != "let_declaration")
+
+    def _constant(self, term: Term, value: Const, scalar: WordType) -> Joined:
+        if not is_float(scalar):
+            return Joined(term, CONSTANT if term.op == CONSTANT else OPAQUE, scalar, value)
+        found = fold(self._terms, term, scalar)
+        if found is None or converted(found.number, scalar) != number_of(value, scalar):
+            return Joined(term, OPAQUE, scalar, value)
+        return found.joined
+
+    def _before_implicit_casts(
+        self, term: Term, value: Expr, signed: bool | None, attempt: _Attempt
+    ) -> tuple[Expr, bool | None]:
+        while (cast := self._listing.operation(value)) and cast.op in _CASTS:
+            is_spelled = term.op == CAST and _is_of_type(value, term.scalar)
+            statement = self._listing.definition(value)
+            is_between_numbers = scalar_of(cast.operands[0].type) and not _leaves_floats(cast)
+            if is_spelled or not (is_between_numbers and self._is_near(statement, term, attempt)):
+                break
+            attempt.claimed += filter(None, [statement])
+            value, signed = cast.operands[0], _SIGNS.get(cast.op)
+        return value, signed
+
+    def _operation(self, term: Term, value: Var, attempt: _Attempt) -> Joined | None:
+        statement = self._computation(value)
+        is_own = statement is not None and self._is_at(statement, term, attempt)
+        operands = _operands(statement) if statement and is_own else ()
+        op = statement.value.op if _is_operation(statement) else None  # type: ignore[union-attr]
+        if term.op == CAST and _is_of_type(value, term.scalar):
+            assert term.scalar
+            is_made = op in _CASTS and bool(operands)
+            attempt.claimed += [statement] if statement and is_made else []
+            inner = operands[0] if is_made else value
+            signed = _SIGNS.get(op) if op and is_made else None
+            part = self._part(term.parts[0], inner, signed, attempt)
+            return Joined(term, CAST, term.scalar, value, (part,))
+        if not (statement and operands and term.parts):
+            return None
+        if op in (Op.SUB, Op.XOR) and len(term.parts) == 1:
+            operands = tuple(each for each in operands if isinstance(each, Var))
+        is_same = op in _OPERATORS.get(term.op, ()) if op else term.node.type in CALL_NODES
+        if not is_same or len(operands) != len(term.parts):
+            return None
+        attempt.claimed.append(statement)
+        kind = operands[0].type if term.op in ORDERINGS else value.type
+        signed = _SIGNS.get(op) if op else None
+        parts = tuple(
+            self._part(part, operand, signed, attempt)
+            for part, operand in zip(term.parts, operands, strict=True)
+        )
+        if signed is None:
+            signed = is_signed(self._declared(term) or self._common(term, parts))
+        scalar = scalar_of(kind, signed=signed)
+        return Joined(term, term.op, scalar, value, parts) if scalar else None
+
+    def _computation(self, value: Expr) -> Statement | None:
+        """The statement that computes a value, seen through copies."""
+        statement = self._listing.definition(value)
+        if isinstance(statement, Assign) and isinstance(statement.value, Var):
+            return self._computation(statement.value)
+        return statement
+
+    def _is_at(self, statement: Statement, term: Term, attempt: _Attempt) -> bool:
+        place = self._locate(statement.at)
+        if place is None or statement in self._claimed or statement in attempt.claimed:
+            return False
+        if attempt.use is not None:
+            return place[1] == attempt.use
+        return place[0] is term.file and place[1] in _anchors(term)
+
+    def _is_near(self, statement: Statement | None, term: Term, attempt: _Attempt) -> bool:
+        """Whether it is placed within the operation that takes the term."""
+        place, outer = self._locate(statement and statement.at), with_brackets(term.node).parent
+        if place is None or outer is None or attempt.use is not None:
+            return place is not None and place[1] == attempt.use
+        return outer.start_byte <= place[1] < outer.end_byte
+
+    def _with_selection(self, joined: Joined) -> Joined:
+        """A comparison, or the `a < b ? 0 : c` that it decides, which may be a clamp."""
+        parent = with_brackets(joined.term.node).parent
+        if joined.op not in ORDERINGS or parent is None or not isinstance(joined.value, Var):
+            return joined
+        term = self._terms.of(joined.term.file, parent)
+        if term.op != SELECT or term.parts[0] is not joined.term or term.parts[1].op != CONSTANT:
+            return joined
+        user = self._listing.last_user.get(joined.value)
+        if isinstance(user, Test):
+            block = self._listing.block_of[user].successors[0]
+            while not self._listing.blocks[block] and len(block.successors) == 1:
+                block = block.successors[0]
+            user = next(iter(self._listing.blocks[block]), None)
+        if not isinstance(user, Assign):
+            return joined
+        signed = is_signed(self._declared(term.parts[2]) or "i32")
+        scalar = scalar_of(user.target.type, signed=signed)
+        return Joined(term, SELECT, scalar, user.target, (joined,)) if scalar else joined
+
+    # The IR's integers have no sign, so where no instruction shows it, the declarations do.
+
+    def _common(self, term: Term, parts: tuple[Joined, ...]) -> WordType:
+        last = parts[0] if term.op in ("<<", ">>") else parts[-1]
+        return promoted(parts[0].scalar, last.scalar, self._terms.language)
+
+    def _declared(self, term: Term, depth: int = 0) -> WordType | None:
+        if term.scalar or term.op == CONSTANT or depth > _DEEPEST_MACROS:
+            return term.scalar
+        if term.parts:
+            parts = term.parts[:1] if term.op in ("<<", ">>") else term.parts[-2:]
+            found = list(filter(None, (self._declared(each, depth) for each in parts)))
+            is_known = len(found) == len(parts) or (self._is_rust and found)
+            return promoted(found[0], found[-1], self._terms.language) if is_known else None
+        declarations, node = self._terms.declarations, term.node
+        if node.type in CALL_NODES and (name := call_parts(node)[1]):
+            callees = declarations.functions.get(term.file.source(name), [])
+            return (
+                declarations.scalar_in(callees[0].file, callees[0].result_type) if callees else None
+            )
+        while node.type in ("subscript_expression", "index_expression", "pointer_expression"):
+            node = files.unbracketed(node.named_children[0])
+        if (declaration := declarations.resolve(term.file, node)) is None:
+            return None
+        if declaration.is_inferred and declaration.value:
+            return self._declared(self._terms.of(declaration.file, declaration.value), depth + 1)
+        return declarations.scalar_in(declaration.file, declaration.type_node)
+
+
+def _anchors(term: Term) -> set[int]:
+    """The offsets at which a compiler may place the term's own instruction."""
+    nodes = (term.node, with_brackets(term.node), term.token or term.node)
+    found = {each.start_byte for each in nodes}
+    return found | _anchors(term.parts[0]) if term.op == CAST else found
+
+
+def _is_of_type(value: Expr, scalar: WordType | None) -> bool:
+    same_kind = value.type.is_float == is_float(scalar)
+    return scalar is not None and same_kind and value.type.bits == bits_of(scalar)
+
+
+def _leaves_floats(cast: Operation) -> bool:
+    return cast.operands[0].type.is_float and not cast.type.is_float
+
+
+def _is_operation(statement: Statement | None) -> bool:
+    return isinstance(statement, Assign) and isinstance(statement.value, Operation)
+
+
+def _result(statement: Statement) -> Var | None:
+    if isinstance(statement, Call):
+        return statement.results[0] if len(statement.results) == 1 else None
+    return statement.target if isinstance(statement, Assign) else None
+
+
+def _operands(statement: Statement) -> tuple[Expr, ...]:
+    if isinstance(statement, Call):
+        return statement.arguments
+    if isinstance(statement, Assign) and isinstance(statement.value, Operation | Intrinsic):
+        return statement.value.operands
+    return ()

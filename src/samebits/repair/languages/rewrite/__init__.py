@@ -1,0 +1,1 @@
+"""A candidate as edits of the user's own text."""

@@ -1,0 +1,1 @@
+"""The text of a port, read alike in every language."""
