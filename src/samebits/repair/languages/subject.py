@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from samebits.captures.table import Columns, row_count
-from samebits.ir.expressions import Span, Var
+from samebits.ir.expressions import Operation, Span, Var
 from samebits.ir.operators import Operator
 from samebits.ir.statements import Assign, Block
 from samebits.ports.languages.source_port import SourcePort
@@ -103,8 +103,18 @@ class SourceSubject:
         )
 
     def unsearched_notes(self) -> Iterator[str]:
-        """What the rows ran, but the search could not change."""
-        model, places = self.inventory.model, set[tuple[str, int, int]]()
+        places = sorted({(Path(at.file).name, at.line, at.column) for at in self._unsearched()})
+        if places:
+            listed = ", ".join(":".join(map(str, each)) for each in places[:_MOST_PLACES])
+            more = " and elsewhere" if len(places) > _MOST_PLACES else ""
+            yield (
+                f"The arithmetic at {listed}{more} was run but not searched. It is in a library, "
+                "of a type such as long double, or in a form that samebits cannot edit."
+            )
+
+    def _unsearched(self) -> Iterator[Span]:
+        """The places of the float operations that the rows ran outside every formula."""
+        model = self.inventory.model
         hooks = {
             result.value: [Hook(float, [each.value for each in operands if each.value])]
             for _, result, operands in self.inventory.occurrences(self._roots)
@@ -112,26 +122,11 @@ class SourceSubject:
         }
         for listing in model.listings:
             for statement in needed_statements(listing, hooks):
-                is_run = listing.block_of[statement] in self._covered
-                operation = (
-                    listing.operation(statement.target) if isinstance(statement, Assign) else None
-                )
-                if (
-                    is_run
-                    and operation
-                    and statement.target not in hooks
-                    and operation.op in _ROUNDED
-                    and model.locate(statement.at)
-                ):
-                    assert isinstance(statement.at, Span)
-                    places.add((Path(statement.at.file).name, *statement.at[1:]))
-        if places:
-            listed = ", ".join(":".join(map(str, each)) for each in sorted(places)[:_MOST_PLACES])
-            more = " and elsewhere" if len(places) > _MOST_PLACES else ""
-            yield (
-                f"The arithmetic at {listed}{more} was run but not searched. It is in a library, "
-                "of a type such as long double, or in a form that samebits cannot edit."
-            )
+                match statement:
+                    case Assign(target, Operation(op), Span() as at) if op in _ROUNDED:
+                        is_run = listing.block_of[statement] in self._covered
+                        if is_run and target not in hooks and model.locate(at):
+                            yield at
 
     def _revised(self, contents: Contents) -> SourcePort:
         return self._port.revised(dict(contents)) if contents else self._port

@@ -1,8 +1,9 @@
 """Traces a port: runs its IR, with each formula's variable given its value by the recorder."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial, reduce
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -42,12 +43,38 @@ def arguments_of(model: PortModel, row: Columns, place: int = 0) -> list[Value]:
     return arguments
 
 
-def _numbers(values: Sequence[Value], scalars: Sequence[WordType | None]) -> tuple[Operand, ...]:
-    """`scalars` has the types of the integers."""
-    return tuple(
-        wrapped(int(value), scalar) if scalar else value  # type: ignore[arg-type, misc]
-        for value, scalar in zip(values, scalars, strict=True)
-    )
+def _numbers(values: Sequence[Value], scalars: Sequence[WordType | None]) -> tuple[Float, ...]:
+    """`scalars` has the types of the integers, whose words become their values."""
+    if any(scalars):
+        pairs = zip(cast(Sequence[int], values), scalars, strict=True)
+        values = [wrapped(int(value), scalar) if scalar else value for value, scalar in pairs]
+    return cast(tuple[Float, ...], tuple(values))
+
+
+class _Site:
+    """An occurrence of a formula, as its hook needs it."""
+
+    def __init__(self, occurrence: Occurrence, model: PortModel) -> None:
+        formulas, result, operands = occurrence
+        self._scalars = [None if is_float(each.scalar) else each.scalar for each in operands]
+        self._result = result.scalar
+        self._usual = next((each.index for each in formulas.values()), 0)
+        self._by_caller = {
+            model.caller_numbers[caller]: each.index
+            for caller, each in formulas.items()
+            if caller in model.caller_numbers
+        }
+
+    def formula(self, caller: int) -> int:
+        return self._by_caller.get(caller, self._usual)
+
+    def numbers(self, values: Sequence[Value]) -> tuple[Float, ...]:
+        return _numbers(values, self._scalars)
+
+    def result(self, whole: float) -> Value:
+        if is_float(self._result):
+            return float(whole)
+        return int(whole) & (1 << bits_of(self._result)) - 1
 
 
 class SourceTracer:
@@ -73,7 +100,7 @@ class SourceTracer:
             self._constants[value] = self._at_start_up(formula)
 
     def _at_start_up(self, formula: SourceFormula) -> Traced:
-        operands: list[Operand] = []
+        operands: list[Float] = []
         for leaf in formula.leaves:
             joined = self._inventory.sites.leaves[leaf].joined
             assert isinstance(joined.value, Const)
@@ -99,108 +126,59 @@ class SourceTracer:
 
     def _hooks(self, model: PortModel, occurrences: Iterable[Occurrence]) -> dict[Var, list[Hook]]:
         hooks: dict[Var, list[Hook]] = defaultdict(list)
-        for formulas, result, operands in occurrences:
-            target, values = (
-                result.value,
-                [each.value for each in operands if each.value is not None],
-            )
+        for occurrence in occurrences:
+            formulas, result, operands = occurrence
+            target, values = result.value, [each.value for each in operands if each.value]
             assert isinstance(target, Var)
-            scalars = tuple(None if is_float(each.scalar) else each.scalar for each in operands)
-            if not formulas:
-                hooks[target].append(Hook(partial(_selection, result.op, scalars), values))
-                continue
-            first = next(iter(formulas.values()))
-            indices = defaultdict(
-                lambda index=first.index: index,  # type: ignore[misc]
-                {
-                    model.caller_numbers[key]: each.index
-                    for key, each in formulas.items()
-                    if key in model.caller_numbers
-                },
-            )
-            if first.role is FormulaRole.INTEGER:
-                hook = Hook(
-                    partial(self._integer, indices, scalars, result.scalar), [target, *values]
-                )
-            elif first.role is FormulaRole.COMPARISON:
-                hook = Hook(partial(self._comparison, indices, scalars), values)
-            elif first.is_truncated or not target.type.is_float:
-                hook = Hook(partial(self._whole, indices, scalars, result.scalar), values)
+            site, formula = _Site(occurrence, model), next(iter(formulas.values()), None)
+            if formula is None:
+                hook = Hook(partial(_selection, result.op, site), values)
+            elif formula.role is FormulaRole.INTEGER:
+                hook = Hook(partial(self._integer, site), [target, *values])
+            elif formula.role is FormulaRole.COMPARISON:
+                hook = Hook(partial(self._comparison, site), values)
+            elif formula.is_truncated or not target.type.is_float:
+                hook = Hook(partial(self._whole, site), values)
             else:
-                hook = Hook(partial(self._float, indices, scalars), values)
+                hook = Hook(partial(self._float, site), values)
             hooks[target].append(hook)
         return hooks
 
-    def _evaluate(self, index: int, own: tuple[Operand, ...], *, is_int: bool = False) -> Traced:
+    def _evaluate(self, index: int, own: tuple[Float, ...], *, is_int: bool = False) -> Traced:
         value, operands = self._recorder.evaluate(index, own)
         made = Traced(self._recorder)
         self._recorder.record_formula(made, index, operands, value, is_int)
         return made
 
-    # The hooks. `indices` gives the formula for each caller.
+    # The hooks.
 
-    def _float(
-        self,
-        indices: Mapping[int, int],
-        scalars: Sequence[WordType | None],
-        caller: int,
-        *values: Value,
-    ) -> Value:
-        return self._evaluate(indices[caller], _numbers(values, scalars))
+    def _float(self, site: _Site, caller: int, *values: Value) -> Value:
+        return self._evaluate(site.formula(caller), site.numbers(values))
 
-    def _comparison(
-        self,
-        indices: Mapping[int, int],
-        scalars: Sequence[WordType | None],
-        caller: int,
-        *values: Value,
-    ) -> Value:
-        made = self._evaluate(indices[caller], _numbers(values, scalars))
+    def _comparison(self, site: _Site, caller: int, *values: Value) -> Value:
+        made = self._evaluate(site.formula(caller), site.numbers(values))
         self._recorder.guard(made, is_test=True)
         return bool(made.value)
 
-    def _whole(
-        self,
-        indices: Mapping[int, int],
-        scalars: Sequence[WordType | None],
-        result: WordType,
-        caller: int,
-        *values: Value,
-    ) -> Value:
+    def _whole(self, site: _Site, caller: int, *values: Value) -> Value:
         """A conversion to an integer, which the rest of the trace depends on."""
-        made = self._evaluate(indices[caller], _numbers(values, scalars), is_int=True)
+        made = self._evaluate(site.formula(caller), site.numbers(values), is_int=True)
         self._recorder.guard(made, is_test=False)
-        return made.value if is_float(result) else _word(int(made.value), result)
+        return site.result(made.value)
 
-    def _integer(
-        self,
-        indices: Mapping[int, int],
-        scalars: Sequence[WordType | None],
-        result: WordType,
-        caller: int,
-        usual: Value,
-        *values: Value,
-    ) -> Value:
+    def _integer(self, site: _Site, caller: int, usual: Value, *values: Value) -> Value:
         """The IR's own value stands unless the formula has changed, which is far quicker."""
-        if indices[caller] not in self._carried_out:
+        if (index := site.formula(caller)) not in self._carried_out:
             return usual
-        value = self._recorder.evaluate_integer(indices[caller], _numbers(values, scalars))
-        return float(value) if is_float(result) else _word(value, result)
+        return site.result(self._recorder.evaluate_integer(index, site.numbers(values)))
 
 
-def _word(value: int, scalar: WordType) -> int:
-    return value & (1 << bits_of(scalar)) - 1
-
-
-def _selection(op: str, scalars: Sequence[WordType | None], _caller: int, *values: Value) -> Value:
+def _selection(op: str, site: _Site, _caller: int, *values: Value) -> Value:
     """`min` and its like are one step of a trace, and so need no guard."""
-    numbers: list[Float] = [
-        each if isinstance(each, Traced) else float(each) for each in _numbers(values, scalars)
-    ]  # type: ignore[arg-type]
+    numbers = [each if isinstance(each, Traced) else float(each) for each in site.numbers(values)]
     if op == "abs":
         return primitive(Primitive.ABS, numbers[0])
     if op == "clamp":
-        return primitive(
-            Primitive.MIN, primitive(Primitive.MAX, numbers[0], numbers[1]), numbers[2]
-        )
-    return reduce(partial(primitive, _EXTREMES[op]), numbers)
+        raised = primitive(Primitive.MAX, numbers[0], numbers[1])
+        return primitive(Primitive.MIN, raised, numbers[2])
+    return primitive(_EXTREMES[op], *numbers)

@@ -144,8 +144,8 @@ class Slots:
             )
             for leaf in formula.leaves if is_arithmetic else ():
                 joined = sites.leaves[leaf].joined
-                if is_float(joined.scalar) and (slot := self._source_of(joined.term)):
-                    self.sources[leaf], slot.scalar = slot, _wider(slot, joined.scalar)
+                if is_float(joined.scalar) and (source := self._source_of(joined.term)):
+                    self.sources[leaf], source.scalar = source, _wider(source, joined.scalar)
                     read.add(joined.term.node)
         inside = {
             each.term.node for formula in floats for each in formula.subtrees.values() if each.parts

@@ -256,7 +256,8 @@ class InstructionJoin:
 
     def _is_near(self, statement: Statement | None, term: Term, attempt: _Attempt) -> bool:
         """Whether it is placed within the operation that takes the term."""
-        place, outer = self._locate(statement and statement.at), with_brackets(term.node).parent
+        place = self._locate(statement.at if statement else None)
+        outer = with_brackets(term.node).parent
         if place is None or outer is None or attempt.use is not None:
             return place is not None and place[1] == attempt.use
         return outer.start_byte <= place[1] < outer.end_byte

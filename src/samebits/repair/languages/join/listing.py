@@ -56,7 +56,7 @@ class Listing:
                 self.block_of[statement] = block
                 for target in assigned(statement):
                     self.writers[target].append(statement)
-        pending = [each for each in self.block_of if not isinstance(each, Assign)]
+        pending: list[Statement] = [each for each in self.block_of if not isinstance(each, Assign)]
         needed = set(pending)
         for statement in pending:
             for variable in (each for part in inputs(statement) for each in variables(part)):

@@ -167,7 +167,7 @@ class TypedIntegerPrinter(_Printer):
         """It takes the type of the operand beside it, if that holds it."""
         options: tuple[WordType, ...] = ("i32", "u32", "i64", "u64")
         known = TYPE_NAMES[self._language].values()
-        scalar = next(
+        scalar: WordType = next(
             (each for each in options if each in known and _fits(values, range_of(each))), "i64"
         )
         suffix = {"u32": "u", "i64": "L", "u64": "UL"}.get(scalar, "")

@@ -51,7 +51,7 @@ def _is_replaced(statement: Statement, hooks: Hooks) -> bool:
 
 def needed_statements(listing: Listing, hooks: Hooks) -> set[Statement]:
     """What only led up to a replaced value is left out, or it would be recorded too."""
-    pending = [
+    pending: list[Statement] = [
         each
         for each in listing.block_of
         if not (isinstance(each, Assign) or each in listing.subsumed)
