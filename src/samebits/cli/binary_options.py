@@ -17,6 +17,7 @@ from samebits.cli.originals import parse_value, split_commas, split_pair
 from samebits.cli.shared_options import with_parameters
 from samebits.ports.languages.options import NameWithOptions
 from samebits.support.errors import BadInput
+from samebits.support.files import read_text
 
 if TYPE_CHECKING:
     from samebits.native.function import BinaryFiles, NativeFunction
@@ -39,6 +40,8 @@ Place = Annotated[
     ),
 ]
 
+_LONGEST_HEADER = 1 << 16
+"""In bytes. The parser takes seconds for this much."""
 _NAMING_CODE = ("against", "original", "place", "port")
 """A command's parameters that may name machine code. The first that does gets the float mode."""
 
@@ -84,10 +87,11 @@ class BinaryOptions:
         files = binary_files(binary, self.processor, self.base, self.linker_map)
         from samebits.native.function import NativeFunction
 
+        text = self.signature or ""
         return NativeFunction(
             binary,
             function,
-            self.signature or "",
+            read_text(Path(text), limit=_LONGEST_HEADER) if text.endswith(".h") else text,
             x87=self.x87,
             rounding=self.rounding,
             flush_subnormals=self.flush_subnormals,

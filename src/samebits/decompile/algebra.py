@@ -47,6 +47,11 @@ def logical(op: Operator, *conditions: Expr) -> Expr:
     flat: list[Expr] = []
     for each in conditions:
         flat += each.operands if isinstance(each, Operation) and each.op is op else (each,)
+    match op, flat:
+        case Operator.OR, [Operation(Operator.FUNORDERED, a), Operation(Operator.FLG, b) as second]:
+            # x86 tests `a != b` with two jumps.
+            if a == b:
+                return Operation(Operator.FNE, a, BOOL, second.mode, second.at)
     return Operation(op, tuple(flat), BOOL)
 
 

@@ -163,17 +163,26 @@ class NativeFunction(TypedPort):
         return {name: column.item() for name, column in results.items()}
 
     def generate(self, fields: Sequence[Field], count: int, seed: int) -> Columns:
-        """Rows that aim at its branches. One on which the function itself faults is left out."""
+        """Rows that aim at its branches, and on which it gives finite results.
+
+        The search for edges finds every division by zero, where few ports are meant to agree.
+        """
         self.attempt(random_inputs(fields, _ROWS_LEARNED_FROM, seed=seed))
         observer = BatchRunner(observer_of(self.program()), self._answer_call)
         rows = seek_branches(observer, fields, count, seed)
-        stopped = self._run(rows).stopped
-        faults = {row: stop for row, stop in stopped.items() if stop.kind in _OWN_FAULTS}
-        if not faults or len(faults) == count:
+        columns, stopped = self._run(rows)
+        is_kept, reasons = np.ones(count, bool), []
+        for field, words in zip(self.outputs, columns, strict=True):
+            is_kept[: len(words)] &= np.isfinite(words.view(DTYPES[field.type]))
+        if not is_kept.all():
+            reasons.append("gives a NaN or an infinity")
+        if faults := {row: stop for row, stop in stopped.items() if stop.kind in _OWN_FAULTS}:
+            is_kept[list(faults)] = False
+            reasons.append(f"stops, such as {next(iter(faults.values())).reason}")
+        if not is_kept.any():
             return rows
-        example = next(iter(faults.values())).reason
-        self._left_out = [f"generated rows on which it stops were left out, such as {example}"]
-        return take_rows(rows, np.resize(np.delete(np.arange(count), list(faults)), count))
+        self._left_out = [f"generated rows were left out where it {each}" for each in reasons]
+        return take_rows(rows, np.resize(np.flatnonzero(is_kept), count))
 
     def run_fields(self, arguments: Columns) -> Columns:
         outputs, failures = self.attempt(arguments)

@@ -35,6 +35,17 @@ class Experience:
         return len(self.visited), sum(map(len, self.targets.values())), self.is_cautious
 
 
+def initial_state(processor: Processor, settings: FloatSettings) -> State:
+    order = processor.architecture.byte_order
+    banks = {
+        Bank.REGISTERS: Cells(order),
+        Bank.FLOATS: Cells("little"),
+        Bank.TEMPORARIES: Cells(order),
+        Bank.MEMORY: Cells(order, processor.process.memory.read),
+    }
+    return State(banks, processor.control(settings))
+
+
 @dataclass
 class Guest:
     processor: Processor
@@ -48,14 +59,7 @@ class Guest:
     _resolved: dict[int, int] = field(default_factory=dict)
 
     def initial_state(self) -> State:
-        order = self.processor.architecture.byte_order
-        banks = {
-            Bank.REGISTERS: Cells(order),
-            Bank.FLOATS: Cells("little"),
-            Bank.TEMPORARIES: Cells(order),
-            Bank.MEMORY: Cells(order, self.processor.process.memory.read),
-        }
-        return State(banks, self.processor.control(self.settings))
+        return initial_state(self.processor, self.settings)
 
     def is_end(self, position: Position) -> bool:
         return position.step == 0 and position.address in (self.frame.return_address, self.stop)

@@ -27,7 +27,7 @@ from samebits.symbolic.semantics import compute, same
 from samebits.symbolic.terms import Scalar, Term, subterms
 
 _CLOSE = 1e-4
-"""Some hundreds of roundings in binary32. A term that matters less than this reads as a rounding."""
+"""Some hundreds of roundings in binary32. A smaller missing term reads as a rounding."""
 _CLOSE_SHARE = 0.75
 """Of the rows. Where a sum cancels, rounding alone can move it by any amount."""
 _LONGEST_LOOP = 256
@@ -49,6 +49,14 @@ class Parting:
     inputs: Mapping[str, Scalar]
     """The row whose values the text gives."""
 
+    def __str__(self) -> str:
+        row = ", ".join(f"{name}={value:.9g}" for name, value in self.inputs.items())
+        return f"{self.text} That is for {row}."
+
+    def to_json(self) -> dict[str, object]:
+        inputs = {name: repr(value) for name, value in self.inputs.items()}
+        return vars(self) | {"inputs": inputs}
+
 
 class _Rows:
     """Each term's value on each row. As a proof's oracle, it lets a run follow only those rows."""
@@ -66,7 +74,9 @@ class _Rows:
                 operands = zip(*(known[each] for each in term.args), strict=True)
                 known[term] = [compute(term.op, term.sort, each, term.detail) for each in operands]
             else:
-                known[term] = [term.detail if term.is_constant else r[term.detail] for r in self.rows]
+                known[term] = [
+                    term.detail if term.is_constant else r[term.detail] for r in self.rows
+                ]
         return known[root]
 
     def possible(self, condition: Term) -> bool:
@@ -109,15 +119,17 @@ class _Run:
 
     def operands(self, term: Term) -> Sequence[Term]:
         """Of a choice, only the arm that the first row takes."""
-        return (term.args[1 if self.rows[term.args[0]][0] else 2],) if term.op == "ite" else term.args
+        return (
+            (term.args[1 if self.rows[term.args[0]][0] else 2],) if term.op == "ite" else term.args
+        )
 
     def place(self, trail: Sequence[Term]) -> str | None:
         """Of the last term, or else of the nearest that uses it."""
         for term in reversed(trail):
-            inside = subterms(term.args[:1])[::-1] if term.op == "ite" else []
-            if place := next(filter(None, map(self.places.get, [*inside, term])), None):
+            if place := self.places.get(term.args[0] if term.op == "ite" else term):
                 return place
-        return None
+        # A choice or a conversion that is nobody's line: its newest operand is the nearest.
+        return next(filter(None, map(self.places.get, subterms(trail[-1:])[::-1])), None)
 
     def path_rows(self) -> set[int]:
         """The rows that make the same choices as the first."""
@@ -168,7 +180,9 @@ class _Comparison:
 def find_parting(claim: Claim, failing: Sequence[Row]) -> Parting | None:
     """None if the models do not show the first row's difference. Raises `Unmodelled`."""
     rows = _Rows(failing)
-    ours, theirs = (_Run(side, claim.domain.variables, rows) for side in (claim.port, claim.original))
+    ours, theirs = (
+        _Run(side, claim.domain.variables, rows) for side in (claim.port, claim.original)
+    )
     if len(ours.outputs) != len(theirs.outputs):
         return None
     pairs = list(zip(ours.outputs, theirs.outputs, strict=True))
@@ -183,7 +197,9 @@ def find_parting(claim: Claim, failing: Sequence[Row]) -> Parting | None:
     trail, own = comparison.trail(theirs, expected, ours), comparison.trail(ours, got, theirs)
     original_at, port_at = theirs.place(trail), ours.place(own)
     lacks = "nothing close to that" if far else "no value with those bits"
-    text = f"{_at('The original', original_at)} {_does(trail[-1], theirs)}, and the port has {lacks}."
+    text = (
+        f"{_at('The original', original_at)} {_does(trail[-1], theirs)}, and the port has {lacks}."
+    )
     if comparison.twin(own[-1], theirs) and not comparison.are_twins(got, expected):
         text += f" The two agree up to the port's value{f' at {port_at}' if port_at else ''}."
     else:
@@ -201,7 +217,9 @@ def _does(term: Term, run: _Run) -> str:
     if term.op == "ite":
         holds = "holds" if run.rows[term.args[0]][0] else "fails"
         (arm,) = run.operands(term)
-        return f"takes {_text(arm, run, 1)} because {_text(term.args[0], run, _SHOWN_DEPTH)} {holds}"
+        return (
+            f"takes {_text(arm, run, 1)} because {_text(term.args[0], run, _SHOWN_DEPTH)} {holds}"
+        )
     if not term.args:
         return f"gives {_text(term, run, 0)}"
     kind = "f80" if term.op == "opaque" and term.detail.result is F80 else term.sort
@@ -214,11 +232,15 @@ def _text(term: Term, run: _Run, depth: int) -> str:
         return str(term.detail)
     if not term.args or (not depth and term.sort != "bool"):
         value = run.rows.numbers(term)[0]
-        return str(value) if isinstance(value, int) else format_number(float(value), "f32" if term.sort == "f32" else "f64")
+        return (
+            str(value)
+            if isinstance(value, int)
+            else format_number(float(value), "f32" if term.sort == "f32" else "f64")
+        )
     name = (term.function_name or term.op).partition(" ")[0]
     if name in ("convert", "wrap", "f80", "fconvert", "ite"):
         return _text(run.operands(term)[0], run, depth)
     parts = [_text(each, run, max(depth - 1, 0)) for each in term.args]
     if not (symbol := _SYMBOLS.get(name) or _WORD_SYMBOLS.get(name)):
         return f"{name}({', '.join(parts)})"
-    return f" {symbol} ".join(f"({each})" if " " in each and each[-1:] + each[:1] != ")f" else each for each in parts)
+    return f" {symbol} ".join(f"({each})" if " " in each else each for each in parts)

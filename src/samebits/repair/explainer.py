@@ -9,16 +9,24 @@ from samebits.captures.probe import Probe, record
 from samebits.captures.table import Columns, Samples, take_rows
 from samebits.compare.checker import check
 from samebits.compare.equality import Equality
-from samebits.compare.samples import DEFAULT_COUNT, Original, Skip, require_original, samples_for
+from samebits.compare.samples import (
+    DEFAULT_COUNT,
+    Original,
+    Skip,
+    as_probe,
+    require_original,
+    samples_for,
+)
 from samebits.compare.verdict import Verdict
 from samebits.ports.languages.source_port import SourcePort
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port, PortFailure
 from samebits.ports.python import PythonPort
 from samebits.ports.source import read_port
+from samebits.ports.typed import TypedPort
 from samebits.repair.budget import Budget, OutOfTime
 from samebits.repair.explanation import Explanation
-from samebits.repair.model.libraries import library_implementations
+from samebits.repair.model.libraries import Implementation, library_implementations
 from samebits.repair.model.platforms import ANY_PLATFORM, Platform, platform_named
 from samebits.repair.python.reloader import stop_if_loading
 from samebits.repair.python.revision import PythonRevision
@@ -40,6 +48,9 @@ _STOPPED = {
     "budget": "The budget of {seconds:g} s ran out",
     "interrupt": "The search was interrupted",
 }
+_PLATFORMS = {"amd64": "sse", "i386": "x87", "arm64": "arm64", "ppc": "powerpc"}
+_PLATFORMS |= {"mips": "mips", "mipsel": "mips"}
+"""By the processor of an original that is machine code."""
 _SURVEYED_ROWS = 3000
 """Enough to meet a branch that one row in a thousand takes."""
 _COST_OF_CONFIRMING = 8
@@ -82,19 +93,49 @@ def explain(
         port, against = replay.port, replay.samples
     else:
         against = require_original(against, log, key, skip)
-    libraries, home = library_implementations(libm), platform_named(platform)
+    processor = against.provenance().get("processor") if isinstance(against, Port) else None
+    libraries = library_implementations(libm)
+    home = platform_named(platform or _PLATFORMS.get(str(processor)))
     samples = samples_for(
         port, against, rename=rename, inputs=inputs, outputs=outputs, count=count, seed=seed
     )
     equality = Equality(ignore_zero_sign, ignore_nan_payload)
     with clock.reserving(_COST_OF_CONFIRMING):
         before = check(port, samples, **vars(equality))
+    if isinstance(against, TypedPort) and not isinstance(against, SourcePort):
+        live: Original = as_probe(against, inputs=inputs or (), outputs=outputs or ())
+    else:
+        live = against
+    oracle = _oracle(port, live, samples, rename, outputs)
+    is_recorded = not (isinstance(against, Probe | Port) or callable(against))
+    explanation = _search(
+        port, before, equality, oracle, is_recorded, exclude, libraries, clock, home
+    )
+    if isinstance(against, Probe | TypedPort) and not explanation.stopped:
+        from samebits.repair.insides import with_parting
+
+        options = rename or {}, inputs or (), outputs or ()
+        return with_parting(explanation, port, against, *options, seed)
+    return explanation
+
+
+def _search(
+    port: Port,
+    before: Verdict,
+    equality: Equality,
+    oracle: Oracle | None,
+    is_recorded: bool,
+    exclude: Sequence[str],
+    libraries: Sequence[Implementation],
+    clock: Budget,
+    home: Platform,
+) -> Explanation:
     if isinstance(port, SourcePort):
         from samebits.repair.languages.attempts import explain_source
 
         return explain_source(
             port,
-            lambda opener: search_subject(opener, before, equality, None, clock, home),
+            lambda opener: search_subject(opener, before, equality, oracle, clock, home),
             exclude,
             libraries,
             clock,
@@ -122,12 +163,11 @@ def explain(
             explanation = replace(explanation, port=port.function, revision=unchanged)
         return replace(explanation, function_name=None if source.driver else source.global_name)
 
-    explanation = attempt(before, equality, _oracle(port, against, samples, rename, outputs))
-    is_recorded = not (isinstance(against, Probe | Port) or callable(against))
+    explanation = attempt(before, equality, oracle)
     is_unexplained = explanation.status == "unexplained"
     if is_unexplained and is_recorded and (zeros := _unrecorded_zero_signs(explanation.after)):
         lenient = replace(equality, ignore_zero_sign=True)
-        again = attempt(check(port, samples, **vars(lenient)), lenient, None)
+        again = attempt(check(port, before.evidence.samples, **vars(lenient)), lenient, None)
         return replace(again, notes=(_ZERO_SIGN_ASSUMED.format(count=zeros), *again.notes))
     return explanation
 

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from samebits.compare.equality import Equality
 from samebits.compare.verdict import Verdict, finite_or_none
@@ -14,6 +14,9 @@ from samebits.repair.model.sites import Position
 from samebits.repair.revision import Revision, SourceFile
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
+
+if TYPE_CHECKING:
+    from samebits.proofs.partings import Parting
 
 Status = Literal["same", "repaired", "unexplained", "undecided"]
 ABLATION_HEADER = ("findings", "exact", "worst ULP", "worst error")
@@ -96,6 +99,8 @@ class Explanation:
     held_out: HeldOut = HeldOut()
     ambiguities: tuple[Ambiguity, ...] = ()
     residual: tuple[Trend, ...] = ()
+    parting: "Parting | None" = None
+    """Where the port first parts from an original that samebits can see inside."""
     notes: tuple[str, ...] = ()
     stopped: Stop | None = None
     """What cut the search short, if anything did."""
@@ -187,6 +192,7 @@ class Explanation:
             "held_out": asdict(self.held_out),
             "ambiguities": [asdict(each) for each in self.ambiguities],
             "residual": [asdict(each) for each in self.residual],
+            "parting": self.parting and self.parting.to_json(),
             "diff": self.diff,
             "stopped": self.stopped,
             "notes": list(self.notes),
@@ -256,6 +262,7 @@ def _describe(explanation: Explanation) -> str:
         explanation.diff.splitlines(),
         _table(ablation_rows(explanation)),
         residual and ["What is left (original minus port):", *residual],
+        [_paragraph("", f"Inside: {explanation.parting}")] if explanation.parting else [],
         [_paragraph("", line) for line in doubts(explanation)],
         [_paragraph("Note: ", note) for note in explanation.notes],
     ]

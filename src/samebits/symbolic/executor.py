@@ -250,12 +250,12 @@ class _Executor:
                 any_of(*(compare_with("eq", word, w) for w in each)) for each in block.cases
             ]
             conditions.append(negate(any_of(*conditions)))
-            if not word.is_constant:
-                # A jump may name every label of its function, and few of them can be reached.
-                conditions = [
-                    each if state.oracle.possible(build.all_of(*state.guard, each)) else FALSE
-                    for each in conditions
-                ]
+        # A jump may name every label of its function, and few of them can be reached.
+        if not value.is_constant and (block.cases is not None or self._explorer.follows_samples):
+            conditions = [
+                each if state.oracle.possible(build.all_of(*state.guard, each)) else FALSE
+                for each in conditions
+            ]
         live = [
             (at, condition)
             for at, condition in enumerate(conditions)
@@ -308,10 +308,14 @@ class _Executor:
             case Load():
                 return state.load(expr.space, operands[0], expr.type)
             case Operation():
-                return self._operation(expr, operands, state)
+                term = self._operation(expr, operands, state)
             case Intrinsic():
-                return self._intrinsic(expr, operands, state)
-        raise TypeError(f"{expr!r} is not raw IR")
+                term = self._intrinsic(expr, operands, state)
+            case _:
+                raise TypeError(f"{expr!r} is not raw IR")
+        if term.args and expr.at is not None and term not in self._explorer.places:
+            self._explorer.places[term] = self._environment.place(expr.at)
+        return term
 
     def _operation(self, node: Operation, operands: list[Term], state: PathState) -> Term:
         op, source = node.op, node.operands[0].type
@@ -323,9 +327,7 @@ class _Executor:
             return words.comparison(op, source, *operands)
         if op in (Operator.ZEXT, Operator.SEXT, Operator.TRUNC):
             return words.resized(op, source, node.type, operands[0])
-        term = floats.operate(op, source, node.type, node.mode, operands, state.leave_out)
-        self._explorer.places.setdefault(term, self._environment.place(node.at))
-        return term
+        return floats.operate(op, source, node.type, node.mode, operands, state.leave_out)
 
     def _selected(self, node: Operation, state: PathState) -> Term:
         """Only the chosen operand is evaluated, so a load in the other cannot fault."""

@@ -54,6 +54,8 @@ _DIRECTIONS = {
 _SMALLEST_NORMAL = {"f32": 2.0**-126, "f64": 2.0**-1022}
 _WIDEN = evaluator(Operator.FCONVERT, F64, F80)
 _NARROW = evaluator(Operator.FCONVERT, F80, F64)
+_NEGATE = evaluator(Operator.FNEG, F80, F80)
+_ODD = (Operator.FMUL, Operator.FDIV, Operator.FCONVERT)
 _OUTCOMES = (-1, 0, 1, None)
 """Less, equal, greater and unordered."""
 _SAFE_EXPONENT = 1000
@@ -84,7 +86,9 @@ def either(condition: Term, a: Term, b: Term, kind: Type) -> Term:
 def _extended_word(term: Term) -> Term:
     if term.sort == "int":
         return term
-    return build.make("opaque", "int", (term,), WordFunction("f80", _WIDEN, (F64,), F80))
+    return build.make(
+        "opaque", "int", (term,), WordFunction("f80", _WIDEN, (F64,), F80, is_odd=True)
+    )
 
 
 def uninterpreted(
@@ -95,6 +99,7 @@ def uninterpreted(
     result: Type,
     *,
     commutes: bool = False,
+    is_odd: bool = False,
 ) -> Term:
     """A function of words. A NaN's sign and payload are taken to matter only to another NaN's."""
     args = [
@@ -104,7 +109,7 @@ def uninterpreted(
     given = [arg or words.as_int(term) for arg, term in zip(args, operands, strict=True)]
     sort = FLOAT_SORTS[result.bits] if result in (F32, F64) else "int"
     term = build.make(
-        "opaque", sort, given, WordFunction(name, function, tuple(types), result, commutes)
+        "opaque", sort, given, WordFunction(name, function, tuple(types), result, commutes, is_odd)
     )
     return compare_with("ne", term, 0) if result is BOOL else term
 
@@ -122,6 +127,8 @@ def operate(
         return term
     if op in FLOAT_COMPARISONS:
         return _uninterpreted_comparison(op, source, _essentials(mode, source), *operands)
+    if op is Operator.FNEG:
+        return negated_extended(operands[0])
     if op is Operator.FSUB:
         negated = operate(Operator.FNEG, source, source, DEFAULT_MODE, operands[1:], leave_out)
         op, operands = Operator.FADD, (operands[0], negated)
@@ -164,7 +171,20 @@ def _uninterpreted_operation(
     name = f"{op.value} of {source.label}" + (f" ({', '.join(details)})" if details else "")
     function = evaluator(op, source, result, mode)
     types, commutes = [source] * len(operands), op in (Operator.FADD, Operator.FMUL)
-    return uninterpreted(name, function, operands, types, result, commutes=commutes)
+    is_odd = op in _ODD and mode.rounding in (Rounding.NEAREST, Rounding.ZERO)
+    return uninterpreted(name, function, operands, types, result, commutes=commutes, is_odd=is_odd)
+
+
+def negated_extended(word: Term) -> Term:
+    if word.op == "opaque" and word.detail.function is _NEGATE:
+        return word.args[0]
+    return build.make("opaque", "int", (word,), WordFunction("fneg of f80", _NEGATE, (F80,), F80))
+
+
+def is_negated_extended(word: Term) -> bool:
+    if word.is_constant:
+        return bool(word.detail & F80.sign_bit)
+    return word.op == "opaque" and word.detail.function is _NEGATE
 
 
 def _interpreted(

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from samebits.bits import f32
-from samebits.symbolic import build
+from samebits.symbolic import build, floats
 from samebits.symbolic.build import all_of, apply, choose, compare_with, constant, negate
 from samebits.symbolic.terms import FLOAT_BITS, LARGEST_SHIFT, Term, signed_width, subterms
 
@@ -39,6 +39,8 @@ def _normal(term: Term, args: list[Term]) -> Term:
         if _goes_inside(term, arg):
             arms = (_normal(term, [*args[:at], arm, *args[at + 1 :]]) for arm in arg.args[1:])
             return _choice(arg.args[0], *arms)
+    if term.op == "opaque" and floats.is_negated_extended(term):
+        return floats.negated_extended(*args)
     rebuilt = build.make(term.op, term.sort, args, term.detail)
     rules = _FLOAT_RULES if rebuilt.sort in FLOAT_BITS else _INTEGER_RULES
     rule = rules.get(rebuilt.op)
@@ -59,6 +61,8 @@ def _goes_inside(term: Term, operand: Term) -> bool:
 
 
 def _general(term: Term) -> Term:
+    if term.op == "opaque" and term.detail.is_odd:
+        return _signs_moved_out(term)
     if term.op == "convert" and term.args[0].op == "to_int":
         (value,) = term.args[0].args
         zero = constant(0, value.sort)
@@ -89,6 +93,20 @@ def _without_sign(value: Term) -> tuple[Term, bool]:
     if value.op == "neg" or (value.is_constant and value.detail < 0):
         return apply("neg", value), True
     return value, False
+
+
+def _signs_moved_out(term: Term) -> Term:
+    """As `_signed`, for an uninterpreted operation, whose operands may be the x87's words."""
+    parts = [
+        (floats.negated_extended(arg), True)
+        if arg.sort == "int" and floats.is_negated_extended(arg)
+        else _without_sign(arg)
+        for arg in term.args
+    ]
+    result = _ordered(build.make(term.op, term.sort, [arg for arg, _ in parts], term.detail))
+    if sum(is_flipped for _, is_flipped in parts) % 2 == 0:
+        return result
+    return floats.negated_extended(result) if term.sort == "int" else apply("neg", result)
 
 
 def _signed(operation: Callable[[Term, Term], Term]) -> Callable[[Term, Term], Term]:

@@ -98,6 +98,8 @@ class Explorer:
 
     oracle: Oracle
     unroll: int
+    follows_samples: bool = False
+    """The oracle answers at once, so it is asked at every test whether a side can be taken."""
     longest_loop: int = 0
     """The most rounds of any loop whose end depends on the inputs."""
     places: dict[Term, str] = field(default_factory=dict)

@@ -72,6 +72,8 @@ class WordFunction(NamedTuple):
     operands: tuple[Type, ...]
     result: Type
     commutes: bool = False
+    is_odd: bool = False
+    """Whether negating any one operand negates the result."""
 
 
 class Term:
