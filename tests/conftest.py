@@ -20,6 +20,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A test that finds something missing is skipped, with that reason."""
+    try:
+        return (yield)
+    except resources.Missing as reason:
+        pytest.skip(str(reason))
+
+
 def _or_skip(find, *arguments):
     try:
         return find(*arguments)
@@ -47,11 +56,6 @@ def openarena_maps():
 @pytest.fixture(scope="session")
 def ioq3ded():
     return _or_skip(resources.ioq3ded)
-
-
-@pytest.fixture(scope="session")
-def native_binaries():
-    return _or_skip(resources.native_binaries)
 
 
 @pytest.fixture(scope="session")
