@@ -48,7 +48,7 @@ def notes_on_prototypes(data: GameData) -> list[str]:
     if data.missing_controls:
         notes.append(
             f"no autoplace-control prototype defines {', '.join(data.missing_controls)}, which "
-            "expressions read. Its sliders are taken as 1"
+            "expressions read. Such sliders are taken as 1"
         )
     if names := [name for name, rule in data.entity_rules.items() if rule.transitions]:
         notes.append(

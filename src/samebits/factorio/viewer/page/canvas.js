@@ -8,12 +8,17 @@ const CHUNK = 32;
 const CLOSEST_GRID_LINES = 12, LONGEST_SCALE_BAR = 160, LABEL_HEIGHT = 17;
 
 const canvas = byId("map"), context = canvas.getContext("2d", { alpha: false });
+let lastInputs = [];
 
 export const colorOf = (scene, name) =>
   scene.description.legend.find((entry) => entry.names.includes(name))?.color ?? [255, 0, 255];
 
 export function drawMap(scene, camera, overlays, pointedPatch) {
   const width = Math.round(camera.width * devicePixelRatio), height = Math.round(camera.height * devicePixelRatio);
+  // Without a graphics card a redraw takes tens of milliseconds, and most frames only move the tooltip.
+  const inputs = [scene, scene?.arrivals, camera.x, camera.y, camera.zoom, width, height, `${overlays}`, pointedPatch];
+  if (inputs.every((input, at) => input === lastInputs[at])) return;
+  lastInputs = inputs;
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   context.resetTransform();
   context.fillStyle = "#161719";

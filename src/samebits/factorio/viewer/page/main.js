@@ -92,7 +92,7 @@ function requestFrame() {
 function drawFrame() {
   camera.advance();
   update();
-  const at = shown && pointer(), patch = at && patchAt(shown, at, camera.zoom);
+  const at = shown && pointer(), patch = (at && patchAt(shown, at, camera.zoom)) || null;
   drawMap(shown, camera, choices.layers, patch);
   showTooltip(shown, camera, at, patch);
   addressTimer ??= setTimeout(writeAddress, ADDRESS_MILLISECONDS);

@@ -148,7 +148,7 @@ export class Panel {
     this.#showLegend(description.legend);
     const { notes, caveats } = description;
     byId("notes").classList.toggle("warning", notes.length > 0);
-    byId("notes-title").textContent = notes.length ? `May differ from the game (${notes.length})` : "How exact is this?";
+    byId("notes-title").textContent = notes.length ? `Warnings (${notes.length})` : "How exact is this?";
     byId("note-list").replaceChildren(
       ...notes.map((note) => element("li", {}, note)),
       ...Object.entries(caveats).map(([layer, text]) => element("li", { className: "dim" }, element("b", {}, layer), `: ${text}`)),

@@ -51,6 +51,8 @@ export class Scene {
   /** The last answer about a single tile, with its `x` and `y`. */
   place = null;
   error = null;
+  /** How many pictures and blocks of patches have come. */
+  arrivals = 0;
   #open = new Set();
 
   constructor(subject) {
@@ -107,6 +109,7 @@ export class Scene {
 
   async #getPicture(scale, left, top, right, bottom) {
     const image = await this.#ask("picture", { scale, left, top, right, bottom });
+    this.arrivals++;
     return { image, scale, bounds: { left: left * scale, top: top * scale, right: right * scale, bottom: bottom * scale } };
   }
 
@@ -132,5 +135,6 @@ export class Scene {
 
   async #getPatches([column, row]) {
     this.patches.set(`${column},${row}`, await this.#ask("patches", { column, row }));
+    this.arrivals++;
   }
 }

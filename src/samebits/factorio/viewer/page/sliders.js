@@ -48,5 +48,6 @@ export function showSliders(rows, onChange) {
       ]),
     );
   }
+  byId("sliders").hidden = rows.length === 0;
   for (const [key, value] of values) setters.get(key)(value);
 }
