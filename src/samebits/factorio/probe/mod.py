@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -100,7 +99,7 @@ def _free_property(surface: Surface, expression: str) -> str:
     )
 
 
-def _surface_settings(surface: Surface) -> dict[str, Any]:
+def _surface_settings(surface: Surface) -> dict[str, object]:
     settings = {key: it for key, it in surface.settings.merged.items() if key != "tiles_removed"}
     settings["cliff_settings"] = {k: it for k, it in settings["cliff_settings"].items() if it != ""}
     names = surface.settings.property_expression_names
@@ -122,7 +121,7 @@ def _header(surface: Surface, expressions: Mapping[str, str]) -> tuple[str, str]
     return line.removesuffix(end), end
 
 
-def _info(surface: Surface) -> dict[str, Any]:
+def _info(surface: Surface) -> dict[str, object]:
     others = [name for name in surface.data.mods if name not in ("base", MOD_NAME)]
     return {
         "name": MOD_NAME,
@@ -134,7 +133,7 @@ def _info(surface: Surface) -> dict[str, Any]:
     }
 
 
-def lua_literal(value: Any) -> str:
+def lua_literal(value: object) -> str:
     if isinstance(value, Mapping):
         fields = (f"[{lua_literal(key)}] = {lua_literal(item)}" for key, item in value.items())
         return "{\n" + ",\n".join(fields) + "\n}"
