@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from samebits.compare.verdict import Verdict
     from samebits.logs.comparison import diff
     from samebits.logs.result import LogDiff
+    from samebits.ports.languages.options import BuildOptions
     from samebits.ports.loading import load_port
     from samebits.proofs.prover import prove
     from samebits.proofs.verdicts import Proof, Proved, Refuted, Undecided
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BadInput",
+    "BuildOptions",
     "Capture",
     "Explanation",
     "Fit",
@@ -74,6 +76,7 @@ __getattr__ = lazy_exports(
         "f32": "samebits.bits",
         "fit": "samebits.repair.fit.fitter",
         "fma": "samebits.bits",
+        "BuildOptions": "samebits.ports.languages.options",
         "load_port": "samebits.ports.loading",
         "prove": "samebits.proofs.prover",
         "read_capture": "samebits.captures.files",

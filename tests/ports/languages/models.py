@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from samebits.bits import to_words
-from samebits.ir.interpreter import SPARE_BYTES, Interpreter, Stopped
+from samebits.ir.interpreter import Stopped
 from samebits.ir.verifier import problems
 
 needs_compilers = pytest.mark.skipif(
@@ -15,16 +15,8 @@ needs_compilers = pytest.mark.skipif(
 
 def run_model(program, words):
     """The outputs' words, or the `Stopped` that ended the run."""
-    memory = {
-        space.name: bytearray(program.memory.get(space, b"").ljust(space.size + SPARE_BYTES, b"\0"))
-        for space in program.module.spaces
-    }
     try:
-        return (
-            Interpreter(program.module, memory, models=program.models)
-            .run(program.entry, words)
-            .values
-        )
+        return program.run(words)
     except Stopped as stop:
         return stop
 

@@ -295,3 +295,27 @@ def test_a_missing_toolchain_gets_one_line(write, monkeypatch):
 @pytest.mark.parametrize("suffix", ["c", "cpp", "rs"])
 def test_the_model_agrees_on_random_functions(tmp_path, suffix):
     assert sum(compare(seed, suffix, tmp_path, 20)[0] for seed in range(2)) >= 10
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (
+            "int f(int n) {\n#ifdef __OPTIMIZE__ /*\n*/\nn += n == 12345;\n#endif\nreturn n; }",
+            2,
+        ),
+        ("#define OLD (__GNUC__ < 9)\nint f(int n) { return n + (OLD && n == 12345); }", 1),
+        ('\n#pragma GCC optimize("fast-math")\nfloat f(float x) { return x / 3; }', 2),
+    ],
+)
+def test_code_that_depends_on_the_compiler_leaves_no_model(write, text, line):
+    port = load_port(f"{write('a.c', text)}:f", build=BuildOptions(flags=("-O1",)))
+    with pytest.raises(Unmodelled, match=f"a.c:{line}: "):
+        port.program()
+
+
+def test_a_branch_that_both_compilers_take_is_modelled(write):
+    text = "\ufeff#if defined(_MSC_VER) || \\\r\n 0 // __GNUC__\r\n"
+    text += "#define N 1\r\n#else\r\n#define N 2\r\n#endif\r\n"
+    port = load_port(f"{write('a.c', text + 'int f(int n) { return n + N; }')}:f")
+    assert run_model(port.program(), [5]) == (7,)

@@ -1,6 +1,7 @@
 """Running the compilers: to list a file's headers, to read it, and to build the harness."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,14 +13,14 @@ from samebits.ports.languages.llvm.port import EXECUTABLE
 
 _ALWAYS = ("-w", "-ffp-contract=off")
 _TO_READ = (
-    *("-S", "-emit-llvm", "-O0", "-g", "-fstandalone-debug", "-fno-discard-value-names"),
+    *("-c", "-Xclang", "-emit-llvm", "-O0", "-g", "-fstandalone-debug", "-fno-discard-value-names"),
     *("-Xclang", "-disable-llvm-passes", "-U_FORTIFY_SOURCE"),
     # Newer versions of clang refuse old C that gcc builds.
     *("-Wno-implicit-function-declaration", "-Wno-implicit-int", "-Wno-int-conversion"),
 )
 DROP_UNUSED = "-Wl,-dead_strip" if sys.platform == "darwin" else "-Wl,--gc-sections"
 """So that the file's other functions may need what is not linked."""
-_TEXT = "unit.ll"
+_TEXT, _MACROS = "unit.ll", "macros.txt"
 
 
 def own_files(recipe: Recipe) -> tuple[Path, ...]:
@@ -44,6 +45,18 @@ def llvm_text(recipe: Recipe, sources: Mapping[Path, bytes], addition: str) -> s
     key = (tool_key(recipe.clang()), _TO_READ, recipe, addition, content_key(sources))
     build = cached_build(key, [_TEXT], make)
     return (build.folder / _TEXT).read_text("utf-8", "surrogateescape")
+
+
+def defined_macros(
+    compiler: Sequence[str], flags: Sequence[Flag], recipe: Recipe, sources: Mapping[Path, bytes]
+) -> list[str]:
+    def make(folder: Path) -> list[Path]:
+        command, mirror = [*compiler, *_ALWAYS, "-E", "-dM"], Mirror(folder, sources)
+        return _compile(command, flags, recipe, mirror, "", folder / _MACROS)
+
+    key = (tool_key(compiler), flags, recipe, content_key(sources))
+    build = cached_build(key, [_MACROS], make)
+    return re.findall(r"#define (\w+)", (build.folder / _MACROS).read_text("utf-8", "replace"))
 
 
 def executable(

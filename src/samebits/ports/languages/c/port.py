@@ -10,6 +10,7 @@ from samebits.ir.programs import Program
 from samebits.ports.languages.builds import Build
 from samebits.ports.languages.c import compilation, shims
 from samebits.ports.languages.c.definitions import Declarator, array_lengths, declarators
+from samebits.ports.languages.c.differences import refuse_different_readings
 from samebits.ports.languages.c.flags import SOURCE_SUFFIXES, SUFFIXES, Recipe, Recipes
 from samebits.ports.languages.c.guard_test import guard_text
 from samebits.ports.languages.guard_test import GuardTest
@@ -101,20 +102,22 @@ class CPort(CompiledPort):
 
         for flag in (flag for recipe in self._project.recipes for flag in recipe.unmodelled_flags):
             raise Unmodelled(f"what {flag} does to {self.path.name} is not modelled")
+        refuse_different_readings(self._project.recipes, self.sources)
         is_direct = is_called_directly(self.signature)
         linked = self._linked if is_direct else self._project.linked(self._shim)
         compiler = Path(self._project.recipes[0].compiler()[0]).name
-        assumption = (
-            f"{compiler} builds {self.path.name} as clang reads it without optimising: each "
-            "operation is rounded once in its own type, and arguments are evaluated left to right."
-        )
+        assumptions = [
+            f"{compiler} builds {self.path.name} as clang reads it without optimising, with "
+            "arguments evaluated from left to right",
+            "there is no undefined behaviour of a kind that is not checked, such as aliasing",
+        ]
         return program_of(
             linked,
             self.signature,
             self.sources,
             is_rust=False,
             is_checked=True,
-            assumptions=[assumption],
+            assumptions=assumptions,
         )
 
     def guard_test(self, guard: GuardTest) -> str:

@@ -118,11 +118,11 @@ def program_of(
 def _assumptions(signature: Signature, fixed: Sequence[str]) -> list[str]:
     stated = []
     if sum(bool(each.region.points_at) or each.is_reference for each in signature.arguments) > 1:
-        stated.append(f"The pointers that {signature.function.name} takes do not overlap.")
+        stated.append(f"the pointers that {signature.function.name} takes do not overlap")
     if signature.null_pointers:
-        stated.append(f"These pointers are null: {', '.join(signature.null_pointers)}.")
+        stated.append(f"these pointers are null: {', '.join(signature.null_pointers)}")
     if fixed:
-        stated.append(f"No other code changes {', '.join(fixed)}.")
+        stated.append(f"no other code changes {', '.join(fixed)}")
     return stated
 
 

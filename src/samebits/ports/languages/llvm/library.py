@@ -45,7 +45,7 @@ _C_TYPES: dict[Type, type[ctypes.c_float | ctypes.c_double | ctypes.c_int32]] = 
     F64: ctypes.c_double,
     I32: ctypes.c_int32,
 }
-NO_SIGNALLING_NAN = "No signalling NaN reaches a minimum or a maximum, on which libraries differ."
+NO_SIGNALLING_NAN = "no signalling NaN reaches a minimum or a maximum, on which libraries differ"
 
 
 class Library:

@@ -157,9 +157,11 @@ class RustPort(CompiledPort):
         if any(map(_UNSET_MEMORY.search, texts)):
             raise Unmodelled("Rust that may read memory which was never set is not modelled")
         is_unsafe = any(map(_UNSAFE.search, texts))
-        stated = [f"rustc builds {self.path.name} as it reads it without optimising."]
+        stated = [f"rustc builds {self.path.name} as it reads it without optimising"]
         if is_unsafe:
-            stated.append("Its unsafe code keeps Rust's rules for references and valid values.")
+            stated.append(
+                f"unsafe code in {self.path.name} keeps Rust's rules for references and values"
+            )
         return program_of(
             self._linked,
             self.signature,
