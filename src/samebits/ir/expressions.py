@@ -7,6 +7,7 @@ reach them through `parts` and `with_parts`.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from samebits.bits.softfloat import DEFAULT_MODE, FloatMode
@@ -27,6 +28,13 @@ class Span(NamedTuple):
 
 Location = int | Span | None
 """Where a node came from: an instruction's address, or a span. Equality ignores it."""
+
+
+def place_text(at: Location) -> str:
+    """For a report, which holds no folder."""
+    if isinstance(at, Span):
+        return str(at._replace(file=PurePath(at.file).name))
+    return "an unknown place" if at is None else hex(at)
 
 
 class BadAddress(Enum):

@@ -11,6 +11,7 @@ from samebits.bits import DTYPES, WordType, integer_limits, is_integer_type, to_
 from samebits.bits.narrowing import narrow
 from samebits.captures.probe import Field
 from samebits.captures.table import Columns, iterate_rows
+from samebits.ir.expressions import place_text
 from samebits.ir.interpreter import Stopped
 from samebits.ir.programs import Program
 from samebits.ir.statements import FaultKind
@@ -82,9 +83,8 @@ class TypedSide(Side):
                 self._program.run(arguments)
             except Stopped as stop:
                 if stop.kind is FaultKind.UNDEFINED:
-                    return [
-                        f"Here {self.name} has undefined behaviour at {stop.at}: {stop.reason}."
-                    ]
+                    place = place_text(stop.at)
+                    return [f"Here {self.name} has undefined behaviour at {place}: {stop.reason}."]
         return []
 
     def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> SideModel:

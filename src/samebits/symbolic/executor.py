@@ -25,6 +25,7 @@ from samebits.ir.expressions import (
     Location,
     Operation,
     Var,
+    place_text,
 )
 from samebits.ir.modules import Function, Module
 from samebits.ir.operators import INTEGER_ARITHMETIC, INTEGER_COMPARISONS, Operator
@@ -65,7 +66,7 @@ class Environment:
     """
     failures: frozenset[FaultKind] = frozenset({FaultKind.DIVIDE})
     """The faults that are the original's behaviour. Reaching any other leaves a proof undecided."""
-    place: Callable[[Location], str] = lambda at: hex(at) if isinstance(at, int) else str(at)
+    place: Callable[[Location], str] = place_text
     most_statements: int = MOST_STATEMENTS
 
 
