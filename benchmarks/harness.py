@@ -6,9 +6,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
+
+from tests.resources import Missing
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,8 @@ def scaling(work: Callable[[int], object], repeats: int = 9) -> Scaling:
 
 def perlin_seconds() -> float:
     """The time of one 2D Perlin sample in pyfastnoiselite: the unit of most targets."""
+    if not find_spec("pyfastnoiselite"):
+        raise Missing("pyfastnoiselite, which is the unit of time, needs Python 3.13 or earlier")
     from pyfastnoiselite.pyfastnoiselite import FastNoiseLite, NoiseType
 
     noise = FastNoiseLite(1)

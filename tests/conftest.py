@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,42 +21,58 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+collect_ignore = [] if find_spec("pypcode") else ["native"]
+
+
+def pytest_addoption(parser):
+    help_text = "Fail a test that skips, unless it is for want of game files or reference data."
+    parser.addoption("--strict-skips", action="store_true", help=help_text)
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
-    """A test that finds something missing is skipped, with that reason."""
-    try:
-        return (yield)
-    except resources.Missing as reason:
-        pytest.skip(str(reason))
+def pytest_runtest_makereport(item, call):
+    """A test or fixture that raises `Missing` is skipped, with that reason."""
+    report, error = (yield), call.excinfo and call.excinfo.value
+    if isinstance(error, resources.Missing):
+        report.outcome = "skipped"
+        report.longrepr = str(item.path), item.location[1] + 1, f"Skipped: {error}"
+    if not isinstance(error, resources.NotDistributed):
+        _refuse_skip(item.config, report)
+    return report
 
 
-def _or_skip(find, *arguments):
-    try:
-        return find(*arguments)
-    except resources.Missing as reason:
-        pytest.skip(str(reason))
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    _refuse_skip(collector.config, report)
+    return report
+
+
+def _refuse_skip(config, report):
+    if report.skipped and config.getoption("--strict-skips"):
+        report.outcome, report.longrepr = "failed", f"It may not be skipped: {report.longrepr}"
 
 
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference captures and puzzles."""
-    return _or_skip(resources.shared)
+    return resources.shared()
 
 
 @pytest.fixture(scope="session")
 def game_file():
     """`game_file("urt434-qagame")` is the path of that real QVM."""
-    return lambda name: _or_skip(resources.game_file, name)
+    return resources.game_file
 
 
 @pytest.fixture(scope="session")
 def openarena_maps():
-    return _or_skip(resources.openarena_maps)
+    return resources.openarena_maps()
 
 
 @pytest.fixture(scope="session")
 def ioq3ded():
-    return _or_skip(resources.ioq3ded)
+    return resources.ioq3ded()
 
 
 @pytest.fixture(scope="session")

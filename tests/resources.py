@@ -20,10 +20,14 @@ class Missing(Exception):
     """The reason to skip."""
 
 
+class NotDistributed(Missing):
+    """Game files, or the reference data made from them. Only their want may skip a test in CI."""
+
+
 def shared():
     folder = REPOSITORY.parent / "shared"
     if not (folder / "captures").is_dir():
-        raise Missing("the reference data is not in ../shared")
+        raise NotDistributed("the reference data is not in ../shared")
     return folder
 
 
@@ -35,10 +39,10 @@ def _qvms_by_hash(folder):
 def game_file(name):
     folder = os.environ.get("SAMEBITS_GAME_FILES")
     if not folder:
-        raise Missing("SAMEBITS_GAME_FILES is not set")
+        raise NotDistributed("SAMEBITS_GAME_FILES is not set")
     if path := _qvms_by_hash(folder).get(GAME_FILE_HASHES[name]):
         return path
-    raise Missing(f"no .qvm file under SAMEBITS_GAME_FILES has the sha256 of {name}")
+    raise NotDistributed(f"no .qvm file under SAMEBITS_GAME_FILES has the sha256 of {name}")
 
 
 def openarena_maps():
@@ -55,7 +59,7 @@ def map_source(name):
     folder = os.environ.get("SAMEBITS_GAME_FILES")
     if path := folder and next(Path(folder).rglob("de4th_run1.pk3"), None):
         return path
-    raise Missing("de4th_run1.pk3 is not under SAMEBITS_GAME_FILES")
+    raise NotDistributed("de4th_run1.pk3 is not under SAMEBITS_GAME_FILES")
 
 
 def ioq3ded():
@@ -68,5 +72,5 @@ def native_binaries():
     """The folder into which `shared/tools/debian-binaries` unpacked Debian's packages."""
     folder = os.environ.get("SAMEBITS_NATIVE_BINARIES")
     if not folder or not Path(folder, "cross").is_dir():
-        raise Missing("SAMEBITS_NATIVE_BINARIES does not name the reference data's binaries")
+        raise NotDistributed("SAMEBITS_NATIVE_BINARIES does not name the reference data's binaries")
     return Path(folder)

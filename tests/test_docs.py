@@ -2,7 +2,8 @@
 
 A `console` block holds commands after `$ `, each followed by its output, where a line `...` stands
 for any lines. A `python` block must run. A comment on the line before a block can say
-`needs: game, shared, maps, gcc, rustc, node` or `not run`.
+`needs: game, shared, maps, gcc, rustc, node` or `not run`. A command must exit with status 0,
+unless it ends in a comment such as `# exits 1`.
 """
 
 import os
@@ -46,17 +47,17 @@ def provide(needs):
 
 
 def run_command(command, cli):
-    """Standard output, and what a terminal shows. Plain samebits commands stay in this process."""
+    """The status, output and errors. Plain samebits commands stay in this process."""
     command = command.replace("\\\n", " ").removeprefix("uv run ")
     unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", command)
     if command.startswith("samebits ") and not re.search(r"[|<>;&$*#]", unquoted):
         outcome = cli(*shlex.split(command)[1:])
-        return outcome.out, outcome.err
+        return outcome.status, outcome.out, outcome.err
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = subprocess.run(
         command, shell=True, capture_output=True, text=True, env=os.environ | {"PATH": path}
     )
-    return done.stdout, done.stderr
+    return done.returncode, done.stdout, done.stderr
 
 
 def matches(shown, printed):
@@ -72,11 +73,13 @@ def run_console(body, cli):
     for command, shown in re.findall(
         r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", body, re.MULTILINE
     ):
-        out, err = run_command(command, cli)
+        command, _, expected = command.partition("# exits ")
+        status, out, err = run_command(command.strip(), cli)
         err = re.sub(r"^Compiling .*\n", "", err, flags=re.MULTILINE)
         problem = f"$ {command}\nprinted:\n{out}{err}\nbut the page shows:\n{shown}"
         assert any(matches(shown, printed) for printed in (out, out + err, err + out)), problem
         assert "Traceback" not in err and ("error:" not in err or "error:" in shown), problem
+        assert status == int(expected or 0), f"$ {command}\nexits {status}"
 
 
 @pytest.mark.parametrize(
@@ -92,14 +95,14 @@ def test_the_examples_print_what_the_page_shows(page, tmp_path, monkeypatch, cli
         try:
             provide(needs)
         except resources.Missing as reason:
-            skipped.append(str(reason))
+            skipped.append(reason)
             continue
         if language == "python":
             exec(compile(body, page.name, "exec"), namespace)
         else:
             run_console(body, cli)
     if skipped:
-        pytest.skip(f"{len(skipped)} of the page's examples were not run: {skipped[0]}")
+        raise min(skipped, key=lambda reason: isinstance(reason, resources.NotDistributed))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,6 +8,7 @@ import pytest
 
 from samebits import factorio
 from tests.factorio.captured import capture_path, later, records
+from tests.resources import NotDistributed
 
 VALUES = {"primitive": 26_972, "nauvis": 29_430, "vulcanus": 68_108, "fulgora": 5_757}
 
@@ -86,7 +87,7 @@ def test_the_values_of_2_0_77_are_exact_on_the_bundled_data_but_for_ore(shared):
 
 def test_every_value_of_2_0_77_is_exact_on_its_own_data(shared):
     if not (folder := os.environ.get("SAMEBITS_FACTORIO_2_0")):
-        pytest.skip("SAMEBITS_FACTORIO_2_0 does not name the 2.0.77 tag of wube/factorio-data")
+        raise NotDistributed("SAMEBITS_FACTORIO_2_0 does not name wube/factorio-data 2.0.77")
     captured = later(shared, "nauvis-2.0.77-values")
     surface = factorio.open_surface(seed=captured["seed"], data=factorio.load_data(folder))
     assert set(wrong_values(surface, captured, captured["values"]).values()) == {0}

@@ -24,7 +24,7 @@ class Case(NamedTuple):
         entry, folder = self.entry, resources.native_binaries()
         binary, options = folder / entry["binary"], entry["options"]
         if sha256(binary.read_bytes()).hexdigest() != entry["sha256"]:
-            raise resources.Missing(f"Debian has rebuilt the reference data's {binary.name}")
+            raise resources.NotDistributed(f"Debian has rebuilt the reference data's {binary.name}")
         value_of = dict(pairwise(options))
         return NativeFunction(
             binary,

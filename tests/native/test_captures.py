@@ -1,10 +1,12 @@
 """Real machine code, as Debian builds it, against what real processors returned."""
 
+import numpy as np
 import pytest
 
-from samebits import check
+from samebits import check, read_capture
+from samebits.bits.instructions import MODELS
 from tests.native import captured
-from tests.resources import Missing
+from tests.resources import Missing, NotDistributed
 
 try:
     CASES = captured.cases()
@@ -24,7 +26,7 @@ _LIFTED = [
 
 def _case(name):
     if name not in CASES:
-        raise Missing("the reference data is not in ../shared")
+        raise NotDistributed("the reference data is not in ../shared")
     return CASES[name]
 
 
@@ -41,3 +43,12 @@ def test_lifted_code_matches_its_capture(name, language, tmp_path):
     assert verdict.exact == verdict.total == 150
     if language == "python" and "ClipVelocity" in name:
         assert len(next(tmp_path.glob("*.py")).read_text().splitlines()) <= 30
+
+
+def test_our_rsqrtss_is_that_of_a_real_intel_processor(shared):
+    x, y, result = read_capture(shared / "puzzles/facing/capture.csv.gz").columns.values()
+    square = x * x + y * y
+    words = [MODELS["rsqrtss"].compute(word) for word in square.view(np.uint32).tolist()]
+    estimate = np.array(words, np.uint32).view(np.float32)
+    refined = estimate * (1.5 - 0.5 * square * estimate * estimate)
+    assert (x * refined).tobytes() == result.tobytes()

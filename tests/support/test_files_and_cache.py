@@ -79,3 +79,18 @@ def test_two_processes_share_a_kernel_cache_and_survive_its_damage(tmp_path):
     entry.write_bytes(entry.read_bytes()[:500])
     printed, notes = start().communicate()
     assert printed == "42\n" and "Compiling" in notes
+
+
+def test_the_cache_drops_what_was_used_longest_ago_and_nothing_else(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("SAMEBITS_CACHE", str(tmp_path))
+    monkeypatch.setenv("SAMEBITS_CACHE_LIMIT", "1")
+    for key in "ab":
+        cache.store("shelf", key, bytes(400_000))
+    for age, entry in enumerate(sorted(cache.entries())):
+        os.utime(entry.path, (age, age))
+    (own := tmp_path / "shelf" / "notes.txt").write_text("mine")
+    cache.load("shelf", "a")
+    cache.store("shelf", "c", bytes(400_000))
+    assert [key for key in "abc" if cache.load("shelf", key)] == ["a", "c"]
+    assert cli("cache", "--clear", "--json").json["bytes"] == 0
+    assert list(own.parent.iterdir()) == [own]

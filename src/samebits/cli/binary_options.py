@@ -109,7 +109,10 @@ def binary_files(
     binary: str, processor: str | None, base: str | None, linker_map: Path | None
 ) -> "BinaryFiles":
     if not (find_spec("pypcode") and find_spec("lief")):
-        raise BadInput("machine code needs the `native` extra", "Install samebits[native].")
+        raise BadInput(
+            "machine code needs the `native` extra",
+            "Install samebits with [native] after its path.",
+        )
     from samebits.native.function import BinaryFiles
 
     address = None if base is None else parse_value(base)

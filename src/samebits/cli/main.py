@@ -17,12 +17,14 @@ import typer
 
 from samebits.cli.binary_options import with_binary_options
 from samebits.cli.build_options import with_build_options
+from samebits.cli.help_groups import GroupedCommands
 from samebits.cli.output import Exit
 from samebits.cli.overwrites import guarded
 from samebits.ports.watchdog import DEFAULT_TIMEOUT, watchdog
 from samebits.support.errors import BadInput
 from samebits.support.terminal import note
 
+_TOP = "samebits.cli.commands"
 _NAMES_PYTHON = re.compile(r".+:[^\W\d][\w.]*")
 """An argument that may be FILE.py:FUNCTION or MODULE:FUNCTION."""
 
@@ -31,6 +33,7 @@ def _group(package_name: str, words: Sequence[str] | None) -> typer.Typer:
     """`words` are the arguments that follow its name, or None for a group that is only listed."""
     package = import_module(package_name)
     app = typer.Typer(
+        cls=GroupedCommands if package_name == _TOP else None,
         help=package.__doc__,
         no_args_is_help=True,
         add_completion=False,
@@ -64,7 +67,7 @@ def run(arguments: Sequence[str]) -> int:
             print(f"samebits {version('samebits')}")
             return Exit.SAME
         words = [argument for argument in arguments if argument != "--"]
-        _group("samebits.cli.commands", words)(list(arguments), prog_name="samebits")
+        _group(_TOP, words)(list(arguments), prog_name="samebits")
     except SystemExit as stop:
         return int(stop.code or 0)
     except BadInput as error:

@@ -60,10 +60,20 @@ C_COMPILER = Tool(("cc", "gcc", "clang"), "Install gcc or clang, or name a compi
 CPP_COMPILER = Tool(
     ("c++", "g++", "clang++"), "Install g++ or clang, or name a compiler in CXX.", "CXX"
 )
-CLANG = Tool(("clang",), "Install clang, or run: pip install 'samebits[zig]'", "CLANG")
+CLANG = Tool(("clang",), "Install clang, or samebits with [zig] after its path.", "CLANG")
 CARGO = Tool(("cargo",), "Install Rust with rustup, or your system's cargo package.")
 RUST_COMPILER = Tool(("rustc",), "Install Rust with rustup, or your system's rustc package.")
 NODE = Tool(("node",), "Install Node.js, which most systems package as nodejs.")
+_GET_A_JDK = "Install a JDK, such as the package default-jdk or Eclipse Temurin."
+_GET_DOTNET = "Install the .NET SDK, or Mono with its compiler, which is the package mono-mcs."
+JAVAC, JAVA = Tool(("javac",), _GET_A_JDK), Tool(("java",), _GET_A_JDK)
+MCS, MONO = Tool(("mcs",), _GET_DOTNET), Tool(("mono",), _GET_DOTNET)
+DOTNET = Tool(("dotnet",), _GET_DOTNET)
+LUA = Tool(
+    ("lua", "lua5.4", "lua5.3", "luajit", "lua5.2", "lua5.1"),
+    "Install Lua, or name an interpreter in LUA.",
+    "LUA",
+)
 
 
 def run_program(

@@ -1,9 +1,8 @@
 from contextlib import suppress
 from functools import cache
+from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from samebits.decompile import algebra
 from samebits.decompile.control import jumps
@@ -86,12 +85,8 @@ def test_a_fault_in_the_lifter_would_be_seen(monkeypatch, plant):
     assert any(disagreements(*sample(seed), "python") for seed in range(4))
 
 
-@settings(max_examples=60)
-@given(st.lists(st.tuples(st.integers(32, 800), st.integers(0, 60)), min_size=1, max_size=6))
-def test_damaged_code_gives_source_or_a_clear_error(changes):
-    content = bytearray(load_image(SHAPES / "shapes.qasm").content)
-    for position, byte in changes:
-        content[position] = byte
+def _lifted_functions(content):
+    lifted = 0
     with suppress(BadInput):
         image = parse_image(bytes(content), "damaged")
         for entry in image.entries:
@@ -99,3 +94,16 @@ def test_damaged_code_gives_source_or_a_clear_error(changes):
                 unit = lift_unit(image, [entry], Names())
                 python, *_ = [source_of(unit, each) for each in LANGUAGES]
                 compile(python, "lifted", "exec")
+                lifted += 1
+    return lifted
+
+
+def test_damaged_code_gives_source_or_a_clear_error():
+    whole, random, counts = load_image(SHAPES / "shapes.qasm").content, Random(0), []
+    for _ in range(60):
+        content = bytearray(whole)
+        for _ in range(random.randint(1, 3)):
+            content[random.randint(32, 800)] = random.randint(0, 60)
+        counts.append(_lifted_functions(content))
+    assert sum(map(bool, counts)) >= 10
+    assert min(counts) < _lifted_functions(whole)

@@ -1,10 +1,9 @@
-import pytest
-
 from samebits.qvm import assemble
 from samebits.qvm.reading.matching import Matching
 from samebits.qvm.reading.naming import names_for
 from samebits.qvm.reading.program import open_program
 from tests import resources
+from tests.resources import NotDistributed
 
 EXAMPLE = resources.REPOSITORY / "examples/qvm/example.qasm"
 NAMES = resources.REPOSITORY / "examples/qvm/porting/names.toml"
@@ -45,7 +44,7 @@ def test_the_names_that_were_given_are_not_overwritten(cli, tmp_path):
 
 def with_its_map(path):
     if not path.with_suffix(".map").exists():
-        pytest.skip(f"there is no .map file beside {path.name}")
+        raise NotDistributed(f"there is no .map file beside {path.name}")
     return open_program(path, names=[path.with_suffix(".map")])
 
 

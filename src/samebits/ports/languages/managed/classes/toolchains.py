@@ -8,18 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
-from samebits.codegen.toolchains import Tool
+from samebits.codegen.toolchains import DOTNET, JAVA, JAVAC, MCS, MONO
 from samebits.ports.languages.builds import Build, cached_build, run_compiler, tool_key
 from samebits.ports.languages.managed.classes.declarations import Runtime
 from samebits.ports.languages.managed.runtime_math import RuntimeMath
 from samebits.ports.languages.options import BuildOptions
 from samebits.support.errors import BadInput
 
-_GET_A_JDK = "Install a JDK, such as the package default-jdk or Eclipse Temurin."
-_GET_DOTNET = "Install the .NET SDK, or Mono with its compiler, which is the package mono-mcs."
-JAVAC, JAVA = Tool(("javac",), _GET_A_JDK), Tool(("java",), _GET_A_JDK)
-MCS, MONO = Tool(("mcs",), _GET_DOTNET), Tool(("mono",), _GET_DOTNET)
-DOTNET = Tool(("dotnet",), _GET_DOTNET)
 _QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
 """A JVM that runs for a second gains nothing from its optimizing compiler."""
 _BOM = b"\xef\xbb\xbf"
@@ -165,7 +160,9 @@ class DotnetToolchain(MonoToolchain):
         ).decode()
         found = re.findall(r"^(?:Microsoft\.NETCore\.App )?(\d\S*) \[(.*)\]", lines, re.MULTILINE)
         if not found:
-            raise BadInput("a C# port needs the .NET SDK, which is not installed", _GET_DOTNET)
+            raise BadInput(
+                "a C# port needs the .NET SDK, which is not installed", DOTNET.how_to_install
+            )
         return Path(found[-1][1], found[-1][0])
 
     def compiler(self) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from samebits.bits import WordType
 from samebits.captures.table import Columns
-from samebits.codegen.toolchains import Tool
+from samebits.codegen.toolchains import LUA
 from samebits.ports.languages.builds import Build
 from samebits.ports.languages.harness import HarnessPort
 from samebits.ports.languages.managed.port import ask_harness, read_source
@@ -24,11 +24,6 @@ from samebits.ports.languages.options import BuildOptions
 from samebits.ports.languages.shapes import Number, Shape, match_outputs
 from samebits.support.errors import BadInput
 
-LUA = Tool(
-    ("lua", "lua5.4", "lua5.3", "luajit", "lua5.2", "lua5.1"),
-    "Install Lua, or name an interpreter in LUA.",
-    "LUA",
-)
 _HARNESS = Path(__file__).with_name("harness.lua")
 
 
