@@ -12,5 +12,6 @@
 | 7 | `names`, `control.scopes` | names and declares the variables |
 
 `pipeline` runs the stages. What depends on a compiler, a calling convention or a user's names comes
-through the `Platform` of `platform`, and `modules` is a platform that assumes nothing.
+through the `Platform` of `platform`, and `modules` is a platform that assumes nothing. `objects`
+goes on from there, to code that has real structures and no memory.
 """

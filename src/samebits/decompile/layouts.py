@@ -55,7 +55,9 @@ class ArrayOf:
         return self.element.size * self.count
 
     def __str__(self) -> str:
-        return "vec3" if self == VEC3 else f"{self.element}[{self.count}]"
+        """As in C, the outermost count comes first."""
+        item, bracket, inner = str(self.element).partition("[")
+        return "vec3" if self == VEC3 else f"{item}[{self.count}]{bracket}{inner}"
 
 
 @dataclass(frozen=True)

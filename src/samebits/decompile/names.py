@@ -163,7 +163,9 @@ def _hints(definition: Definition) -> dict[Expr, str]:
     hints: dict[Expr, str] = {}
     for statement in descend(definition.body):
         match statement:
-            case Assignment(Variable() as target, value) if target not in variables_in(value):
+            case Assignment(Variable(in_frame=False) as target, value) if (
+                target not in variables_in(value)
+            ):
                 sources[target].add(_describe(value))
         hints = dict(_destinations(statement)) | hints
     for variable, (name, *others) in sources.items():

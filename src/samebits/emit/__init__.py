@@ -5,6 +5,7 @@
 | `source_file` | what is printed: definitions, their memory, and any runtime of the caller's |
 | `printer`, `braces` | what all the languages share, and what those with braces do |
 | `c`, `rust`, `python`, `typescript` | one printer for each language |
+| `projects`, `c_projects`, `rust_projects` | their additions for modules with real structures |
 | `lowering` | the operators that languages lack, written once in terms of those that they have |
 | `float_units` | the x87 and other float modes, as calls of a software unit |
 | `runtime`, `runtimes/` | the memory and helpers of each language, copied in only where used |

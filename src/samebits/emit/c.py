@@ -156,6 +156,9 @@ class CPrinter(CFamilyPrinter):
         is_private = routine.linkage is Linkage.PRIVATE
         return routine.name if is_private else self.file.c_prefix + routine.name
 
+    def _storage(self, routine: Routine) -> str:
+        return "static " if routine.linkage is Linkage.PRIVATE else ""
+
     def _type(self, variable: Variable) -> str:
         return ("u" if variable.is_unsigned else "") + self.type_name(variable.type)
 
@@ -185,7 +188,7 @@ class CPrinter(CFamilyPrinter):
         self._outputs = [taken.claim(f"out_{each.name}") for each in several]
         parameters += map("{} *{}".format, map(self._type, several), self._outputs)
         result = self._type(routine.result) if routine.result else "void"
-        storage = "static " if routine.linkage is Linkage.PRIVATE else ""
+        storage = self._storage(routine)
         head = f"{storage}{result} {self._name(routine)}({', '.join(parameters) or 'void'})"
         self._signatures[routine] = head
         return self.block(head, (*views, *definition.body))

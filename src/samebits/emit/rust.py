@@ -19,6 +19,7 @@ from samebits.decompile.statements import (
     Assignment,
     CountedLoop,
     Definition,
+    If,
     Loop,
     Switch,
     Unpacking,
@@ -210,7 +211,14 @@ class RustPrinter(BracePrinter):
     def switch(self, switch: Switch) -> list[str]:
         lines: list[str] = []
         for values, arm in zip((*switch.cases, ()), switch.arms, strict=True):
-            head = f"{' | '.join(map(str, values)) or '_'} =>"
+            pattern = _pattern(values)
+            if (
+                len(arm) == 1
+                and isinstance(arm[0], If)
+                and not (arm[0].otherwise or switch.arms[-1])
+            ):
+                pattern, arm = f"{pattern} if {self.text(arm[0].value)}", arm[0].then
+            head = f"{pattern} =>"
             match arm:
                 case []:
                     lines.append(f"{head} {{}}")
@@ -230,7 +238,7 @@ class RustPrinter(BracePrinter):
     def counting(self, loop: CountedLoop) -> str:
         start, stop, kind = loop.start, loop.stop, loop.counter.type
         # Rust takes an integer for an i32 if nothing says otherwise, but will call no method on it.
-        is_default = kind is I32 and self.file.wraps_by_flag and loop.stride > 0
+        is_default = kind is I32 and loop.stride > 0 and self._infers_counter(loop)
         first = (self.code(start) if is_default else self._stated(start)).at(Level.UNARY)
         last = self.code(stop).at(Level.UNARY)
         steps = f".step_by({abs(loop.stride)})" if abs(loop.stride) > 1 else ""
@@ -241,6 +249,9 @@ class RustPrinter(BracePrinter):
         else:
             span = f"({last}..{first}).rev(){steps}.map(|below| below + 1)"
         return f"for {loop.counter.name} in {span}"
+
+    def _infers_counter(self, loop: CountedLoop) -> bool:
+        return self.file.wraps_by_flag
 
     def index(self, index: Expr) -> str:
         return str(index.word) if isinstance(index, Const) else self._cast(index, "usize").text
@@ -346,6 +357,11 @@ class RustPrinter(BracePrinter):
 
 def _as(code: Code, name: str, *, is_chained: bool) -> Code:
     return Code(f"{code.text if is_chained else code.at(Level.UNARY)} as {name}", Level.BITS)
+
+
+def _pattern(values: tuple[int, ...]) -> str:
+    is_range = len(values) > 2 and values == tuple(range(values[0], values[0] + len(values)))
+    return f"{values[0]}..={values[-1]}" if is_range else " | ".join(map(str, values)) or "_"
 
 
 def _borrow(array: ArrayVariable) -> str:

@@ -26,12 +26,15 @@ class StructTable:
         return self._names[struct]
 
     def member_name(self, place: MemberOf) -> str:
-        names, member = self.members[place.struct], place.member
+        return self.name_in(place.struct, place.member)
+
+    def name_in(self, struct: Struct, member: Member) -> str:
+        names = self.members[struct]
         if member not in names:
             # C's macros start with a capital, and Rust's setters with set_.
             wanted = re.sub("^[^a-z]+", lambda start: start[0].lower(), member.name)
             wanted = re.sub("^[^a-z0-9]*(?=set[^a-zA-Z0-9])", "m_", wanted)
-            names[member] = self._taken[place.struct].claim(wanted)
+            names[member] = self._taken[struct].claim(wanted)
             if isinstance(inner := struct_behind(member.type) or viewed_as(member.type), Struct):
                 self.name(inner)
         return names[member]

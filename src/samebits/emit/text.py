@@ -80,8 +80,9 @@ def comment_text(text: str) -> str:
     return "".join(c if c.isprintable() and c not in "«»" else "?" for c in text).rstrip("\\ /?")
 
 
-def comment_lines(opener: str, text: str) -> list[str]:
-    lines = textwrap.wrap(" ".join(text.split()), WIDTH - len(opener) - 1)
+def comment_lines(opener: str, text: str, depth: int = 0) -> list[str]:
+    """They leave room to be indented by `depth` levels."""
+    lines = textwrap.wrap(" ".join(text.split()), WIDTH - len(depth * INDENT + opener) - 1)
     return [f"{opener} {comment_text(line)}" for line in lines]
 
 

@@ -26,7 +26,7 @@ from samebits.decompile.expressions import (
     word_type,
     words,
 )
-from samebits.decompile.layouts import CELLS, FLOAT, FLOATS, VEC3, Struct, cell_of
+from samebits.decompile.layouts import CELLS, FLOAT, FLOATS, VEC3, Member, Struct, cell_of
 from samebits.decompile.platform import Platform
 from samebits.decompile.statements import Assignment, Evaluation, Simple, map_inputs
 from samebits.decompile.types.floats import FloatInference, looks_like_float, looks_like_integer
@@ -52,6 +52,22 @@ def give_types(statements: list[Simple], routine: Routine, platform: Platform) -
     rewriter = _Rewriter(places, platform, floats)
     for statement in statements:
         rewriter.rewrite(statement, routine)
+
+
+def by_name(member: Member, value: Const, platform: Platform, *, is_mask: bool = False) -> Expr:
+    """The constant in terms of the member's named values, if they make it up."""
+    named = {bits & value.type.mask: name for name, bits in member.values}
+    is_inverted = member.is_flags and value.signed < 0 and value.word not in named
+    word = ~value.signed if is_inverted else value.word
+    parts = [word] if word in named else [bits for bits in named if bits & word == bits > 0]
+    is_spelled = member.is_flags or (word in named and not is_mask)
+    if not (is_spelled and parts and reduce(or_, parts) == word):
+        return value
+    names = [platform.name_constant(named[w], Const(w, value.type)) for w in parts]
+    joined: Expr = names[0]
+    for name in names[1:]:
+        joined = operation(Operator.OR, joined, name)
+    return operation(Operator.NOT, joined) if is_inverted else joined
 
 
 class _Rewriter:
@@ -96,22 +112,10 @@ class _Rewriter:
     def _by_name(self, holder: Expr, value: Expr, op: Operator | None) -> Expr:
         """A constant that is stored in a member, or meets it in `op`, by that member's names."""
         match holder, value:
-            case Access(MemberOf(member=member)), Const() if member.values:
-                named = {bits & value.type.mask: name for name, bits in member.values}
-            case _:
-                return value
-        is_mask = op in (Operator.AND, Operator.OR, Operator.XOR)
-        is_inverted = member.is_flags and value.signed < 0 and value.word not in named
-        word = ~value.signed if is_inverted else value.word
-        parts = [word] if word in named else [bits for bits in named if bits & word == bits > 0]
-        is_spelled = member.is_flags or (word in named and not is_mask)
-        if not (is_spelled and parts and reduce(or_, parts) == word):
-            return value
-        names = [self._platform.name_constant(named[w], Const(w, value.type)) for w in parts]
-        joined: Expr = names[0]
-        for name in names[1:]:
-            joined = operation(Operator.OR, joined, name)
-        return operation(Operator.NOT, joined) if is_inverted else joined
+            case Access(MemberOf(member=member)), Const():
+                is_mask = op in (Operator.AND, Operator.OR, Operator.XOR)
+                return by_name(member, value, self._platform, is_mask=is_mask)
+        return value
 
     def _scalar(self, access: Access, is_integer: bool) -> Part | None:
         """That a pointer leads to floats is only a guess, which an integer there refutes."""

@@ -15,7 +15,7 @@ from samebits.decompile.expressions import (
     Variable,
     declared_variable,
 )
-from samebits.decompile.layouts import CELLS, Member, Pointer, Scalar
+from samebits.decompile.layouts import CELLS, VEC3, ArrayOf, Member, Pointer, Scalar, Struct
 from samebits.decompile.platform import FrameLayout, FrameObject, Platform
 from samebits.decompile.statements import (
     Assignment,
@@ -48,7 +48,10 @@ class FrameSlots:
 
     def promote(self, blocks: list[FlowBlock], platform: Platform) -> None:
         """Replace the accesses of every slot that can be a variable."""
-        frame, taken = self._frame, _addresses_taken(blocks)
+        frame = self._frame
+        # An array or structure that a person declared stays whole, though nothing points to it.
+        whole = {at for at, each in frame.locals.items() if isinstance(each.type, ArrayOf | Struct)}
+        taken = {*_addresses_taken(blocks), *whole}
         # Outgoing arguments go first, since folding them brings each address to the call that takes
         # it. Folding more would blur the habits by which the other slots are judged.
         first_local = min(frame.size, frame.outgoing_end, *taken) if taken else frame.size
@@ -69,7 +72,7 @@ class FrameSlots:
             webs = find_webs(blocks, lambda offset: first_local <= offset < frame.size)
             irregular |= _irregular_offsets(webs)
             reaches = _addresses_taken(blocks)
-            objects = self._declared_objects(reaches, webs)
+            objects = self._declared_objects({*reaches, *whole}, webs)
             inferred = {
                 at: r for at, r in reaches.items() if not any(at in o.span for o in objects)
             }
@@ -81,12 +84,15 @@ class FrameSlots:
 
     def _declared_objects(self, taken: Collection[int], webs: list[Web]) -> list[FrameObject]:
         """A pointer into a declared local reaches all of it, and nothing else."""
-        spans = (range(at, at + local.type.size) for at, local in self._frame.locals.items())
-        return [
-            FrameObject(span, [w for w in webs if w.offset < span.stop and w.end > span.start])
-            for span in spans
-            if any(offset in span for offset in taken)
-        ]
+        objects = []
+        for at, local in self._frame.locals.items():
+            span = range(at, at + local.type.size)
+            if any(offset in span for offset in taken):
+                inside = [web for web in webs if web.offset < span.stop and web.end > span.start]
+                if local.type == VEC3:
+                    inside = [web for web in inside if not _is_lodger(web, span)]
+                objects.append(FrameObject(span, inside))
+        return objects
 
     def bind_arguments(self, blocks: list[FlowBlock]) -> None:
         """If an argument is used in memory, all come there, and the function has no parameters."""
@@ -132,6 +138,12 @@ class FrameSlots:
 def _addresses_taken(blocks: list[FlowBlock]) -> dict[int, Reach]:
     reaches = pointer_reaches(blocks)
     return {root.offset: reach for root, reach in reaches.items() if isinstance(root, FrameAddress)}
+
+
+def _is_lodger(web: Web, vector: range) -> bool:
+    """Blocks that are not nested share their slots, so an integer may lie where a vector does."""
+    is_exposed = web.from_entry or any(offset in vector for offset in web.exposed_to)
+    return bool(web.loads) and not (is_exposed or web.is_float)
 
 
 def _irregular_offsets(webs: list[Web]) -> set[int]:

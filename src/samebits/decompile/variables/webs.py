@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from samebits.decompile.algebra import substituted
-from samebits.decompile.expressions import Access, FrameAddress, Variable
+from samebits.decompile.expressions import READS_FLOATS, Access, FrameAddress, Variable
 from samebits.decompile.statements import (
     Assignment,
     FlowBlock,
@@ -19,6 +19,7 @@ from samebits.decompile.statements import (
     assigned,
     inputs,
     map_inputs,
+    nodes_read,
     read_by,
     statements_of,
 )
@@ -45,6 +46,21 @@ class Web:
     @property
     def end(self) -> int:
         return self.offset + max(each.cell.size for each in self.accesses)
+
+    @property
+    def operations(self) -> list[Operation]:
+        """Those that take the slot as an operand."""
+        return [
+            node
+            for statement, load in self.loads
+            for node in nodes_read(statement)
+            if isinstance(node, Operation) and load in node.operands
+        ]
+
+    @property
+    def is_float(self) -> bool:
+        is_stored = any(store.value.type.is_float for store in self.stores)
+        return is_stored or any(each.op in READS_FLOATS for each in self.operations)
 
 
 _Event = tuple[int, Simple, Access | Variable | FrameAddress | None]

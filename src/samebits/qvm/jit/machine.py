@@ -25,10 +25,12 @@ from samebits.qvm.memory import Memory
 from samebits.qvm.opcodes import FIRST_ARGUMENT, WORD_MASK, Op, signed
 from samebits.qvm.profiles import Profile
 from samebits.qvm.trap_tables import trap_names, trap_number
-from samebits.qvm.traps import MOST_ARGUMENTS, TrapHost
+from samebits.qvm.traps import TrapHost
 
 LARGEST_BUDGET = 1 << 55
 _Entry = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)
+_TRAP_WORDS = 7
+"""The arguments that Python is given for a trap. A trace has the most."""
 _PAGES_IN_REGION = 1 << (REGION_BITS - PAGE_BITS)
 _REASONS = {
     Stop.STACK_OVERFLOW: "stack overflow",
@@ -175,7 +177,7 @@ class NativeMachine:
         if self._host and (word := self._host.python(number, place)) is not None:
             self._mark_python_writes()
             return word
-        args = struct.unpack_from(f"<{MOST_ARGUMENTS}I", self.memory.buffer, place)
+        args = struct.unpack_from(f"<{_TRAP_WORDS}I", self.memory.buffer, place)
         if trap_names(self.target.image.module).get(number) == "strncpy":
             self.context.movable -= args[2] * (trap_number(number) not in self.supplied)
             if self.context.movable < 0 and args[2] <= self.memory.size:

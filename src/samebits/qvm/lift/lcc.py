@@ -10,13 +10,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from samebits.decompile.expressions import READS_FLOATS, Access, FrameAddress, Invocation, Reach
-from samebits.decompile.layouts import CELLS
 from samebits.decompile.platform import FrameObject
-from samebits.decompile.statements import nodes_read
 from samebits.decompile.variables.webs import Web
 from samebits.ir.expressions import Const, Operation
 from samebits.ir.operators import Operator
-from samebits.ir.types import I32
 from samebits.qvm.lift.routines import CHECKED_DIVISIONS
 
 _VECTOR = 12
@@ -92,7 +89,7 @@ def _find_extents(reaches: dict[int, Reach], webs: list[Web], frame_size: int) -
 def _guess_end(start: int, end: int, webs: list[Web], starts: list[int]) -> int:
     """An address that is taken further up may be a member's, so the search goes on past it."""
     head = [web for web in webs if web.offset < start + _VECTOR]
-    is_vector = any(map(_is_float, head)) and not any(map(_is_integer, head))
+    is_vector = any(web.is_float for web in head) and not any(map(_is_integer, head))
     for web in webs:
         if web.offset < end:
             continue
@@ -106,20 +103,8 @@ def _guess_end(start: int, end: int, webs: list[Web], starts: list[int]) -> int:
     return end
 
 
-def _operations(web: Web) -> list[Operation]:
-    """Those that take the slot as an operand."""
-    nodes = (node for statement, _ in web.loads for node in nodes_read(statement))
-    slot = Access(FrameAddress(web.offset, I32), CELLS["i32"])
-    return [node for node in nodes if isinstance(node, Operation) and slot in node.operands]
-
-
-def _is_float(web: Web) -> bool:
-    is_stored = any(store.value.type.is_float for store in web.stores)
-    return is_stored or any(each.op in READS_FLOATS for each in _operations(web))
-
-
 def _is_integer(web: Web) -> bool:
-    return any(each.op not in READS_FLOATS for each in _operations(web))
+    return any(each.op not in READS_FLOATS for each in web.operations)
 
 
 def _is_member(web: Web) -> bool:
