@@ -1,5 +1,6 @@
 """Arithmetic that Python's floats cannot do: other roundings, flushing, and the x87's 80 bits."""
 
+import math
 import struct
 from collections.abc import Callable
 from fractions import Fraction
@@ -50,18 +51,27 @@ class Fpu:
         self._mode = FloatMode(Rounding(rounding), precision, bool(flush), unit)
         flushes_operands = flush and unit is not Unit.MIPS
         self._smallest = Fraction(2) ** (1 - self._format.bias) if flushes_operands else 0
+        self._precision = precision or self._format.precision
+        # The shortcut keeps clear of what is subnormal or infinite, here or in a float.
+        self._largest_exponent = min(self._format.bias, BINARY64.bias) - 3
+        self._ordinary_from = 2.0**-self._largest_exponent
 
     def add(self, a: Real, b: Real) -> Real:
-        return self._apply(softfloat.add, a, b)
+        (p, q), (r, s) = self._ratio(a), self._ratio(b)
+        return self._ordinary(p * s + r * q, q * s) or self._apply(softfloat.add, a, b)
 
     def sub(self, a: Real, b: Real) -> Real:
-        return self._apply(softfloat.subtract, a, b)
+        (p, q), (r, s) = self._ratio(a), self._ratio(b)
+        return self._ordinary(p * s - r * q, q * s) or self._apply(softfloat.subtract, a, b)
 
     def mul(self, a: Real, b: Real) -> Real:
-        return self._apply(softfloat.multiply, a, b)
+        (p, q), (r, s) = self._ratio(a), self._ratio(b)
+        return self._ordinary(p * r, q * s) or self._apply(softfloat.multiply, a, b)
 
     def div(self, a: Real, b: Real) -> Real:
-        return self._apply(softfloat.divide, a, b)
+        (p, q), (r, s) = self._ratio(a), self._ratio(b)
+        top, bottom = (p * s, q * r) if r > 0 else (-p * s, -q * r)
+        return self._ordinary(top, bottom) or self._apply(softfloat.divide, a, b)
 
     def sqrt(self, a: Real) -> Real:
         return self._apply(softfloat.square_root, a)
@@ -82,7 +92,36 @@ class Fpu:
 
     def round(self, a: Real) -> Real:
         """As a conversion to this unit's format does."""
-        return self._narrowed(_widened(a))
+        return self._ordinary(*self._ratio(a)) or self._narrowed(_widened(a))
+
+    def _ratio(self, value: Real) -> tuple[int, int]:
+        """0 over 0 for an infinity, a NaN or a number that may be flushed."""
+        if not isinstance(value, float | int | Fraction):
+            value = float(value)
+        is_ordinary = self._ordinary_from <= abs(value) < math.inf or value == 0
+        return value.as_integer_ratio() if is_ordinary else (0, 0)
+
+    def _ordinary(self, top: int, bottom: int) -> Real | None:
+        """`top / bottom` rounded, if that is a normal number. It is only a shortcut."""
+        if not (top and bottom):
+            return None
+        size, precision = abs(top), self._precision
+        exponent = size.bit_length() - bottom.bit_length()
+        if abs(exponent) > self._largest_exponent:
+            return None
+        shift = precision - exponent
+        size, bottom = (size << shift, bottom) if shift > 0 else (size, bottom << -shift)
+        if size >= bottom << precision:
+            bottom, shift = bottom << 1, shift - 1
+        kept, rest = divmod(size, bottom)
+        if self._mode.rounding is Rounding.NEAREST:
+            kept += 2 * rest > bottom or (2 * rest == bottom and kept % 2 == 1)
+        elif rest and self._mode.rounding is (Rounding.UP if top > 0 else Rounding.DOWN):
+            kept += 1
+        kept = kept if top > 0 else -kept
+        if float(kept) == kept:
+            return math.ldexp(kept, -shift)
+        return Fraction(kept, 1 << shift) if shift > 0 else Fraction(kept << -shift)
 
     def _apply(self, operation: Callable[..., int], *operands: Real) -> Real:
         kept = (

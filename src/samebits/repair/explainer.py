@@ -1,7 +1,9 @@
 """`explain`: find why a port's bits differ, and repair it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -31,12 +33,14 @@ from samebits.repair.model.platforms import ANY_PLATFORM, Platform, platform_nam
 from samebits.repair.python.reloader import stop_if_loading
 from samebits.repair.python.revision import PythonRevision
 from samebits.repair.python.subject import PythonSubject
-from samebits.repair.report.assembler import Assembler
+from samebits.repair.raising_rows import RaisingRows, find_raising_rows
+from samebits.repair.report.assembler import Assembler, unwritable_note
+from samebits.repair.report.hints import shortened_inputs
 from samebits.repair.residuals import find_trends
 from samebits.repair.search.refinement import Oracle, Refiner
 from samebits.repair.search.row_split import RowSplit
 from samebits.repair.subject import Subject
-from samebits.repair.tape.recorder import Untraceable
+from samebits.repair.tape.recorder import Untraceable, Unwritable
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
 
@@ -81,8 +85,8 @@ def explain(
     It takes at most a few seconds more than `budget`; without one, it ends when it stalls.
     Functions named in `exclude` are left alone. `libm` names shared libraries whose `sin`, `powf`
     and so on the original may call. `platform`, such as "x87", says what the original runs on.
-    The other options are those of `check`. A port that is not
-    Python cannot be rewritten, so it gets only the analysis of its residual.
+    The other options are those of `check`. A port that has no source, such as a command, gets only
+    the analysis of its residual.
     """
     stop_if_loading()
     clock, port = Budget(budget), load_port(port)
@@ -100,17 +104,33 @@ def explain(
         port, against, rename=rename, inputs=inputs, outputs=outputs, count=count, seed=seed
     )
     equality = Equality(ignore_zero_sign, ignore_nan_payload)
-    with clock.reserving(_COST_OF_CONFIRMING):
-        before = check(port, samples, **vars(equality))
     if isinstance(against, TypedPort) and not isinstance(against, SourcePort):
         live: Original = as_probe(against, inputs=inputs or (), outputs=outputs or ())
     else:
         live = against
-    oracle = _oracle(port, live, samples, rename, outputs)
-    is_recorded = not (isinstance(against, Probe | Port) or callable(against))
-    explanation = _search(
-        port, before, equality, oracle, is_recorded, exclude, libraries, clock, home
+    search = partial(
+        _explain_port,
+        port,
+        equality=equality,
+        oracle=_oracle(port, live, samples, rename, outputs),
+        is_recorded=not (isinstance(against, Probe | Port) or callable(against)),
+        clock=clock,
+        exclude=[exclude] if isinstance(exclude, str) else exclude,
+        libraries=libraries,
+        home=home,
     )
+    try:
+        with clock.reserving(_COST_OF_CONFIRMING):
+            before = check(port, samples, **vars(equality))
+    except PortFailure as failure:
+        raising = find_raising_rows(port, samples, failure)
+        rest = check(port, samples.take(~raising.mask), **vars(equality))
+        return _with_raising_rows(search(rest), raising, samples)
+    explanation = search(before)
+    if explanation.status == "unexplained":
+        # Such an input accounts for the error, so what else it seems to follow is by chance.
+        shortened = tuple(shortened_inputs(port, before, equality))
+        explanation = replace(explanation, residual=shortened or explanation.residual)
     if isinstance(against, Probe | TypedPort) and not explanation.stopped:
         from samebits.repair.insides import with_parting
 
@@ -119,15 +139,38 @@ def explain(
     return explanation
 
 
-def _search(
+def _with_raising_rows(rest: Explanation, raising: RaisingRows, samples: Samples) -> Explanation:
+    """`rest` explains the other rows. Its repair counts only if it mends these too."""
+    if rest.repaired and rest.revision:
+        with suppress(PortFailure):
+            after = check(rest.revision.load_as_written(), samples, **vars(rest.equality))
+            if after.same:
+                note = f"As written, the port raises on {raising.mask.sum():,} rows."
+                return replace(rest, after=after, notes=(note, *rest.notes))
+    notes = (
+        ("The other rows can be repaired, once these no longer raise.",) if rest.repaired else ()
+    )
+    return Explanation(
+        "unexplained",
+        rest.before,
+        rest.before,
+        residual=(raising.trend(samples), *rest.residual),
+        notes=notes,
+        equality=rest.equality,
+        raising=int(raising.mask.sum()),
+    )
+
+
+def _explain_port(
     port: Port,
     before: Verdict,
+    *,
     equality: Equality,
     oracle: Oracle | None,
     is_recorded: bool,
+    clock: Budget,
     exclude: Sequence[str],
     libraries: Sequence[Implementation],
-    clock: Budget,
     home: Platform,
 ) -> Explanation:
     if isinstance(port, SourcePort):
@@ -147,11 +190,10 @@ def _search(
         source = read_port(port.function)
     except BadInput as reason:
         return _as_it_is(before, equality, f"Nothing was searched: {reason}")
-    names = [exclude] if isinstance(exclude, str) else exclude
 
     def attempt(before: Verdict, equality: Equality, oracle: Oracle | None) -> Explanation:
         explanation = search_subject(
-            lambda rows: PythonSubject(source, names, rows, clock, libraries),
+            lambda rows: PythonSubject(source, exclude, rows, clock, libraries),
             before,
             equality,
             oracle,
@@ -191,7 +233,10 @@ def search_subject(
             subject = open_subject(take_rows(samples.inputs, surveyed))
             refiner = Refiner(subject, samples, split, equality, budget, oracle, platform)
             answer = refiner.run()
-            explanation = Assembler(refiner, answer, before).explanation()
+            try:
+                explanation = Assembler(refiner, answer, before).explanation()
+            except Unwritable as lack:
+                explanation = _as_it_is(before, equality, unwritable_note(refiner, answer, lack))
     except OutOfTime:
         explanation = _as_it_is(before, equality, "Nothing was searched in that time.")
     except (Untraceable, PortFailure) as failure:

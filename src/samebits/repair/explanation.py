@@ -73,7 +73,7 @@ class Trend:
     """One thing that the remaining error does."""
 
     kind: str
-    """term, scale, growth, branch, rounding, rare or special."""
+    """term, scale, growth, branch, rounding, rare, input or special."""
     output: str
     text: str
 
@@ -109,6 +109,8 @@ class Explanation:
     equality: Equality = field(default=Equality(), repr=False)
     revision: Revision | None = field(default=None, repr=False, compare=False)
     function_name: str | None = field(default=None, repr=False)
+    raising: int = 0
+    """Further rows, on which the port raises. The verdicts leave them out."""
 
     @property
     def repaired(self) -> bool:
@@ -167,7 +169,8 @@ class Explanation:
             "port": self.before.port,
             "status": self.status,
             "repaired": self.repaired,
-            **{key: after[key] for key in ("exact", "total", "worst_ulp", "worst_abs")},
+            **{key: after[key] for key in ("exact", "worst_ulp", "worst_abs")},
+            "total": after["total"] + self.raising,
             "findings": [
                 {
                     "kind": each.kind,
@@ -210,6 +213,9 @@ def headline(explanation: Explanation) -> str:
         return f"REPAIRED: {before.port} now matches {rows}; as written it matched {before.exact:,}"
     if explanation.status == "undecided":
         return f"UNDECIDED: the capture's decimals are too short to judge {before.port}"
+    if explanation.raising:
+        raising = f"{explanation.raising:,} rows"
+        return f"NOT EXPLAINED: {before.port} raises on {raising}, and matches {rows} besides"
     worst = f"worst {after.worst_ulp:,} ULP, absolute error {after.worst_abs:.3g}"
     subject = "the best candidate found" if explanation.findings else before.port
     return f"NOT EXPLAINED: {subject} matches {rows}; {worst}"

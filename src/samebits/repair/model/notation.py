@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from samebits.repair.known_numbers import number_words
+from samebits.repair.model.integers import SATURATE, WRAP, type_name
 from samebits.repair.model.sites import Sites
 from samebits.repair.model.trees import COMPARISONS, LEAF, LITERAL, NUMBER, Candidate, Tree
 
@@ -95,6 +96,8 @@ class Notation:
 
     def call(self, node: Tree, args: list[Printed]) -> Printed:
         arguments = ", ".join(each.text for each in args)
+        if node.op in (WRAP, SATURATE):
+            return Printed(f"{node.op}_{type_name(node)}({arguments})")
         return Printed(
             f"SINES[{arguments}]" if node.op == "sine table" else f"{node.op}({arguments})"
         )

@@ -7,7 +7,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from samebits.repair.model.libraries import Implementation
-from samebits.repair.model.trees import LITERAL, MODES, NUMBER, ArithmeticMode, Candidate, Tree
+from samebits.repair.model.trees import (
+    LEAF,
+    LITERAL,
+    MODES,
+    NUMBER,
+    ArithmeticMode,
+    Candidate,
+    Tree,
+)
 
 
 class Position(NamedTuple):
@@ -79,6 +87,8 @@ class LeafSite:
     is_library_result: bool = False
     is_constant: bool = False
     """For an integer: whether it is a named constant."""
+    is_unbounded: bool = False
+    """For an integer in a float formula: whether it may be too large for a binary32."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -121,6 +131,9 @@ class Formula:
     is_single_store: bool = False
     """Whether its result goes to a binary32 whose type a rewrite cannot change. The result is then
     rounded whatever the width of the tree's root."""
+    library_call: str | None = None
+    """The port's call, such as of a dot product, for which the tree has the plain arithmetic. A
+    library has an order of its own, so a repair must spell that out even if the tree stays."""
     counts_draws: bool = False
     """For an INTEGER: whether it is the bound of a loop that draws, and so may be one off."""
 
@@ -150,6 +163,14 @@ class Sites:
         if node.op == LITERAL:
             return self.literals[int(node.ref)].value
         return node.ref if node.op == NUMBER else None
+
+    def is_whole(self, node: Tree) -> bool:
+        """Whether part of a float formula is arithmetic on integers."""
+        if node.op == LEAF:
+            return self.leaves[int(node.ref)].is_integer
+        if not node.args:
+            return isinstance(self.constant(node), int)
+        return node.op in ("+", "-", "*", "neg") and all(map(self.is_whole, node.args))
 
     def lines(self, positions: Iterable[Position]) -> str:
         """Such as "line 9", or for another file than the entry's, "noise.py, lines 3, 4"."""

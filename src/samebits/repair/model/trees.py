@@ -4,7 +4,6 @@ Values are carried in binary64. Rounding `+ - * /` of binary32 operands from the
 binary32 operation, so one width a node covers operations, literals, casts and stores alike.
 """
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from enum import IntFlag
 from typing import NamedTuple, TypeVar
@@ -76,6 +75,8 @@ class Candidate(NamedTuple):
     trees: tuple[Tree, ...]
     values: tuple[float, ...]
     mode: ArithmeticMode = ArithmeticMode.IEEE
+    spells_out: bool = False
+    """Whether a rewrite replaces each `Formula.library_call`. Traces always do."""
 
     def with_trees(self, changed: Mapping[int, Tree]) -> "Candidate":
         return self._replace(trees=_replaced(self.trees, changed))
@@ -169,7 +170,3 @@ def smallest_difference(one: Tree, other: Tree) -> tuple[Tree, Tree]:
     if is_inside and all(side.args and side.width != FUSED for side in differing[0]):
         return smallest_difference(*differing[0])
     return one, other
-
-
-def is_power_of_two(node: Tree, candidate: Candidate) -> bool:
-    return node.op == LITERAL and abs(math.frexp(candidate.values[int(node.ref)])[0]) == 0.5

@@ -1,8 +1,7 @@
 """Find the sites that change what a port computes with: integers, loops' orders and draws.
 
 A *draw* is a call that changes some state and so gives the next of a sequence, or a statement such
-as `seed = seed * A + C` that steps one. Which is which is guessed from the source. A wrong guess
-only wastes a little time, since a repeated call that is no draw mends no row.
+as `seed = seed * A + C` that steps one. Which is which is guessed from the source.
 """
 
 import ast
@@ -10,6 +9,7 @@ from collections.abc import Iterator
 from itertools import permutations
 
 from samebits.ports.source import ModuleSource
+from samebits.repair.model.integers import WRAP
 from samebits.repair.model.sites import (
     DRAWN_EARLIER,
     EXTRA_DRAW_AFTER,
@@ -27,7 +27,7 @@ from samebits.repair.python.instrumentation import children
 from samebits.repair.python.sites import PythonFormula, PythonLeaf, PythonSites
 from samebits.repair.python.survey import HugeInt, TypeSurvey
 from samebits.repair.python.syntax import is_read, name_of, number_of, position_of
-from samebits.repair.python.type_inference import TypeInference
+from samebits.repair.python.type_inference import FLOATS, TypeInference
 
 _OPERATORS = {
     ast.Add: "+",
@@ -40,6 +40,9 @@ _OPERATORS = {
     ast.BitAnd: "&",
     ast.BitOr: "|",
     ast.BitXor: "^",
+}
+_WRAPS: dict[tuple[str, object], int] = {
+    masking: bits for bits in (8, 16, 32, 64) for masking in (("&", 2**bits - 1), ("%", 2**bits))
 }
 _LIBRARY_DRAWS = {
     "random", "randint", "randrange", "uniform", "getrandbits", "gauss", "choice", "integers",
@@ -59,17 +62,26 @@ def add_discrete_sites(
     _DiscreteFinder(sites, module, survey, types).visit(module.tree, module.tree)
 
 
-def _stateful_functions(sites: PythonSites) -> set[str]:
-    """The names of those that store outside themselves, or that call one which does."""
+def _stateful_functions(sites: PythonSites, survey: TypeSurvey) -> set[str]:
+    """The names of those that store integers outside themselves, or that call one which does.
+
+    One that stores floats is a step of the game, and to call it once more would be to add logic.
+    """
     nodes = (node for module in sites.source.modules for node in ast.walk(module.tree))
     parts = {node.name: list(ast.walk(node)) for node in nodes if isinstance(node, ast.FunctionDef)}
     found = set(_LIBRARY_DRAWS) - parts.keys()
     for name, own in parts.items():
-        declares = any(isinstance(part, ast.Global | ast.Nonlocal) for part in own)
-        stores = any(
-            isinstance(part, ast.Attribute | ast.Subscript) and not is_read(part) for part in own
-        )
-        if declares or stores:
+        declarations = (part for part in own if isinstance(part, ast.Global | ast.Nonlocal))
+        outer = {each for part in declarations for each in part.names}
+        stored: set[type] = set()
+        for part in own:
+            match part:
+                case ast.Assign(targets=[target]) | ast.AugAssign(target=target) if (
+                    isinstance(target, ast.Attribute | ast.Subscript) or name_of(target) in outer
+                ):
+                    stored |= survey.types.get(part.value, set())
+                    stored |= survey.types.get(part, set())
+        if stored and stored.isdisjoint(FLOATS):
             found.add(name)
     calls = {name: {_called_name(part) for part in own} for name, own in parts.items()}
     while callers := {name for name in calls.keys() - found if calls[name] & found}:
@@ -89,11 +101,13 @@ class _DiscreteFinder:
         self, sites: PythonSites, module: ModuleSource, survey: TypeSurvey, types: TypeInference
     ) -> None:
         self._sites, self._module, self._survey, self._types = sites, module, survey, types
-        self._stateful = _stateful_functions(sites)
+        self._stateful = _stateful_functions(sites, survey)
         self._statement: ast.stmt = ast.Pass()
         self._block: ast.AST = module.tree
         self._draws: dict[ast.AST, list[PythonFormula]] = {}
         """By the statement or module whose body holds them."""
+        self._draw_counts: set[ast.AST] = set()
+        """The bounds of the loops that draw."""
         floats = [each for each in sites.formulas if each.module is module]
         self._sums = {each.node for each in floats if each.role is FormulaRole.SUM}
         self._totals = {each.statement for each in floats if self._adds_to_itself(each)}
@@ -118,6 +132,7 @@ class _DiscreteFinder:
         outer = self._statement, self._block
         if isinstance(node, ast.stmt):
             self._statement, self._block = node, parent
+        self._note_draw_count(node)
         self._add_order(node)
         self._add_draw(node)
         if (
@@ -128,7 +143,8 @@ class _DiscreteFinder:
             leaves: list[int] = []
             subtrees: dict[Tree, ast.expr] = {}
             tree = self._tree(node, leaves, subtrees)
-            self._add(node, parent, FormulaRole.INTEGER, tree, leaves).subtrees = subtrees
+            formula = self._add(node, parent, FormulaRole.INTEGER, tree, leaves)
+            formula.subtrees, formula.counts_draws = subtrees, node in self._draw_counts
             for leaf in (self._sites.leaves[index].node for index in leaves):
                 if leaf is not node:
                     self.visit(leaf, node, is_leaf=True)
@@ -171,6 +187,8 @@ class _DiscreteFinder:
         return bool(types) and types <= {int, HugeInt}
 
     def _is_formula(self, node: ast.expr | ast.AugAssign, parent: ast.AST) -> bool:
+        if node in self._draw_counts:
+            return True
         is_index = isinstance(parent, ast.Subscript) and isinstance(node, ast.Name)
         if node not in self._survey.at_run_time or node in self._in_floats or is_index:
             return False
@@ -183,6 +201,8 @@ class _DiscreteFinder:
                 op, operands = _OPERATORS.get(type(node.op)), [left, right]
             case ast.UnaryOp(op=ast.USub() | ast.Invert(), operand=operand):
                 op, operands = "neg" if isinstance(node.op, ast.USub) else "~", [operand]
+            case ast.Call(args=[_, _], keywords=[]) if self._types.callee(node) in (min, max):
+                op, operands = "min" if self._types.callee(node) is min else "max", node.args
             case _:
                 return None
         return (op, operands) if op and all(map(self._is_integer, operands)) else None
@@ -196,8 +216,12 @@ class _DiscreteFinder:
             tree = Tree(LITERAL, ref=len(self._sites.literals))
             self._sites.literals.append(LiteralSite(text=text, position=position, value=value))
         elif not _is_number(node) and (operation := self._operation(node)):
-            args = tuple(self._tree(each, leaves, subtrees) for each in operation[1])
-            tree = Tree(operation[0], args)
+            op, operands = operation
+            bits = _WRAPS.get((op, self._constant(operands[-1])))
+            args = tuple(
+                self._tree(each, leaves, subtrees) for each in operands[: 1 if bits else 2]
+            )
+            tree = Tree(WRAP, args, ref=bits) if bits else self._as_signed_wrap(Tree(op, args))
         else:
             assert isinstance(node, ast.expr)
             tree = Tree(LEAF, ref=len(self._sites.leaves))
@@ -215,6 +239,27 @@ class _DiscreteFinder:
         if isinstance(node, ast.expr):
             subtrees[tree] = node
         return tree
+
+    def _constant(self, node: ast.expr) -> object:
+        """The value of such as `0xFF`, `2**32`, `(1 << 48) - 1` or `MASK`."""
+        if _is_number(node) and self._is_integer(node):
+            return eval(compile(ast.Expression(node), self._module.filename, "eval"), {})
+        value = self._types.value(node) if (name_of(node) or "").isupper() else None
+        return value if isinstance(value, int) else None
+
+    def _as_signed_wrap(self, tree: Tree) -> Tree:
+        """`((x & 0xFF) ^ 0x80) - 0x80` and `(x + 128) % 256 - 128`. Any other tree stays."""
+        if tree.op != "-" or not (half := self._sites.constant(tree.args[1])):
+            return tree
+        match tree.args[0]:
+            case Tree("^", (Tree("wrap", (value,), _, bits), other)):
+                pass
+            case Tree("wrap", (Tree("+", (value, other)),), _, bits):
+                pass
+            case _:
+                return tree
+        is_wrap = self._sites.constant(other) == half == 2 ** (bits - 1)
+        return Tree(WRAP, (value,), ref=-bits) if is_wrap else tree
 
     # The order of a sum.
 
@@ -250,11 +295,28 @@ class _DiscreteFinder:
 
     # Draws.
 
+    def _note_draw_count(self, node: ast.AST) -> None:
+        match node:
+            case ast.For(iter=turns) | ast.ListComp(generators=[ast.comprehension(iter=turns)]):
+                pass
+            case ast.GeneratorExp(generators=[ast.comprehension(iter=turns)]):
+                pass
+            case _:
+                return
+        match turns:
+            case ast.Call(func=ast.Name(id="range"), args=[bound] | [_, bound]) if any(
+                map(self._is_draw, ast.walk(node))
+            ):
+                self._draw_counts.add(bound)
+
+    def _is_draw(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.stmt):
+            return self._steps_a_state(node)
+        return _called_name(node) in self._stateful and node in self._survey.at_run_time
+
     def _add_draw(self, node: ast.AST) -> None:
-        statement = self._statement
-        is_step = isinstance(node, ast.stmt) and self._steps_a_state(node)
-        is_call = _called_name(node) in self._stateful and node in self._survey.at_run_time
-        if not (is_step or is_call) or not self._stands_alone(statement):
+        statement, is_step = self._statement, isinstance(node, ast.stmt)
+        if not self._is_draw(node) or not self._stands_alone(statement):
             return
         options = [Tree(EXTRA_DRAW_BEFORE)]
         if not isinstance(statement, ast.If | ast.For | ast.Return):
@@ -262,7 +324,7 @@ class _DiscreteFinder:
         earlier = self._draws.setdefault(self._block, [])
         if is_step or (isinstance(statement, ast.Expr) and statement.value is node):
             options.append(Tree(NO_DRAW))
-        elif is_call:
+        else:
             firsts = {each.statement: each.index for each in reversed(earlier)}
             options += [
                 Tree(DRAWN_EARLIER, ref=index)

@@ -21,7 +21,7 @@ from samebits.repair.python.functions import function_name, own_implementation
 from samebits.repair.python.instrumentation import children
 from samebits.repair.python.sites import PythonFormula, PythonLeaf, PythonSites
 from samebits.repair.python.survey import TypeSurvey
-from samebits.repair.python.syntax import is_read, name_of, number_of, position_of
+from samebits.repair.python.syntax import bound_names, is_read, name_of, number_of, position_of
 from samebits.repair.python.temporaries import link_temporaries
 from samebits.repair.python.traced import LARGEST_EXACT_INT
 from samebits.repair.python.type_inference import FLOATS, TypeInference, is_math
@@ -82,6 +82,12 @@ class _Finder:
         self._reached = {function.node for function in sites.source.functions}
         self._function: ast.FunctionDef | ast.Lambda | None = None
         self._statement: ast.stmt = ast.Pass()
+        self._square_root: str | None = None
+        """As the formula that is being read spells it."""
+        loops = (
+            each for each in ast.walk(module.tree) if isinstance(each, ast.For | ast.comprehension)
+        )
+        self._counters = {name for loop in loops for name in bound_names(loop.target)}
 
     def visit(self, node: ast.AST, parent: ast.AST) -> None:
         if self._is_skipped(node):
@@ -145,10 +151,12 @@ class _Finder:
         if type(node.op) not in _ARITHMETIC:
             return False
         if self._types.is_small_int(node):
-            # As in `x + k * 512`, where the 512 may be an alias.
+            # As in `x + k * 512`, where the 512 may be an alias. What may overflow is left to an
+            # integer formula.
             is_exact = isinstance(node.op, ast.Add | ast.Sub | ast.Mult)
             return (
                 is_exact
+                and node not in self._survey.beyond_32_bits
                 and isinstance(node, ast.BinOp)
                 and all(map(self._types.is_small_int, operands))
             )
@@ -178,8 +186,10 @@ class _Finder:
             statement=self._statement,
             function=self._function,
             types=types,
+            square_root=self._square_root,
         )
         self._sites.formulas.append(formula)
+        self._square_root = None
         return formula
 
     def _target(self, node: Arithmetic) -> str | None:
@@ -294,11 +304,15 @@ class _Finder:
 
     def _function_call(self, call: ast.Call, leaves: list[int]) -> Tree | None:
         callee = self._types.callee(call)
-        name = function_name(callee, len(call.args))
+        name = "sqrt" if _is_one_of(callee, math.sqrt, np.sqrt) else None
+        name = name or function_name(callee, len(call.args))
         are_numbers = all(map(self._types.is_number, call.args)) and self._types.is_float(call)
         if not (name and callable(callee) and are_numbers) or call.keywords:
             return None
         text, is_single = self._module.segment(call.func), self._types.seen(call) == {np.float32}
+        if name == "sqrt":
+            self._square_root = text
+            return Tree(name, (self._tree(call.args[0], leaves),), SINGLE if is_single else DOUBLE)
         known = [(each.text, each.is_single) for each in self._sites.implementations]
         if (text, is_single) not in known:
             self._sites.implementations.append(
@@ -327,13 +341,18 @@ class _Finder:
         is_library = isinstance(node, ast.Call) and _is_library(self._types.callee(node))
         types = self._types.of(node)
         owner = node.value if isinstance(node, ast.Attribute | ast.Subscript) else node
+        is_global = name_of(owner) in self._module.namespace
+        is_variable = (
+            isinstance(node, ast.Name | ast.Attribute) and name_of(node) not in self._counters
+        )
         leaf = PythonLeaf(
             text=" ".join(self._module.segment(node).split()),
             position=position_of(node, self._module),
             variable=name_of(node),
             is_integer=types == {int},
             is_single=types == {np.float32},
-            is_global=name_of(owner) in self._module.namespace,
+            is_global=is_global,
+            is_unbounded=types == {int} and is_variable and not is_global,
             is_library_result=is_library and bool(types & FLOATS),
             node=node,
             types=types,

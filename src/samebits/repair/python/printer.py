@@ -11,6 +11,7 @@ import numpy as np
 from samebits.bits import f32, format_number
 from samebits.repair.known_numbers import SHORT_DECIMAL, convincing, digit_count, single_ulp
 from samebits.repair.model.integers import (
+    CLAMPS,
     DIVIDE_TOWARD_ZERO,
     REMAINDER_TOWARD_ZERO,
     SATURATE,
@@ -34,7 +35,6 @@ from samebits.repair.model.trees import (
     Tree,
     fused_operands,
     is_constant,
-    is_power_of_two,
     shape,
     walk,
 )
@@ -84,7 +84,7 @@ def is_all_single(tree: Tree, inexact: frozenset[Tree]) -> bool:
     return all(
         (node.width == SINGLE or node not in inexact)
         and node.width != FUSED
-        and (node.op != "**" and node.op not in CALLS)
+        and (node.op == "sqrt" or (node.op != "**" and node.op not in CALLS))
         for node in walk(tree)
     )
 
@@ -128,7 +128,7 @@ class FloatPrinter(Notation):
 
     def _fused(self, node: Tree) -> Printed | None:
         factors = [factor for arg in node.args if arg.width == FUSED for factor in arg.args]
-        if not factors or any(is_power_of_two(factor, self.candidate) for factor in factors):
+        if not factors:
             return None
         operands = fused_operands(node)
         arguments = ", ".join(self.print(each).text for each in operands)
@@ -175,7 +175,8 @@ class FloatPrinter(Notation):
         if node.op in CONVERSIONS:
             return self._conversion(node, args[0])
         if node.op == "sqrt":
-            return Printed(f"{names.module(math)}.sqrt({arguments})")
+            function = self._job.formula.square_root or f"{names.module(math)}.sqrt"
+            return Printed(f"{function}({arguments})")
         if node.op == "sine table":
             size = int(node.ref)
             table = names.helper(
@@ -241,7 +242,12 @@ class ModePrinter(FloatPrinter):
 
     def _needs_fpu(self, node: Tree) -> bool:
         is_fused = any(arg.width == FUSED for arg in node.args)
-        if node.op not in _FPU_METHODS or is_fused or is_constant(node) or self._is_integer(node):
+        if (
+            node.op not in _FPU_METHODS
+            or is_fused
+            or is_constant(node)
+            or self.sites.is_whole(node)
+        ):
             return False
         if self.candidate.mode != ArithmeticMode.X87:
             return node in self._inexact or ArithmeticMode.FLUSH in self.candidate.mode
@@ -249,13 +255,6 @@ class ModePrinter(FloatPrinter):
         is_plain_single = node.width == SINGLE and all(map(self._holds_single, node.args))
         is_open = node in self._inexact and not is_plain_single
         return is_open or any(map(self._is_extended, node.args))
-
-    def _is_integer(self, node: Tree) -> bool:
-        if node.op == LEAF:
-            return self.sites.leaves[int(node.ref)].is_integer
-        if not node.args:
-            return isinstance(self.sites.constant(node), int)
-        return node.op in ("+", "-", "*") and all(map(self._is_integer, node.args))
 
     def _is_extended(self, node: Tree) -> bool:
         """Whether its text may give more bits than a float holds."""
@@ -287,6 +286,13 @@ class NumpyPrinter(FloatPrinter):
         # A Python number takes the width of a NumPy operand beside it. Other NumPy types do not.
         return printed if leaf.types <= {float, int, bool, np.float32} else self._single(printed)
 
+    def call(self, node: Tree, args: list[Printed]) -> Printed:
+        if node.op != "sqrt":
+            return super().call(node, args)
+        if not self._names.numpy:
+            return self._single(super().call(node, [self._single(args[0])]))
+        return Printed(f"{self._names.numpy}.sqrt({self._single(args[0]).text})", is_single=True)
+
     def operation(self, op: str, left: Printed, right: Printed) -> Printed:
         left = left if right.is_single else self._single(left)
         return infix(op, left, right)._replace(is_single=True)
@@ -304,6 +310,8 @@ class IntegerPrinter(FloatPrinter):
 
     def call(self, node: Tree, args: list[Printed]) -> Printed:
         arguments = ", ".join(each.text for each in args)
+        if node.op in CLAMPS:
+            return Printed(f"{node.op}({arguments})")
         if node.op in _DIVISION_HELPERS:
             return Printed(
                 f"{self._names.helper(node.op, _DIVISION_HELPERS[node.op])}({arguments})"

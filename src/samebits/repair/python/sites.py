@@ -29,6 +29,8 @@ class PythonFormula(Formula):
     """Which operator of a chained comparison."""
     readers: set[ast.AST] = field(default_factory=set)
     """For a formula that is borrowed from, the names that may read its result."""
+    square_root: str | None = None
+    """What it calls its square root."""
     subtrees: dict[Tree, ast.expr] = field(default_factory=dict)
     """For an integer formula, the syntax of each part, whose text stays if the part does."""
 

@@ -51,9 +51,10 @@ class TypeSurvey:
     """By call. None where it is not always the same function."""
     import_counts: dict[ast.AST, int] = field(default_factory=lambda: defaultdict(int))
     at_run_time: set[ast.AST] = field(default_factory=set)
+    beyond_32_bits: set[ast.AST] = field(default_factory=set)
     observations_per_row: int = 1
     rounding_calls: set[ast.AST] = field(default_factory=set)
-    """CallTracer of a function of the user's own that turns out to be `f32`."""
+    """Calls of a function of the user's own that turns out to be `f32`."""
     rounders: set[str] = field(default_factory=set)
     """The names of those functions."""
 
@@ -110,8 +111,9 @@ class _Observer:
         if self.listening:
             node, kind = self.nodes[index], type(value)
             self.count += 1
-            if isinstance(value, int) and abs(value) > LARGEST_EXACT_INT:
-                kind = HugeInt
+            if isinstance(value, int) and abs(value) >= 2**31:
+                self.found.beyond_32_bits.add(node)
+                kind = HugeInt if abs(value) > LARGEST_EXACT_INT else kind
             self.found.types[node].add(kind)
             if self.importing:
                 self.found.import_counts[node] += 1

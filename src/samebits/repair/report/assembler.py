@@ -16,14 +16,17 @@ from samebits.ports.python import PythonPort
 from samebits.repair.budget import OutOfTime
 from samebits.repair.explanation import AblationRow, Ambiguity, Explanation, HeldOut
 from samebits.repair.model.notation import Notation
+from samebits.repair.model.sites import FormulaRole
 from samebits.repair.model.trees import FUNCTIONS, LITERAL, refs, smallest_difference, walk
 from samebits.repair.report.findings import Findings, mode_words
+from samebits.repair.report.hints import estimated_roots
 from samebits.repair.residuals import find_trends, sampled_rows
 from samebits.repair.search.invented_rows import gaps_on
+from samebits.repair.search.needed_roundings import inexact_nodes
 from samebits.repair.search.refinement import Draft, Refiner
 from samebits.repair.search.rivals import Rival
 from samebits.repair.search.simplifier import StyledCandidate
-from samebits.repair.tape.recorder import Untraceable
+from samebits.repair.tape.recorder import Untraceable, Unwritable
 
 _MOST_TRIAL_ROWS, _MOST_TRIAL_STEPS = 20_000, 400_000
 """Each row of the table, and each rival, is built and run. This keeps that to a moment."""
@@ -38,6 +41,18 @@ _DIFFERS_WHEN_LOADED = (
     "The candidate is exact in the search, but not once its whole file is loaded. Code at the top "
     'level that uses the port also changes it. Move that code under `if __name__ == "__main__":`.'
 )
+
+
+def unwritable_note(refiner: Refiner, answer: StyledCandidate, lack: Unwritable) -> str:
+    """Only running its source makes a repair, so this is worded as what a model showed."""
+    inexact = inexact_nodes(refiner.space, answer.candidate)
+    findings = Findings(refiner.space, answer, inexact, is_exact=True).all
+    if not refiner.traced_exactly:
+        return f"The best candidate found is not exact, and cannot be written: {lack.message}."
+    return (
+        f"A model of the port matches all {refiner.traced_exactly:,} rows tried, if: "
+        f"{'; '.join(each.text for each in findings)}. That cannot be written: {lack.message}."
+    )
 
 
 class Assembler:
@@ -102,7 +117,10 @@ class Assembler:
         for chosen, label in labels.items() if numbers else ():
             draft = self._draft
             if chosen != numbers:
-                draft = self._refiner.draft(findings.applied([number - 1 for number in chosen]))
+                try:
+                    draft = self._refiner.draft(findings.applied([each - 1 for each in chosen]))
+                except Unwritable:
+                    continue
             if (verdict := self._try(draft)) is None:
                 label, figures = f"{label} (raises)", (0, len(self._trial_samples), 0, math.inf)
             else:
@@ -112,8 +130,11 @@ class Assembler:
     def _ambiguities(self) -> Iterator[Ambiguity]:
         seen = set()
         for rival in self._refiner.rivals:
-            draft = self._refiner.draft(rival.move.applied_to(self._candidate))
-            words = self._difference(rival, draft)
+            try:
+                draft = self._refiner.draft(rival.move.applied_to(self._candidate))
+                words = self._difference(rival, draft)
+            except Unwritable:
+                continue
             if words and words not in seen and self._try(draft):
                 seen.add(words)
                 yield Ambiguity(words, None if rival.row is None else self._inputs_of(rival.row))
@@ -128,7 +149,8 @@ class Assembler:
         theirs, clauses = rival.move.applied_to(ours), []
         if theirs.mode != ours.mode:
             return f"the arithmetic: {mode_words(theirs.mode) or 'it could be the usual one'}"
-        for formula in self._space.flow.styled:
+        integers = [each for each in self._space.sites.formulas if each.role is FormulaRole.INTEGER]
+        for formula in (*self._space.flow.styled, *integers):
             index = formula.index
             if index in rival.move.trees or rival.move.values.keys() & refs(formula.tree, LITERAL):
                 our_node, their_node = smallest_difference(ours.trees[index], theirs.trees[index])
@@ -174,10 +196,13 @@ class Assembler:
         called = (
             node for tree in self._candidate.trees for node in walk(tree) if node.op in FUNCTIONS
         )
-        if any(not implementations[int(node.ref)].text for node in called):
-            yield "The repair calls a C library, so it has these bits only with that very library."
-        elif not after.same and any(each.text for each in implementations):
+        used = [implementations[int(node.ref)] for node in called]
+        if after.same and any(not each.text for each in used):
+            yield "The repair calls another math library, and has these bits only with that one."
+        elif not after.same and used:
             yield "The original's math library may be none that was tried. --libm names another."
+        if not after.same:
+            yield from estimated_roots(flow, after)
         calls = self._space.evaluator.recorder.opaque_calls
         if not after.same and calls:
             yield (

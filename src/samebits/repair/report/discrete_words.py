@@ -47,8 +47,10 @@ def discrete_words(sites: Sites, candidate: Candidate, formula: Formula) -> tupl
         return "draw", f"this draw is made before that of line {other.line}, column {other.column}"
     if formula.role is FormulaRole.DRAW:
         return "draw", _DRAWS[tree.op]
+    if formula.counts_draws and is_one_off(tree) and tree.args[0] == formula.tree:
+        return "draw", f"the loop draws {'once more' if tree.op == '+' else 'one time fewer'}"
     added = Counter(map(_cause, walk(tree))) - Counter(map(_cause, walk(formula.tree)))
-    causes = ", and ".join(filter(None, added)) or "nothing wraps"
+    causes = ", and ".join(filter(None, added)) or "a value keeps all its bits"
     now, was = (
         Notation(sites, candidate).print(each).text
         for each in smallest_difference(tree, formula.tree)

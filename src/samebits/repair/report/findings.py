@@ -46,6 +46,7 @@ from samebits.repair.model.trees import (
 from samebits.repair.report.discrete_words import discrete_words
 from samebits.repair.search.cost_model import deviates
 from samebits.repair.search.literals import FEW_ULPS
+from samebits.repair.search.shapes import without_half
 from samebits.repair.search.simplifier import StyledCandidate
 from samebits.repair.search.space import SearchSpace
 from samebits.repair.search.styles import WRITTEN, rounded_like
@@ -85,6 +86,7 @@ class Findings:
         for change in (
             *self._precision(),
             *self._mode(),
+            *self._library_calls(),
             *self._values(),
             *self._shapes(),
             *self._fusions(),
@@ -106,7 +108,7 @@ class Findings:
         reshaped = {
             each.index
             for change in changes
-            if change.kind not in ("precision", "fusion", "alias", "constant")
+            if change.kind not in ("precision", "fusion", "alias", "constant", "reduction")
             for each in change.formulas
         }
         trees = []
@@ -122,7 +124,8 @@ class Findings:
             index: self._candidate.values[index] for change in changes for index in change.literals
         }
         mode = self._candidate.mode if "arithmetic" in kinds else ArithmeticMode.IEEE
-        return Candidate(tuple(trees), self._sites.written.values, mode).with_values(values)
+        changed = Candidate(tuple(trees), self._sites.written.values, mode, "reduction" in kinds)
+        return changed.with_values(values)
 
     def _finding(self, change: _Change) -> Finding:
         sites = [self._sites.literals[index].position for index in change.literals]
@@ -194,6 +197,13 @@ class Findings:
         if words := mode_words(self._candidate.mode):
             yield _Change("arithmetic", words)
 
+    def _library_calls(self) -> Iterator[_Change]:
+        formulas = [each for each in self._space.flow.movable if each.library_call]
+        if formulas and self._candidate.spells_out:
+            calls = list(dict.fromkeys(f"`{each.library_call}`" for each in formulas))
+            words = f"{_listed(calls)} must be written out, as a library has an order of its own"
+            yield _Change("reduction", words, formulas)
+
     def _values(self) -> Iterator[_Change]:
         used = {index for tree in self._candidate.trees for index in refs(tree, LITERAL)}
         for index, (literal, value) in enumerate(
@@ -247,7 +257,7 @@ class Findings:
             tree.op != written.op or self._adds_half(tree) != self._adds_half(written)
         ):
             how = (
-                f"adds 0.5 and then {_CONVERSION_WORDS[tree.op]}"
+                f"{'adds' if tree.args[0].op == '+' else 'takes away'} 0.5 and then {_CONVERSION_WORDS[tree.op]}"
                 if self._adds_half(tree)
                 else _CONVERSION_WORDS[tree.op]
             )
@@ -299,7 +309,7 @@ class Findings:
 
     def _adds_half(self, conversion: Tree) -> bool:
         (argument,) = conversion.args
-        return argument.op == "+" and self._sites.constant(argument.args[1]) == 0.5
+        return without_half(argument, self._sites) is not argument
 
     def _fusions(self) -> Iterator[_Change]:
         fused: list[str] = []

@@ -15,11 +15,13 @@ from samebits.repair.model.trees import (
     COMPARISONS,
     CONVERSIONS,
     DOUBLE,
+    FUNCTIONS,
     FUSED,
     LEAF,
     LITERAL,
     NUMBER,
     SINGLE,
+    ArithmeticMode,
     Candidate,
     Tree,
     is_reciprocal,
@@ -46,6 +48,9 @@ _FITTED_VALUE = 1.5
 """A value with more digits than anyone typed can absorb other faults, so it is a last resort."""
 _MODE = 1.3
 """For each unusual setting of the floating-point unit. One wide variable is likelier."""
+_USUAL_THERE, _UNUSUAL_THERE = 0.3, 2.0
+"""Factors on the price of a mode or a fusion, where the user has named the platform."""
+_LIBRARY = 0.001
 _ALIAS = 0.6
 """Less than a binary64 variable, which can hide the same fault."""
 
@@ -62,7 +67,9 @@ class CostModel:
     def __init__(
         self, flow: DataFlow, styler: Styler, periods: dict[int, float], platform: Platform
     ) -> None:
-        self._platform = platform
+        self._platform, self._fusion = platform, _FUSION
+        if platform.fuses is not None:
+            self._fusion *= _USUAL_THERE if platform.fuses else _UNUSUAL_THERE
         self._flow, self._sites, self._styler, self._periods = flow, flow.sites, styler, periods
         self._of_widths = cache(self._price_widths)
         self._of_shape = cache(self._price_shape)
@@ -73,7 +80,7 @@ class CostModel:
     ) -> float:
         values = sum(self._of_value(*pair) for pair in enumerate(candidate.values))
         shapes = sum(self._of_shape(*pair) for pair in enumerate(candidate.trees))
-        own = values + shapes + _MODE * candidate.mode.bit_count()
+        own = values + shapes + sum(map(self._price_mode, candidate.mode))
         return style.price + own + self._roundings(candidate, style, inexact)
 
     def of_move(self, move: Move, candidate: Candidate, style: Style) -> float:
@@ -129,6 +136,21 @@ class CostModel:
                     declarations += 1
         return sum(prices) + declarations * _CHANGE
 
+    def _price_mode(self, flag: ArithmeticMode) -> float:
+        if self._platform.modes is None:
+            return _MODE
+        return _MODE * (_USUAL_THERE if flag in self._platform.modes else _UNUSUAL_THERE)
+
+    def _price_libraries(self, tree: Tree) -> float:
+        """Breaks ties: the platform's own library first, and then in the order of the list."""
+        called = (int(node.ref) for node in walk(tree) if node.op in FUNCTIONS)
+        libraries = self._sites.implementations
+        return sum(
+            _LIBRARY * (1 + index)
+            for index in called
+            if not libraries[index].text and libraries[index].library != self._platform.library
+        )
+
     def _price_value(self, index: int, value: float) -> float:
         written, period = self._sites.written.values[index], self._periods.get(index)
         if value == written:
@@ -152,7 +174,8 @@ class CostModel:
         features = _edits if self._sites.formulas[index].role.is_discrete else _features
         ours, theirs = (Counter(features(each)) for each in (tree, written))
         changes = max((ours - theirs).total(), (theirs - ours).total())
-        return _RESHAPING + _CHANGE * min(changes, 1) + _FURTHER_GROUP * max(changes - 1, 0)
+        price = _RESHAPING + _CHANGE * min(changes, 1) + _FURTHER_GROUP * max(changes - 1, 0)
+        return price + self._price_libraries(tree)
 
     def _price_widths(
         self,
@@ -186,7 +209,7 @@ class CostModel:
                 )
                 return price + (_CAST if has_double and is_cast else 0), has_double and not is_cast
             if FUSED in (node.width, usual.width):
-                return price + _FUSION, False
+                return price + self._fusion, False
             if node.width == SINGLE:
                 # Above a literal that is a float after all, the operations narrow by themselves.
                 follows = style.operations == PROMOTED and price and node.args

@@ -37,6 +37,12 @@ class DataFlow:
         """What "everything" covers. Tables built at start-up are rounded where they are read."""
         self.foreign = recorder.foreign | self._unrounded_leaves()
         """The leaves whose values no styled formula rounds."""
+        self.large_integers = {
+            index
+            for index, leaf in enumerate(sites.leaves)
+            if leaf.is_unbounded and index not in self.sources
+        }
+        """The leaves that may hold an integer which is no binary32, if not on these rows."""
         self.literals = sorted({ref for each in self.movable for ref in refs(each.tree, LITERAL)})
 
         self.readers: dict[int, list[tuple[Formula, int]]] = defaultdict(list)

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 
 from samebits.repair.model.libraries import HOST
+from samebits.repair.model.platforms import Platform
 from samebits.repair.model.sites import Sites
 from samebits.repair.model.trees import (
     ANGLES,
@@ -57,7 +58,7 @@ def _chain(op: str, parts: Sequence[Tree], width: int) -> Tree:
 
 
 class Forms:
-    def __init__(self, sites: Sites) -> None:
+    def __init__(self, sites: Sites, platform: Platform) -> None:
         self._sites = sites
         ops = {node.op for formula in sites.formulas for node in walk(formula.tree)}
         self.usual: list[Form] = [partial(self._lerp, pattern) for pattern in _LERPS[:-1]]
@@ -65,10 +66,14 @@ class Forms:
         self.usual += [partial(self._angle, form) for form in range(3)] if ops & set(ANGLES) else []
         self.slow: list[Form] = []
         """Libraries that take milliseconds a row, and are only tried when all else has failed."""
-        for index, each in enumerate(sites.implementations if ops & {*FUNCTIONS, "**"} else ()):
-            if not each.text:
-                forms = self.slow if each.is_slow else self.usual
+        for index, each in enumerate(sites.implementations):
+            is_usual = not each.is_slow or each.library == platform.library
+            forms = self.usual if is_usual else self.slow
+            if not each.text and ops & {*FUNCTIONS, "**"}:
                 forms.append(partial(self._from_library, index))
+            # Python's `math.hypot` is its own, so the port's function counts as another here.
+            if "sqrt" in ops and (not each.text or "hypot" in each.text.lower()):
+                forms.append(partial(self._hypot, index))
         self.rare: list[Form] = [self._horner, self._factored, self._multiplied_out]
         """Many, or matching many nodes, and so kept for a thorough step."""
         self.rare += [partial(self._by_powers, first) for first in (False, True)]
@@ -95,8 +100,8 @@ class Forms:
         if function not in FUNCTIONS or len(node.args) > 2 or not wanted.has(function):
             return None
         own = None if node.op == "**" else self._sites.implementations[int(node.ref)]
-        is_the_hosts = own is None or not (own.compute or own.is_single or own.library != HOST)
-        if is_the_hosts and wanted.library == HOST and not wanted.is_single:
+        had = (HOST, False) if own is None else (own.library, own.is_single)
+        if had == (wanted.library, wanted.is_single) and not (own and own.compute):
             return None
         return Tree(function, node.args, _width(node), index)
 
@@ -121,16 +126,24 @@ class Forms:
         squares = [Tree("*", (arg, arg), _width(node)) for arg in node.args]
         return Tree("sqrt", (_chain("+", squares, _width(node)),), _width(node))
 
+    def _hypot(self, index: int, node: Tree) -> Tree | None:
+        if node.op != "sqrt" or not self._sites.implementations[index].has("hypot"):
+            return None
+        terms = self._terms(node.args[0], expand=False)
+        sides = [
+            factors[0]
+            for is_negated, factors in terms
+            if not is_negated and len(factors) == 2 and len(set(map(self._key, factors))) == 1
+        ]
+        is_hypot = len(terms) == len(sides) == 2
+        return Tree("hypot", tuple(sides), _width(node), index) if is_hypot else None
+
     def _power_as_root(self, node: Tree) -> Tree | None:
         exponent = self._sites.constant(node.args[1]) if node.op in ("**", "pow") else None
         root = Tree("sqrt", node.args[:1], _width(node))
-        return (
-            root
-            if exponent == 0.5
-            else Tree("/", (ONE, root), root.width)
-            if exponent == -0.5
-            else None
-        )
+        if exponent == -0.5:
+            return Tree("/", (ONE, root), root.width)
+        return root if exponent == 0.5 else None
 
     def _angle(self, form: int, node: Tree) -> Tree | None:
         """`x * pi / 180`, `x * (pi / 180)` or `x / 180 * pi`; the other way up for degrees."""

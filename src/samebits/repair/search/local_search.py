@@ -18,7 +18,7 @@ from samebits.repair.model.trees import Candidate
 from samebits.repair.search.discrete_search import DiscreteSearch
 from samebits.repair.search.neighbours import Neighbours
 from samebits.repair.search.space import SearchSpace
-from samebits.repair.search.styles import BINARY32, C_PROMOTION, STYLES
+from samebits.repair.search.styles import BINARY32, C_PROMOTION, STORES_ONLY, STYLES, WRITTEN
 from samebits.repair.tape.codes import Outcome
 from samebits.repair.tape.recorder import Untraceable
 
@@ -97,7 +97,8 @@ class LocalSearch:
         """Search again from plain styles, with the answer's values. Each way may end simpler."""
         styler = self._space.styler
         starts: dict[Candidate, Scored] = {}
-        for shaped in (answer, answer._replace(trees=self._space.sites.written.trees)):
+        unshaped = answer._replace(trees=self._like(answer, self._space.sites.written).trees)
+        for shaped in (answer, unshaped):
             styled = dict.fromkeys(styler.candidate(shaped, style) for style in styler.styles)
             ranked = sorted(filter(None, map(self._scored, styled)), key=lambda each: each.score)
             starts |= {each.candidate: each for each in ranked[:_OTHER_WAYS]}
@@ -116,35 +117,56 @@ class LocalSearch:
         starts = self._starts(hints, plain)
         self._explore(starts[0], _FIRST_PATIENCE)
 
-        # With other integers or draws it is another program, whose roundings start afresh.
-        is_gross = not self._best.is_exact and space.grossly_wrong(self._best.candidate).any()
-        if is_gross and (other := DiscreteSearch(space).improved(starts[0].candidate)):
-            discrete = (each.index for each in space.sites.formulas if each.role.is_discrete)
-            plain = plain.with_trees({index: other.trees[index] for index in discrete})
-            starts = self._starts([other], plain)
-            self._explore(starts[0], _FIRST_PATIENCE)
+        starts = self._mend_discrete(plain, in_pairs=False) or starts
 
-        # Other roundings cannot mend an error that is far beyond rounding. Other shapes may.
-        if self._is_far_off():
-            self._explore_shapes_first(space.styler.candidate(plain, BINARY32))
+        # Other roundings cannot mend an error that is far beyond rounding. Other shapes may, and
+        # one gross fault may hide another until it is mended.
+        while self._is_far_off():
+            self._explore_shapes_first(space.styler.candidate(self._like_best(plain), BINARY32))
             self._deepen(_FIRST_PATIENCE)
-            if self._is_far_off():
-                return
+            if not (restarts := self._mend_discrete(plain, in_pairs=True)):
+                if self._is_far_off():
+                    return
+                break
+            starts = restarts
 
         for start in starts[1:_MOST_STARTS]:
             self._explore(start, _FIRST_PATIENCE)
 
         # The best so far may owe its lead to roundings and nudges that hide a far regrouping.
-        for base in (self._best.candidate, self._mended):
+        for base in (self._best.candidate, self._like_best(self._mended)):
             for style in (BINARY32, C_PROMOTION):
                 self._explore_shapes_first(space.styler.candidate(base, style))
         self._deepen(_DEEP_PATIENCE)
+        if self._mend_discrete(plain, in_pairs=True):
+            self._deepen(_DEEP_PATIENCE)
 
         while space.flow.movable and not (self._is_over() or self._best.differs_in_zeros_only):
             before = self._best
             self._explore(self._perturbed(), _PERTURBED_PATIENCE)
             if self._best is not before:
                 self._deepen(_DEEP_PATIENCE)
+
+    def _mend_discrete(self, plain: Candidate, *, in_pairs: bool) -> list[Scored]:
+        """With other integers or draws it is another program. Gives its starts, if one is found."""
+        best = self._best
+        if best.is_exact or not self._space.has_gross_errors(best.candidate):
+            return []
+        other = DiscreteSearch(self._space).improved(best.candidate, in_pairs=in_pairs)
+        if other is None or (scored := self._scored(other)) is None:
+            return []
+        self._explore(scored, _FIRST_PATIENCE)
+        starts = self._starts([other], self._like(other, plain))
+        self._explore(starts[0], _FIRST_PATIENCE)
+        return starts if self._best is not best else []
+
+    def _like(self, model: Candidate, candidate: Candidate) -> Candidate:
+        """The candidate with the model's integers, loops and draws."""
+        discrete = (each.index for each in self._space.sites.formulas if each.role.is_discrete)
+        return candidate.with_trees({index: model.trees[index] for index in discrete})
+
+    def _like_best(self, candidate: Candidate) -> Candidate:
+        return self._like(self._best.candidate, candidate)
 
     def _starts(self, hints: list[Candidate], plain: Candidate) -> list[Scored]:
         """The hints and the port in every style: the best first, and one of each behaviour."""
@@ -165,6 +187,9 @@ class LocalSearch:
             self._mended = self._with_literals_mended(plain)
             for style in styler.styles:
                 add(styler.candidate(self._mended, style))
+        for mode in () if self._best.is_exact else self._space.sites.modes:
+            for style in (WRITTEN, BINARY32, STORES_ONLY):
+                add(styler.candidate(plain, style)._replace(mode=mode))
         return sorted(distinct.values(), key=lambda each: each.score)
 
     def _with_literals_mended(self, candidate: Candidate) -> Candidate:
@@ -204,7 +229,15 @@ class LocalSearch:
         before = None
         while self._best is not before and not self._is_over():
             before = self._best
-            self._explore(before, patience, thorough=True)
+            self._try_slow_libraries(before)
+            self._explore(self._best, patience, thorough=True)
+
+    def _try_slow_libraries(self, parent: Scored) -> None:
+        """They differ in the last bit of a binary64, so the rest must be nearly right."""
+        if 53 in self._evaluator.bits and np.median(parent.costs) < 1:
+            for other in self._space.moves.with_slow_libraries(parent.candidate):
+                if not self._is_over() and (scored := self._scored(other)):
+                    self._note(scored)
 
     def _explore(
         self, start: Scored | None, patience: int, *, thorough: bool = False

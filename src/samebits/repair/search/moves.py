@@ -11,6 +11,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from samebits.bits import Array
+from samebits.repair.model.platforms import Platform
 from samebits.repair.model.sites import Formula, FormulaRole
 from samebits.repair.model.trees import (
     DOUBLE,
@@ -49,12 +50,18 @@ _EFFORT_PER_TREE_NODE = 250
 
 class Moves:
     def __init__(
-        self, evaluator: Evaluator, flow: DataFlow, styler: Styler, *, meets_nan: bool
+        self,
+        evaluator: Evaluator,
+        flow: DataFlow,
+        styler: Styler,
+        platform: Platform,
+        *,
+        meets_nan: bool,
     ) -> None:
         self._evaluator, self._flow, self._styler, self._sites = evaluator, flow, styler, flow.sites
         self._shapes = ShapeMoves(flow.sites, meets_nan=meets_nan)
         self._loops = [each for each in flow.sites.formulas if each.role is FormulaRole.LOOP]
-        self._forms = Forms(flow.sites)
+        self._forms = Forms(flow.sites, platform)
         self._in_form = lru_cache(_REMEMBERED_NEIGHBOURHOODS)(_in_form)
         self._alternatives = lru_cache(_REMEMBERED_NEIGHBOURHOODS)(self._find_alternatives)
         self._promoted = lru_cache(_REMEMBERED_NEIGHBOURHOODS)(promoted_from)
@@ -99,6 +106,10 @@ class Moves:
         ]
         wider += [Move({}, {}, mode) for mode in self._sites.modes if mode != candidate.mode]
         return Neighbours(self._evaluator.pool, candidate, wider, alternatives)
+
+    def with_slow_libraries(self, candidate: Candidate) -> Iterator[Candidate]:
+        for form in self._forms.slow:
+            yield candidate.with_trees(self._all_in_form(candidate, form))
 
     def _find_alternatives(
         self,
@@ -208,8 +219,11 @@ class Moves:
     def _habits(self, candidate: Candidate, *, thorough: bool) -> Iterator[dict[int, Tree]]:
         """Put everything that has another form into that form, such as every `sin` as `sinf`."""
         for form in self._forms.usual + self._forms.rare if thorough else self._forms.usual:
-            indices = (each.index for each in self._flow.movable if each.tree.args)
-            yield {index: self._in_form(candidate.trees[index], form) for index in indices}
+            yield self._all_in_form(candidate, form)
+
+    def _all_in_form(self, candidate: Candidate, form: Form) -> dict[int, Tree]:
+        indices = (each.index for each in self._flow.movable if each.tree.args)
+        return {index: self._in_form(candidate.trees[index], form) for index in indices}
 
     def _shared_divisors(self, candidate: Candidate) -> Iterator[dict[int, Tree]]:
         """Multiply by the reciprocal wherever one value divides, as in normalising a vector."""

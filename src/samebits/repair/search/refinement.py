@@ -28,6 +28,7 @@ from samebits.repair.search.row_split import RowSplit
 from samebits.repair.search.simplifier import Simplifier, StyledCandidate
 from samebits.repair.search.space import SearchSpace
 from samebits.repair.subject import Observed, Subject
+from samebits.repair.tape.recorder import Unwritable
 
 Oracle = Callable[[Columns], Samples]
 """Runs a live original on more rows."""
@@ -78,6 +79,8 @@ class Refiner:
         """Of the answer, if it was exact on every row and there was time to look."""
         self.was_exact = False
         """Whether the answer's source, as the search builds it, matched every row."""
+        self.traced_exactly = 0
+        """For an answer that cannot be written: the rows tried, if its traces matched them all."""
         self.asked: list[Samples] = []
         """The further rows that the live original was asked for."""
 
@@ -94,16 +97,16 @@ class Refiner:
             if not is_refuted or self.budget.stopped:
                 break
             hints = [answer.candidate]
-        return answer
+        return self._spelled_out(answer)
+
+    def _spelled_out(self, answer: StyledCandidate) -> StyledCandidate:
+        has_calls = any(each.library_call for each in self.space.sites.formulas)
+        return answer._replace(candidate=answer.candidate._replace(spells_out=has_calls))
 
     def draft(self, candidate: Candidate) -> Draft:
         """Never cut short, since without a draft there is nothing to show."""
-        if self._invented is None:
-            self._invented = np.zeros(0, np.int64)
-            with suppress(OutOfTime):
-                self._invented = add_invented_rows(self.space, candidate, self.samples.inputs)
         with self.budget.overtime(math.inf):
-            inexact = inexact_nodes(self.space, candidate, self._invented)
+            inexact = inexact_nodes(self.space, candidate)
         flow = self.space.flow
         movable = frozenset(each.index for each in flow.movable)
         observed = Observed(inexact, flow.sources, frozenset(flow.foreign), movable)
@@ -143,7 +146,10 @@ class Refiner:
 
     def _is_refuted(self, answer: StyledCandidate, found: Scored) -> bool:
         """If so, the rows that refute it have joined the search."""
-        port = self.draft(answer.candidate).revision.build()
+        try:
+            port = self.draft(self._spelled_out(answer).candidate).revision.build()
+        except Unwritable:
+            return self._is_refuted_by_traces(answer.candidate)
         self.budget.check()
         try:
             verdict = self.check(port, self.samples)
@@ -155,9 +161,22 @@ class Refiner:
             added = self.split.add_counterexamples(failing)
             self.space.add_rows(self.samples.take(added))
             return bool(len(added))
-        assert self._invented is not None
+        if self._invented is None:
+            self._invented = add_invented_rows(self.space, answer.candidate, self.samples.inputs)
         self.rivals = find_rivals(self.space, answer, found.costs, self._invented)
         return self._ask_original(self.rivals)
+
+    def _is_refuted_by_traces(self, candidate: Candidate) -> bool:
+        """For a candidate that cannot be built. It is no repair, but may still name the cause."""
+        places = self.split.order[: _STEPS_TO_TRACE // self.space.steps_per_row]
+        tried, evaluator = self.samples.take(places), self.space.evaluator
+        rows = evaluator.add_rows(tried.inputs, tried.expected)
+        failing = np.zeros(len(self.samples), bool)
+        failing[places] = evaluator.distances(evaluator.outputs(candidate, rows), rows).any(1)
+        self.traced_exactly = 0 if failing.any() else len(places)
+        added = self.split.add_counterexamples(failing)
+        self.space.add_rows(self.samples.take(added))
+        return bool(len(added))
 
     def _mendable(self, verdict: Verdict, *, counting_zeros: bool) -> Array:
         """The failing rows, less those that differ only in a NaN's payload, which is no site."""

@@ -1,6 +1,7 @@
 """The candidates that fit the rows as well as the repair does, and inputs that set them apart."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from samebits.bits import Array
 from samebits.repair.model.sites import FormulaRole
 from samebits.repair.model.trees import Candidate
+from samebits.repair.search.discrete_search import DiscreteSearch
 from samebits.repair.search.invented_rows import add_ties
 from samebits.repair.search.neighbours import Move, Neighbours
 from samebits.repair.search.simplifier import StyledCandidate, cheapest_first, harmless_moves
@@ -17,6 +19,8 @@ _MOST_TRACED = 40
 """Ways of differing that are confirmed by tracing. Many turn out to be only another path."""
 _MOVES_AT_ONCE = 32
 """The cheapest few usually give enough rivals, and the rest then need not be run."""
+_MOST_INTEGER_RIVALS, _ROWS_FOR_INTEGERS = 6, 150
+"""Each must be traced anew on each row."""
 _MOST_RIVALS = 8
 """A few more than a report shows, since some cannot be put in a sentence."""
 
@@ -46,6 +50,11 @@ def find_rivals(
     ]
     others = [move for move in moves if move not in edges]
     rivals = [*_told_apart(space, candidate, others, invented), *_at_edges(space, candidate, edges)]
+    for move in islice(DiscreteSearch(space).rivals(candidate), _MOST_INTEGER_RIVALS):
+        with space.evaluator.scratch():
+            other = move.applied_to(candidate)
+            found = _differing_rows(space, candidate, other, invented[-_ROWS_FOR_INTEGERS:])
+        rivals += [Rival(move, int(row)) for row in found[:1]]
     cheapest = {_sites_of(rival.move): rival for rival in reversed(rivals)}
     kept = [rival for rival in rivals if cheapest[_sites_of(rival.move)] is rival]
     return sorted(kept, key=lambda rival: rival.row is None)[:_MOST_RIVALS]

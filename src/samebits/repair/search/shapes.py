@@ -14,6 +14,7 @@ from samebits.repair.model.trees import (
     NUMBER,
     ONE,
     SINGLE,
+    SUMS,
     Tree,
     is_reciprocal,
     refs,
@@ -88,17 +89,14 @@ class ShapeMoves:
         return [Tree(other, tree.args) for other in edges + negations]
 
     def _conversions(self, tree: Tree) -> Iterator[Tree]:
+        """Adding a half and then cutting is a way to round too, so the half may come or go."""
         (argument,) = tree.args
-        arguments = [argument]
-        if argument.op == "+" and self._sites.constant(argument.args[1]) == 0.5:
-            arguments.append(argument.args[0])
-        else:
-            for width in (SINGLE, DOUBLE):
-                half_up = Tree("+", (argument, HALF), width)
-                yield from (Tree(kind, (half_up,)) for kind in ("trunc", "floor"))
-        yield from (
-            Tree(kind, (settle_fusions(each),)) for each in arguments for kind in CONVERSIONS
-        )
+        bare = without_half(argument, self._sites)
+        yield from (Tree(kind, (settle_fusions(bare),)) for kind in CONVERSIONS)
+        halved = [Tree("+", (argument, HALF), width) for width in (SINGLE, DOUBLE)]
+        for each in halved if bare is argument else [argument]:
+            kinds = ("trunc", "floor" if each.op == "+" else "ceil")
+            yield from (Tree(kind, (each,)) for kind in kinds)
 
     def _divisions(self, node: Tree, parent: Tree | None) -> Iterator[Tree]:
         if node.op == "/" and not is_reciprocal(node):
@@ -120,6 +118,13 @@ class ShapeMoves:
         if value and 1e-9 < abs(value) < 1 and abs(round(1 / value) * value - 1) < 1e-3:
             return Tree(NUMBER, ref=round(1 / value))
         return None
+
+
+def without_half(node: Tree, sites: Sites) -> Tree:
+    """The `x` of `x + 0.5`, `0.5 + x` or `x - 0.5`, or else the node itself."""
+    if node.op in SUMS and sites.constant(node.args[1]) == 0.5:
+        return node.args[0]
+    return node.args[1] if node.op == "+" and sites.constant(node.args[0]) == 0.5 else node
 
 
 def by_reciprocal(division: Tree, width: int) -> Tree:

@@ -158,7 +158,9 @@ class Simplifier:
         candidate = candidate.with_trees(
             {each.index: plain.trees[each.index] for each in space.flow.unreached}
         )
-        in_mode = plain._replace(mode=candidate.mode)
+        discrete = (each.index for each in self._sites.formulas if each.role.is_discrete)
+        in_mode = plain.with_trees({index: candidate.trees[index] for index in discrete})
+        in_mode = in_mode._replace(mode=candidate.mode)
         for whole in (plain, in_mode, in_mode._replace(values=candidate.values), restyled):
             if self._holds(whole):
                 return whole

@@ -33,6 +33,7 @@ class SearchSpace:
         meets_nan: bool,
     ) -> None:
         self.sites = sites = subject.sites
+        self.platform = platform
         self.steps_per_row = subject.steps_per_row
         self.evaluator = evaluator = Evaluator(
             sites, subject.tracer, samples, budget, ignore_zero_sign=ignore_zero_sign
@@ -45,7 +46,7 @@ class SearchSpace:
         self.styler = Styler(self.flow, platform)
         self.periods = find_periods(evaluator, self.flow, self.smooth(sites.written), self.rows)
         self.literals = LiteralMoves(evaluator, self.flow, self.periods)
-        self.moves = Moves(evaluator, self.flow, self.styler, meets_nan=meets_nan)
+        self.moves = Moves(evaluator, self.flow, self.styler, platform, meets_nan=meets_nan)
         self.prices = CostModel(self.flow, self.styler, self.periods, platform)
 
     def add_rows(self, samples: Samples) -> None:
@@ -59,30 +60,25 @@ class SearchSpace:
 
     def share_beyond_rounding(self, candidate: Candidate) -> float:
         """The share of rows that miss by much more than any rounding could account for."""
-        return float(self._errors_beyond_rounding(candidate).any(1).mean())
+        return float((self._distances(candidate) > self.rounding_reach(candidate)).any(1).mean())
 
-    def grossly_wrong(self, candidate: Candidate) -> Array:
-        """By row, whether it misses by that much, or misses an integer at all."""
-        costs = self.evaluator.costs(candidate, self.rows)
-        if costs is None:
-            return np.ones(len(self.rows), bool)
-        evaluator, rows = self.evaluator, self.rows
-        differs = evaluator.narrowed(evaluator.outputs(candidate, rows)) != evaluator.narrowed(
-            evaluator.expected[rows]
-        )
-        is_gross = np.where(evaluator.bits < 0, differs, self._errors_beyond_rounding(candidate))
-        wrong: Array = is_gross.any(1) & (costs > 0)
-        return wrong
+    def has_gross_errors(self, candidate: Candidate) -> bool:
+        """Whether some row misses by that much, or misses an integer at all."""
+        reach = np.where(self.evaluator.bits < 0, 0, self.rounding_reach(candidate))
+        return bool((self._distances(candidate) > reach).any())
 
-    def _errors_beyond_rounding(self, candidate: Candidate) -> Array:
-        evaluator = self.evaluator
+    def rounding_reach(self, candidate: Candidate) -> Array:
+        """By row and column, a generous bound on what other roundings could change."""
         wide, narrow = (
-            evaluator.outputs(self.styler.candidate(candidate, style), self.rows)
+            self.evaluator.outputs(self.styler.candidate(candidate, style), self.rows)
             for style in (BINARY64, BINARY32)
         )
         with np.errstate(all="ignore"):
             spread = np.nan_to_num(np.abs(wide - narrow), posinf=0)
-            noise = spread + np.median(spread, 0) + np.abs(wide) * 2.0**-24
-            error = np.abs(evaluator.outputs(candidate, self.rows) - evaluator.expected[self.rows])
-            beyond: Array = error > _FAR_BEYOND_ROUNDING * noise
-            return beyond
+            size = np.abs(wide) * (2.0**-24 if self.flow.movable else 0)
+            noise = np.nan_to_num(spread + np.median(spread, 0) + size, nan=np.inf)
+            reach: Array = _FAR_BEYOND_ROUNDING * noise
+            return reach
+
+    def _distances(self, candidate: Candidate) -> Array:
+        return self.evaluator.distances(self.evaluator.outputs(candidate, self.rows), self.rows)

@@ -24,6 +24,7 @@ from samebits.repair.model.trees import (
     Candidate,
     Tree,
     can_round,
+    refs,
     settle_fusions,
     shape,
     transform,
@@ -46,26 +47,41 @@ class Style(NamedTuple):
     fused: bool = False
     overrides: bool = False
     """Whether it also takes away roundings that the port already has."""
+    is_written: bool = False
+    """Whether it has the port's own widths."""
 
 
 _C = "variables are binary32, but a literal is binary64 and widens what it touches, as in C"
 _STORES = "each expression is computed in binary64 and rounded to binary32 when it is stored"
-WRITTEN = Style("", 0)
+WRITTEN = Style("", 0, is_written=True)
 BINARY32 = Style("everything is binary32", 0.9, SINGLE, SINGLE, SINGLE, SINGLE)
 BINARY64 = Style("everything is binary64", 1)
 C_PROMOTION = Style(_C, 1.4, PROMOTED, DOUBLE, SINGLE, SINGLE)
+STORES_ONLY = Style(f"{_STORES}; literals are binary32", 2.1, DOUBLE, SINGLE, SINGLE, SINGLE)
 STYLES = (
     WRITTEN,
     BINARY32,
     C_PROMOTION,
     BINARY32._replace(price=2.05, fused=True),
     Style(_STORES, 1.6, DOUBLE, DOUBLE, SINGLE, SINGLE),
-    Style(f"{_STORES}; literals are binary32", 2.1, DOUBLE, SINGLE, SINGLE, SINGLE),
+    STORES_ONLY,
     Style(f"{_C}; named constants are binary64 too", 1.7, PROMOTED, DOUBLE, DOUBLE, SINGLE),
     Style(_C, 2.6, PROMOTED, DOUBLE, SINGLE, SINGLE, True),
     BINARY64,
     BINARY64._replace(price=2.05, fused=True),
 )
+_WRITTEN_AND_FUSED = WRITTEN._replace(price=1.15, fused=True)
+_FOR_THE_PLATFORM, _AGAINST_THE_PLATFORM = -1.0, 1.5
+"""What a style's price changes by, if it is what the platform's compilers do, or cannot do."""
+
+
+def _priced_for(platform: Platform, style: Style) -> Style:
+    change = 0.0
+    if style.fused and platform.fuses is not None:
+        change = _FOR_THE_PLATFORM if platform.fuses else _AGAINST_THE_PLATFORM
+    elif platform.widens and (style.operations, style.stores) == (DOUBLE, SINGLE):
+        change = _FOR_THE_PLATFORM
+    return style._replace(price=style.price + change) if change else style
 
 
 class Styler:
@@ -78,7 +94,8 @@ class Styler:
         )
         wider = [each for each in STYLES if each.stores == SINGLE and each.operations != SINGLE]
         overriding = [each._replace(price=each.price + 0.3, overrides=True) for each in wider]
-        self.styles = (*STYLES, *overriding) if self.has_roundings else STYLES
+        styles = [*STYLES, _WRITTEN_AND_FUSED, *(overriding if self.has_roundings else ())]
+        self.styles = [_priced_for(platform, each) for each in styles]
 
     def candidate(self, candidate: Candidate, style: Style) -> Candidate:
         """The same shapes and values, with the style's roundings."""
@@ -90,8 +107,12 @@ class Styler:
         formula = self._sites.formulas[index]
         if formula.role.is_discrete:
             return tree
-        if style is WRITTEN or index not in self._styled:
+        if index not in self._styled:
             return rounded_like(formula.tree, tree)
+        if style.is_written:
+            written = rounded_like(formula.tree, tree)
+            is_fusible = style.fused and formula.role is not FormulaRole.SUM
+            return fuse_all(written) if is_fusible else written
         styled = self.regardless(formula, tree, style)
         if (
             style.overrides
@@ -127,6 +148,8 @@ class Styler:
                 if can_round(node)
                 else (node, False)
             )
+        if self._is_small_whole(node):
+            return shape(node).at(SINGLE if style.operations == SINGLE else DOUBLE), False
         pairs = [self._node(arg, style) for arg in node.args]
         is_wide = any(wide for _, wide in pairs) or style.operations == DOUBLE
         is_wide = (is_wide or node.op == "**" or node.op in CALLS) and style.operations != SINGLE
@@ -134,6 +157,11 @@ class Styler:
             is_wide = False
         width = DOUBLE if is_wide or not can_round(node) else SINGLE
         return Tree(node.op, tuple(arg for arg, _ in pairs), width, node.ref), is_wide
+
+    def _is_small_whole(self, node: Tree) -> bool:
+        """Integer arithmetic that binary32 held on every row. C converts only its result."""
+        is_whole = node.op != "neg" and self._sites.is_whole(node)
+        return is_whole and self._flow.foreign.isdisjoint(refs(node, LEAF))
 
     def _gives_single(self, node: Tree) -> bool:
         if node.op in FUNCTIONS:
@@ -147,6 +175,8 @@ class Styler:
             return node.at(SINGLE if is_single else DOUBLE), not is_single
         if node.ref in self._flow.foreign:
             return node.at(style.stores), style.stores == DOUBLE
+        if node.ref in self._flow.large_integers and style.operations == SINGLE:
+            return node.at(SINGLE), False
         is_constant = self._flow.is_named_constant(int(node.ref))
         return node.at(DOUBLE), is_constant and style.named_constants == DOUBLE
 

@@ -127,7 +127,17 @@ class Evaluator:
         """Outputs as their columns would hold them."""
         with np.errstate(all="ignore"):
             floats = np.where(self.bits == 24, outputs.astype(np.float32), outputs)
-            return np.where(self.bits < 0, np.trunc(outputs) % 2.0**-self.bits, floats)
+            # The remainder of a small negative number by 2**64 would lose its low bits.
+            wholes = np.where(self.bits < -32, outputs, np.trunc(outputs) % 2.0**-self.bits)
+            return np.where(self.bits < 0, np.trunc(wholes), floats)
+
+    def distances(self, outputs: Array, rows: Array) -> Array:
+        """From the expected values, by row and column. Infinite if only one is a number."""
+        ours, theirs = self.narrowed(outputs), self.narrowed(self.expected[rows])
+        with np.errstate(all="ignore"):
+            gaps = np.nan_to_num(np.abs(ours - theirs), nan=np.inf, posinf=np.inf)
+            gaps = np.where(self.bits < 0, np.minimum(gaps, np.abs(2.0**-self.bits - gaps)), gaps)
+        return np.where((ours == theirs) | (np.isnan(ours) & np.isnan(theirs)), 0, gaps)
 
     def oldest_traces(self, batch: CandidateBatch) -> Array:
         return self.store.oldest(batch.base[self._discrete].tobytes(), len(self.expected))

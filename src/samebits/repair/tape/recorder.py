@@ -10,7 +10,7 @@ from samebits.bits import Array, f32
 from samebits.captures.table import Columns
 from samebits.repair.model.integers import integer_value
 from samebits.repair.model.sites import FormulaRole, Sites
-from samebits.repair.model.trees import Candidate, Tree
+from samebits.repair.model.trees import CONVERSIONS, Candidate, Tree
 from samebits.repair.tape.codes import Instruction, Primitive
 from samebits.repair.tape.formula_machine import run_formula
 from samebits.repair.tape.step_pool import NO_MARKS, StepPool
@@ -77,6 +77,8 @@ class TraceRecorder:
         """The leaves that have held a value that is from no formula and is no binary32."""
         self.gaps: dict[int, list[float]] = defaultdict(list)
         """By comparison, how far its sides were apart each time in the last run."""
+        self.conversions: list[float] = []
+        """The results of the conversions to whole numbers in the last run."""
         self.moduli: set[float] = set()
         """What the port takes remainders by."""
         self.opaque_calls: set[str] = set()
@@ -125,7 +127,10 @@ class TraceRecorder:
         if formula.role is FormulaRole.COMPARISON:
             self.gaps[index].append(float(leaves[0]) - float(leaves[1]))
         steps, start = self.pool.steps.data, self._starts[index]
-        return run_formula(steps, start, leaves, self._settings, self._work, NO_MARKS), operands
+        result = run_formula(steps, start, leaves, self._settings, self._work, NO_MARKS)
+        if formula.tree.op in CONVERSIONS:
+            self.conversions.append(result)
+        return result, operands
 
     def carried_out(self) -> dict[int, Tree]:
         """The discrete formulas that the subject must not run as written, with their trees."""
@@ -206,6 +211,7 @@ class TraceRecorder:
         self._run, self._code, self.register = self._run + 1, [], self.start_up_length
         self.is_open, self._turns = True, 0
         self.gaps.clear()
+        self.conversions.clear()
 
     def finish(self, results: Sequence[Operand]) -> int:
         """Store the trace of the start-up or of a row, and give where it starts."""
