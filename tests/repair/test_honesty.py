@@ -80,7 +80,7 @@ def test_a_live_original_settles_such_an_edge_itself(bench):
     probe = as_probe(original, inputs=["x=-50..50", "y=0.1..9"], outputs=["result:f32"])
     explanation = explain(f"{port}:port", probe, count=300)
     assert explanation.repaired
-    assert "y * 2 <= 5" in explanation.source
+    assert "f32(y * 2) <= 5" in explanation.source
 
 
 def test_the_suggested_inputs_really_tell_the_readings_apart(bench):

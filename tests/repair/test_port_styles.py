@@ -216,7 +216,9 @@ def test_a_library_call_is_followed_but_not_changed(bench):
 
     def original(x, y, z):
         fraction, whole = math.modf(f32(x * f32(0.3)))
-        return f32(f32(math.hypot(f32(fraction * y), z)) * f32(math.tanh(f32(whole * f32(0.1)))))
+        return f32(
+            f32(math.hypot(f32(f32(fraction) * y), z)) * f32(math.tanh(f32(whole * f32(0.1))))
+        )
 
     assert "f32(math.hypot(f32(fraction * y), z))" in bench.repair(port, original, RANGES).source
 
@@ -242,7 +244,7 @@ def test_a_table_of_coefficients_has_sites_too(bench):
     assert any("is short for -1/6" in finding.text for finding in findings)
 
 
-def test_comments_and_the_signature_are_kept_and_no_rounding_is_needless(bench):
+def test_comments_and_the_signature_are_kept_and_no_idle_rounding_is_written(bench):
     port = '''
         # Drag, as measured.
         def port(x: float, y: float, z: float = 1.0) -> float:
@@ -262,9 +264,9 @@ def test_comments_and_the_signature_are_kept_and_no_rounding_is_needless(bench):
         "# the push",
         "# the drift",
         '"""The docstring."""',
-        "half = x * 0.5  # exact",
-        "return -abs(total) * 2",
+        "half = f32(x * 0.5)  # exact",  # But for a subnormal x.
+        "return f32(-abs(total) * 2)",
     ):
         assert kept in source
     assert "def port(x: float, y: float, z: float = 1.0) -> float:" in source
-    assert source.count("f32(") == 4
+    assert source.count("f32(") == 6

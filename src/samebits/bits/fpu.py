@@ -103,7 +103,7 @@ class Fpu:
 
     def _ordinary(self, top: int, bottom: int) -> Real | None:
         """`top / bottom` rounded, if that is a normal number. It is only a shortcut."""
-        if not (top and bottom):
+        if not (top and bottom) or self._mode.rounding is Rounding.AWAY:
             return None
         size, precision = abs(top), self._precision
         exponent = size.bit_length() - bottom.bit_length()

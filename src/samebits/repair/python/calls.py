@@ -13,6 +13,7 @@ from types import FunctionType
 
 import numpy as np
 
+from samebits.bits import Array
 from samebits.repair.python.instrumentation import HOOKS
 from samebits.repair.python.sites import PythonSites
 from samebits.repair.python.traced import (
@@ -24,6 +25,13 @@ from samebits.repair.python.traced import (
     fits_register,
     plain,
     unwrapped,
+)
+from samebits.repair.python.traced_arrays import (
+    TracedArray,
+    each_element,
+    elements_of,
+    is_small_array,
+    traced_array,
 )
 from samebits.repair.tape.codes import Primitive
 from samebits.repair.tape.recorder import TraceRecorder
@@ -69,8 +77,17 @@ class CallTracer:
         self._special[id(min)] = partial(self._extreme, Primitive.MIN, min)
         self._special[id(max)] = partial(self._extreme, Primitive.MAX, max)
         self._special |= {id(each): partial(self._cast, each) for each in (int, float)}
-
         self._special[id(range)] = self._range
+        for function in (np.array, np.asarray, np.copy):
+            self._special[id(function)] = partial(self._array, function)
+
+    def _array(self, function: Callee, values: Value, *arguments: Value, **options: Value) -> Value:
+        real = function(_filled(values, map(unwrapped, _traced_in(values))), *arguments, **options)
+        if not (is_small_array(real) and self._recorder.is_open) or real is values:
+            return function(_filled(values, map(plain, _traced_in(values))), *arguments, **options)
+        if function is np.asarray and type(values) is TracedArray and values.dtype == real.dtype:
+            return values
+        return traced_array(elements_of(values), real.shape, real.dtype.type)
 
     def _range(self, *arguments: Value) -> range:
         turns = range(*arguments)
@@ -110,6 +127,8 @@ class CallTracer:
         self, primitive: Primitive, function: Callee, *arguments: Value, **options: Value
     ) -> Value:
         is_usual = not options and (primitive is not Primitive.LOG or len(arguments) == 1)
+        if is_usual and isinstance(function, np.ufunc) and TracedArray in map(type, arguments):
+            return each_element(partial(self._primitive, primitive, function), arguments)
         are_numbers = all(isinstance(argument, NUMBERS) for argument in arguments)
         if not (is_usual and are_numbers and Traced in map(type, arguments)):
             return self._black_box(function, *arguments, **options)
@@ -144,17 +163,28 @@ class CallTracer:
         if getattr(function, "__module__", None) == "math" and name in _INEXACT_MATH:
             recorder.opaque_calls.add(name)
         if not operands or not recorder.is_open or any(map(callable, arguments[:1])):
-            return function(*arguments, **options)
+            return self._untraced(function, arguments, options)
         result = call(map(unwrapped, operands))
         if not isinstance(result, bool | np.bool_):
             recorder.opaque_calls.add(name)
-        parts = result if type(result) is tuple else (result,)
+        parts = _parts(result)
         if not all(map(fits_register, parts)):
             for operand in operands:
                 plain(operand)
             return result
         made = [self._call_back(call, operands, place, part) for place, part in enumerate(parts)]
+        if is_small_array(result):
+            return traced_array(made, result.shape, result.dtype.type)
         return tuple(made) if type(result) is tuple else made[0]
+
+    def _untraced(self, function: Callee, arguments: Sequence[Value], options: Value) -> Value:
+        """A new array, such as that of `np.zeros`, must be able to take traced numbers later."""
+        real = (np.asarray(each) if type(each) is TracedArray else each for each in arguments)
+        result = function(*real, **options)
+        is_new = is_small_array(result) and not any(result is each for each in arguments)
+        if is_new and self._recorder.is_open and result.base is None:
+            return traced_array(list(result.flat), result.shape, result.dtype.type)
+        return result
 
     def _call_back(
         self,
@@ -171,7 +201,7 @@ class CallTracer:
             try:
                 with np.errstate(all="ignore"):
                     result = call(kind(value) for kind, value in zip(kinds, values, strict=True))
-                return float(unwrapped(result[place] if type(result) is tuple else result))
+                return float(unwrapped(_parts(result)[place]))
             except Exception:
                 return math.nan
 
@@ -184,7 +214,15 @@ class CallTracer:
         return plain(made) if is_test else made
 
 
+def _parts(result: Value) -> Sequence[Value]:
+    if is_small_array(result):
+        return list(result.flat)
+    return result if type(result) is tuple else (result,)
+
+
 def _traced_in(value: Value) -> list[Traced]:
+    if type(value) is TracedArray:
+        return _traced_in(elements_of(value))
     if type(value) is Traced:
         return [value]
     if isinstance(value, list | tuple):
@@ -196,6 +234,9 @@ def _filled(template: Value, values: Iterator[Value]) -> Value:
     """The template, with each traced number replaced by the next of `values`."""
     if type(template) is Traced:
         return next(values)
+    if type(template) is TracedArray:
+        filled: Array = np.array(_filled(elements_of(template), values), template.kind)
+        return filled.reshape(template.items.shape)
     if isinstance(template, list | tuple):
         build = getattr(template, "_make", type(template))
         return build([_filled(item, values) for item in template])

@@ -19,6 +19,7 @@ from samebits.repair.model.trees import DOUBLE, FUSED, LEAF, LITERAL, ONE, SINGL
 from samebits.repair.python.discrete_finder import add_discrete_sites
 from samebits.repair.python.functions import function_name, own_implementation
 from samebits.repair.python.instrumentation import children
+from samebits.repair.python.reductions import WHOLE, Element, reduction
 from samebits.repair.python.sites import PythonFormula, PythonLeaf, PythonSites
 from samebits.repair.python.survey import TypeSurvey
 from samebits.repair.python.syntax import bound_names, is_read, name_of, number_of, position_of
@@ -83,7 +84,10 @@ class _Finder:
         self._function: ast.FunctionDef | ast.Lambda | None = None
         self._statement: ast.stmt = ast.Pass()
         self._square_root: str | None = None
-        """As the formula that is being read spells it."""
+        self._library_call: str | None = None
+        """Both are of the formula that is being read."""
+        self._element = WHOLE
+        """The part of each array that is being read."""
         loops = (
             each for each in ast.walk(module.tree) if isinstance(each, ast.For | ast.comprehension)
         )
@@ -186,10 +190,12 @@ class _Finder:
             statement=self._statement,
             function=self._function,
             types=types,
+            is_array=self._types.is_array(node),
             square_root=self._square_root,
+            library_call=self._library_call,
         )
         self._sites.formulas.append(formula)
-        self._square_root = None
+        self._square_root = self._library_call = None
         return formula
 
     def _target(self, node: Arithmetic) -> str | None:
@@ -231,8 +237,11 @@ class _Finder:
             )
         else:
             tree = self._tree(node, leaves)
-        self._add(node, parent, role, tree, leaves)
-        for leaf in (self._sites.leaves[index].node for index in leaves):
+        nodes = dict.fromkeys(self._sites.leaves[index].node for index in leaves)
+        # To round an array where it is only passed on would copy it, and the port may share it.
+        if not (self._types.is_array(node) and node in nodes):
+            self._add(node, parent, role, tree, leaves)
+        for leaf in nodes:
             if leaf is not node and self._conversion(leaf):
                 self.visit(leaf, node)
             else:
@@ -242,7 +251,10 @@ class _Finder:
         sides = [node.left, *node.comparators]
         is_ordering = all(type(op) in _ORDERINGS for op in node.ops)
         has_run = any(side in self._survey.at_run_time for side in sides)
-        if is_ordering and has_run and all(map(self._types.is_number, sides)):
+        are_numbers = all(
+            self._types.is_number(each) and not self._types.is_array(each) for each in sides
+        )
+        if is_ordering and has_run and are_numbers:
             for place, op in enumerate(node.ops):
                 pair = sides[place : place + 2]
                 formula = self._add_pair(
@@ -282,7 +294,19 @@ class _Finder:
             ):
                 return tree
         assert isinstance(node, ast.expr)
-        return self._leaf(node, leaves)
+        return self._reduction(node, leaves) or self._leaf(node, leaves)
+
+    def _reduction(self, node: ast.expr, leaves: list[int]) -> Tree | None:
+        width = SINGLE if np.float32 in self._types.seen(node) else DOUBLE
+
+        def read(operand: ast.expr, element: Element) -> Tree:
+            outer, self._element = self._element, element
+            tree, self._element = self._tree(operand, leaves), outer
+            return tree
+
+        if tree := reduction(node, self._element, self._types, width, read):
+            self._library_call = " ".join(self._module.segment(node).split())
+        return tree
 
     def _rounding_call(self, call: ast.Call, leaves: list[int]) -> Tree | None:
         """`f32(x)`, `float(x)` and `fma(a, b, c)` are part of the formula around them."""
@@ -345,10 +369,13 @@ class _Finder:
         is_variable = (
             isinstance(node, ast.Name | ast.Attribute) and name_of(node) not in self._counters
         )
+        element = self._element if self._types.is_array(node) else WHOLE
         leaf = PythonLeaf(
-            text=" ".join(self._module.segment(node).split()),
+            text=" ".join(self._module.segment(node).split()) + element.subscript,
+            subscript=element.subscript,
+            is_array=self._types.is_array(node) and not isinstance(element.rows, int),
             position=position_of(node, self._module),
-            variable=name_of(node),
+            variable=None if element.subscript else name_of(node),
             is_integer=types == {int},
             is_single=types == {np.float32},
             is_global=is_global,

@@ -6,6 +6,10 @@ SUM = '''def {name}(values, start=0.0):
         start = {step}
     return start
 '''
+ROUND_ARRAY = '''def {name}(values):
+    """Round each to binary32, but keep the array binary64, as `f32` does a float."""
+    return values.astype("float32").astype(float)
+'''
 ROUND_AWAY = '''def {name}(value):
     """Round as C's `lround` does: ties go away from zero."""
     return int(2 * value) - int(value)

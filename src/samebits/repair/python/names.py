@@ -75,7 +75,7 @@ class ModuleNames:
         return self._name_of(np.float32) or (self.numpy and f"{self.numpy}.float32")
 
     def module(self, module: ModuleType) -> str:
-        """The name of a module of the standard library, imported if need be."""
+        """The name of a module, imported if need be."""
         if name := self._name_of(module):
             return name
         return self._modules.setdefault(module.__name__, self._free(module.__name__))

@@ -36,8 +36,15 @@ from samebits.repair.model.trees import (
 from samebits.repair.python import helpers
 from samebits.repair.python.line_breaks import wrapped
 from samebits.repair.python.names import ModuleNames
-from samebits.repair.python.printer import NumpyPrinter, PrintingJob, is_all_single, printer_for
+from samebits.repair.python.printer import PrintingJob
 from samebits.repair.python.sites import PythonFormula, PythonSites
+from samebits.repair.python.special_printers import (
+    NumpyPrinter,
+    element_by_element,
+    is_all_single,
+    needs_elements,
+    printer_for,
+)
 from samebits.repair.subject import Observed
 
 
@@ -100,6 +107,8 @@ class SourceRewriter:
             return tree != written
         values, written_values = self.candidate.values, self.sites.written.values
         if any(values[index] != written_values[index] for index in refs(tree, LITERAL)):
+            return True
+        if self.candidate.spells_out and formula.library_call:
             return True
         is_computed = tree.args and formula.role is not FormulaRole.COMPARISON
         if self.candidate.mode and is_computed and formula.reach is not Reach.START_UP:
@@ -256,12 +265,12 @@ class _ModuleEditor:
     def _formula(self, formula: PythonFormula) -> str:
         printed = self._with_comments(formula, self._printed(formula))
         if isinstance(formula.node, ast.AugAssign):
-            return self._assignment(formula.node, self._trees[formula.index], printed.text)
+            return self._assignment(formula.node, formula, printed.text)
         if isinstance(formula.parent, ast.Compare):
             return printed.within(Precedence.ATOM if "\n" in printed.text else Precedence.SUM)
         is_operand = isinstance(
             formula.parent, ast.BinOp | ast.UnaryOp | ast.Attribute | ast.Starred
-        )
+        ) or (isinstance(formula.parent, ast.Subscript) and formula.parent.value is formula.node)
         is_operand = is_operand or (formula.role is FormulaRole.INTEGER and not formula.tree.args)
         is_operand = is_operand and not isinstance(formula.parent, ast.stmt)
         is_bare = not is_operand and "\n" not in printed.text
@@ -286,6 +295,8 @@ class _ModuleEditor:
             return Printed(
                 f"{self._names.f32}({source_of(self._sites.leaves[int(tree.ref)].node)})"
             )
+        if formula.is_array and needs_elements(tree, rewriter.candidate):
+            return element_by_element(job, tree, inexact, keeps_numpy=rewriter.keeps_numpy)
         return printer.whole(tree)
 
     def _with_comments(self, formula: PythonFormula, printed: Printed) -> Printed:
@@ -298,12 +309,13 @@ class _ModuleEditor:
         body = "".join(f"{indent}    {each}\n" for each in (*lost, printed.text))
         return Printed(f"(\n{body}{indent})")
 
-    def _assignment(self, node: ast.AugAssign, tree: Tree, text: str) -> str:
-        target = self._module.segment(node.target)
+    def _assignment(self, node: ast.AugAssign, formula: PythonFormula, text: str) -> str:
+        target, tree = self._module.segment(node.target), self._trees[formula.index]
+        is_array = formula.is_array
         lead = f"{target} {tree.op} "
         if tree.args and tree.args[0].op == LEAF and text.startswith(lead):
             return f"{target} {tree.op}= {text.removeprefix(lead)}"
-        return f"{target} = {text}"
+        return f"{target}[:] = {text}" if is_array else f"{target} = {text}"
 
     def _comparison(self, formula: PythonFormula, node: ast.Compare) -> str:
         module, first = self._module, formula.index - formula.operator

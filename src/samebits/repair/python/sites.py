@@ -13,6 +13,9 @@ from samebits.repair.model.trees import Tree
 class PythonLeaf(LeafSite):
     node: ast.expr
     types: frozenset[type]
+    subscript: str = ""
+    """Follows the node's text, where the leaf is only a part of that array."""
+    is_array: bool = False
 
 
 @dataclass(eq=False, kw_only=True)
@@ -29,6 +32,7 @@ class PythonFormula(Formula):
     """Which operator of a chained comparison."""
     readers: set[ast.AST] = field(default_factory=set)
     """For a formula that is borrowed from, the names that may read its result."""
+    is_array: bool = False
     square_root: str | None = None
     """What it calls its square root."""
     subtrees: dict[Tree, ast.expr] = field(default_factory=dict)

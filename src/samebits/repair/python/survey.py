@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import redirect_stderr
 from dataclasses import dataclass, field
 from types import FunctionType
+from typing import cast
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from samebits.repair.budget import Budget
 from samebits.repair.python.instrumentation import Instrumenter, hook, in_context, instrumented
 from samebits.repair.python.syntax import is_read
 from samebits.repair.python.traced import LARGEST_EXACT_INT
+from samebits.repair.python.traced_arrays import is_small_array
 from samebits.repair.tape.recorder import Untraceable
 
 _ENOUGH_OBSERVATIONS = 1_000_000
@@ -46,7 +48,9 @@ class HugeInt:
 @dataclass
 class TypeSurvey:
     types: dict[ast.AST, set[type]] = field(default_factory=lambda: defaultdict(set))
-    """For an augmented assignment, the statement has the result's types."""
+    """An augmented assignment has its result's types, and a small array those of its elements."""
+    shapes: dict[ast.AST, set[tuple[int, ...]]] = field(default_factory=lambda: defaultdict(set))
+    """Of the small arrays."""
     callees: dict[ast.AST, object] = field(default_factory=dict)
     """By call. None where it is not always the same function."""
     import_counts: dict[ast.AST, int] = field(default_factory=lambda: defaultdict(int))
@@ -109,8 +113,12 @@ class _Observer:
 
     def see(self, index: int, value: object) -> object:
         if self.listening:
-            node, kind = self.nodes[index], type(value)
+            node, kind = self.nodes[index], cast(type, type(value))
             self.count += 1
+            if is_small_array(value):
+                self.count += value.size
+                self.found.shapes[node].add(value.shape)
+                kind = value.dtype.type
             if isinstance(value, int) and abs(value) >= 2**31:
                 self.found.beyond_32_bits.add(node)
                 kind = HugeInt if abs(value) > LARGEST_EXACT_INT else kind

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from samebits.repair.model.sites import FormulaRole
-from samebits.repair.model.trees import LEAF, PRODUCTS, SUMS, refs
+from samebits.repair.model.trees import CONVERSIONS, LEAF, PRODUCTS, SUMS, refs
 from samebits.repair.python.sites import PythonFormula, PythonSites
 from samebits.repair.python.syntax import is_read, name_of
 
@@ -24,8 +24,9 @@ _FURTHEST_USE = 50
 def link_temporaries(sites: PythonSites) -> None:
     by_function: dict[ast.FunctionDef, list[PythonFormula]] = defaultdict(list)
     for formula in sites.formulas:
-        is_arithmetic = formula.tree.op in SUMS + PRODUCTS and formula.role is not FormulaRole.SUM
-        if isinstance(formula.function, ast.FunctionDef) and is_arithmetic:
+        operators = (*SUMS, *PRODUCTS, *CONVERSIONS, "sqrt")
+        is_arithmetic = formula.tree.op in operators and formula.role is not FormulaRole.SUM
+        if isinstance(formula.function, ast.FunctionDef) and is_arithmetic and not formula.is_array:
             by_function[formula.function].append(formula)
     for function, formulas in by_function.items():
         _Linker(sites, function).link(formulas)
@@ -76,7 +77,7 @@ class _Linker:
                 earlier = last_assigned.get(self._sites.leaves[leaf].variable or "")
                 if earlier and len(later.leaves) + len(earlier.leaves) <= _MOST_LEAVES:
                     self._try_link(earlier, later, leaf)
-            if later.target:
+            if later.target and later.tree.op not in CONVERSIONS:
                 last_assigned[later.target] = later
 
     def _try_link(self, earlier: PythonFormula, later: PythonFormula, leaf: int) -> None:

@@ -116,12 +116,23 @@ class TraceHooks(Instrumenter):
             return hook("compare", formula.index, *map(self.visit, [node.left, *node.comparators]))
         # Copied first, since rewriting the leaves changes the target's own nodes.
         targets = [in_context(node.target, ast.Store())] if isinstance(node, ast.AugAssign) else []
-        leaves = [self._leaf(leaf, formula) for leaf in sorted(refs(formula.tree, LEAF))]
-        call = hook("formula", formula.index, *leaves)
+        leaves = [self._leaf(leaf, formula) for leaf in sorted(set(refs(formula.tree, LEAF)))]
+        call = hook("array_formula" if formula.is_array else "formula", formula.index, *leaves)
+        if targets and formula.is_array:
+            call = hook("update", leaves[0], call)
         return ast.Assign(targets, call) if targets else call
 
     def _leaf(self, index: int, formula: PythonFormula) -> ast.AST:
-        original = self._sites.leaves[index].node
+        leaf = self._sites.leaves[index]
+        if not leaf.subscript:
+            return self._whole_leaf(leaf.node, formula)
+        part = cast(ast.Subscript, ast.parse(f"array{leaf.subscript}", mode="eval").body)
+        whole = self._whole_leaf(leaf.node, formula)
+        return ast.Subscript(cast(ast.expr, whole), part.slice, ast.Load())
+
+    def _whole_leaf(self, original: ast.AST, formula: PythonFormula) -> ast.AST:
+        if original in self._rewritten:
+            return self._rewritten[original]
         copy = self._copies[original]
         if isinstance(copy, ast.Name | ast.Attribute | ast.Subscript):
             copy.ctx = ast.Load()

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stderr
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from samebits.repair.python.instrumentation import instrumented
 from samebits.repair.python.sites import PythonFormula, PythonSites
 from samebits.repair.python.trace_hooks import TraceHooks
 from samebits.repair.python.traced import NUMBERS, Traced, Value, plain
+from samebits.repair.python.traced_arrays import each_element
 from samebits.repair.tape.recorder import Operand, TraceRecorder
 
 
@@ -59,6 +61,18 @@ class PythonTracer:
         recorder.record_formula(made, index, operands, value, kind is int)
         return made
 
+    def array_formula(self, index: int, *own: Value) -> Value:
+        if not any(isinstance(each, np.ndarray) for each in own):
+            return self.formula(index, *own)
+        return each_element(partial(self.formula, index), own)
+
+    def update(self, target: Value, values: Value) -> Value:
+        """An augmented assignment changes an array in place."""
+        if not isinstance(target, np.ndarray):
+            return values
+        target[...] = values
+        return target
+
     def compare(self, first: int, *sides: Value) -> bool:
         return all(
             plain(self.formula(first + place, sides[place], sides[place + 1]))
@@ -67,7 +81,7 @@ class PythonTracer:
 
     def total(self, index: int, items: Iterable[Value], start: Value = 0) -> Value:
         for item in items:
-            start = self.formula(index, start, item)
+            start = self.array_formula(index, start, item)
         return start
 
     def integer(self, index: int, *operands: Value) -> int:

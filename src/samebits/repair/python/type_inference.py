@@ -26,9 +26,11 @@ class TypeInference:
         self.assigned = set(bound_names(module.tree))
         """The names that the module binds anywhere, other than by import."""
         self._by_spelling: dict[str, set[type]] = defaultdict(set)
+        self._arrays: set[str] = set()
         for node in ast.walk(module.tree):
             if isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and node in survey.types:
                 self._by_spelling[_spelling(node)] |= survey.types[node]
+                self._arrays |= {_spelling(node)} if node in survey.shapes else set()
 
     def seen(self, node: ast.AST) -> frozenset[type]:
         return frozenset(self._survey.types.get(node, ()))
@@ -43,6 +45,18 @@ class TypeInference:
     def is_number(self, node: ast.AST) -> bool:
         types = self.of(node)
         return bool(types) and types <= _NUMBERS
+
+    def is_array(self, node: ast.AST) -> bool:
+        if node in self._survey.types:
+            return node in self._survey.shapes
+        if isinstance(node, ast.AugAssign | ast.BinOp | ast.UnaryOp):
+            return any(map(self.is_array, ast.iter_child_nodes(node)))
+        return isinstance(node, ast.Name | ast.Attribute) and _spelling(node) in self._arrays
+
+    def shape(self, node: ast.AST) -> tuple[int, ...] | None:
+        """Of an array that always has the same one."""
+        shapes = self._survey.shapes.get(node, set())
+        return next(iter(shapes)) if len(shapes) == 1 else None
 
     def is_small_int(self, node: ast.AST) -> bool:
         return self.of(node) == _INT

@@ -2,7 +2,13 @@
 
 from collections import Counter
 
-from samebits.repair.model.integers import DIVIDE_TOWARD_ZERO, REMAINDER_TOWARD_ZERO, SATURATE, WRAP
+from samebits.repair.model.integers import (
+    CLAMPS,
+    DIVIDE_TOWARD_ZERO,
+    REMAINDER_TOWARD_ZERO,
+    SATURATE,
+    WRAP,
+)
 from samebits.repair.model.notation import Notation
 from samebits.repair.model.sites import (
     DRAWN_EARLIER,
@@ -50,7 +56,9 @@ def discrete_words(sites: Sites, candidate: Candidate, formula: Formula) -> tupl
     if formula.counts_draws and is_one_off(tree) and tree.args[0] == formula.tree:
         return "draw", f"the loop draws {'once more' if tree.op == '+' else 'one time fewer'}"
     added = Counter(map(_cause, walk(tree))) - Counter(map(_cause, walk(formula.tree)))
-    causes = ", and ".join(filter(None, added)) or "a value keeps all its bits"
+    clamps = [sum(node.op in CLAMPS for node in walk(each)) for each in (tree, formula.tree)]
+    unclamped = ["a value is not clamped"] if clamps[0] < clamps[1] else []
+    causes = ", and ".join([*unclamped, *filter(None, added)]) or "a value keeps all its bits"
     now, was = (
         Notation(sites, candidate).print(each).text
         for each in smallest_difference(tree, formula.tree)

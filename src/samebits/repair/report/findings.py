@@ -198,8 +198,11 @@ class Findings:
             yield _Change("arithmetic", words)
 
     def _library_calls(self) -> Iterator[_Change]:
-        formulas = [each for each in self._space.flow.movable if each.library_call]
-        if formulas and self._candidate.spells_out:
+        """Those that no other finding has spelled out already."""
+        trees = self._candidate.trees
+        callers = (each for each in self._space.flow.movable if each.library_call)
+        formulas = [each for each in callers if trees[each.index] == each.tree]
+        if formulas and self._candidate.spells_out and not self._candidate.mode:
             calls = list(dict.fromkeys(f"`{each.library_call}`" for each in formulas))
             words = f"{_listed(calls)} must be written out, as a library has an order of its own"
             yield _Change("reduction", words, formulas)
@@ -256,11 +259,9 @@ class Findings:
         if tree.op in CONVERSIONS and (
             tree.op != written.op or self._adds_half(tree) != self._adds_half(written)
         ):
-            how = (
-                f"{'adds' if tree.args[0].op == '+' else 'takes away'} 0.5 and then {_CONVERSION_WORDS[tree.op]}"
-                if self._adds_half(tree)
-                else _CONVERSION_WORDS[tree.op]
-            )
+            how = _CONVERSION_WORDS[tree.op]
+            if self._adds_half(tree):
+                how = f"{'adds' if tree.args[0].op == '+' else 'takes away'} 0.5 and then {how}"
             return "conversion", f"the conversion to an integer {how}"
         if libraries := self._libraries(written, tree):
             if shape(transform(tree, _any_library)) == shape(transform(written, _any_library)):

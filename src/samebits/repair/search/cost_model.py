@@ -46,8 +46,9 @@ _DIGIT = 0.03
 """Only breaks ties between values: the shorter was more likely typed."""
 _FITTED_VALUE = 1.5
 """A value with more digits than anyone typed can absorb other faults, so it is a last resort."""
-_MODE = 1.3
-"""For each unusual setting of the floating-point unit. One wide variable is likelier."""
+_MODES = {ArithmeticMode.X87: 1.3, ArithmeticMode.FLUSH: 1.3, ArithmeticMode.TOWARD_ZERO: 2.5}
+"""One wide variable is likelier than any. Before a truncation, rounding toward zero can mimic wide
+intermediates, which are far commoner."""
 _USUAL_THERE, _UNUSUAL_THERE = 0.3, 2.0
 """Factors on the price of a mode or a fusion, where the user has named the platform."""
 _LIBRARY = 0.001
@@ -138,8 +139,8 @@ class CostModel:
 
     def _price_mode(self, flag: ArithmeticMode) -> float:
         if self._platform.modes is None:
-            return _MODE
-        return _MODE * (_USUAL_THERE if flag in self._platform.modes else _UNUSUAL_THERE)
+            return _MODES[flag]
+        return _MODES[flag] * (_USUAL_THERE if flag in self._platform.modes else _UNUSUAL_THERE)
 
     def _price_libraries(self, tree: Tree) -> float:
         """Breaks ties: the platform's own library first, and then in the order of the list."""

@@ -20,7 +20,7 @@ import numpy as np
 from samebits.bits import Array
 from samebits.repair.model.integers import integer_value
 from samebits.repair.model.sites import Formula, FormulaRole
-from samebits.repair.model.trees import Candidate, Tree
+from samebits.repair.model.trees import Candidate, Tree, walk
 from samebits.repair.search.integer_edits import integer_edits, integer_habits, with_an_edit_undone
 from samebits.repair.search.neighbours import Move
 from samebits.repair.search.space import SearchSpace
@@ -78,7 +78,12 @@ class DiscreteSearch:
             own = [self._result(tree, each) for each in met]
             for other in dict.fromkeys(integer_edits(formula, formula.tree, self._sites)):
                 pairs = zip(met, own, strict=True)
-                if other != tree and all(self._result(other, a) == b for a, b in pairs):
+                is_one_edit = len(list(walk(other))) <= len(list(walk(formula.tree))) + 1
+                if (
+                    is_one_edit
+                    and other != tree
+                    and all(self._result(other, a) == b for a, b in pairs)
+                ):
                     yield Move({formula.index: other}, {})
 
     def _errors(self, candidate: Candidate, places: Array) -> Array:

@@ -42,6 +42,8 @@ _FEWEST_DIGITS_TO_EXTEND = 3
 """0.8273 looks cut from a longer number. 0.98 looks meant, and 0.97 would be another constant."""
 _MOST_PAIRED = 8
 """The pairs grow with the square of this, times nine values for each."""
+_EFFORT_PER_FIT = 50_000
+"""What one least-squares fit takes, in the machine's instructions."""
 _SLOPE_STEP = 2.0**-30
 """Relative. Small enough to stay linear, and large enough to stand out of binary64's noise."""
 
@@ -194,6 +196,7 @@ class LiteralMoves:
         alone = [[place] for place in range(len(literals))]
         for places in [*alone, long] if len(long) > 1 else alone:
             self._evaluator.budget.check()
+            self._evaluator.effort += _EFFORT_PER_FIT
             steps, errors = _robust_fit(slopes[:, places], residual)
             guesses = {
                 literals[place]: (candidate.values[literals[place]] + step, error)

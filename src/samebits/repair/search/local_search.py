@@ -14,11 +14,18 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.repair.budget import OutOfTime
-from samebits.repair.model.trees import Candidate
+from samebits.repair.model.trees import ArithmeticMode, Candidate
 from samebits.repair.search.discrete_search import DiscreteSearch
 from samebits.repair.search.neighbours import Neighbours
 from samebits.repair.search.space import SearchSpace
-from samebits.repair.search.styles import BINARY32, C_PROMOTION, STORES_ONLY, STYLES, WRITTEN
+from samebits.repair.search.styles import (
+    BINARY32,
+    BINARY64,
+    C_PROMOTION,
+    STORES_ONLY,
+    STYLES,
+    WRITTEN,
+)
 from samebits.repair.tape.codes import Outcome
 from samebits.repair.tape.recorder import Untraceable
 
@@ -39,6 +46,8 @@ _STALLED_EFFORT = 500_000_000
 """Some seconds of work. Without a stated budget, this much with no worthwhile gain is the end."""
 _WORTHWHILE_GAIN = 0.97
 """A smaller fall in the score is what fitting noise gives, and must not keep the search alive."""
+_SMALLEST_GAIN = 0.999
+"""Less than one row's worth, unless the rows are far off, where one ULP means nothing."""
 _SHARE_THAT_ROUNDING_CANNOT_MEND = 0.03
 """Fewer rows than this may be far off merely because a rounding tipped a branch."""
 _ELITE = 6
@@ -62,6 +71,10 @@ class Scored(NamedTuple):
     @property
     def is_exact(self) -> bool:
         return not self.costs.any()
+
+    def beats(self, other: "Scored") -> bool:
+        """By enough to go on for. A literal can creep by one ULP after another without end."""
+        return self.score < other.score * _SMALLEST_GAIN
 
     @property
     def differs_in_zeros_only(self) -> bool:
@@ -144,7 +157,7 @@ class LocalSearch:
         while space.flow.movable and not (self._is_over() or self._best.differs_in_zeros_only):
             before = self._best
             self._explore(self._perturbed(), _PERTURBED_PATIENCE)
-            if self._best is not before:
+            if self._best.beats(before):
                 self._deepen(_DEEP_PATIENCE)
 
     def _mend_discrete(self, plain: Candidate, *, in_pairs: bool) -> list[Scored]:
@@ -190,6 +203,10 @@ class LocalSearch:
         for mode in () if self._best.is_exact else self._space.sites.modes:
             for style in (WRITTEN, BINARY32, STORES_ONLY):
                 add(styler.candidate(plain, style)._replace(mode=mode))
+        if ArithmeticMode.X87 in self._space.sites.modes and not self._best.is_exact:
+            for base in (plain, self._space.moves.in_registers(plain)):
+                for style in (BINARY64, STORES_ONLY._replace(overrides=True)):
+                    add(styler.candidate(base, style)._replace(mode=ArithmeticMode.X87))
         return sorted(distinct.values(), key=lambda each: each.score)
 
     def _with_literals_mended(self, candidate: Candidate) -> Candidate:
@@ -227,7 +244,7 @@ class LocalSearch:
     def _deepen(self, patience: int) -> None:
         """Try the widest neighbourhood of the best candidate, until that brings nothing."""
         before = None
-        while self._best is not before and not self._is_over():
+        while (before is None or self._best.beats(before)) and not self._is_over():
             before = self._best
             self._try_slow_libraries(before)
             self._explore(self._best, patience, thorough=True)
@@ -262,7 +279,7 @@ class LocalSearch:
             for child in self._children(current, thorough):
                 heapq.heappush(queue, (child.score, next(order), child))
                 if child.score < best.score:
-                    best, waited = child, 0
+                    best, waited = child, 0 if child.beats(best) else waited
                 self._note(child)
             thorough = False
         if all(best.score != each.score for each in self._elite):

@@ -107,6 +107,15 @@ class Moves:
         wider += [Move({}, {}, mode) for mode in self._sites.modes if mode != candidate.mode]
         return Neighbours(self._evaluator.pool, candidate, wider, alternatives)
 
+    def in_registers(self, candidate: Candidate) -> Candidate:
+        """With every temporary replaced by its formula, as where a compiler spills nothing."""
+        opened = {}
+        for formula in self._flow.movable:
+            earlier = tuple(candidate.trees[each] for each in formula.temporaries.values())
+            for tree in self._opened(formula, candidate.trees[formula.index], earlier):
+                opened[formula.index] = tree
+        return candidate.with_trees(opened)
+
     def with_slow_libraries(self, candidate: Candidate) -> Iterator[Candidate]:
         for form in self._forms.slow:
             yield candidate.with_trees(self._all_in_form(candidate, form))
