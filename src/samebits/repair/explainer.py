@@ -173,40 +173,29 @@ def _explain_port(
     libraries: Sequence[Implementation],
     home: Platform,
 ) -> Explanation:
-    if isinstance(port, SourcePort):
-        from samebits.repair.languages.attempts import explain_source
-
-        return explain_source(
-            port,
-            lambda opener: search_subject(opener, before, equality, oracle, clock, home),
-            exclude,
-            libraries,
-            clock,
-        )
-    if not isinstance(port, PythonPort):
-        note = "Only a Python port's source can be searched. This is its residual."
-        return _as_it_is(before, equality, note)
-    try:
-        source = read_port(port.function)
-    except BadInput as reason:
-        return _as_it_is(before, equality, f"Nothing was searched: {reason}")
-
     def attempt(before: Verdict, equality: Equality, oracle: Oracle | None) -> Explanation:
-        explanation = search_subject(
-            lambda rows: PythonSubject(source, exclude, rows, clock, libraries),
-            before,
-            equality,
-            oracle,
-            clock,
-            home,
-        )
+        def search(open_subject: Callable[[Columns], Subject]) -> Explanation:
+            return search_subject(open_subject, before, equality, oracle, clock, home)
+
+        if isinstance(port, SourcePort):
+            from samebits.repair.languages.attempts import explain_source
+
+            return explain_source(port, search, exclude, libraries, clock)
+        if not isinstance(port, PythonPort):
+            note = "This port has no source that could be searched. This is its residual."
+            return _as_it_is(before, equality, note)
+        try:
+            source = read_port(port.function)
+        except BadInput as reason:
+            return _as_it_is(before, equality, f"Nothing was searched: {reason}")
+        explanation = search(lambda rows: PythonSubject(source, exclude, rows, clock, libraries))
         if explanation.revision is None:
             unchanged = PythonRevision.unchanged(source)
             explanation = replace(explanation, port=port.function, revision=unchanged)
         return replace(explanation, function_name=None if source.driver else source.global_name)
 
     explanation = attempt(before, equality, oracle)
-    is_unexplained = explanation.status == "unexplained"
+    is_unexplained = explanation.status == "unexplained" and explanation.revision is not None
     if is_unexplained and is_recorded and (zeros := _unrecorded_zero_signs(explanation.after)):
         lenient = replace(equality, ignore_zero_sign=True)
         again = attempt(check(port, before.evidence.samples, **vars(lenient)), lenient, None)
