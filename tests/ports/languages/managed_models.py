@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,9 +26,13 @@ def needs(tool):
         pytest.skip(f"{tool} is not installed")
 
 
+def needs_tool_for(file):
+    needs(_TOOLS.get(Path(file).suffix, "lua"))
+
+
 def port_of(folder, name, text, function="f"):
     path = folder / name
-    needs(_TOOLS.get(path.suffix, "lua"))
+    needs_tool_for(name)
     path.write_text(text, "utf-8")
     return load_port(f"{path}:{function}")
 
@@ -81,4 +86,5 @@ def compare(port, inputs):
     for at in list(throwing.values())[:2]:
         with pytest.raises(PortFailure):
             port.run_fields({name: column[at : at + 1] for name, column in arguments.items()})
+    print({f"{row.at}: {row.reason}" for row in rows if isinstance(row, Stopped)})
     return Counter(row.kind if isinstance(row, Stopped) else "same" for row in rows)

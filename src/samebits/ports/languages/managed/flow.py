@@ -45,7 +45,7 @@ _LONGEST_SELECTION = 32
 """A longer table of known numbers is read from memory, where its literals have no spans."""
 _MOST_HOISTED = 32
 """Statements that may run needlessly so that an expression needs no branch."""
-_KEPT = Opaque("state that is kept between calls", is_trap=True)
+KEPT = Opaque("state that is kept between calls", is_trap=True)
 _LASTING = -1
 """The epoch of a cell that start-up code made. No row may change it in place."""
 
@@ -86,7 +86,7 @@ class Flow:
 
     def begin_row(self) -> Block:
         self.refusals, self.statement_count = [], 0
-        self.resume(Path(self.new_block(), dict.fromkeys(self.kept, _KEPT)))
+        self.resume(Path(self.new_block(), dict.fromkeys(self.kept, KEPT)))
         return self.path.block
 
     @contextmanager

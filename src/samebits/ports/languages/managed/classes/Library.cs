@@ -15,7 +15,7 @@ namespace System {
         static extern T Max(T a, T b); // T: sbyte byte short ushort int uint long ulong float double
         static T Clamp(T x, T low, T high) { if (low > high) throw null; return x < low ? low : x > high ? high : x; } // T: sbyte byte short ushort int uint long ulong float double
         static int Sign(T x) { if (x != x) throw null; return x < 0 ? -1 : x > 0 ? 1 : 0; } // T: sbyte short int long float double
-        static double Round(double x, MidpointRounding way) => way == MidpointRounding.ToEven ? Round(x) : way == MidpointRounding.AwayFromZero ? RoundAway(x) : Unmodelled;
+        static double Round(double x, MidpointRounding way) { if (way == MidpointRounding.ToEven) return Round(x); if (way == MidpointRounding.AwayFromZero) return RoundAway(x); return ThisRounding(); }
         static double CopySign(double x, double sign) => BitConverter.DoubleToInt64Bits(sign) < 0 ? -Abs(x) : Abs(x);
     }
 
@@ -26,7 +26,7 @@ namespace System {
         static extern float T(float a, float b); // T: Pow Atan2 Log IEEERemainder Min Max
         static extern float FusedMultiplyAdd(float a, float b, float c);
         static int Sign(float x) => Math.Sign(x);
-        static float Round(float x, MidpointRounding way) => way == MidpointRounding.ToEven ? Round(x) : way == MidpointRounding.AwayFromZero ? RoundAway(x) : Unmodelled;
+        static float Round(float x, MidpointRounding way) { if (way == MidpointRounding.ToEven) return Round(x); if (way == MidpointRounding.AwayFromZero) return RoundAway(x); return ThisRounding(); }
         static float CopySign(float x, float sign) => BitConverter.SingleToInt32Bits(sign) < 0 ? -Abs(x) : Abs(x);
     }
 

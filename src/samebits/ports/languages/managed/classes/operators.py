@@ -187,8 +187,19 @@ class Operators:
         is_difference = symbol == "-" and left.kind is right.kind
         return self.cast(result, enum.underlying if is_difference else enum)
 
-    def common_kind(self, a: Scalar, b: Scalar) -> Kind:
-        """The type of `condition ? a : b`."""
+    def as_arm(self, value: Scalar, a: Scalar, b: Scalar) -> Scalar:
+        """One of the two, in the type of `condition ? a : b`."""
+        kind = self._common_kind(a, b)
+        result = self.cast(value := self.flow.computed(value), kind)
+        if self.is_java and kind is FLOAT and value.kind in (INT, LONG):
+            # Where the result goes on to be a double, javac skips the rounding to float.
+            differs = arithmetic(
+                "!=", convert(value, DOUBLE, None), convert(result, DOUBLE, None), None
+            )
+            self.flow.stop_if(differs, FaultKind.UNTRANSLATED, _SKIPPED_ROUNDING)
+        return result
+
+    def _common_kind(self, a: Scalar, b: Scalar) -> Kind:
         if a.kind is b.kind:
             return a.kind
         orders = ((a, b), (b, a))
@@ -198,6 +209,7 @@ class Operators:
         return found[0] if found else self.promotion(a, b)
 
 
+_SKIPPED_ROUNDING = "a choice between a float and an integer that no float holds is not modelled"
 _UNSPECIFIED = "C# leaves open what a float gives as an integer type that cannot hold it"
 
 

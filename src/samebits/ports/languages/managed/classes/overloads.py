@@ -15,6 +15,7 @@ from samebits.ports.languages.managed.classes.declarations import (
     ClassType,
     Foreign,
     Resolved,
+    Runtime,
 )
 from samebits.ports.languages.managed.classes.operators import widens
 from samebits.ports.languages.managed.flow import Flow
@@ -81,6 +82,9 @@ def choose(
     ]
     if len({match.method.owner for match in found}) > 1:
         flow.refuse("a call of a method that has overloads in several classes")
+    plain = [match for match in found if not match.is_spread]
+    if table.runtime is Runtime.JAVA and any(_is_of_numbers(match) for match in plain):
+        found = plain
     choices = [set(types) for types in zip(*(match.types for match in found), strict=True)]
     is_of_numbers = all(
         len(types) == 1 or all(isinstance(t, Kind) for t in types) for types in choices
@@ -91,6 +95,10 @@ def choose(
     if found and not best:
         flow.refuse("a call that may mean several overloads")
     return best[0] if best else None
+
+
+def _is_of_numbers(match: Match) -> bool:
+    return all(isinstance(each, Kind) for each in match.types)
 
 
 def _own_type(value: Value) -> object:

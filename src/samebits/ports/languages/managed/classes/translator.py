@@ -250,7 +250,7 @@ class ClassTranslator(NameResolver):
                 return self.converted(value, None)
             a, b = both
             if isinstance(a, Scalar) and isinstance(b, Scalar):
-                result = self.operators.cast(self.scalar(value), self.operators.common_kind(a, b))
+                result = self.operators.as_arm(self.scalar(value), a, b)
                 return (
                     result
                     if condition.is_constant and a.is_constant and b.is_constant

@@ -7,8 +7,9 @@ cuts cells apart or puts them together, little-endian, as every machine that run
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
-from samebits.ports.languages.managed.flow import Flow
+from samebits.ports.languages.managed.flow import KEPT, Flow
 from samebits.ports.languages.managed.scalars import arithmetic, constant, convert, reinterpret
 from samebits.ports.languages.managed.values import (
     BYTE,
@@ -73,8 +74,22 @@ class View(Value):
         return self.buffer.cells
 
 
-def _as_kind(flow: Flow, value: Value, kind: Kind) -> Scalar:
+@dataclass(eq=False)
+class _Partial(Value):
+    """A cell of which this call has set some bytes. The rest are as an earlier call left them."""
+
+    word: Scalar
+    mask: int
+
+
+def _mask(start: int, count: int) -> int:
+    return (1 << 8 * count) - 1 << 8 * start
+
+
+def _as_kind(flow: Flow, value: Value, kind: Kind, needed: int = -1) -> Scalar:
     def bits(number: Value) -> Value:
+        if isinstance(number, _Partial):
+            number = flow.refuse(KEPT.what) if needed & ~number.mask else number.word
         assert isinstance(number, Scalar)
         return number if number.kind is kind else reinterpret(number, kind, flow.at)
 
@@ -114,7 +129,7 @@ def load(flow: Flow, buffer: Buffer, offset: int, kind: Kind) -> Scalar:
         return _as_kind(flow, flow.read(buffer.cells[offset // size]), kind)
     total = None
     for cell, inside, outside, count in _pieces(buffer, offset, size):
-        word = _as_kind(flow, flow.read(cell), _WORDS[buffer.unit])
+        word = _as_kind(flow, flow.read(cell), _WORDS[buffer.unit], _mask(inside, count))
         piece = _moved(word, inside, _WORDS[size], outside, count, flow)
         total = piece if total is None else arithmetic("|", total, piece, flow.at)
     assert total
@@ -130,10 +145,19 @@ def store(flow: Flow, buffer: Buffer, offset: int, value: Scalar) -> None:
     for cell, inside, outside, count in _pieces(buffer, offset, size):
         piece = _moved(word, outside, unit, inside, count, flow)
         if count < buffer.unit:
-            others = ~((1 << 8 * count) - 1 << 8 * inside)
-            rest = arithmetic("&", _as_kind(flow, flow.read(cell), unit), others, flow.at)
-            piece = arithmetic("|", rest, piece, flow.at)
-        flow.write(cell, piece)
+            held = flow.peek(cell)
+            held = _Partial(constant(0, unit), 0) if held is KEPT else held
+            flow.write(cell, flow.each(held, partial(_overlaid, flow, piece, _mask(inside, count))))
+        else:
+            flow.write(cell, piece)
+
+
+def _overlaid(flow: Flow, piece: Scalar, mask: int, old: Value) -> Value:
+    rest = arithmetic("&", _as_kind(flow, old, piece.kind, 0), ~mask, flow.at)
+    word = flow.computed(arithmetic("|", rest, piece, flow.at))
+    if isinstance(old, _Partial) and old.mask | mask != piece.kind.type.mask:
+        return _Partial(word, old.mask | mask)
+    return word
 
 
 def byte_swapped(flow: Flow, value: Scalar) -> Scalar:

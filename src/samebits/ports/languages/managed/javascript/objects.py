@@ -131,9 +131,9 @@ class Objects:
             self.flow.refuse(f"{describe(value)} as a key")
         if value.word is None:
             return value
-        if (whole := whole_of(value)) is None or whole.bounds is None:
+        if (index := known(value)) is None or not index.is_integer():
             self.flow.refuse("an index that is not a whole number")
-        return whole.bounds[0]
+        return int(index)
 
     def get(self, owner: Value, key: Key | Scalar) -> Value:
         if isinstance(owner, Opaque):

@@ -104,6 +104,8 @@ class Operators:
         """The number that an integer of up to 32 bits, or a truth value, stands for."""
         at = self.flow.at
         bounds = bounds if is_within(bounds, integer.kind.limits) else integer.kind.limits
+        if (value := known(integer)) is not None:
+            bounds = int(value), int(value)
         whole = integer if integer.kind is UINT else convert(integer, INT, at)
         whole = self.flow.computed(replace(whole, bounds=bounds))
         return replace(convert(whole, DOUBLE, at), whole=whole)
