@@ -12,7 +12,7 @@ import struct
 import subprocess
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache, lru_cache
 from pathlib import Path
@@ -87,7 +87,7 @@ def math_function(name: str, library: str) -> Callable[..., float]:
         if library == CORRECTLY_ROUNDED:
             return _correctly_rounded(name, *map(_value, words))
         request = ",".join(map(str, (library, name, *words)))
-        return _value(_server(_RUNTIMES[library]).answer(request))
+        return _value(math_server(_RUNTIMES[library]).answer(request))
 
     # By their words, since as keys -0.0 would equal 0.0.
     return lambda *values: of_words(*map(_word, values))
@@ -128,16 +128,14 @@ def _is_installed(program: str) -> bool:
     return shutil.which(program) is not None
 
 
-class _Server:
-    def __init__(self, runtime: str) -> None:
-        self._runtime, self._lock, resources = runtime, threading.Lock(), ExitStack()
+class MathServer:
+    """A process that reads requests such as `Math,sin,WORD`, and answers each with a word."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self._runtime, self._lock, resources = Path(command[0]).stem, threading.Lock(), ExitStack()
         atexit.register(resources.close)
-        folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
-        source = folder / ("Server.java" if runtime == "java" else "server.cjs")
-        source.write_text(_JAVA_SERVER if runtime == "java" else _NODE_SERVER, encoding="utf-8")
-        options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if runtime == "java" else []
         self._process = subprocess.Popen(
-            [runtime, *options, str(source)],
+            command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -157,4 +155,12 @@ class _Server:
             raise BadInput(f"`{self._runtime}` did not answer a call of its math library") from None
 
 
-_server = cache(_Server)
+@cache
+def math_server(runtime: str) -> MathServer:
+    """Of `java` or `node`."""
+    folder = tempfile.TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    source = Path(folder.name, "Server.java" if runtime == "java" else "server.cjs")
+    source.write_text(_JAVA_SERVER if runtime == "java" else _NODE_SERVER, encoding="utf-8")
+    options = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if runtime == "java" else []
+    return MathServer([runtime, *options, str(source)])

@@ -59,6 +59,10 @@ class TypedPort(Port):
             f"{self.name} is not given as source or machine code, so it can only be run"
         )
 
+    def for_columns(self, types: Mapping[str, WordType]) -> "TypedPort":
+        """The port for inputs of these types, which matters only where the source states none."""
+        return self
+
     def generate(self, fields: Sequence[Field], count: int, seed: int) -> Columns:
         """Rows for it as an original. `fields` are its inputs, perhaps with other ranges."""
         return random_inputs(fields, count, seed=seed)

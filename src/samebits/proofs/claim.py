@@ -74,6 +74,7 @@ def state_claim(port: Port, original: Probe | Port, options: Options) -> Claim:
     ours: Side
     theirs: Side
     if isinstance(original, TypedPort):
+        original = original.for_columns({name: each.type for name, each in inputs.items()})
         theirs, limits = TypedSide(original, inputs, outputs, {}), input_ranges(original.inputs)
     else:
         theirs = ProbeSide(probe, list(outputs))
@@ -83,7 +84,8 @@ def state_claim(port: Port, original: Probe | Port, options: Options) -> Claim:
         ours = PythonSide(port, sources, outputs, options.constants)
     elif isinstance(port, TypedPort):
         given = {name: inputs[source] for name, source in sources.items()}
-        ours = TypedSide(port, given, outputs, options.constants)
+        typed = port.for_columns({name: each.type for name, each in given.items()})
+        ours = TypedSide(typed, given, outputs, options.constants)
     else:
         ours = ProbeSide(PortProbe(port, probe.inputs, wanted), list(outputs))
     domain = _domain(probe.inputs, limits, sources, options)

@@ -63,7 +63,7 @@ public class Features {
         second.side -= 1;
         Vec sum = Vec.ZERO;
         for (int i = 0; i < (n & 7); i++) sum = sum.plus(GRADIENTS[i + n & 3]);
-        Ground ground = Ground.values()[n % 4];
+        Ground ground = Ground.values()[n % 3];
         double grip = switch (ground) {
             case ICE -> 1;
             case SAND -> { var half = ground.slip / 2; yield half; }

@@ -120,6 +120,12 @@ def members_of(shape: Shape) -> dict[Key, Shape]:
     return dict(shape.members) if isinstance(shape, Record) else {}
 
 
+def makers_of(shape: Shape) -> list[str]:
+    """The classes that an argument of this shape needs."""
+    inner = [maker for part in set(members_of(shape).values()) for maker in makers_of(part)]
+    return [shape.maker, *inner] if isinstance(shape, ClassRecord) else inner
+
+
 def grown(shape: Shape, route: Route, key: Key) -> Shape:
     """The shape with a wish met, if it can be. An array's elements all grow alike."""
     if route and isinstance(shape, Repeated):

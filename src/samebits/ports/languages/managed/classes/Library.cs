@@ -6,7 +6,7 @@ namespace System {
     class Math {
         const double PI = 3.141592653589793, E = 2.718281828459045, Tau = 6.283185307179586;
         static extern double T(double x); // T: Sqrt Floor Ceiling Truncate Round RoundAway Abs
-        static extern double T(double x); // T: Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Exp Log Log2 Log10 Cbrt
+        static extern double T(double x); // T: Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Exp Log Log10 Cbrt
         static extern double T(double a, double b); // T: Pow Atan2 Log IEEERemainder
         static extern double FusedMultiplyAdd(double a, double b, double c);
         static extern float Abs(float x);
@@ -22,7 +22,7 @@ namespace System {
     class MathF {
         const float PI = 3.14159265f, E = 2.71828183f, Tau = 6.283185307f;
         static extern float T(float x); // T: Sqrt Floor Ceiling Truncate Round RoundAway Abs
-        static extern float T(float x); // T: Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Exp Log Log2 Log10 Cbrt
+        static extern float T(float x); // T: Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Exp Log Log10 Cbrt
         static extern float T(float a, float b); // T: Pow Atan2 Log IEEERemainder Min Max
         static extern float FusedMultiplyAdd(float a, float b, float c);
         static int Sign(float x) => Math.Sign(x);

@@ -3,6 +3,7 @@
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
+using System.Globalization;
 using System.IO;
 using System.Linq;
 using System.Reflection;
@@ -45,16 +46,67 @@ static class SamebitsHarness {
         return paths.Split(Path.PathSeparator).Select(Assembly.LoadFrom).ToList()[0];
     }
 
+    // Each function is called as a port calls it, and not by reflection: Mono turns a call of
+    // Math.Sin into the x87's own instruction, whose results are not those of the library.
     static void ServeMath() {
         for (string line; (line = Console.ReadLine()) != null; ) {
-            string[] words = line.Split(' ', '.');
-            bool isSingle = words[0] == "MathF";
-            object[] numbers = words.Skip(2).Select(word => BitConverter.GetBytes(Convert.ToUInt64(word, 16)))
-                .Select(bytes => isSingle ? (object)BitConverter.ToSingle(bytes, 0) : BitConverter.ToDouble(bytes, 0)).ToArray();
-            var method = Type.GetType("System." + words[0]).GetMethod(words[1], numbers.Select(each => each.GetType()).ToArray());
-            object result = method.Invoke(null, numbers);
-            long bits = isSingle ? BitConverter.ToUInt32(BitConverter.GetBytes((float)result), 0) : BitConverter.DoubleToInt64Bits((double)result);
-            Console.WriteLine(bits.ToString("x"));
+            string[] words = line.Split(',');
+            long[] bits = words.Skip(2).Select(long.Parse).ToArray();
+            if (words[0] == "MathF") {
+                float[] given = bits.Select(each => BitConverter.ToSingle(BitConverter.GetBytes(each), 0)).ToArray();
+                float result = OfFloats(words[1] + given.Length, given[0], given.Last());
+                Console.WriteLine(BitConverter.ToUInt32(BitConverter.GetBytes(result), 0));
+            } else {
+                double[] given = bits.Select(BitConverter.Int64BitsToDouble).ToArray();
+                double result = OfDoubles(words[1] + given.Length, given[0], given.Last());
+                Console.WriteLine(BitConverter.DoubleToInt64Bits(result).ToString(CultureInfo.InvariantCulture));
+            }
+        }
+    }
+
+    static double OfDoubles(string name, double a, double b) {
+        switch (name) {
+            case "Sin1": return Math.Sin(a);
+            case "Cos1": return Math.Cos(a);
+            case "Tan1": return Math.Tan(a);
+            case "Asin1": return Math.Asin(a);
+            case "Acos1": return Math.Acos(a);
+            case "Atan1": return Math.Atan(a);
+            case "Sinh1": return Math.Sinh(a);
+            case "Cosh1": return Math.Cosh(a);
+            case "Tanh1": return Math.Tanh(a);
+            case "Exp1": return Math.Exp(a);
+            case "Log1": return Math.Log(a);
+            case "Log101": return Math.Log10(a);
+            case "Cbrt1": return Math.Cbrt(a);
+            case "Pow2": return Math.Pow(a, b);
+            case "Atan22": return Math.Atan2(a, b);
+            case "Log2": return Math.Log(a, b);
+            case "IEEERemainder2": return Math.IEEERemainder(a, b);
+            default: throw new NotSupportedException(name);
+        }
+    }
+
+    static float OfFloats(string name, float a, float b) {
+        switch (name) {
+            case "Sin1": return MathF.Sin(a);
+            case "Cos1": return MathF.Cos(a);
+            case "Tan1": return MathF.Tan(a);
+            case "Asin1": return MathF.Asin(a);
+            case "Acos1": return MathF.Acos(a);
+            case "Atan1": return MathF.Atan(a);
+            case "Sinh1": return MathF.Sinh(a);
+            case "Cosh1": return MathF.Cosh(a);
+            case "Tanh1": return MathF.Tanh(a);
+            case "Exp1": return MathF.Exp(a);
+            case "Log1": return MathF.Log(a);
+            case "Log101": return MathF.Log10(a);
+            case "Cbrt1": return MathF.Cbrt(a);
+            case "Pow2": return MathF.Pow(a, b);
+            case "Atan22": return MathF.Atan2(a, b);
+            case "Log2": return MathF.Log(a, b);
+            case "IEEERemainder2": return MathF.IEEERemainder(a, b);
+            default: throw new NotSupportedException(name);
         }
     }
 

@@ -22,11 +22,8 @@ public class SamebitsHarness {
 
     public static void main(String[] args) throws Exception {
         try {
-            switch (args[0]) {
-                case "math": serveMath(); break;
-                case "list": list(Files.readAllLines(Path.of(args[1])), args[2], args[3]); break;
-                default: call(args);
-            }
+            if (args[0].equals("list")) list(Files.readAllLines(Path.of(args[1])), args[2], args[3]);
+            else call(args);
         } catch (Throwable thrown) {
             while (thrown.getCause() != null) thrown = thrown.getCause();
             String place = "";
@@ -39,25 +36,6 @@ public class SamebitsHarness {
         }
         System.out.flush();
         Runtime.getRuntime().halt(0);
-    }
-
-    static void serveMath() throws Exception {
-        BufferedReader lines = new BufferedReader(new InputStreamReader(System.in));
-        PrintStream answers = new PrintStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)));
-        Map<String, Method> known = new HashMap<>();
-        for (String line; (line = lines.readLine()) != null; ) {
-            String[] words = line.split("[ .]");
-            Object[] numbers = new Object[words.length - 2];
-            Class<?>[] types = new Class<?>[numbers.length];
-            for (int at = 0; at < numbers.length; at++) {
-                numbers[at] = Double.longBitsToDouble(Long.parseUnsignedLong(words[at + 2], 16));
-                types[at] = double.class;
-            }
-            String name = words[0] + words[1];
-            if (!known.containsKey(name)) known.put(name, Class.forName("java.lang." + words[0]).getMethod(words[1], types));
-            answers.println(Long.toHexString(Double.doubleToRawLongBits((double) known.get(name).invoke(null, numbers))));
-            if (!lines.ready()) answers.flush();
-        }
     }
 
     static Class<?> load(String name) throws ClassNotFoundException {

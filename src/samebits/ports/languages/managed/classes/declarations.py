@@ -218,5 +218,9 @@ class ClassTable:
         if any(name.name in each.type_variables for each in inside.enclosing()):
             return Foreign(name.name, is_type_variable=True)
         if declared := self.find(name.name, inside):
-            return CSHARP_CLASSES.get(declared.full_name) or declared.enum_kind or declared
+            if kind := CSHARP_CLASSES.get(declared.full_name) or declared.enum_kind:
+                return kind
+            # Of a class such as Java's `Float`, only the static members are modelled.
+            if "library" not in declared.keywords or CONSTRUCTOR in declared.methods:
+                return declared
         return Foreign(name.name)

@@ -5,21 +5,22 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
 
-from samebits.ports.languages.builds import Build
+from samebits.ports.languages.builds import Build, run_compiler
+from samebits.ports.languages.guard_test import GuardTest
 from samebits.ports.languages.managed.classes.declarations import Runtime
 from samebits.ports.languages.managed.classes.java_reader import package_of
 from samebits.ports.languages.managed.classes.reflection import (
     CompiledPort,
     Target,
-    UnnamedPort,
     dotted,
     find_target,
     list_methods,
     with_result_lengths,
 )
-from samebits.ports.languages.managed.classes.toolchains import Toolchain, toolchain_for
+from samebits.ports.languages.managed.classes.toolchains import JAVAP, Toolchain, toolchain_for
 from samebits.ports.languages.managed.classes.translator import ClassTranslator
 from samebits.ports.languages.managed.entry import settled
 from samebits.ports.languages.managed.flow import unmodelled
@@ -53,8 +54,8 @@ def load(path: Path, function: str, options: BuildOptions, timeout: float) -> Po
         harness = toolchain.start([path, *toolchain.libraries(options)])
         classes = _jar_classes(path, owner) if toolchain.runtime is Runtime.JAVA else [owner]
         target = find_target(list_methods(harness, classes, method), path, name, stated)
-        compiled = CompiledPort(path, target, harness, timeout)
-        return compiled if target.has_names else UnnamedPort(compiled)
+        target = target if target.has_names else _named_by_debug_table(path, target, name)
+        return CompiledPort(path, target, harness, timeout)
     toolchain.compiler()
     sources = _read_sources(path, options)
     build = toolchain.compile({file: tree.content for file, tree in sources.items()}, options)
@@ -111,6 +112,11 @@ class ClassPort(ManagedPort):
     def translator(self) -> Translator:
         return _translator(self.toolchain, self.trees, self.target, self.options)
 
+    def guard_test(self, guard: GuardTest) -> str:
+        from samebits.ports.languages.managed.classes.guard_test import guard_text
+
+        return guard_text(guard, self.target, self.toolchain.source_suffix)
+
     def revised(self, contents: Mapping[Path, bytes]) -> "ClassPort":
         changed = {path: SyntaxTree(path, text, self.language) for path, text in contents.items()}
         trees = {**self.trees, **changed}
@@ -139,6 +145,29 @@ def _jar_classes(jar: Path, owner: str) -> list[str]:
     if not found:
         raise BadInput(f"{jar} has no class {owner}", suggest(owner, map(dotted, names)))
     return found
+
+
+def _named_by_debug_table(jar: Path, target: Target, function: str) -> Target:
+    """Most build tools keep a table of a method's variables, which starts with its parameters."""
+    types = target.key.partition("(")[2].removesuffix(")").split(",")
+    names: list[str] = []
+    if javap := JAVAP.find():
+        listing = run_compiler(
+            [*javap, "-l", "-p", "-cp", str(jar), target.owner], jar.parent, jar.name
+        )
+        spelled = ", ".join(rf"(?:\S*[.$])?{re.escape(each)}" for each in types)
+        head = rf" {re.escape(target.name)}\({spelled}\)[^\n]*((?:\r?\n {{4}}[^\n]*)*)"
+        if found := re.search(head, listing.decode(errors="replace")):
+            rows = re.findall(r"^ +0 +\d+ +(\d+) +(\S+) +\S+\s*?$", found[1], re.MULTILINE)
+            names = [name for _, name in sorted(rows, key=lambda row: int(row[0]))]
+    if len(names) < len(types):
+        example = ", ".join(f"{each} {name}" for each, name in zip(types, cycle("xyzw")))
+        raise BadInput(
+            f"{jar} does not name the parameters of {function}",
+            hint=f"Give them the names of your columns, as in '{function}({example})'.",
+        )
+    slots = (replace(s, name=name) for s, name in zip(target.signature.slots, names, strict=False))
+    return replace(target, signature=replace(target.signature, slots=tuple(slots)))
 
 
 def _declared(source: SyntaxTree) -> set[str]:

@@ -2,7 +2,7 @@
 
 The two harnesses take the same arguments:
 
-    math                                               see `runtime_math.py`
+    math                                               of C# only: see `runtime_math.py`
     list CLASSES NAME OUTPUT                           the methods of the classes in a file
     describe CLASS KEY LENGTHS CHANGED SAMPLES OUTPUT  the shapes of the result and of each `out`
     run CLASS KEY LENGTHS CHANGED INPUT OUTPUT ROWS    see `harness.py`
@@ -12,13 +12,11 @@ order of a row's inputs and then its outputs. CHANGED has a 1 for each parameter
 Both start with a dash, so that neither is ever empty.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from samebits.bits import WordType
-from samebits.captures.table import Columns
 from samebits.ports.languages.harness import HarnessPort
 from samebits.ports.languages.managed.classes.declarations import CSHARP_KINDS, JAVA_KINDS
 from samebits.ports.languages.managed.port import ask_harness, require_lengths
@@ -32,7 +30,6 @@ from samebits.ports.languages.managed.signatures import (
     with_lengths,
 )
 from samebits.ports.languages.shapes import Number, Repeated, Shape
-from samebits.ports.port import Port
 from samebits.support.errors import BadInput, suggest
 
 
@@ -173,26 +170,3 @@ class CompiledPort(HarnessPort):
 
     def command(self) -> Sequence[str]:
         return [*self._harness, *self._target.words("run")]
-
-
-class UnnamedPort(Port):
-    """A method whose jar does not name its parameters, so that it takes the columns in order."""
-
-    def __init__(self, compiled: CompiledPort) -> None:
-        self.name, self.parameters, self._compiled = compiled.name, None, compiled
-
-    def run(
-        self,
-        inputs: Columns,
-        outputs: Mapping[str, WordType],
-        constants: Mapping[str, object] | None = None,
-    ) -> Columns:
-        names = [each.name for each in self._compiled.inputs]
-        if len(inputs) != len(names):
-            raise BadInput(
-                f"{self.name} takes {len(names)} numbers, but is given {', '.join(inputs)}",
-                hint=f"Its jar has no names. Give them, as in '{self.name}(float x, int y)'.",
-            )
-        return self._compiled.run(
-            dict(zip(names, inputs.values(), strict=True)), outputs, constants
-        )

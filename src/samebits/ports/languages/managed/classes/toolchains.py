@@ -5,9 +5,10 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
+from samebits.bits.libm import MathServer, math_server
 from samebits.codegen.toolchains import DOTNET, JAVA, JAVAC, MCS, MONO
 from samebits.ports.languages.builds import Build, cached_build, run_compiler, tool_key
 from samebits.ports.languages.managed.classes.declarations import Runtime
@@ -15,6 +16,15 @@ from samebits.ports.languages.managed.runtime_math import RuntimeMath
 from samebits.ports.languages.options import BuildOptions
 from samebits.support.errors import BadInput
 
+<<<<<<< HEAD
+=======
+_GET_A_JDK = "Install a JDK, such as the package default-jdk or Eclipse Temurin."
+_GET_DOTNET = "Install the .NET SDK, or Mono with its compiler, which is the package mono-mcs."
+JAVAC, JAVA = Tool(("javac",), _GET_A_JDK), Tool(("java",), _GET_A_JDK)
+JAVAP = Tool(("javap",), _GET_A_JDK)
+MCS, MONO = Tool(("mcs",), _GET_DOTNET), Tool(("mono",), _GET_DOTNET)
+DOTNET = Tool(("dotnet",), _GET_DOTNET)
+>>>>>>> c40d5f0 (Prove, guard and replay ports in JavaScript, TypeScript, Java and C#)
 _QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
 """A JVM that runs for a second gains nothing from its optimizing compiler."""
 _BOM = b"\xef\xbb\xbf"
@@ -81,8 +91,9 @@ class Toolchain(ABC):
 
     @cached_property
     def math(self) -> RuntimeMath:
-        name = "java" if self.runtime is Runtime.JAVA else "csharp"
-        return RuntimeMath(name, lambda: [*self.start([]), "math"])
+        if self.runtime is Runtime.JAVA:
+            return RuntimeMath("java", partial(math_server, "java"))
+        return RuntimeMath("csharp", cache(lambda: MathServer([*self.start([]), "math"])))
 
 
 class JavaToolchain(Toolchain):

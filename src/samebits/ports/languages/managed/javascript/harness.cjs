@@ -1,7 +1,6 @@
 // Runs a JavaScript or TypeScript port for samebits:
 //   harness.cjs JOB run INPUT OUTPUT ROWS    the rows, as harness.py lays them out
 //   harness.cjs JOB describe OUTPUT          the shape of a result, as JSON
-//   harness.cjs math                         the functions of Math, a line for each call
 "use strict";
 const fs = require("fs");
 const Module = require("module");
@@ -12,22 +11,6 @@ const ACCESSORS = {
   i16: ["Int16", 2], u16: ["Uint16", 2], i32: ["Int32", 4], u32: ["Uint32", 4],
   i64: ["BigInt64", 8], u64: ["BigUint64", 8],
 };
-
-function serveMath() {
-  const view = new DataView(new ArrayBuffer(8));
-  const answer = line => {
-    const [name, ...words] = line.trim().split(" ");
-    const numbers = words.map(word => (view.setBigUint64(0, BigInt("0x" + word)), view.getFloat64(0)));
-    view.setFloat64(0, Math[name.slice("Math.".length)](...numbers));
-    return view.getBigUint64(0).toString(16) + "\n";
-  };
-  let rest = "";
-  process.stdin.setEncoding("utf8").on("data", text => {
-    const lines = (rest + text).split("\n");
-    rest = lines.pop();
-    process.stdout.write(lines.map(answer).join(""));
-  });
-}
 
 // The project's own TypeScript compiler comes first, then the types that samebits has stripped, and
 // then what Node.js itself can do.
@@ -212,5 +195,4 @@ async function main([first, mode, ...rest]) {
   process.exit(0);
 }
 
-if (process.argv[2] === "math") serveMath();
-else main(process.argv.slice(2));
+main(process.argv.slice(2));

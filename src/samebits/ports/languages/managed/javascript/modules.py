@@ -30,16 +30,19 @@ class SourceModule:
 
     @cached_property
     def is_esm(self) -> bool:
-        path = self.source.path
-        if path.suffix.lower() in (".mjs", ".mts"):
-            return True
-        if first_of(self.source.root, "import_statement", "export_statement"):
-            return True
-        package = next((p for f in path.parents if (p := f / "package.json").is_file()), None)
-        if package and path.suffix.lower() in (".js", ".ts"):
-            with suppress(ValueError, AttributeError, OSError):
-                return bool(json.loads(package.read_bytes()).get("type") == "module")
-        return False
+        has_syntax = first_of(self.source.root, "import_statement", "export_statement") is not None
+        return has_syntax or is_esm_path(self.source.path)
+
+
+def is_esm_path(path: Path) -> bool:
+    """Whether Node.js takes a file of this name for an ES module, whatever it holds."""
+    package = next(
+        (p for f in path.absolute().parents if (p := f / "package.json").is_file()), None
+    )
+    if package and path.suffix.lower() in (".js", ".ts"):
+        with suppress(ValueError, AttributeError, OSError):
+            return bool(json.loads(package.read_bytes()).get("type") == "module")
+    return path.suffix.lower() in (".mjs", ".mts")
 
 
 def read_modules(path: Path, contents: Mapping[Path, bytes]) -> dict[Path, SourceModule]:

@@ -2,17 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from samebits.bits import Array, WordType, is_integer_type, type_of
+from samebits.bits.libm import math_server
 from samebits.bits.narrowing import same_values
 from samebits.captures.probe import Field
 from samebits.captures.table import Columns
 from samebits.codegen.toolchains import NODE
 from samebits.ports.languages.builds import Build
+from samebits.ports.languages.guard_test import GuardTest
 from samebits.ports.languages.managed.entry import settled
 from samebits.ports.languages.managed.javascript.modules import SourceModule, read_modules
 from samebits.ports.languages.managed.javascript.parameters import find_slots
@@ -23,32 +25,27 @@ from samebits.ports.languages.managed.runtime_math import RuntimeMath
 from samebits.ports.languages.managed.signatures import (
     SAMPLES,
     BigInt,
-    ClassRecord,
     Signature,
-    members_of,
+    makers_of,
     parse_function,
     shape_from_json,
     shape_to_json,
 )
 from samebits.ports.languages.managed.translator import Translator
 from samebits.ports.languages.options import BuildOptions
-from samebits.ports.languages.shapes import Number, Shape, match_outputs
+from samebits.ports.languages.shapes import Number, match_outputs
 from samebits.ports.port import PortFailure
 from samebits.support.errors import BadInput
 
 _HARNESS = Path(__file__).with_name("harness.cjs")
 _IDENTIFIER = re.compile(r"(?!default$)[^\W\d][\w$]*|\$[\w$]*")
+_MATH = RuntimeMath("javascript", partial(math_server, "node"))
 
 Modules = Mapping[Path, SourceModule]
 
 
 def _node() -> list[str]:
     return NODE.command("a JavaScript or TypeScript port")
-
-
-@cache
-def _math() -> RuntimeMath:
-    return RuntimeMath("javascript", lambda: [*_node(), str(_HARNESS), "math"])
 
 
 def load(path: Path, function: str, options: BuildOptions, timeout: float) -> "JavaScriptPort":
@@ -66,7 +63,7 @@ def load(path: Path, function: str, options: BuildOptions, timeout: float) -> "J
     slots = find_slots(sources, name, stated)
     is_typed = stated is not None or modules[path].is_typescript
     if not is_typed or not all(isinstance(slot.shape, Number) for slot in slots):
-        slots = settled(lambda: JavaScriptTranslator(_math(), modules, path, name), slots)
+        slots = settled(lambda: JavaScriptTranslator(_MATH, modules, path, name), slots)
     require_lengths(name, slots, "number[3], number")
     job = _Job(modules, path, name, Signature(tuple(slots), None), options)
     described = ask_harness([*job.command, "describe"], name, timeout)
@@ -96,7 +93,7 @@ class JavaScriptPort(ManagedPort):
         return {path: module.source.content for path, module in self.modules.items()}
 
     def translator(self) -> Translator:
-        return JavaScriptTranslator(_math(), self.modules, self.path, self.name)
+        return JavaScriptTranslator(_MATH, self.modules, self.path, self.name)
 
     def revised(self, contents: Mapping[Path, bytes]) -> "JavaScriptPort":
         modules = read_modules(self.path, {**self.sources, **contents})
@@ -122,6 +119,11 @@ class JavaScriptPort(ManagedPort):
             slots.append(replace(slot, shape=shape))
         signature = replace(self.signature, slots=tuple(slots))
         return self if signature == self.signature else self._with(self.modules, signature)
+
+    def guard_test(self, guard: GuardTest) -> str:
+        from samebits.ports.languages.managed.javascript.guard_test import guard_text
+
+        return guard_text(guard, self.modules[self.path], self.name, self.signature)
 
     @cached_property
     def _job(self) -> "_Job":
@@ -165,7 +167,7 @@ class _Job:
     def __init__(
         self, modules: Modules, path: Path, name: str, signature: Signature, options: BuildOptions
     ) -> None:
-        makers = [maker for slot in signature.slots for maker in _makers(slot.shape)]
+        makers = [maker for slot in signature.slots for maker in makers_of(slot.shape)]
         roots = dict.fromkeys(each.partition(".")[0] for each in (name, *makers))
         job = {
             "path": str(path),
@@ -182,13 +184,6 @@ class _Job:
         self._build = Build()
         (file := self._build.folder / "job.json").write_text(json.dumps(job), "utf-8")
         self.command = [*_node(), "--no-warnings", *options.flags, str(_HARNESS), str(file)]
-
-
-def _makers(shape: Shape) -> Iterator[str]:
-    if isinstance(shape, ClassRecord):
-        yield shape.maker
-    for inner in set(members_of(shape).values()):
-        yield from _makers(inner)
 
 
 def _file(module: SourceModule) -> dict[str, object]:
