@@ -70,6 +70,8 @@ CSHARP = {
     "static float f(float x) { A a = new B(); return a.G(); }": "hides",
     "interface I { void Up(); } struct S : I { public int n; public void Up() { n++; } }"
     "static float f(float x) { var s = new S(); I i = s; i.Up(); return s.n; }": "conversion",
+    "static float G(in float a, ref float b) { b = 1; return a; }"
+    "static float f(float x) => G(x, ref x);": "changes during the call",
     "struct U { [FieldOffset(0)] float a; } static float f(float x) => x;": "FieldOffset",
 }
 

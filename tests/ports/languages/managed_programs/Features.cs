@@ -73,6 +73,7 @@ namespace Game {
 
         static void Swap<T>(ref T a, ref T b) { T held = a; a = b; b = held; }
         static (float low, float high) Ordered(float a, float b) => a < b ? (a, b) : (b, a);
+        static void Turn(in Vec v, ref Vec turned) { turned.x = -v.y; turned.y = v.x; }
         static void Split(Vec v, out float x, out float y) { x = v.x; y = v.y; }
 
         static (float size, Vec sum) structs(ref Vec v, int n, out float rest) {
@@ -88,6 +89,7 @@ namespace Game {
             Swap(ref v.x, ref v.y);
             var (low, high) = Ordered(v.x, v.y);
             (low, high) = (high, low);
+            Turn(bodies[n & 1], ref sum);
             Split(sum, out var x, out float y);
             Fixed scaled = n;
             rest = x - y + Ordered(low, b: 1).high + (float)(scaled * 3) + high;

@@ -8,6 +8,7 @@ for (let i = 0; i < SINES.length; i++) SINES[i] = Math.sin(i * Math.PI * 2 / 256
 const GRADIENTS = [[1, 1], [-1, 1], [1, -1], [-0.5, -1]].map(([x, y]) => ({ x, y }));
 const Mode = Object.freeze({ Soft: "soft", Hard: "hard" });
 let state = 0;
+if (typeof window !== "undefined") window.mix = mix;
 
 function library(a, b) {
   return [
@@ -24,7 +25,7 @@ function views(a, b) {
   words[1] = b & 0x7fefffff;
   view.setFloat64(2, floats[0]);
   view.setInt16(4, b, true);
-  const copy = new Int16Array([a, b, 3]);
+  const copy = Int16Array.from(new Int32Array([a, b, 3]));
   copy[b & 1] += 40000;
   const before = [words[0], wide[0], bytes[0], bytes[2], view.getUint32(3), view.getInt8(9)];
   bytes[1] = a;

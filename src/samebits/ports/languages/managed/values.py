@@ -53,6 +53,10 @@ class Value:
     def held_cells(self) -> Iterable["Cell"]:
         return ()
 
+    @property
+    def description(self) -> str:
+        return "an object"
+
 
 @dataclass(eq=False, slots=True)
 class Scalar(Value):
@@ -170,4 +174,4 @@ def describe(value: Value) -> str:
             return value.what
         case Instance(is_array=True):
             return "an array"
-    return "an object"
+    return value.description

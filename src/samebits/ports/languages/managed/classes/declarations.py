@@ -140,6 +140,10 @@ class Foreign(Value):
     name: str
     is_type_variable: bool = False
 
+    @property
+    def description(self) -> str:
+        return self.name
+
 
 Resolved = Kind | ClassType | ArrayType | TupleType | Foreign
 

@@ -53,6 +53,8 @@ _PRINTS = frozenset(
 
 
 class NameResolver(ClassRunner):
+    _last_read: Place | None = None
+
     def place(self, node: Node) -> Place:
         """An expression that cannot be assigned to is a place that can only be read."""
         match node:
@@ -286,15 +288,25 @@ class NameResolver(ClassRunner):
         given = []
         for node in arguments:
             if not isinstance(node, tree.Argument):
-                given.append(Passed(self.evaluate(node)))
+                given.append(self._by_value(node, None))
             elif not node.is_reference:
-                given.append(Passed(self.evaluate(node.value), node.name))
+                given.append(self._by_value(node.value, node.name))
             else:
                 place = self.place(node.value)
                 if isinstance(node.value, tree.Index):
                     place.get()  # A bad index throws now.
                 given.append(Passed(UNDEFINED, node.name, place))
         return given
+
+    def _by_value(self, node: Node, name: str | None) -> Passed:
+        value = self.evaluate(node)
+        is_variable = isinstance(node, tree.Name | tree.Member | tree.Index)
+        return Passed(value, name, origin=self._last_read if is_variable else None)
+
+    def value_at(self, node: Node) -> Value:
+        place = self.place(node)
+        value, self._last_read = self.objects.copy(place.get()), place
+        return value
 
     def invocation(self, node: tree.Invocation) -> Value:
         callee = node.callee

@@ -153,6 +153,17 @@ class Objects:
             made.cells[key] = self.flow.cell(part, cell.declared, is_final=cell.is_final)
         return made
 
+    def snapshot(self, place: Place) -> list[Value]:
+        """All that a place holds, down to the fields of its structs."""
+        pending, found = [place.get()], []
+        while pending:
+            if struct_in(value := pending.pop()):
+                cells = (cell for each in options_of(value) for cell in each.held_cells())
+                pending += map(self.flow.peek, cells)
+            else:
+                found.append(value)
+        return found
+
     def store(self, cell: Cell, value: Value) -> None:
         """A struct is overwritten field by field, so that a reference to a field stays good."""
         if is_struct(cell.declared):

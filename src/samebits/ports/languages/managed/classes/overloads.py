@@ -50,6 +50,8 @@ class Passed(NamedTuple):
     name: str | None = None
     place: Place | None = None
     """For one that is passed by reference."""
+    origin: Place | None = None
+    """The variable that it was read from, to which an `in` parameter refers."""
 
 
 @dataclass

@@ -29,7 +29,7 @@ from samebits.ports.languages.managed.classes.operators import Operators, varyin
 from samebits.ports.languages.managed.classes.overloads import Match, Method, Passed, choose
 from samebits.ports.languages.managed.flow import PathEnded
 from samebits.ports.languages.managed.runtime_math import RuntimeMath
-from samebits.ports.languages.managed.translator import Translator
+from samebits.ports.languages.managed.translator import Place, Translator
 from samebits.ports.languages.managed.tree import Node, TypeName
 from samebits.ports.languages.managed.values import (
     NULL,
@@ -41,6 +41,7 @@ from samebits.ports.languages.managed.values import (
     Scalar,
     Value,
     describe,
+    is_same,
 )
 
 
@@ -342,11 +343,25 @@ class ClassRunner(Translator):
                 value = self.value_as(formal.default, declared)
             elif own[0].place:
                 value = Alias(own[0].place)
+            elif "in" in formal.modifiers and own[0].origin and own[0].origin.declared == declared:
+                value = Alias(self._read_only(own[0].origin, own[0].value))
             else:
                 value = self.converted(own[0].value, declared)
             is_final = "in" in formal.modifiers
             cells[formal.target.name] = self.flow.cell(value, declared, is_final=is_final)
         return cells
+
+    def _read_only(self, place: Place, given: Value) -> Place:
+        """An `in` parameter, which one compiler makes a reference and another a copy."""
+        before = self.objects.snapshot(place)
+
+        def get() -> Value:
+            now = self.objects.snapshot(place)
+            if len(now) != len(before) or not all(map(is_same, now, before)):
+                self.flow.refuse("an `in` parameter that changes during the call")
+            return self.objects.copy(given)
+
+        return place._replace(get=get)
 
     # Constructors.
 

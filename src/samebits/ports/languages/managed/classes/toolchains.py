@@ -9,22 +9,14 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from samebits.bits.libm import MathServer, math_server
-from samebits.codegen.toolchains import DOTNET, JAVA, JAVAC, MCS, MONO
+from samebits.codegen.toolchains import DOTNET, JAVA, JAVAC, MCS, MONO, Tool
 from samebits.ports.languages.builds import Build, cached_build, run_compiler, tool_key
 from samebits.ports.languages.managed.classes.declarations import Runtime
 from samebits.ports.languages.managed.runtime_math import RuntimeMath
 from samebits.ports.languages.options import BuildOptions
 from samebits.support.errors import BadInput
 
-<<<<<<< HEAD
-=======
-_GET_A_JDK = "Install a JDK, such as the package default-jdk or Eclipse Temurin."
-_GET_DOTNET = "Install the .NET SDK, or Mono with its compiler, which is the package mono-mcs."
-JAVAC, JAVA = Tool(("javac",), _GET_A_JDK), Tool(("java",), _GET_A_JDK)
-JAVAP = Tool(("javap",), _GET_A_JDK)
-MCS, MONO = Tool(("mcs",), _GET_DOTNET), Tool(("mono",), _GET_DOTNET)
-DOTNET = Tool(("dotnet",), _GET_DOTNET)
->>>>>>> c40d5f0 (Prove, guard and replay ports in JavaScript, TypeScript, Java and C#)
+JAVAP = Tool(("javap",), JAVAC.how_to_install)
 _QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
 """A JVM that runs for a second gains nothing from its optimizing compiler."""
 _BOM = b"\xef\xbb\xbf"

@@ -114,7 +114,7 @@ class ClassTranslator(NameResolver):
         flow = self.flow
         match node:
             case tree.Name() | tree.Member() | tree.Index():
-                return self.objects.copy(self.place(node).get())
+                return self.value_at(node)
             case tree.Invocation():
                 return self.objects.copy(self.invocation(node))
             case tree.Unary():
@@ -276,7 +276,7 @@ class ClassTranslator(NameResolver):
             return COMPUTED_STRING
         if symbol not in ("==", "!="):
             odd = right if isinstance(left, Scalar) else left
-            flow.refuse(odd.name if isinstance(odd, Foreign) else f"{symbol} of {describe(odd)}")
+            flow.refuse(f"{symbol} of {describe(odd)}")
         is_same = self.scalar(
             flow.each(left, lambda a: flow.each(right, partial(self._identity, a)))
         )

@@ -82,6 +82,14 @@ class Library:
             **{f"{name}Array": partial(self._new_view, kind) for name, kind in ELEMENTS.items()},
         }
         names |= {name: self.function(each, is_class=True) for name, each in classes.items()}
+        for name, kind in ELEMENTS.items():
+            made = names[f"{name}Array"]
+            assert isinstance(made, Closure)
+            for method in ("from", "of"):
+                made.cells[method] = self.flow.cell(
+                    self.function(partial(self._filled, kind, method))
+                )
+                made.cells[method].frozen = made.birth.frozen
         accessors = Builtin(self.flow.cell(ABSENT), name="DataView")
         for name, kind in ELEMENTS.items():
             for verb, access in (("get", self._view_get), ("set", self._view_set)):
@@ -251,6 +259,13 @@ class Library:
         for cell, element in zip(view.buffer.cells, elements, strict=True):
             cell.value = self.flow.named(self.objects.stored(element, kind))
         return view
+
+    def _filled(self, kind: Kind, method: str, given: Arguments) -> Value:
+        if method == "from" and len(given) != 2:
+            self.flow.refuse("`from` of a typed array with a function")
+        return self.typed_array(
+            kind, given[1:] if method == "of" else self.objects.elements(given[1])
+        )
 
     def _new_view(self, kind: Kind | None, given: Arguments) -> Value:
         objects, source, size = self.objects, _given(given, 1), (kind or BYTE).type.size

@@ -43,6 +43,8 @@ from samebits.ports.languages.managed.values import (
 )
 
 _TOO_EARLY = Opaque("a variable that is used before its declaration", is_trap=True)
+_NOT_IN_NODE = frozenset({"window", "document", "define", "module", "exports", "require"})
+"""Globals that a library looks for to learn where it runs. Node.js has none of them."""
 _CLASS, _HOME = "#class", "#home"
 """Hidden variables: the class whose constructor runs, and the object whose method does."""
 
@@ -73,6 +75,10 @@ class JavaScriptSemantics(Translator):
                 return value
             case tree.Invocation():
                 return self._invocation(node)
+            case tree.Unary(symbol="typeof", operand=tree.Name(name=name)) if (
+                name in _NOT_IN_NODE and not self.scope.find(name)
+            ):
+                return Text("undefined")
             case tree.Unary():
                 operand = self.evaluate(node.operand)
                 self.mark(node)
