@@ -329,3 +329,9 @@ def test_the_command_gives_statuses_json_and_pictures(logs, cli, tmp_path):
     assert [outcome.json[key] for key in keys] == [False, 7, ["<b>$y"], None, 0, None]
     assert "&lt;b&gt;$y" in page.read_text() and "<b>" not in page.read_text()
     assert b"<svg" in plot.read_bytes()
+
+
+@pytest.mark.parametrize("cell", ["(1.5)", "1.5-", "#DIV/0!"])
+def test_a_cell_that_is_no_number_is_named_as_the_cause(diff, cell):
+    result = diff(column([0.5, cell, 2.5]), column([0.5, -1.5, 2.5]))
+    assert result.summary.startswith(f"In MINE, x is {cell!r}, which is not a number.")

@@ -169,6 +169,9 @@ def test_a_program_built_with_and_without_fma_leads_to_its_fused_lines(tmp_path,
     explanation = samebits.explain(port, log=logs["fused"])
     assert explanation.repaired
     assert [(each.kind, each.lines) for each in explanation.findings] == [("fusion", (9, 11))]
+    in_c = samebits.explain(f"{EXAMPLES / 'orbit.c'}:step", log=logs["fused"])
+    assert in_c.repaired
+    assert [(each.kind, each.lines) for each in in_c.findings] == [("fusion", (13, 15))]
 
 
 @pytest.mark.parametrize(

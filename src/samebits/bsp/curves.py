@@ -9,6 +9,7 @@ from samebits.bsp.lumps import MAX_PATCH_SIZE
 from samebits.support.errors import BadInput
 
 _FLAT_ENOUGH = 16
+"""The engine stops splitting a curve once it is within this many units of a straight line."""
 # A binary64 threshold: the binary32 nearest to 0.1 is above it.
 _SAME_POINT = np.float64(0.1)
 

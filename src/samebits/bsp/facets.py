@@ -30,7 +30,9 @@ from samebits.support.errors import BadInput
 
 MAX_FACETS = 1024
 _MOST_PLANES = 27
+"""The engine's room for one facet. Bevels beyond it are dropped."""
 _WALL_HEIGHT = 4
+"""The engine's. A border plane goes through a point this far above its edge."""
 _HALVES = np.array([(0, 1, 2), (2, 3, 0)])
 # For each edge, in the order that settles plane reuse: the step to the cell across it.
 _ACROSS = {0: (0, -1), 2: (0, 1), 3: (-1, 0), 1: (1, 0)}

@@ -38,6 +38,7 @@ from samebits.bsp.vectors import ONE, ZERO, Real, Vector, add, between, dot, inl
 # The engine does not work out how far a box reaches across a slanted plane.
 _SLANTED_REACH = np.float32(2048)
 _MOST_LEAVES_AT_REST = 1024
+"""The engine lists only this many leaves for a box at rest."""
 
 _piece_stack = stack_table(PIECE, MAX_TREE_DEPTH + 1)
 _rows = stack_table(VECTOR, 3)

@@ -27,6 +27,7 @@ COLUMN_LIMIT = 10_000
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 """In order of preference, since the later ones also occur inside cells."""
 _OPENING_ROWS = 100
+"""Enough to get past a title and notes, when choosing the separator."""
 _OPENING_CHARACTERS = 1 * MIB
 _TYPED_NAME = re.compile(r".+:\s*[fiu](8|16|32|64)", re.IGNORECASE)
 

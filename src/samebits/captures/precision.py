@@ -14,6 +14,7 @@ from samebits.bits import Array
 from samebits.bits.spelling import decimal_digits
 
 _CELLS_EXAMINED = 2000
+"""A column is printed in one way throughout, so a sample shows it."""
 # Fewer digits than this look like values that someone chose, such as 0.1 or 320.
 _DIGITS_THAT_LOOK_ROUNDED = 4
 # Shortest round-trip printing leaves a few values coarser than their ULP, but never many.

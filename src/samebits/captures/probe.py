@@ -10,7 +10,9 @@ from samebits.bits import DTYPES, Array, WordType, integer_limits, is_integer_ty
 from samebits.captures.table import INPUT_PREFIX, OUTPUT_PREFIX, Capture, Columns
 
 _DEFAULT_REACH = 1000
+"""Usual speeds and distances in a game are within this."""
 _EDGE_SHARE = 0.05
+"""Enough for each edge to appear in a few hundred rows."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from samebits.captures.table import Capture
 from samebits.support.errors import BadInput, repeated
 
 _NESTING_LIMIT = 16
+"""Far deeper than any record of numbers, and far from Python's own limit."""
 _ROLES = {"in": "in.", "inputs": "in.", "out": "out.", "outputs": "out."}
 
 

@@ -27,6 +27,7 @@ USERCMD = np.dtype(
     ]
 )
 _LARGEST_ANGLE = 1e12
+"""Degrees. Up to here, binary64 still holds the angle's steps exactly."""
 LIMITS = {
     "milliseconds": (0, 1 << 20),
     "forward": (-128, 127),

@@ -19,7 +19,9 @@ from samebits.support.terminal import plain
 
 _FORMATS = ("png", "svg", "pdf")
 _SAMPLES = 420
+"""Points along each side of the picture, at which the map is asked whether it is solid."""
 _MARGIN = 400
+"""Units of map around the route: about a room."""
 _WALLS = 0x1_0001  # Solid and player clip.
 _UNMARKED_EVENTS = ("footstep", "step", "message", "console")
 _COLOURS = ("#1f4e79", "#b5482a", "#3b7d3b", "#7a4f9e")

@@ -20,6 +20,7 @@ from samebits.support.files import MIB, StrPath, read_bytes
 
 DIRECTIVES = ("do", "map", "cvar", "seed", "cheats", "spawn", "entities", "userinfo")
 _FIRST_COMMAND_TIME = 400
+"""The server's time after a load, which runs four frames of 100 ms."""
 
 
 @dataclass

@@ -23,6 +23,7 @@ from samebits.support.errors import BadInput, suggest
 from samebits.support.files import MIB, StrPath, read_text
 
 _DEEPEST_REPEAT = 16
+"""Deeper than anyone writes, and far from Python's own limit."""
 _DURATION = re.compile(r"([\d.,]+)(ms|s)?")
 _UNITS = re.compile(r"(?<=\d)\s+(ms|s|frames?)\b")
 # In a directive, a comment starts after a space, and not inside quotes.

@@ -16,6 +16,7 @@ from samebits.qvm.profiles import Profile
 from samebits.support.errors import BadInput
 
 _USUAL_SEATS = 8
+"""The engine's default for sv_maxclients."""
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,11 @@ from samebits.support.errors import BadInput
 # Fewer agreeing changes, frames or votes than this may be chance.
 _EVIDENCE = 3
 _PROPOSALS = 3
+"""Each offset that is proposed costs a comparison of both openings."""
 _VOTING_VALUES = 200
+"""Far more than the votes that an offset needs, and still quick to match."""
 _ROUGHLY = 1e-3
+"""A relative gap. Logs that have begun to drift must still vote for their offset."""
 # Frames are evenly spaced if this share of the steps between them is equal.
 _REGULAR_SHARE = 0.8
 # With a field that never matches, an offset from the values must match this much more of the rest.

@@ -18,7 +18,9 @@ _LIMITS = (64, 2048, 32_768)
 _LCG_LIMIT = 200_000
 MOST_DRAWS = 1_000_000
 _MOST_FIELDS = 8
+"""Each choice among them is tried as a generator's state, so few can be afforded."""
 _SMALLEST_STATE = 1 << 16
+"""A field that stays below this is taken for a counter, and not a state."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from samebits.logs.kinds import Kind, classify, ulps_between
 from samebits.logs.result import Cells, FieldDifference, LogDiff
 from samebits.logs.rules import ExactRule, Word
 from samebits.logs.scan import Absence, Excerpt, Onset, Scan
+from samebits.logs.styles import real_value
 
 _FRAMES_SHOWN_BEFORE = 3
 # An error has grown if it has come to this many times its first size.
@@ -165,6 +166,13 @@ class Findings:
         if lead.kind == Kind.CHECKSUM:
             return self._with_dump(result, lead)
         summary = _SUMMARIES[Kind(lead.kind)].format(field=lead.field, trend=_TRENDS[lead.trend])
+        cells = {"MINE": lead.mine or "", "GAME": lead.game or ""}
+        texts = [side for side, cell in cells.items() if real_value(cell) is None]
+        if lead.kind == Kind.TEXT and len(texts) == 1:
+            summary = (
+                f"In {texts[0]}, {lead.field} is {cells[texts[0]]!r:.60}, which is not a number. "
+                "If it is meant as one, correct how the log is written or saved."
+            )
         is_exact = isinstance(self._scan.judges[lead.field].rule, ExactRule)
         if lead.kind == Kind.WRAP and is_exact and lead.mine_word == lead.game_word:
             width = 32 if len(lead.game_word or "") == len("0x00000000") else 64

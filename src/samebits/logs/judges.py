@@ -27,7 +27,9 @@ from samebits.logs.styles import PERCENT_G_DIGITS, Base, Habits, exact_value, fi
 # Enough distinct cells to show the longest that a format prints.
 _SAMPLE_CELLS = 100
 _SAMPLED_ROWS = 1000
+"""A column is printed in one way throughout, so a sample shows it."""
 _LARGEST_SAMPLE = 1000
+"""Cells to learn from once a column differs, when a wrong guess at its type would matter."""
 # Exact matches that show a column not to be rounded. Seven digits or more often match by chance.
 _MATCHES_OF_SHORT_VALUES, _MATCHES_OF_LONG_VALUES = 3, 24
 # Two readings of the same values agree to this share, however briefly they are printed.
@@ -35,6 +37,7 @@ _ROUGHLY = 1e-2
 # A game's floats lie between these, and random bits read as a float mostly do not.
 _SMALLEST_USUAL, _LARGEST_USUAL = 1e-12, 1e12
 _USUAL_SHARE = 0.9
+"""Hex words are floats if nearly all have a usual size. Few of a hash's words do."""
 _NAN_SPELLINGS = ["nan", "-nan", "NaN", "NAN", "-NAN", "-nan(ind)", "1.#QNAN", "-1.#IND"]
 
 

@@ -29,6 +29,7 @@ _FEWEST_LINES_FOR_A_TEMPLATE = 40
 # Polars' regular expressions are many times slower with more groups than this.
 _GROUPS_PER_PASS = 15
 _LONGEST_TEMPLATE_LINE = 20_000
+"""A longer line would make a regular expression that is too large to compile."""
 # A way of writing is the log's own if this share of its lines has it.
 _USUAL_SHARE = 0.2
 # Frames are headings if this share of them has lines of fields below.

@@ -24,6 +24,7 @@ FIELD_LIMIT = 10_000
 _SAMPLE_LINES = 400
 _SAMPLE_CHARACTERS = MIB // 4
 _LINES_ABOVE = 20
+"""A table's header, or fields of the first frame, may come before the first frame's line."""
 _NAMES_A_FRAME = re.compile(r"""(?:frame|tick|step|time)\w*["']?\s*[=:]\s*"?\d""", re.IGNORECASE)
 # What is compared with what is decided from this many rows.
 OPENING_ROWS = 20_000

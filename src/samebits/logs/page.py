@@ -20,6 +20,7 @@ from samebits.logs.result import (
 # As many as there are colours that are easy to tell apart.
 _MOST_FIELDS = 10
 _MOST_POINTS = 2000
+"""More than the picture has pixels across."""
 
 
 def divergence_plot(result: LogDiff, file_format: str = "png") -> bytes:

@@ -24,6 +24,7 @@ _WALL_CLOCK = re.compile(r"(?:\d{4}-\d\d-\d\d[T ]?)?\d\d:\d\d:\d\d.*|\d{4}-\d\d-
 # Our own JSON Lines repeat these on every line.
 _FORMAT_FIELDS = ("format", "version")
 _MOST_ENTITY_CANDIDATES = 8
+"""Pairs of them are tried too, so the work grows with the square."""
 
 
 @dataclass(frozen=True)

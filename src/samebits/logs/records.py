@@ -26,6 +26,7 @@ _WORD_IN_BRACKETS = re.compile(r"0x(?:[\da-f]{8}){1,2}[)\]]", re.IGNORECASE)
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"(\s*:)?|[^\s,:\[\]{}"]+')
 _JSON_LITERAL = re.compile(r"true|false|null")
 _NESTING_LIMIT = 16
+"""Far deeper than any record of numbers, and far from Python's own limit."""
 
 
 @dataclass(frozen=True)

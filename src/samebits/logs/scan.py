@@ -17,10 +17,12 @@ from samebits.logs.rows import Rows, gathered, is_filled, joined
 # Frames kept on either side of a first difference: to show, and to recognise a generator by.
 _EXCERPT_FRAMES = 24
 _RECENT_WINDOWS = 3
+"""The frames before a difference may lie in windows that have been compared already."""
 # Once a field has differed, its error is only sampled: on each of its first frames, and then on
 # this many frames of each window.
 _FIRST_SAMPLES, _SAMPLES_PER_WINDOW = 32, 200
 _MOST_SAMPLED_ROWS = 2000
+"""In each window, so that following an error costs little beside reading the logs."""
 _END = 2**62
 
 

@@ -27,6 +27,7 @@ from samebits.ports.source.functions import read_function
 from samebits.support.errors import BadInput, suggest
 
 _TRIAL_ROWS = 40
+"""Enough to tell which result follows which field, and quick for a slow port."""
 # Each trial may start a process. Past this many, the user had better name the results.
 _MOST_TRIALS = 130
 _UNNAMED = re.compile(r"result(?:_\d+)?")

@@ -19,6 +19,7 @@ _BARE_HEX_LOOKALIKE = re.compile(r"\d+[fd]?|\d{1,2}e\d{1,2}")
 _OTHER_SPELLINGS = {"true": "1", "false": "0", "∞": "inf", "+∞": "inf", "-∞": "-inf"}
 _OLD_MSVC = re.compile(r"(-?)1\.#(?:(inf)|ind|qnan|snan)0*")
 _LONGEST_NUMBER = 1200
+"""Characters. Every binary64, written out in full, is shorter."""
 
 # Nearly any decimal of 7 digits is the print of some f32, so only longer ones tell the width.
 _TELLING_DIGITS = 8

@@ -24,6 +24,7 @@ _EDGES = {
     "void_word": "the word left by a void function",
 }
 _STALE_WORD = 0x5A5A_5A5B
+"""Unlike 0 as an integer, as a float and in its lowest bit."""
 
 
 @dataclass(frozen=True)

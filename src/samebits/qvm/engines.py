@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from importlib import import_module
+from pkgutil import resolve_name
 
 from samebits.qvm.cases import Case, Outcome
 from samebits.qvm.image import Image
@@ -10,13 +10,14 @@ from samebits.qvm.profiles import Profile
 from samebits.support.errors import BadInput, suggest
 
 _HOMES = {
-    "interpreter": ("samebits.qvm.runner", "InterpreterEngine"),
-    "jit": ("samebits.qvm.jit.engine", "JitEngine"),
-    "lifted-python": ("samebits.qvm.lift.engines", "LiftedPython"),
-    "lifted-c": ("samebits.qvm.lift.engines", "LiftedC"),
-    "lifted-rust": ("samebits.qvm.lift.engines", "LiftedRust"),
-    "lifted-typescript": ("samebits.qvm.lift.engines", "LiftedTypeScript"),
+    "interpreter": "samebits.qvm.runner:InterpreterEngine",
+    "jit": "samebits.qvm.jit.engine:JitEngine",
+    "lifted-python": "samebits.qvm.lift.engines:LiftedPython",
+    "lifted-c": "samebits.qvm.lift.engines:LiftedC",
+    "lifted-rust": "samebits.qvm.lift.engines:LiftedRust",
+    "lifted-typescript": "samebits.qvm.lift.engines:LiftedTypeScript",
 }
+"""Imported only when asked for, since most bring a compiler with them."""
 
 
 class Engine(ABC):
@@ -36,6 +37,5 @@ class Engine(ABC):
 def find_engine(name: str) -> type[Engine]:
     if name not in _HOMES:
         raise BadInput(f"there is no engine {name!r}", hint=suggest(name, _HOMES))
-    module, attribute = _HOMES[name]
-    engine: type[Engine] = getattr(import_module(module), attribute)
+    engine: type[Engine] = resolve_name(_HOMES[name])
     return engine

@@ -19,6 +19,7 @@ _TRANSFERS = frozenset({Op.JUMP, Op.LEAVE, *BRANCHES})
 _EFFECTS = [STACK_EFFECT[op] for op in Op]
 _TABLE_LOOKUP = bytes([Op.LSH, Op.CONST, Op.ADD, Op.LOAD4])
 _RANGE_CHECK_REACH = 24
+"""lcc's two range checks lie within this many instructions before a table jump."""
 
 
 class Exit(Enum):

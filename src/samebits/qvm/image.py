@@ -24,6 +24,7 @@ STACK_RESERVE = 64 * 1024
 """What the assembler adds to the end of bss for the stack."""
 
 _DEEPEST_STACK = 96 * 1024
+"""The reserve, and the 32 KiB that Quake3e adds to it."""
 _BEFORE_ARGUMENTS = frozenset({Op.CALL, Op.ENTER, Op.LEAVE, Op.JUMP, *BRANCHES})
 _NATIVE_STUB = b"NTVE"
 _TRUNCATED = "It looks truncated. Extract it from the pk3 again."

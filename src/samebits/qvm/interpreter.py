@@ -30,7 +30,9 @@ Handler = Callable[[int], object]
 
 _DROP = bytes([Op.POP])
 _OPERAND_STACK_LIMIT = 65_536
+"""Far more than any engine's. It only keeps a runaway loop from filling our memory."""
 _STEPS_BETWEEN_CHECKS = 4096
+"""The limits are looked at between runs of this many steps, to keep each step short."""
 _MEMORY_TRAPS = frozenset(map(trap_number, (100, 101, 102)))
 
 

@@ -17,6 +17,7 @@ from samebits.qvm.profiles import DEFAULT, Profile, find_profile
 from samebits.support.errors import BadInput
 
 _BATCH = 4096
+"""Cases that a compiling engine sees at once, so that it builds seldom."""
 _MOST_ARGUMENTS = (DEFAULT.entry_frame - FIRST_ARGUMENT) // 4
 
 

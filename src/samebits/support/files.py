@@ -180,8 +180,12 @@ def record_fields(place: str) -> Iterator[None]:
 def check_format(record: Mapping[str, object], kind: str, newest: int, place: str) -> int:
     """The version of a record that we wrote as `{"format": kind, "version": N}`."""
     version = record.get("version")
-    if record.get("format") != kind or not isinstance(version, int) or version < 1:
+    if record.get("format") != kind:
         raise BadInput(f"{place}: not a {kind} file")
+    if not isinstance(version, int) or version < 1:
+        raise BadInput(
+            f"{place}: not a {kind} file, since its version is {version!r:.20}, not 1, 2, ..."
+        )
     if version > newest:
         raise BadInput(
             f"{place}: {kind} version {version} is newer than this release reads ({newest})",

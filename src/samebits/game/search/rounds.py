@@ -33,6 +33,7 @@ _SPARE_COMMANDS = 64
 # A task plays about this many commands, which takes about a second.
 _COMMANDS_PER_TASK = 60_000
 _FEWEST_TRIALS = 16
+"""Even on a very long run, so that a task does more than replay the best one."""
 
 
 @dataclass

@@ -13,6 +13,7 @@ from samebits.qvm.jit.target import Stop
 from samebits.qvm.opcodes import FLOAT_ARITHMETIC, FLOAT_BRANCHES, UNSIGNED_BRANCHES, Op, signed
 
 _DEEPEST_EXPRESSION = 32
+"""A NaN is worked out again through the whole expression, so a deep one is cut in parts."""
 
 
 @dataclass(frozen=True)

@@ -28,11 +28,13 @@ _LARGEST_THOROUGH = 6000
 # Once a vector helper is inlined, its pointers are known places and its floats stay in registers.
 _LARGEST_INLINED = 250
 _DEEPEST_INLINED = 4
+"""Levels of helpers. Each level may multiply the code that LLVM must compile."""
 # In a whole program, each caller gets its own copy of a function this short, such as a dot product.
 _LARGEST_HELPER = 60
 # Past this depth of calls, functions check the native stack even without recursion.
 _DEEPEST_UNCHECKED = 32
 _NATIVE_STACK_BYTES = 1 << 20
+"""How much of the calling thread's stack compiled code may use."""
 
 
 class CompiledImage:

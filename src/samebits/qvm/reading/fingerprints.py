@@ -14,6 +14,7 @@ from samebits.qvm.reading.program import NamedImage
 Token = int | str
 _ADDRESS = "address"
 _RUN = 4
+"""Operations in a row that make one feature: about one load of a field."""
 _TEMPORARY = frozenset({Op.LOCAL, Op.LOAD4})
 
 

@@ -21,14 +21,22 @@ from samebits.support.errors import BadInput
 
 MOST_FUNCTIONS = 5000
 _SHORTEST_IDENTIFYING_CODE = 60
+"""Shorter functions may be equal by chance."""
 _LONGEST_STUB = 12
+"""A function that does no more than return a constant."""
 _STUB_WEIGHT = 0.6
+"""Below the lowest threshold, so that a stub's likeness alone never pairs it."""
 _CALL_WEIGHT = 0.25
+"""Context is added to a likeness of at most 1. Calls outlast a reordering of the file."""
 _NEIGHBOUR_WEIGHT = 0.15
 _LEAST_LIKENESS = 0.3
+"""Below this, no amount of context makes a pair."""
 _THRESHOLDS = (1.2, 1.05, 0.9, 0.8, 0.7)
+"""Falling, so that sure pairs give their context before doubtful ones are judged."""
 _LEAD = 0.08
+"""Over the runner-up. A closer call waits for more context."""
 _ROUNDS_A_THRESHOLD = 12
+"""Context spreads by one call in each round, and call trees are seldom deeper."""
 _CVAR_BYTES = 272
 
 

@@ -20,6 +20,7 @@ from samebits.urt.movement.records import dtype_of, encode, without_gaps
 
 _SHIPPED = Path(__file__).with_name("layouts")
 _LARGEST_STRUCTURE = 16_000
+"""Both structures must fit in the lower half of the stack reserve."""
 _KEYS = ("game", "function", "names", "columns", "binaries", "start", "cvars", "buttons", "events")
 _I32 = SCALARS["i32"]
 _NEEDED: dict[str, DataType] = {

@@ -45,6 +45,7 @@ Reporter = Callable[[Pmove, int], Report]
 _MISSPELLING = 0.8
 """How like a field's name a column's must be to count as a slip: about one letter in five."""
 _MOST_QUESTIONS = 10_000
+"""A frame needs a few dozen traces. A program that asks this many is in a loop."""
 _NOT_FIELDS = {"format", "version", "frame", "events", "cmd", "instructions", "world", "name"}
 
 

@@ -9,7 +9,9 @@ from samebits.qvm.probes.generation.tracer import Decision, Site, Trace
 from samebits.qvm.probes.rows import Row
 
 _STARTS_KEPT = 24
+"""A few more than a target's attempts, so that each can start somewhere new."""
 _FAULTS_KEPT = 8
+"""Enough to show a draft the pointers and traps that it lacks."""
 
 
 class Witness(NamedTuple):

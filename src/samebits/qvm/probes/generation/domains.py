@@ -12,8 +12,11 @@ from samebits.qvm.opcodes import WORD_MASK, signed
 from samebits.qvm.probes.plans import Cell
 
 _EDGE_SHARE = 0.08
+"""The bounds, the zeros and 1. These shares leave three values in four uniform."""
 _SMALL_SHARE = 0.1
+"""Scaled down by a random power of two, since thresholds are often near zero."""
 _WHOLE_SHARE = 0.05
+"""Games often hold whole numbers in floats."""
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 

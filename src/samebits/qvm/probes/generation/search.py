@@ -26,13 +26,21 @@ DEFAULT_EFFORT = 20_000_000
 """Instructions, over all the runs of one search."""
 
 _RANDOM_ROWS = 150
+"""Enough to take any branch that one row in fifty takes, nineteen times in twenty."""
 _VARIATIONS = 250
+"""For each round. They combine edges, so there are more of them than of random rows."""
 _ATTEMPTS = 20
+"""At one comparison. Some can never tie, and must not use up the effort."""
 _ATTEMPTS_IN_LOOPS = 2
+"""Later turns of a loop are many, and mostly like the first."""
 _ATTEMPTS_PER_TRANSPLANT = 5
+"""A transplant costs many runs, so it waits until plain attempts have failed."""
 _TRANSPLANTS = 40
+"""Witnesses tried at once: about the runs of one attempt."""
 _FLOAT_TIES = 4
+"""What follows a tie may hide it, so several are found. For integers one is enough."""
 _DECISIONS_REMEMBERED = 200_000
+"""Some tens of megabytes."""
 _SETUP_COST = 100
 """What a run costs besides its instructions."""
 

@@ -16,11 +16,17 @@ Measure = Callable[[Row], Decision | None]
 """The comparison's operands for a row, or None if the row does not reach it."""
 
 _INPUTS_TRIED = 6
+"""Two vectors' worth. If none of those crosses the threshold, another row is a better bet."""
 _SECANT_STEPS = 4
+"""One step solves a linear gap, and a few come close on a square or a root."""
 _RETREATS = 2
+"""How often a step that left the path is halved."""
 _CLOSING_STEPS = 60
+"""More than the smooth steps and a bisection of 32 bits need together."""
 _SMOOTH_STEPS = 10
+"""After these, secant steps are making no headway, and bisection takes over."""
 _WIDEST_TIE = 32
+"""Words. A wider tie is a plateau, whose ends say little about the comparison."""
 
 
 def solve(

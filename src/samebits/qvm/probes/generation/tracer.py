@@ -22,6 +22,7 @@ from samebits.qvm.probes.plans import Plan
 from samebits.qvm.probes.rows import Row, RowRunner
 
 _LONGEST_FOLLOWED = 4096
+"""Bytes of one store or copy. Each costs an entry in a dictionary."""
 _VISITS_TRACED = 20
 """Later turns of a loop count for coverage, but are not aimed at."""
 

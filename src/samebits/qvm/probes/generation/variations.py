@@ -13,8 +13,11 @@ from samebits.qvm.probes.generation.domains import Domain
 from samebits.qvm.probes.rows import Row
 
 _FRESH_SHARE = 0.4
+"""Rows that owe nothing to the search, so that its blind spots are still sampled."""
 _HELD_SHARE = 0.7
+"""Most variations stay on their witness's edge. The rest explore around it."""
 _REDRAW_RATES = (0.15, 0.5, 1.0)
+"""A few, half or all of the other inputs change, to stay on the path or to leave it."""
 
 
 def random_rows(domains: Sequence[Domain], count: int, random: np.random.Generator) -> Array:
