@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from samebits.qvm import load_image
+from samebits.qvm.analysis.name_resolution import names_for
 from samebits.qvm.lift.sources import lift_unit, source_of
 from samebits.qvm.profiles import PROFILES
-from samebits.qvm.reading.naming import names_for
 from tests import resources
 from tests.qvm.lift.random_programs import layouts, random_cases, random_image
 from tests.qvm.lift.replaying import replay_all

@@ -14,7 +14,7 @@ import pytest
 from samebits.codegen import toolchains
 from samebits.codegen.toolchains import ProgramFailed
 from samebits.qvm import load_image
-from samebits.qvm.reading.names_toml import format_names_toml
+from samebits.qvm.analysis.names_toml import format_names_toml
 from samebits.urt.export.exporter import export_movement, run_tests
 from samebits.urt.layouts import NAMES, address_of
 from tests.resources import REPOSITORY

@@ -4,7 +4,7 @@ import pytest
 
 from samebits.bits import to_word
 from samebits.qvm import load_image
-from samebits.qvm.reading.program import open_program
+from samebits.qvm.analysis.named_image import open_program
 from samebits.urt import probes
 from samebits.urt.findings.verification import FINDINGS, rerun
 from tests import resources

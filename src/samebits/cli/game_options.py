@@ -67,7 +67,7 @@ class GameOptions:
     def read(self, scripts: list[Path]) -> "Run":
         from samebits.game.dialects import dialect_of
         from samebits.game.runs import read_entities, read_run
-        from samebits.qvm.loading import load_image
+        from samebits.qvm.loader import load_image
 
         run = read_run(scripts, dialect_of(load_image(self.qvm, module="game")).buttons)
         for pair in self.cvars or ():

@@ -61,7 +61,7 @@ def open_simulator(
     cvars: list[str] | None,
     **options: Any,
 ) -> "Simulator":
-    from samebits.qvm.loading import load_image
+    from samebits.qvm.loader import load_image
     from samebits.urt.movement.layout import find_layout
     from samebits.urt.movement.reports import last_state
     from samebits.urt.movement.simulator import Simulator

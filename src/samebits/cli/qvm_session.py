@@ -7,11 +7,11 @@ from typing import Any
 from samebits.bits.spelling import parse_word
 from samebits.cli.originals import split_commas, split_pair
 from samebits.cli.qvm_options import parse_operand
+from samebits.qvm.analysis.name_resolution import whole_number
 from samebits.qvm.dependence import Dependence
 from samebits.qvm.machine import Machine, StandIn
 from samebits.qvm.memory import find_storage
 from samebits.qvm.narration import spell_float, spell_word
-from samebits.qvm.reading.naming import whole_number
 from samebits.qvm.snapshots import Snapshot
 from samebits.support.errors import BadInput
 

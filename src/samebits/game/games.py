@@ -19,7 +19,7 @@ from samebits.game.settings import Settings, latin1, make_setup, userinfo_text
 from samebits.game.ticks import Chronicler, Past, Tick
 from samebits.game.timeline import AimedCommand, Clock, PlayerAction, Timeline
 from samebits.qvm.image import Image
-from samebits.qvm.loading import load_image
+from samebits.qvm.loader import load_image
 from samebits.qvm.machine import Machine
 from samebits.qvm.profiles import find_profile
 from samebits.qvm.trap_signatures import USERCMD_BYTES

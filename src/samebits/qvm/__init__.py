@@ -7,7 +7,7 @@ from samebits.support.lazy import lazy_exports
 if TYPE_CHECKING:
     from samebits.qvm.assembler import assemble
     from samebits.qvm.faults import Fault
-    from samebits.qvm.loading import load_image
+    from samebits.qvm.loader import load_image
     from samebits.qvm.machine import Machine
     from samebits.qvm.probes.binder import QvmProbe
     from samebits.qvm.probes.places import Argument, At, Local, Operand, ResultOf, Returned, TraceOf
@@ -41,6 +41,6 @@ __getattr__ = lazy_exports(
         "QvmProbe": "samebits.qvm.probes.binder",
         "Snapshot": "samebits.qvm.snapshots",
         "assemble": "samebits.qvm.assembler",
-        "load_image": "samebits.qvm.loading",
+        "load_image": "samebits.qvm.loader",
     },
 )

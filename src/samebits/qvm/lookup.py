@@ -7,10 +7,15 @@ from numbers import Integral
 from typing import NamedTuple
 
 from samebits.decompile.layouts import ArrayOf, DataType, Pointer, Struct
+from samebits.qvm.analysis.layouts import place_named, places_at
+from samebits.qvm.analysis.name_resolution import (
+    callee_label,
+    callee_named,
+    names_for,
+    whole_number,
+)
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.image import Image
-from samebits.qvm.reading.layouts import place_named, places_at
-from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.naming import callee_label, callee_named, names_for, whole_number
 from samebits.qvm.trap_tables import trap_names, trap_number
 from samebits.qvm.traps import is_modelled
 from samebits.support.errors import BadInput

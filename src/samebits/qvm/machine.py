@@ -11,7 +11,7 @@ from samebits.qvm.dependence import Dependence, find_dependence
 from samebits.qvm.faults import DEFAULT_BUDGET, Fault
 from samebits.qvm.image import Image
 from samebits.qvm.interpreter import Interpreter
-from samebits.qvm.loading import load_image
+from samebits.qvm.loader import load_image
 from samebits.qvm.log import Event, Recorder, Watchpoint
 from samebits.qvm.lookup import Lookup, Reference
 from samebits.qvm.memory import Value, bytes_of, find_storage, word_of

@@ -4,8 +4,8 @@ import re
 from functools import cache
 
 from samebits.decompile.layouts import VEC3, DataType, Pointer
-from samebits.qvm.reading.layouts import SCALARS, place_named
-from samebits.qvm.reading.shipped import shipped_names
+from samebits.qvm.analysis.layouts import SCALARS, place_named
+from samebits.qvm.analysis.shipped import shipped_names
 
 SHA256 = "a589351dfe517470a1b121dd2164714987d9e4577bf00c6486e1540035d7a79d"
 NAMES = shipped_names(SHA256)

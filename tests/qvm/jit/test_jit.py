@@ -13,7 +13,7 @@ from samebits.qvm.jit import program
 from samebits.qvm.jit.engine import JitEngine
 from samebits.qvm.jit.machine import NativeMachine
 from samebits.qvm.jit.target import LISTED_TRAPS, NativeTrap, Parameter
-from samebits.qvm.loading import load_image
+from samebits.qvm.loader import load_image
 from samebits.qvm.opcodes import BINARY, BRANCHES, UNARY
 from samebits.qvm.profiles import DEFAULT, PROFILES
 from samebits.qvm.runner import run_cases

@@ -12,9 +12,9 @@ from itertools import count
 
 from samebits.decompile.layouts import FLOAT, VEC3, ArrayOf, Member, Parameter, Pointer, Struct
 from samebits.qvm import assemble
+from samebits.qvm.analysis.layouts import SCALARS
+from samebits.qvm.analysis.names import FunctionName, GlobalName, Names
 from samebits.qvm.cases import Case
-from samebits.qvm.reading.layouts import SCALARS
-from samebits.qvm.reading.names import FunctionName, GlobalName, Names
 
 INTEGERS = [0, 1, -1, 2, 3, 7, 31, 32, 33, 127, 128, 255, 256, 65535, -129, 2**31 - 1, -(2**31)]
 FLOATS = [0, 0x8000_0000, 0x3F80_0000, 0xBF80_0000, 0x3DCC_CCCD, 0x4020_0000, 0xC060_0000, 1]

@@ -3,8 +3,8 @@
 import ctypes
 import subprocess
 
+from samebits.qvm.analysis.name_resolution import names_for
 from samebits.qvm.lift.sources import lift_unit, source_of
-from samebits.qvm.reading.naming import names_for
 from samebits.support.files import read_json_lines
 from tests.qvm.lift.running import header_command
 

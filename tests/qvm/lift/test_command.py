@@ -7,8 +7,8 @@ import pytest
 
 from samebits.bits import f32
 from samebits.qvm import Machine, load_image
+from samebits.qvm.analysis.name_resolution import names_for
 from samebits.qvm.lift.sources import lift_unit, source_of
-from samebits.qvm.reading.naming import names_for
 from tests import resources
 from tests.qvm.lift.running import header_command
 

@@ -4,11 +4,11 @@ from itertools import product
 import pytest
 
 from samebits.qvm import assemble
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.cases import Case
 from samebits.qvm.lift.sources import lift_unit, source_of
 from samebits.qvm.opcodes import BINARY, BRANCHES, UNARY
 from samebits.qvm.profiles import PROFILES
-from samebits.qvm.reading.names import Names
 from samebits.qvm.runner import run_cases
 from samebits.qvm.trap_tables import MATH_TRAPS
 from samebits.support.errors import BadInput

@@ -7,10 +7,10 @@ import struct
 import pytest
 
 from samebits.qvm import assemble, load_image
+from samebits.qvm.analysis.name_resolution import names_for
+from samebits.qvm.analysis.names_toml import format_names_toml, read_names_toml
 from samebits.qvm.cases import Case
 from samebits.qvm.lift.sources import lift_unit, source_of
-from samebits.qvm.reading.names_toml import format_names_toml, read_names_toml
-from samebits.qvm.reading.naming import names_for
 from samebits.support.errors import BadInput
 from tests.qvm.lift.running import disagreements, expecting
 

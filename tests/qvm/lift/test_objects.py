@@ -14,10 +14,10 @@ from samebits.emit.c_projects import CProjectPrinter
 from samebits.emit.projects import Project, ProjectModule
 from samebits.emit.rust_projects import RustProjectPrinter
 from samebits.qvm import Machine, assemble
+from samebits.qvm.analysis.layouts import parse_type
+from samebits.qvm.analysis.name_resolution import names_for
 from samebits.qvm.lift.functions import Lifter
 from samebits.qvm.profiles import DEFAULT
-from samebits.qvm.reading.layouts import parse_type
-from samebits.qvm.reading.naming import names_for
 from samebits.support.errors import BadInput
 from samebits.urt.export.engine_calls import EngineCalls
 from samebits.urt.export.tables import Constants

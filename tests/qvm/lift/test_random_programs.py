@@ -9,12 +9,12 @@ from samebits.decompile.control import jumps
 from samebits.decompile.control.structure import FLAGS, STATE_MACHINE
 from samebits.decompile.variables import temporaries
 from samebits.ir.operators import Operator
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.image import parse_image
 from samebits.qvm.lift.sources import lift_unit, source_of
-from samebits.qvm.loading import load_image
+from samebits.qvm.loader import load_image
 from samebits.qvm.opcodes import Op
 from samebits.qvm.profiles import PROFILES
-from samebits.qvm.reading.names import Names
 from samebits.support.errors import BadInput
 from tests.qvm.lift.random_programs import layouts, random_cases, random_image
 from tests.qvm.lift.running import LANGUAGES, disagreements, expecting

@@ -9,9 +9,9 @@ import pytest
 
 from samebits.decompile.layouts import FLOAT, Member, Parameter, Pointer, Struct
 from samebits.qvm import assemble
+from samebits.qvm.analysis.layouts import SCALARS
+from samebits.qvm.analysis.names import FunctionName, GlobalName, Names
 from samebits.qvm.lift.sources import lift_unit, source_of
-from samebits.qvm.reading.layouts import SCALARS
-from samebits.qvm.reading.names import FunctionName, GlobalName, Names
 from tests.qvm.lift.running import LANGUAGES, header_command
 
 SHAPES = Path(__file__).with_name("shapes")

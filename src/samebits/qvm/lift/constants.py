@@ -9,8 +9,8 @@ from samebits.decompile.names import Namespace
 from samebits.ir.build import constant
 from samebits.ir.expressions import Const
 from samebits.ir.types import I32
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.image import Image
-from samebits.qvm.reading.names import Names
 
 _LOWEST_GUESS = 1000
 """Below this, a constant that equals an address is more often just a number."""

@@ -10,6 +10,8 @@ from typing import ClassVar, cast
 
 from samebits.codegen.toolchains import C_COMPILER, RUST_COMPILER, Tool, compile_files, load_library
 from samebits.emit.languages import Language
+from samebits.qvm.analysis.name_resolution import names_for
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.cases import Case, Outcome
 from samebits.qvm.engines import Engine
 from samebits.qvm.faults import Fault
@@ -21,8 +23,6 @@ from samebits.qvm.lift.sources import C_FLAGS, RUST_FLAGS, deep_recursion, lift_
 from samebits.qvm.memory import Memory
 from samebits.qvm.opcodes import FIRST_ARGUMENT, WORD_MASK, signed
 from samebits.qvm.profiles import Profile
-from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.naming import names_for
 from samebits.qvm.trap_tables import trap_number
 from samebits.qvm.traps import MOST_ARGUMENTS, TrapHost
 

@@ -24,13 +24,13 @@ from samebits.ir.expressions import Const, Expr, Intrinsic
 from samebits.ir.statements import Copy
 from samebits.ir.types import I32
 from samebits.qvm import flow
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.image import Image
 from samebits.qvm.lift import lcc, routines
 from samebits.qvm.lift.bytecode import translate
 from samebits.qvm.lift.constants import ConstantNames
 from samebits.qvm.opcodes import FIRST_ARGUMENT, Op
 from samebits.qvm.profiles import Profile
-from samebits.qvm.reading.names import Names
 from samebits.qvm.to_ir import Translator
 
 MOST_ARGUMENTS = 62

@@ -43,9 +43,9 @@ from samebits.ir.expressions import Const, Expr
 from samebits.ir.operators import Operator
 from samebits.ir.statements import Abort, FaultKind, Return
 from samebits.ir.types import F32, I32
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.profiles import Profile
-from samebits.qvm.reading.names import Names
 from samebits.qvm.trap_tables import MATH_TRAPS, Module, trap_names, trap_number
 
 STACK_POINTER = Variable(I32, "sp", preset=True)

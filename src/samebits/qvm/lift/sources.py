@@ -7,13 +7,13 @@ from pathlib import PurePath
 
 from samebits import emit
 from samebits.emit.source_file import Runtime
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.faults import Fault
 from samebits.qvm.image import Image
 from samebits.qvm.lift.functions import Lifter, obstacle
 from samebits.qvm.lift.routines import CHECKED_DIVISIONS, STACK_POINTER
 from samebits.qvm.lift.units import Unit
 from samebits.qvm.profiles import DEFAULT, Profile
-from samebits.qvm.reading.names import Names
 
 C_FLAGS = ("-std=c11", "-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fsignaling-nans")
 RUST_FLAGS = ("--edition", "2021", "-C", "overflow-checks=off")

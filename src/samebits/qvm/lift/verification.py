@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from samebits.emit.languages import Language
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.arithmetic import is_nan
 from samebits.qvm.cases import Case, Outcome
 from samebits.qvm.faults import DEFAULT_BUDGET
@@ -14,7 +15,6 @@ from samebits.qvm.lift.engines import ENGINES
 from samebits.qvm.lift.functions import most_passed
 from samebits.qvm.probes.draft_cases import function_cases
 from samebits.qvm.profiles import DEFAULT, Profile
-from samebits.qvm.reading.names import Names
 from samebits.qvm.runner import Result, case_profile, run_cases
 from samebits.qvm.trap_tables import trap_number
 from samebits.qvm.traps import TrapCall

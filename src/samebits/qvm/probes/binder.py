@@ -8,7 +8,7 @@ from functools import cached_property
 from samebits.captures.probe import Field
 from samebits.decompile.layouts import ArrayOf, DataType, Member, Struct
 from samebits.qvm.image import Image
-from samebits.qvm.loading import load_image
+from samebits.qvm.loader import load_image
 from samebits.qvm.lookup import Located, Lookup, Reference
 from samebits.qvm.machine import entry_pointers
 from samebits.qvm.memory import Storage, Value, bytes_of, find_storage, storage_of, word_of

@@ -10,12 +10,12 @@ from keyword import iskeyword
 from typing import NamedTuple
 
 from samebits.decompile.layouts import DataType, Member, Parameter, Pointer, Struct
+from samebits.qvm.analysis.layouts import SCALARS, places_at
+from samebits.qvm.analysis.names import FunctionName, GlobalName, Names
 from samebits.qvm.lookup import Lookup, pointee
 from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.probes.pointers import MARGIN, Scratch, trap_pointers
 from samebits.qvm.profiles import DEFAULT
-from samebits.qvm.reading.layouts import SCALARS, places_at
-from samebits.qvm.reading.names import FunctionName, GlobalName, Names
 
 _UNTYPED_BYTES = 2048
 """More than a playerState or an entity takes."""

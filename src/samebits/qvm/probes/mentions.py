@@ -12,15 +12,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from samebits.decompile.layouts import ArrayOf, DataType, Pointer, Scalar, Struct
+from samebits.qvm.analysis import dataflow
+from samebits.qvm.analysis.layouts import Place, leaves
+from samebits.qvm.analysis.locations import global_address
 from samebits.qvm.flow import CallSite, Function, call_tree
 from samebits.qvm.image import Image
 from samebits.qvm.opcodes import FIRST_ARGUMENT, LOAD_BYTES, WORD_MASK, Op
 from samebits.qvm.probes.draft_memory import DraftMemory
 from samebits.qvm.probes.traces import RECORD, TRACE, TRACE_ARGUMENTS, TraceKey
 from samebits.qvm.probes.usage import Source, Usage
-from samebits.qvm.reading import dataflow
-from samebits.qvm.reading.layouts import Place, leaves
-from samebits.qvm.reading.locations import global_address
 from samebits.qvm.trap_signatures import TRACE_BYTES
 
 _LONGEST_ARRAY = 64

@@ -15,11 +15,11 @@ from functools import partial
 from typing import NamedTuple
 
 from samebits.decompile.layouts import FLOAT, VEC3, DataType, Member, Struct
+from samebits.qvm.analysis.layouts import SCALARS, place_named
+from samebits.qvm.analysis.name_resolution import find_function
 from samebits.qvm.faults import Fault
 from samebits.qvm.interpreter import Interpreter
 from samebits.qvm.lookup import Lookup
-from samebits.qvm.reading.layouts import SCALARS, place_named
-from samebits.qvm.reading.naming import find_function
 from samebits.qvm.trap_signatures import SIGNATURES, TRACE_BYTES, VECTOR_BYTES
 from samebits.qvm.trap_tables import trap_number, trap_numbers
 from samebits.support.errors import BadInput

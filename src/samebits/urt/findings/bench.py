@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from samebits.ports.python import outputs_of
 from samebits.qvm import Argument, Machine, QvmProbe, Returned
+from samebits.qvm.analysis.named_image import NamedImage
 from samebits.qvm.arithmetic import as_float
 from samebits.qvm.log import Request
-from samebits.qvm.reading.program import NamedImage
 from samebits.urt.layouts import POINTERS, entry_of, field_at
 
 FieldValue = int | float | tuple[float, ...]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import product
 
-from samebits.qvm.reading.references import references
-from samebits.qvm.reading.targets import parse_target
+from samebits.qvm.analysis.references import references
+from samebits.qvm.analysis.targets import parse_target
 from samebits.urt import ports, probes
 from samebits.urt.findings.bench import Bench, Finding, Fixture
 from samebits.urt.findings.floor import WORLD, stand_on_floor

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from samebits.bits import to_word
 from samebits.qvm import Fault
+from samebits.qvm.analysis.named_image import NamedImage, open_program
 from samebits.qvm.image import Image
-from samebits.qvm.reading.program import NamedImage, open_program
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
 from samebits.urt.findings import acceleration, falls, live, meanings

@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from samebits.decompile.layouts import VEC3, ArrayOf, DataType, Struct
+from samebits.qvm.analysis import quake3
+from samebits.qvm.analysis.layouts import SCALARS, leaves, place_named
+from samebits.qvm.analysis.name_resolution import find_function, names_for
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.image import Image
-from samebits.qvm.reading import quake3
-from samebits.qvm.reading.layouts import SCALARS, leaves, place_named
-from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.naming import find_function, names_for
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath, check_format, read_toml, record_fields
 from samebits.urt.movement.records import dtype_of, encode, without_gaps

@@ -8,8 +8,8 @@ import numpy as np
 from samebits.bits import format_number
 from samebits.bits.spelling import parse_word
 from samebits.decompile.layouts import ArrayOf, DataType, Member, Struct
+from samebits.qvm.analysis.layouts import SCALARS
 from samebits.qvm.memory import storage_of
-from samebits.qvm.reading.layouts import SCALARS
 from samebits.support.errors import BadInput
 
 

@@ -20,7 +20,7 @@ from samebits.qvm.faults import DEFAULT_BUDGET, Fault
 from samebits.qvm.image import STACK_RESERVE, Image
 from samebits.qvm.jit.batches import Batch, Transfer
 from samebits.qvm.jit.driver import Moment
-from samebits.qvm.loading import load_image
+from samebits.qvm.loader import load_image
 from samebits.qvm.opcodes import FIRST_ARGUMENT
 from samebits.qvm.profiles import find_profile
 from samebits.support.errors import BadInput, suggest

@@ -31,7 +31,7 @@ def command(
     """
     from samebits.game.recordings import read_recording
     from samebits.game.replay import Replay
-    from samebits.qvm.loading import load_image
+    from samebits.qvm.loader import load_image
     from samebits.qvm.profiles import find_profile
 
     header, steps = read_recording(recording)

@@ -19,8 +19,8 @@ def command(
 
     Comments give callers, traps, strings, switch tables, exact floats and fields.
     """
-    from samebits.qvm.reading.listing import function_records, function_text
-    from samebits.qvm.reading.program import open_program
+    from samebits.qvm.analysis.listing import function_records, function_text
+    from samebits.qvm.analysis.named_image import open_program
 
     program = open_program(file, names=names, module=module)
     for entry in program.image.entries if function is None else [program.find(function)]:

@@ -23,11 +23,11 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Draft a probe for a function, with every field that it reads and writes, and its traces."""
-    from samebits.qvm.loading import load_image
+    from samebits.qvm.analysis.name_resolution import find_function
+    from samebits.qvm.loader import load_image
     from samebits.qvm.lookup import Lookup
     from samebits.qvm.probes.draft import Drafter
     from samebits.qvm.probes.draft_text import probe_source
-    from samebits.qvm.reading.naming import find_function
     from samebits.support.files import write_file
 
     lookup = Lookup(load_image(file, module=module), names)

@@ -22,8 +22,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Print a function's control flow or call tree as Graphviz text, for `dot -Tsvg`."""
-    from samebits.qvm.reading.graphs import call_graph, flow_graph, to_graphviz
-    from samebits.qvm.reading.program import open_program
+    from samebits.qvm.analysis.graphs import call_graph, flow_graph, to_graphviz
+    from samebits.qvm.analysis.named_image import open_program
 
     program = open_program(file, names=names, module=module)
     entry = program.find(function)

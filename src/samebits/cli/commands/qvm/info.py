@@ -17,8 +17,8 @@ def command(
     """Show a QVM's identity, module, sizes and the traps that it calls."""
     from textwrap import fill
 
-    from samebits.qvm.reading.overview import function_rows, summary
-    from samebits.qvm.reading.program import open_program
+    from samebits.qvm.analysis.named_image import open_program
+    from samebits.qvm.analysis.overview import function_rows, summary
 
     program = open_program(file, names=names, module=module)
     facts = summary(program)

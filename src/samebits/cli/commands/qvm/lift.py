@@ -46,11 +46,11 @@ def command(
 
     The output runs as it stands, and its header names the compiler flags that keep it exact.
     """
+    from samebits.qvm.analysis.name_resolution import find_function, names_for
     from samebits.qvm.lift.functions import obstacle
     from samebits.qvm.lift.sources import lift_unit, source_of
-    from samebits.qvm.loading import load_image
+    from samebits.qvm.loader import load_image
     from samebits.qvm.profiles import find_profile
-    from samebits.qvm.reading.naming import find_function, names_for
     from samebits.support.files import refuse_overwriting, write_file
 
     language = language_for(to, output)

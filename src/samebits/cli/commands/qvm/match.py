@@ -21,9 +21,9 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Pair the functions of two QVMs, so that names move from one release to the next."""
-    from samebits.qvm.reading.matching import Matching
-    from samebits.qvm.reading.names_toml import format_names_toml
-    from samebits.qvm.reading.program import open_program
+    from samebits.qvm.analysis.matcher import Matching
+    from samebits.qvm.analysis.named_image import open_program
+    from samebits.qvm.analysis.names_toml import format_names_toml
     from samebits.support.files import write_file
 
     if write and write.resolve() in [Path(path).resolve() for path in (a, b, *(names or ()))]:

@@ -48,7 +48,7 @@ def command(
     """
     from samebits.qvm import reports
     from samebits.qvm.cases import read_cases
-    from samebits.qvm.loading import load_image
+    from samebits.qvm.loader import load_image
     from samebits.qvm.lookup import Lookup
     from samebits.qvm.probes.generation.coverage import cover
     from samebits.qvm.runner import InterpreterEngine, case_profile

@@ -44,7 +44,7 @@ def command(
     """
     from samebits.qvm.cases import read_cases
     from samebits.qvm.engines import Engine
-    from samebits.qvm.loading import load_image
+    from samebits.qvm.loader import load_image
     from samebits.qvm.lookup import Lookup
     from samebits.qvm.runner import InterpreterEngine, case_profile, run_cases
 

@@ -16,10 +16,10 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """List the strings, each with the functions that use it and the tables that point to it."""
-    from samebits.qvm.reading.constants import quote
-    from samebits.qvm.reading.listing import listed
-    from samebits.qvm.reading.overview import strings
-    from samebits.qvm.reading.program import open_program
+    from samebits.qvm.analysis.constants import quote
+    from samebits.qvm.analysis.listing import listed
+    from samebits.qvm.analysis.named_image import open_program
+    from samebits.qvm.analysis.overview import strings
 
     for found in strings(open_program(file, names=names, module=module), text):
         if as_json:

@@ -37,9 +37,9 @@ def command(
 
     A kind marked ? fits by number alone, such as the same offset from a pointer of unknown type.
     """
-    from samebits.qvm.reading import targets
-    from samebits.qvm.reading.program import open_program
-    from samebits.qvm.reading.references import references
+    from samebits.qvm.analysis import targets
+    from samebits.qvm.analysis.named_image import open_program
+    from samebits.qvm.analysis.references import references
 
     program = open_program(file, names=names, module=module)
     wanted = [] if target is None else targets.parse_target(program, target)

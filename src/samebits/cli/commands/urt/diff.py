@@ -63,7 +63,7 @@ def command(
     Without --frames or --command, your frames are those in COMMANDS itself.
     """
     from samebits.ports.process import JsonLinesProcess
-    from samebits.qvm.loading import load_image
+    from samebits.qvm.loader import load_image
     from samebits.qvm.profiles import find_profile
     from samebits.urt.movement import reports
     from samebits.urt.movement.divergence import compare

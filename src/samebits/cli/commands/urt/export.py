@@ -39,7 +39,7 @@ def command(
     The tests replay frames recorded from the QVM, and are run at once. Without a compiler it
     exits 3.
     """
-    from samebits.qvm.loading import load_image
+    from samebits.qvm.loader import load_image
     from samebits.urt.export.exporter import export_movement
 
     exported = export_movement(

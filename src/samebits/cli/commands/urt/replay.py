@@ -21,7 +21,7 @@ def command(
 
     A frame has the bytes of `ps` and `pm`. To compare them with the file's own, use `urt diff`.
     """
-    from samebits.qvm.loading import load_image
+    from samebits.qvm.loader import load_image
     from samebits.qvm.profiles import find_profile
     from samebits.urt.movement.pmove import open_sequences
 

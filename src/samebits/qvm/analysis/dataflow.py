@@ -11,12 +11,9 @@ from heapq import heappop, heappush
 from typing import Literal, NamedTuple
 
 from samebits.decompile.layouts import DataType, Pointer
-from samebits.qvm.flow import Block, Function
-from samebits.qvm.image import Image
-from samebits.qvm.opcodes import FIRST_ARGUMENT, LOAD_BYTES, STACK_EFFECT, STORE_BYTES, Op
-from samebits.qvm.reading.locations import Location, locate
-from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.values import (
+from samebits.qvm.analysis.locations import Location, locate
+from samebits.qvm.analysis.names import Names
+from samebits.qvm.analysis.values import (
     FRAME,
     INTEGER,
     NUMBER,
@@ -29,6 +26,9 @@ from samebits.qvm.reading.values import (
     scaled,
     subtract,
 )
+from samebits.qvm.flow import Block, Function
+from samebits.qvm.image import Image
+from samebits.qvm.opcodes import FIRST_ARGUMENT, LOAD_BYTES, STACK_EFFECT, STORE_BYTES, Op
 
 # Both limits are well above what compiled code needs, and keep the cost linear on any other.
 MOST_TRACKED_SLOTS = 128

@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import TypeVar
 
 from samebits.decompile.layouts import ArrayOf, Member, Parameter, Scalar, Signature, Struct
-from samebits.qvm.reading.layouts import BUILT_IN, DEEPEST_TYPE, LARGEST_TYPE, parse_type
-from samebits.qvm.reading.names import FunctionName, GlobalName, Names
+from samebits.qvm.analysis.layouts import BUILT_IN, DEEPEST_TYPE, LARGEST_TYPE, parse_type
+from samebits.qvm.analysis.names import FunctionName, GlobalName, Names
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath, check_format, read_toml
 

@@ -15,11 +15,11 @@ from pathlib import Path
 
 from samebits.decompile.layouts import Member, Pointer, Struct
 from samebits.qvm import flow
+from samebits.qvm.analysis import dataflow
+from samebits.qvm.analysis.names import GlobalName, Names
+from samebits.qvm.analysis.names_toml import read_names_toml
 from samebits.qvm.image import Image
 from samebits.qvm.opcodes import FIRST_ARGUMENT, Op
-from samebits.qvm.reading import dataflow
-from samebits.qvm.reading.names import GlobalName, Names
-from samebits.qvm.reading.names_toml import read_names_toml
 from samebits.support.errors import BadInput
 from samebits.support.terminal import note
 

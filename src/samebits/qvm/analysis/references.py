@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from samebits.decompile.layouts import ArrayOf
+from samebits.qvm.analysis.constants import SMALLEST_LIKELY_ADDRESS, callee_of, meaning_of
+from samebits.qvm.analysis.dataflow import Access, Facts
+from samebits.qvm.analysis.locations import global_address
+from samebits.qvm.analysis.named_image import NamedImage
+from samebits.qvm.analysis.targets import Callee, Constant, FieldBytes, GlobalBytes, Target
 from samebits.qvm.opcodes import Op
-from samebits.qvm.reading.constants import SMALLEST_LIKELY_ADDRESS, callee_of, meaning_of
-from samebits.qvm.reading.dataflow import Access, Facts
-from samebits.qvm.reading.locations import global_address
-from samebits.qvm.reading.program import NamedImage
-from samebits.qvm.reading.targets import Callee, Constant, FieldBytes, GlobalBytes, Target
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ import numpy as np
 from scipy import sparse
 
 from samebits.bits import Array
-from samebits.qvm.reading.fingerprints import Fingerprint, fingerprint
-from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.program import NamedImage
+from samebits.qvm.analysis.fingerprints import Fingerprint, fingerprint
+from samebits.qvm.analysis.named_image import NamedImage
+from samebits.qvm.analysis.names import Names
 from samebits.support.errors import BadInput
 
 MOST_FUNCTIONS = 5000

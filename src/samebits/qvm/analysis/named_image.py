@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from samebits.qvm.analysis.dataflow import Access, Facts, trace
+from samebits.qvm.analysis.name_resolution import callee_label, find_function, names_for
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.flow import function_at
 from samebits.qvm.image import Image
-from samebits.qvm.loading import load_image
+from samebits.qvm.loader import load_image
 from samebits.qvm.opcodes import Op
-from samebits.qvm.reading.dataflow import Access, Facts, trace
-from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.naming import callee_label, find_function, names_for
 from samebits.support.files import StrPath
 
 LONGEST_STRING = 4096

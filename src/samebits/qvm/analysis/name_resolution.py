@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from samebits.qvm.analysis import quake3
+from samebits.qvm.analysis.names import Names
+from samebits.qvm.analysis.names_map import names_of_symbols, read_names_map
+from samebits.qvm.analysis.names_toml import read_names_toml
+from samebits.qvm.analysis.shipped import shipped_names
 from samebits.qvm.image import Image
-from samebits.qvm.reading import quake3
-from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.names_map import names_of_symbols, read_names_map
-from samebits.qvm.reading.names_toml import read_names_toml
-from samebits.qvm.reading.shipped import shipped_names
 from samebits.qvm.trap_tables import trap_names, trap_number, trap_numbers
 from samebits.support.errors import BadInput, suggest
 from samebits.support.files import StrPath

@@ -7,9 +7,9 @@ floats, small integers, traps and the order of operations stay.
 from collections import Counter
 from dataclasses import dataclass
 
+from samebits.qvm.analysis.constants import SMALLEST_LIKELY_ADDRESS, meaning_of
+from samebits.qvm.analysis.named_image import NamedImage
 from samebits.qvm.opcodes import BRANCHES, Op
-from samebits.qvm.reading.constants import SMALLEST_LIKELY_ADDRESS, meaning_of
-from samebits.qvm.reading.program import NamedImage
 
 Token = int | str
 _ADDRESS = "address"

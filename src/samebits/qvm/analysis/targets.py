@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from samebits.bits.spelling import parse_word
 from samebits.decompile.layouts import DataType, Pointer, Struct
+from samebits.qvm.analysis.layouts import place_named, places_at
+from samebits.qvm.analysis.name_resolution import callee_named, whole_number
+from samebits.qvm.analysis.named_image import NamedImage
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.opcodes import WORD_MASK, signed
-from samebits.qvm.reading.layouts import place_named, places_at
-from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.naming import callee_named, whole_number
-from samebits.qvm.reading.program import NamedImage
 from samebits.support.errors import BadInput, suggest
 
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from samebits.decompile.layouts import ArrayOf, DataType, Scalar, Struct
-from samebits.qvm.reading.layouts import Place, places_at
-from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.values import NUMBER, Value
+from samebits.qvm.analysis.layouts import Place, places_at
+from samebits.qvm.analysis.names import Names
+from samebits.qvm.analysis.values import NUMBER, Value
 
 # No structure is this large, so `x + k` is then an index into a global and not a field of x.
 _LARGEST_FIELD_OFFSET = 1 << 16

@@ -4,16 +4,16 @@ import pytest
 
 from samebits import BadInput
 from samebits.qvm import load_image
+from samebits.qvm.analysis.layouts import leaves, place_at
+from samebits.qvm.analysis.listing import function_text
+from samebits.qvm.analysis.name_resolution import find_function, names_for
+from samebits.qvm.analysis.named_image import open_program
+from samebits.qvm.analysis.names_toml import format_names_toml
 from samebits.qvm.assembler import map_text
 from samebits.qvm.image import parse_image
-from samebits.qvm.reading.layouts import leaves, place_at
-from samebits.qvm.reading.listing import function_text
-from samebits.qvm.reading.names_toml import format_names_toml
-from samebits.qvm.reading.naming import find_function, names_for
-from samebits.qvm.reading.program import open_program
 from samebits.urt import layouts
 from tests.mutation import mutations
-from tests.qvm.reading.sample import AT, IMAGE, NAMES
+from tests.qvm.analysis.sample import AT, IMAGE, NAMES
 
 NAMELESS = parse_image(IMAGE.content, "sample.qvm")
 

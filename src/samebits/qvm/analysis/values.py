@@ -7,8 +7,8 @@ A value is a base, plus a constant offset, plus unknown multiples of some stride
 from typing import NamedTuple
 
 from samebits.decompile.layouts import ArrayOf, DataType
+from samebits.qvm.analysis.names import Names
 from samebits.qvm.opcodes import signed
-from samebits.qvm.reading.names import Names
 
 
 class Base(NamedTuple):

@@ -1,7 +1,7 @@
 """A small program with one of everything that the reading tools explain, and names for it."""
 
 from samebits.qvm import assemble
-from samebits.qvm.reading.program import open_program
+from samebits.qvm.analysis.named_image import open_program
 
 SOURCE = r"""
 .module game

@@ -9,14 +9,14 @@ from itertools import pairwise
 import pytest
 
 from samebits.qvm import assemble, load_image
+from samebits.qvm.analysis import graphs, listing, overview
+from samebits.qvm.analysis.matcher import Matching
+from samebits.qvm.analysis.named_image import NamedImage
+from samebits.qvm.analysis.references import references
+from samebits.qvm.analysis.targets import parse_target
 from samebits.qvm.opcodes import Op
-from samebits.qvm.reading import graphs, listing, overview
-from samebits.qvm.reading.matching import Matching
-from samebits.qvm.reading.program import NamedImage
-from samebits.qvm.reading.references import references
-from samebits.qvm.reading.targets import parse_target
 from tests import resources
-from tests.qvm.reading.sample import AT, IMAGE, named_program, write_sample
+from tests.qvm.analysis.sample import AT, IMAGE, named_program, write_sample
 
 
 @pytest.fixture

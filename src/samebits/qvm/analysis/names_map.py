@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
+from samebits.qvm.analysis.names import FunctionName, GlobalName, Names
 from samebits.qvm.image import Image, Symbol
 from samebits.qvm.opcodes import signed
-from samebits.qvm.reading.names import FunctionName, GlobalName, Names
 from samebits.support.errors import BadInput
 from samebits.support.files import MIB, StrPath, read_text
 

@@ -3,8 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from samebits.qvm.reading.names import Names
-from samebits.qvm.reading.names_toml import read_names_toml
+from samebits.qvm.analysis.names import Names
+from samebits.qvm.analysis.names_toml import read_names_toml
 
 
 @cache

@@ -1,7 +1,7 @@
 from samebits.qvm import assemble
-from samebits.qvm.reading.matching import Matching
-from samebits.qvm.reading.naming import names_for
-from samebits.qvm.reading.program import open_program
+from samebits.qvm.analysis.matcher import Matching
+from samebits.qvm.analysis.name_resolution import names_for
+from samebits.qvm.analysis.named_image import open_program
 from tests import resources
 from tests.resources import NotDistributed
 

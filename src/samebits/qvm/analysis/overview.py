@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from samebits.qvm.analysis.constants import TAKES_FLOATS, meaning_of
+from samebits.qvm.analysis.named_image import NamedImage
 from samebits.qvm.flow import function_at
 from samebits.qvm.opcodes import Op
-from samebits.qvm.reading.constants import TAKES_FLOATS, meaning_of
-from samebits.qvm.reading.program import NamedImage
 from samebits.qvm.trap_tables import trap_number
 
 

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from samebits.decompile.layouts import FLOAT
-from samebits.qvm.flow import Function, Switch, function_at
-from samebits.qvm.opcodes import FIRST_ARGUMENT, OPERAND_BYTES, WORD_MASK, Op
-from samebits.qvm.reading.constants import (
+from samebits.qvm.analysis.constants import (
     TAKES_FLOATS,
     argument_position,
     callee_of,
     float_text,
     meaning_of,
 )
-from samebits.qvm.reading.dataflow import Access, Facts
-from samebits.qvm.reading.program import NamedImage
+from samebits.qvm.analysis.dataflow import Access, Facts
+from samebits.qvm.analysis.named_image import NamedImage
+from samebits.qvm.flow import Function, Switch, function_at
+from samebits.qvm.opcodes import FIRST_ARGUMENT, OPERAND_BYTES, WORD_MASK, Op
 
 _MOST_LISTED = 8
 _BITWISE = frozenset({Op.BAND, Op.BOR, Op.BXOR})

@@ -8,6 +8,10 @@ from typing import Literal, NamedTuple
 
 from samebits.bits import format_number, from_word
 from samebits.decompile.layouts import FLOAT, DataType, Pointer
+from samebits.qvm.analysis.dataflow import Facts
+from samebits.qvm.analysis.locations import locate
+from samebits.qvm.analysis.named_image import NamedImage
+from samebits.qvm.analysis.values import NUMBER, Value
 from samebits.qvm.opcodes import (
     FIRST_ARGUMENT,
     FLOAT_ARITHMETIC,
@@ -16,10 +20,6 @@ from samebits.qvm.opcodes import (
     WORD_MASK,
     Op,
 )
-from samebits.qvm.reading.dataflow import Facts
-from samebits.qvm.reading.locations import locate
-from samebits.qvm.reading.program import NamedImage
-from samebits.qvm.reading.values import NUMBER, Value
 from samebits.qvm.trap_tables import MATH_TRAPS, trap_names, trap_number
 
 TAKES_FLOATS = FLOAT_ARITHMETIC | FLOAT_BRANCHES | {Op.NEGF, Op.CVFI}

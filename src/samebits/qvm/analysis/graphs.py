@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from samebits.qvm.analysis.listing import cases_by_target, comments, instruction_lines, listed
+from samebits.qvm.analysis.named_image import NamedImage
 from samebits.qvm.flow import Block, Exit, function_at
-from samebits.qvm.reading.listing import cases_by_target, comments, instruction_lines, listed
-from samebits.qvm.reading.program import NamedImage
 from samebits.support.terminal import plain
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from samebits.decompile.layouts import DataType, Member, Parameter, Struct
-from samebits.qvm.reading.layouts import Place, place_named
+from samebits.qvm.analysis.layouts import Place, place_named
 from samebits.support.errors import BadInput, suggest
 
 _Named = TypeVar("_Named")
