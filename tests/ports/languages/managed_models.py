@@ -15,6 +15,7 @@ from samebits.ir.interpreter import SPARE_BYTES, Interpreter, Stopped
 from samebits.ir.statements import FaultKind
 from samebits.ports.loading import load_port
 from samebits.ports.port import PortFailure
+from tests import resources
 
 _TOOLS = {".js": "node", ".mjs": "node", ".ts": "node", ".java": "javac", ".cs": "mcs"}
 _EDGES = [0, -0.0, 1, -1, 0.5, -0.5, 1.5, 2.5, -2.5, 0.49999999999999994, 3, 31, 32, 33, 255, -128]
@@ -23,7 +24,7 @@ _FAR = [2**31, -(2**31), 2**32 + 5, 2**53, 2**63, -(2**63), 2**64 + 4096, 1e30, 
 
 def needs(tool):
     if not shutil.which(tool):
-        pytest.skip(f"{tool} is not installed")
+        raise resources.Missing(f"{tool} is not installed")
 
 
 def needs_tool_for(file):
@@ -86,5 +87,4 @@ def compare(port, inputs):
     for at in list(throwing.values())[:2]:
         with pytest.raises(PortFailure):
             port.run_fields({name: column[at : at + 1] for name, column in arguments.items()})
-    print({f"{row.at}: {row.reason}" for row in rows if isinstance(row, Stopped)})
     return Counter(row.kind if isinstance(row, Stopped) else "same" for row in rows)

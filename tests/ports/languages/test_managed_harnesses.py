@@ -216,7 +216,7 @@ def guard_passes(test, port):
 def test_a_guard_passes_until_one_bit_changes(tmp_path, name, test_name, framework):
     needs_tool_for(test_name)
     if not framework.exists():
-        pytest.skip(f"{framework} is not installed")
+        raise resources.Missing(f"{framework} is not installed")
     port, test = load_port(f"{PROGRAMS}/{name}"), tmp_path / test_name
     arguments = {name: abs(column) for name, column in random_inputs(port.inputs, 20).items()}
     expected = port.run_fields(arguments)

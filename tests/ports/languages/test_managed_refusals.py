@@ -102,6 +102,11 @@ def test_an_unlisted_feature_is_named_with_its_place(tmp_path, file, frame, plai
     assert {text: it for text, it in said.items() if not re.search(wanted[text], it)} == {}
 
 
+def test_types_that_regroup_an_expression_are_refused(tmp_path):
+    port = port_of(tmp_path, "port.ts", "const f = (x: number) => x;")
+    assert "parsed wrongly" in refusal(port, "const f = (x: number) => 1 + x as number * 2;")
+
+
 def test_a_shadowed_math_is_the_users_own(tmp_path):
     port = port_of(tmp_path, "port.js", "const Math = { floor: x => x }, f = x => Math.floor(x);")
     assert compare(port, {"x": np.array([1.5])}) == {"same": 1}

@@ -28,7 +28,7 @@ export function step(body: Body, kick: Float32Array, is_on: boolean, seed: bigin
   const gains: Table<number> = { low: <number>0.25 } satisfies Table<number>;
   const spring = new Linear(body.mass as
     number, gains["low"]);
-  kick[1] = kick[0] / 3;
+  kick[1] = 1 + kick[0]! / 3;
   const way = is_on ? Ease.Smooth : Ease.Step;
   return [spring.shape(first<number>(body.position)), ease(kick[1], way) + Number(seed >> 40n)];
 }

@@ -13,6 +13,24 @@ from samebits.ports.languages.managed.values import LENGTH, Value
 from samebits.ports.languages.syntax import SyntaxTree, parts_of, text_of
 
 _ITEMS, _POSITION = "#items", "#position"
+_PRECEDENCE = (
+    ("??", "||"),
+    ("&&",),
+    ("|",),
+    ("^",),
+    ("&",),
+    ("==", "!=", "===", "!=="),
+    ("<", "<=", ">", ">=", "in", "instanceof"),
+    ("<<", ">>", ">>>"),
+    ("+", "-"),
+    ("*", "/", "%"),
+    ("**",),
+)
+"""The binary operators, loosest first. It is the same in all four languages."""
+_LEVELS = {symbol: level for level, symbols in enumerate(_PRECEDENCE, 1) for symbol in symbols}
+_TIGHTEST = len(_PRECEDENCE) + 1
+_TYPE_MARKS = {"as_expression": 0, "satisfies_expression": 0, "type_assertion": -1}
+"""TypeScript's, each with the position of its operand."""
 
 
 def child(syntax: Syntax, name: str) -> Syntax:
@@ -36,6 +54,24 @@ def tokens_of(syntax: Syntax) -> list[Syntax]:
     return [each for each in syntax.children if not each.is_extra]
 
 
+def _level(syntax: Syntax) -> int:
+    if syntax.type in _TYPE_MARKS:
+        return _level(parts_of(syntax)[_TYPE_MARKS[syntax.type]])
+    if syntax.type == "binary_expression":
+        return _LEVELS.get(child(syntax, "operator").type, 0)
+    is_loose = syntax.type.endswith(("ternary_expression", "conditional_expression"))
+    return 0 if is_loose or syntax.type.endswith("assignment_expression") else _TIGHTEST
+
+
+def _is_misparsed(syntax: Syntax) -> bool:
+    """Whether an operand binds less tightly than its operator, as a grammar's fault can make it."""
+    if syntax.type == "binary_expression":
+        own, left, right = map(_level, (syntax, child(syntax, "left"), child(syntax, "right")))
+        return left < own or (right <= own and own != _LEVELS["**"])
+    is_prefix = syntax.type.endswith(("unary_expression", "cast_expression"))
+    return is_prefix and any(_level(each) < _TIGHTEST for each in parts_of(syntax))
+
+
 class Reader(ABC):
     def __init__(self, source: SyntaxTree, *, is_library: bool = False) -> None:
         if place := source.first_error():
@@ -48,6 +84,8 @@ class Reader(ABC):
 
     def read(self, syntax: Syntax) -> Node:
         """A statement or an expression."""
+        if _is_misparsed(syntax):
+            return self.refused(syntax, "an expression that samebits may have parsed wrongly")
         node = self.read_own(syntax)
         if node.syntax is None and not self.is_library:
             node.syntax = syntax

@@ -224,4 +224,7 @@ class JavaScriptTranslator(JavaScriptSemantics):
             self.flow.refuse("a result of another type")
         if number.kind is BIGINT and not is_within(number.bounds, _ANY_64_BITS):
             self.flow.refuse("a result that may need more than 64 bits")
+        if number.whole and number.whole.kind is not LONG and not self.observe:
+            # An integer column takes the number back to an integer, which a solver then sees.
+            number = number.whole
         return convert(number, kind, self.flow.at)
