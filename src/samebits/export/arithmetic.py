@@ -7,7 +7,7 @@ from samebits.bits.softfloat import FloatMode, Rounding
 from samebits.decompile.expressions import Variable, operation, plain
 from samebits.export import python_operators as python
 from samebits.export.draft import Item, Local, Outcome, Whole
-from samebits.export.layouts import INT32, INT64
+from samebits.export.number_slots import INT32, INT64
 from samebits.export.python_operators import PythonOperators, number
 from samebits.export.widths import is_low_bits, is_truncation, whole_operands, word_for
 from samebits.ir.build import resize

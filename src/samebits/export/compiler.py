@@ -12,10 +12,10 @@ from samebits.export import draft
 from samebits.export.dead_code import without_dead_code
 from samebits.export.draft import Local, Procedure, Steps
 from samebits.export.harness import Signature
-from samebits.export.layouts import INT32, INT64, UINT32, UINT64
 from samebits.export.lifted_memory import MemoryFacts
 from samebits.export.limits import limits_of, unchecked_errors
 from samebits.export.lowering import FileLowering
+from samebits.export.number_slots import INT32, INT64, UINT32, UINT64
 from samebits.export.translator import Draft, translate
 from samebits.ports.python import PythonPort
 from samebits.symbolic.terms import Range, Term, Unmodelled

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from samebits.export import draft
 from samebits.export.draft import Arguments, Label, Local, Procedure, Step, Steps
-from samebits.export.layouts import INT64
+from samebits.export.number_slots import INT64
 from samebits.export.widths import may_not_fit, reads_nan_word, whole_operands
 from samebits.symbolic.semantics import compute
 from samebits.symbolic.terms import Term

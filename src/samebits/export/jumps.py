@@ -26,7 +26,7 @@ from samebits.export.draft import (
     map_blocks,
     walk,
 )
-from samebits.export.layouts import BOOLEAN
+from samebits.export.number_slots import BOOLEAN
 from samebits.symbolic import build
 
 

@@ -17,39 +17,29 @@ from types import MethodType
 
 from samebits.export.choices import (
     as_number,
-    in_sort,
     is_numeric,
     pick,
     reason_unknown,
     unknown,
 )
-from samebits.export.draft import Cells, Local, Whole
+from samebits.export.draft import Cells, Local
 from samebits.export.heap import Heap, Holder
+from samebits.export.number_slots import BOOLEAN, NumberSlot, is_plain_read
 from samebits.ports.symbolic.numbers import EXACT_INTEGERS
 from samebits.ports.symbolic.values import (
-    SORTS,
     UNBOUND,
     Choice,
     Closure,
-    Number,
     Record,
     Scope,
     Vector,
     describe,
     is_plain,
     number,
-    static,
 )
 from samebits.symbolic import build
-from samebits.symbolic.ranges import ANY_FLOAT
-from samebits.symbolic.terms import FLOAT_BITS, Range, Sort, Term, word_range
+from samebits.symbolic.terms import FLOAT_BITS, Range, Term
 
-BOOLEAN = Range(False, True)
-INT32, UINT32 = word_range(32, signed=True), word_range(32, signed=False)
-INT64, UINT64 = word_range(64, signed=True), word_range(64, signed=False)
-UNBOUNDED = Range(-(1 << 256), 1 << 256)
-"""Stands for any integer. Its only use is to be far beyond 64 bits."""
-_EXACT_IN_BINARY32 = Range(-(1 << 24), 1 << 24)
 _LONGEST_SPREAD = 16
 """A longer tuple of constants is a table, and is not taken apart."""
 _MOST_ALTERNATIVES = 12
@@ -81,84 +71,6 @@ class Setting:
         return origin if origin < self.opened else self._stand_ins.setdefault(origin, stand_in)
 
 
-class _Numbers:
-    """One local for a layout's numbers, whatever their Python types."""
-
-    def __init__(self, name: str, length: int | None, is_named: bool) -> None:
-        self.local = Local(name, "bool", BOOLEAN, length, is_named=is_named)
-        self.integers: Range | None = None
-        self._floats: Range | None = None
-        self._sorts: set[Sort] = set()
-        self._needs_binary64 = False
-        self._growths = 0
-
-    def absorb(self, value: Number) -> None:
-        term = value.term
-        self._sorts.add(term.sort)
-        self._needs_binary64 |= build.as_f32(in_sort(term, "f64")) is None
-        if term.sort in FLOAT_BITS:
-            self._floats = term.range.join(self._floats or term.range)
-        else:
-            bounds = in_sort(term, "int").range
-            bounds = Range(*(min(max(end, UNBOUNDED.low), UNBOUNDED.high) for end in bounds[:2]))
-            self.integers = bounds.join(self.integers or bounds)
-        self._update()
-
-    def _update(self) -> None:
-        if self._floats:
-            self.local.sort = "f64" if self._needs_binary64 else "f32"
-            self.local.range = ANY_FLOAT if self.integers else self._floats
-        elif "int" in self._sorts and self.integers:
-            self.local.sort, self.local.range = "int", self.integers
-
-    def widen(self, before: Range | None) -> None:
-        """After a round of a loop: jump ahead, so that a counter settles in a few rounds."""
-        self._floats = self._floats and ANY_FLOAT
-        if before and self.integers and before != self.integers:
-            self._growths += 1
-            outer = self._bracket([INT32, UINT32] if self._growths == 1 else [])
-            low = outer.low if self.integers.low < before.low else before.low
-            self.integers = Range(
-                low, outer.high if self.integers.high > before.high else before.high
-            )
-        self._update()
-
-    def generalise(self) -> None:
-        """A helper's code should not depend on which numbers it happens to be called with."""
-        self._floats = self._floats and ANY_FLOAT
-        if self.integers:
-            outer = self._bracket([INT32, UINT32, INT64, UINT64])
-            self.integers = Range(0 if self.integers.low >= 0 else outer.low, outer.high)
-        self._update()
-
-    def _bracket(self, candidates: list[Range]) -> Range:
-        bounds = self.integers or UNBOUNDED
-        return next((each for each in candidates if bounds.within(*each[:2])), UNBOUNDED)
-
-    def stored(self, value: Number) -> Term:
-        if isinstance(value.term.detail, Whole) and self.local.sort in FLOAT_BITS:
-            return in_sort(value.term.detail.value, self.local.sort)
-        source = (value.term.args[0] if value.term.op == "convert" else value.term).detail
-        if isinstance(source, Local) and source.name == self.local.name:
-            # After `total = 0`, a wider total starts from 0 itself, and takes over the name.
-            start = source.definition
-            if start and source.sort != self.local.sort and _is_plain_read(start):
-                return in_sort(in_sort(start, value.term.sort), self.local.sort)
-        if value.term.sort == "int" and self.local.sort != "int":
-            value = number(static(value))
-        return in_sort(value.term, self.local.sort)
-
-    def read(self, kind: type, term: Term) -> Number:
-        sort = SORTS[kind]
-        if sort == "bool" and term.sort != "bool":
-            return Number(build.compare_with("ne", term, 0), kind)
-        if sort == "int" and term.sort != "int":
-            is_small = self.integers and self.integers.within(*_EXACT_IN_BINARY32[:2])
-            bounds = _EXACT_IN_BINARY32 if is_small else EXACT_INTEGERS
-            return Number(build.variable(Whole(term), "int", bounds), kind)
-        return Number(build.convert(term, sort), kind)
-
-
 @dataclass(eq=False)
 class _Compound:
     example: object
@@ -188,7 +100,7 @@ class Layout:
         """With a `length`, it describes each item of an array, and its locals are arrays."""
         self.setting, self.name, self.length, self.is_named = setting, name, length, is_named
         self.refusal: str | None = None
-        self._numbers = _Numbers(name, length, is_named)
+        self._numbers = NumberSlot(name, length, is_named)
         self._parts: dict[Hashable, type | _Compound | _Array | _Static] = {}
         self._flags: dict[Hashable, Local] = {}
 
@@ -441,15 +353,11 @@ def _chosen(condition: Term, a: Cells, b: Cells) -> Cells:
     for local in a | b:
         present = a.get(local) or b[local]
         # What the other side leaves out is never read. A plain read is safe to make regardless.
-        blank = present if all(map(_is_plain_read, present)) else None
+        blank = present if all(map(is_plain_read, present)) else None
         blank = blank or (build.constant(0, local.sort),) * len(present)
         pairs = zip(a.get(local, blank), b.get(local, blank), strict=True)
         cells[local] = tuple(pick(condition, *pair) for pair in pairs)
     return cells
-
-
-def _is_plain_read(term: Term) -> bool:
-    return term.is_constant or isinstance(term.detail, Local)
 
 
 def _flag_word(key: Hashable, value: object) -> str:

@@ -20,7 +20,7 @@ import numpy as np
 
 from samebits import bits
 from samebits.export.draft import Local
-from samebits.export.layouts import INT32
+from samebits.export.number_slots import INT32
 from samebits.export.workspace import Workspace
 from samebits.ports.symbolic import numbers
 from samebits.ports.symbolic.context import ModelContext

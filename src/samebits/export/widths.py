@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from samebits.export.draft import Item
-from samebits.export.layouts import INT32, INT64, UINT64
+from samebits.export.number_slots import INT32, INT64, UINT64
 from samebits.ir.types import I32, I64, Type
 from samebits.symbolic.terms import Range, Term
 
