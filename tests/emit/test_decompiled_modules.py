@@ -105,16 +105,24 @@ def rounded(mode):
 
 
 @pytest.mark.parametrize(
-    ("value_of", "named"),
+    "value_of",
     [
-        (extended_sum, "the type f80"),
-        (rounded(FloatMode(Rounding.ZERO)), "the rounding mode 'zero'"),
-        (rounded(FloatMode(precision=24)), "rounding f64 to 24 bits"),
-        (rounded(FloatMode(flush=True)), "flushing subnormals"),
-        (lambda *_: Intrinsic("rsqrtss", (Const(1, F32),), F32), "the function rsqrtss"),
+        extended_sum,
+        rounded(FloatMode(Rounding.ZERO)),
+        rounded(FloatMode(precision=24)),
+        rounded(FloatMode(flush=True)),
     ],
 )
-@pytest.mark.parametrize("target", ["python", "rust", "typescript"])
-def test_what_a_language_cannot_do_is_refused_by_name(value_of, named, target):
-    with pytest.raises(BadInput, match=f"only needs {named}"):
-        source_of(decompiled(one_function(value_of)), target)
+def test_a_float_unit_that_the_language_lacks_is_done_in_software(value_of, tmp_path):
+    # As binary64, these have an inexact square and a subnormal one.
+    rows = [(0, 0x3FFB_B67A_E858_4CAB, 2, 0), (0, 0x1F00_0000_0000_0001, 1 << 62, 0)]
+    module = one_function(value_of)
+    got = printed_results(decompiled(module), "python", rows, tmp_path)
+    assert got == interpreted(module, rows)
+
+
+@pytest.mark.parametrize("target", ["python", "c", "rust", "typescript"])
+def test_a_function_that_a_language_lacks_is_refused_by_name(target):
+    module = one_function(lambda *_: Intrinsic("tgammaf", (Const(1, F32),), F32))
+    with pytest.raises(BadInput, match="only needs the function tgammaf"):
+        source_of(decompiled(module), target)
