@@ -152,6 +152,10 @@ def _narrowed(number: Term, kind: WordType, summary: Summary) -> Term:
             reason = "an integer of more than 53 bits as a float output"
             summary.leave_out(reason, (), build.outside(number, _EXACT_IN_F64))
         return build.convert(build.convert(number, _FLOAT_SORTS[kind]), "f64")
+    if (number.op, number.sort) == ("convert", "f64") and number.args[0].sort == "int":
+        # JavaScript gives an integer as a float, and a solver is slow to undo that.
+        is_exact = number.args[0].range.within(_EXACT_IN_F64.low, _EXACT_IN_F64.high)
+        number = number.args[0] if is_exact else number
     if number.sort != "int":
         reason = "a NaN or an infinity as an integer output"
         summary.leave_out(reason, (), build.negate(build.is_finite(number)))

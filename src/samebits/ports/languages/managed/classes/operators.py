@@ -102,9 +102,11 @@ class Operators:
             and kind is FLOAT
             and not value.is_constant
         ):
+            # Mono rounds twice, as .NET did before version 9.
+            direct, operand = convert(operand, FLOAT, None), convert(operand, DOUBLE, at)
             if self.runtime is Runtime.DOTNET:
-                flow.refuse("a ulong as a float, which .NET's versions round differently,")
-            operand = convert(operand, DOUBLE, at)
+                differs = arithmetic("!=", direct, convert(operand, FLOAT, None), None)
+                flow.stop_if(differs, FaultKind.UNTRANSLATED, _ROUNDED_TWICE)
         return _from(convert(operand, kind, at), value)
 
     def _as_folded(self, value: Scalar) -> Scalar:
@@ -210,6 +212,7 @@ class Operators:
 
 
 _SKIPPED_ROUNDING = "a choice between a float and an integer that no float holds is not modelled"
+_ROUNDED_TWICE = "a ulong that .NET's versions round to different floats is not modelled"
 _UNSPECIFIED = "C# leaves open what a float gives as an integer type that cannot hold it"
 
 
