@@ -8,11 +8,21 @@ import numpy as np
 
 from samebits import check, explain
 from samebits.captures.table import Samples
+from tests.repair.causes import ports
 from tests.repair.causes.printers import CPrinter, PythonPrinter
 
 LANGUAGES = {
     "python": ("port.py", lambda case: PythonPrinter(case.port, case.seed).source()),
     "c": ("port.c", lambda case: CPrinter(case.port).source()),
+    "c++": ("port.cpp", lambda case: ports.CppPrinter(case.port, case.seed).source()),
+    "rust": ("port.rs", lambda case: ports.RustPrinter(case.port, case.seed).source()),
+    "javascript": ("port.js", lambda case: ports.ScriptPrinter(case.port, case.seed).source()),
+    "typescript": (
+        "port.ts",
+        lambda case: ports.ScriptPrinter(case.port, case.seed, True).source(),
+    ),
+    "java": ("Port.java", lambda case: ports.JavaPrinter(case.port, case.seed).source()),
+    "c#": ("Port.cs", lambda case: ports.CSharpPrinter(case.port, case.seed).source()),
 }
 """By language: the port's file, and its source. The entry is `port`."""
 ROWS = 1000

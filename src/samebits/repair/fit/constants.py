@@ -2,10 +2,12 @@
 
 import ast
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from samebits.ports.languages.source_port import SourcePort
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
 from samebits.ports.source import read_port
@@ -77,8 +79,22 @@ def _constant(heading: str, start: Start) -> WantedConstant:
     return WantedConstant(name, float(ends[0]) if ends else None, None, width)  # type: ignore[arg-type]
 
 
+def as_number(name: str) -> float | None:
+    """The value of a constant that is named by its literal, with any suffix such as C's `f`."""
+    try:
+        return float(re.sub(r"(?<=[\d.])_?(f|f32|f64)$", "", name))
+    except ValueError:
+        return None
+
+
 def suggested_constants(port: Port, columns: set[str]) -> list[WantedConstant]:
     """The parameters that no column feeds; or else the port's float constants and literals."""
+    if isinstance(port, SourcePort):
+        # The constants in its text are found by running it, once the rows are known.
+        unfed = [
+            each.name for each in port.parameters if each.required and each.name not in columns
+        ]
+        return list(map(WantedConstant, unfed))
     if not isinstance(port, PythonPort):
         raise BadInput(
             f"no constant of {port.name} is named",

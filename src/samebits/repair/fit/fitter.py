@@ -16,6 +16,7 @@ from samebits.captures.table import Capture, Samples
 from samebits.compare.equality import Equality
 from samebits.compare.samples import DEFAULT_COUNT, Original, Skip, require_original, samples_for
 from samebits.compare.scores import score
+from samebits.ports.languages.source_port import SourcePort
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port
 from samebits.repair.budget import Budget, OutOfTime
@@ -31,7 +32,7 @@ from samebits.repair.fit.polish import best_member, family, polished, shortened
 from samebits.repair.fit.problem import FitProblem, along
 from samebits.repair.fit.result import Fit, FittedConstant
 from samebits.repair.fit.scan import GOOD_MISFIT, scan
-from samebits.repair.fit.tunable import parameters_among, tunable
+from samebits.repair.fit.tunable import Tunable, parameters_among, tunable
 from samebits.repair.known_numbers import (
     alias_of,
     alias_words,
@@ -70,7 +71,7 @@ def fit(
     count: int = DEFAULT_COUNT,
     seed: int = 0,
 ) -> Fit:
-    """Fit the named constants: parameters of any port, or a Python port's globals and literals.
+    """Fit the named constants: a port's parameters, or the constants and literals in its source.
 
     `constants` maps each name to a start, to a `(low, high)` range to scan, or to None. Left out,
     it is the parameters that the capture lacks, or else the port's float constants and literals.
@@ -92,18 +93,13 @@ def fit(
     wanted = parse_constants(constants) or suggested_constants(
         port, _fed_parameters(port, against, rename or {})
     )
-    if len(wanted) > MOST_CONSTANTS:
-        raise BadInput(
-            f"{len(wanted)} constants are more than the limit of {MOST_CONSTANTS}",
-            hint="Name fewer with --constant.",
-        )
     samples = samples_for(
         port, against, rename=rename, inputs=inputs, outputs=outputs, count=count, seed=seed,
         constants=parameters_among(port, wanted),
     )  # fmt: skip
     rows = np.random.default_rng(0).permutation(len(samples))[:_FITTED_ROWS]
     with clock.overtime(math.inf):
-        problem = FitProblem(tunable(port, wanted, samples, clock), samples.take(rows), equality)
+        problem = FitProblem(_tunable(port, wanted, samples, clock), samples.take(rows), equality)
     fitter = _Fitter(problem)
     with clock.running(f"Fitting {port.name}"):
         fitter.run(clock)
@@ -117,6 +113,33 @@ def fit(
     if not verdict.same:
         notes.append("The last bits still differ. `samebits explain` searches the roundings.")
     return Fit("exact" if verdict.same else "close", fitted, verdict, (), (*notes, *samples.notes))
+
+
+def _tunable(port: Port, wanted: list[WantedConstant], samples: Samples, clock: Budget) -> Tunable:
+    parameters = parameters_among(port, wanted)
+    if not isinstance(port, SourcePort) or (wanted and len(parameters) == len(wanted)):
+        return tunable(port, _within_limit(wanted), samples, clock)
+    from samebits.repair.fit.source_tunable import SourceTunable, numbers_of, suggested_in_source
+
+    if parameters:
+        raise BadInput(
+            f"{parameters[0]} is a parameter, and cannot be fitted together with the constants in "
+            f"the text of {port.name}",
+            hint="Make them all parameters, or all constants.",
+        )
+    numbers = numbers_of(port, samples, clock)
+    if not (wanted := wanted or suggested_in_source(numbers)):
+        raise BadInput(f"{port.name} has no constant to fit", hint="Name one with --constant.")
+    return SourceTunable(numbers, _within_limit(wanted), samples, clock)
+
+
+def _within_limit(wanted: list[WantedConstant]) -> list[WantedConstant]:
+    if len(wanted) > MOST_CONSTANTS:
+        raise BadInput(
+            f"{len(wanted)} constants are more than the limit of {MOST_CONSTANTS}",
+            hint="Name fewer with --constant.",
+        )
+    return wanted
 
 
 def _fed_parameters(port: Port, against: Original, rename: Mapping[str, str]) -> set[str]:

@@ -11,12 +11,13 @@ import numpy as np
 from samebits.bits import DTYPES, Array, WordType, type_of
 from samebits.bits.narrowing import widen
 from samebits.captures.table import Columns, Samples
+from samebits.ports.languages.source_port import SourcePort
 from samebits.ports.library import LibraryPort
 from samebits.ports.port import Port, PortFailure
 from samebits.ports.python import PythonPort
 from samebits.ports.source import ModuleSource, PortSource, read_port
 from samebits.repair.budget import Budget
-from samebits.repair.fit.constants import WantedConstant
+from samebits.repair.fit.constants import WantedConstant, as_number
 from samebits.repair.python.instrumentation import HOOKS, Instrumenter, instrumented
 from samebits.repair.python.syntax import bound_names, name_of, number_of
 from samebits.repair.tape.recorder import Untraceable
@@ -52,7 +53,7 @@ def _table(columns: Columns) -> Array:
     return np.stack([widen(values) for values in columns.values()], 1)
 
 
-def _types(samples: Samples) -> dict[str, WordType]:
+def output_types(samples: Samples) -> dict[str, WordType]:
     return {name: type_of(values) for name, values in samples.expected.items()}
 
 
@@ -84,7 +85,7 @@ class _Foreign(Tunable):
         inputs = {name: np.tile(values, len(points)) for name, values in samples.inputs.items()}
         for each, values in zip(self.constants, points.T, strict=True):
             inputs[each.name] = np.repeat(values, len(samples)).astype(DTYPES[each.type or "f64"])
-        return self._port.run(inputs, _types(samples))
+        return self._port.run(inputs, output_types(samples))
 
     def run(self, point: Array, samples: Samples) -> Columns:
         return self._run_all(point[None], samples)
@@ -146,7 +147,7 @@ class _Python(Tunable):
         literals = {number_of(node) for each in source.functions for node in ast.walk(each.node)}
         if name in named:
             return float(named[name])
-        if (value := _as_number(name)) is not None and value in literals:
+        if (value := as_number(name)) is not None and value in literals:
             return value
         known = [
             *self._original.signature.parameters,
@@ -189,21 +190,16 @@ class _Python(Tunable):
             for each, value in zip(self.constants, self._values, strict=True)
             if each.name in self._parameters
         }
-        return self._port.run(samples.inputs, _types(samples), named)
+        return self._port.run(samples.inputs, output_types(samples), named)
 
 
 def parameters_among(port: Port, constants: Sequence[WantedConstant]) -> list[str]:
     names = [each.name for each in constants]
+    if isinstance(port, SourcePort):
+        return [name for name in names if name in {each.name for each in port.parameters}]
     if not isinstance(port, PythonPort):
         return names
     return [name for name in names if name in port.signature.parameters]
-
-
-def _as_number(name: str) -> float | None:
-    try:
-        return float(name)
-    except ValueError:
-        return None
 
 
 class _Tuning(Instrumenter):
@@ -213,9 +209,7 @@ class _Tuning(Instrumenter):
         super().__init__(module, frozenset())
         self._names = {name: place for name, place in places.items() if name in module.namespace}
         self._literals = {
-            _as_number(name): place
-            for name, place in places.items()
-            if _as_number(name) is not None
+            as_number(name): place for name, place in places.items() if as_number(name) is not None
         }
         self._locals: list[set[str]] = []
         self._in_entry = set(ast.walk(entry))

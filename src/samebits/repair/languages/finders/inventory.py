@@ -74,7 +74,8 @@ class Inventory:
             formula.target = formula.file.words(name) if name else None
         self.constants = LooseConstants(model, sites, self._left_alone).add(self._floats)
         reached = self._reached_functions(roots, covered)
-        self.slots = Slots(model, sites, self._entry(reached))
+        self.entry = self._entry(reached)
+        self.slots = Slots(model, sites, self.entry)
         Temporaries(sites, model.declarations).link(skipped)
         Reorderings(
             model, sites, [each for each in reached if each.node not in self._left_alone]

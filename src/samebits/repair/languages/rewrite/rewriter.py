@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import count
 
@@ -12,7 +12,7 @@ from samebits.bits import WordType, f32
 from samebits.ports.languages.source_port import Language
 from samebits.ports.languages.syntax import descendants
 from samebits.repair.languages.finders.inventory import Inventory
-from samebits.repair.languages.finders.sites import SourceFormula, Splice
+from samebits.repair.languages.finders.sites import SourceFormula, SourceSites, Splice
 from samebits.repair.languages.finders.slots import Pass, Slot
 from samebits.repair.languages.finders.temporaries import own_statement
 from samebits.repair.languages.join.constants import fold
@@ -24,13 +24,13 @@ from samebits.repair.languages.rewrite.editor import Edit, Editor, Layer, splice
 from samebits.repair.languages.rewrite.floats import FloatPrinter, PrintingJob
 from samebits.repair.languages.rewrite.integers import ScriptIntegerPrinter, TypedIntegerPrinter
 from samebits.repair.languages.rewrite.literals import float_literal
-from samebits.repair.languages.rewrite.retyping import declaration_splices, retyped_slots
+from samebits.repair.languages.rewrite.retyping import declaration_splices, is_wide, retyped_slots
 from samebits.repair.languages.syntax.declarations import Declaration
 from samebits.repair.languages.syntax.files import COMMENT_NODES, PortFile
 from samebits.repair.languages.syntax.scalars import SCRIPTS
 from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, Term
 from samebits.repair.model.sites import FormulaRole
-from samebits.repair.model.trees import LEAF, Candidate, Tree, refs
+from samebits.repair.model.trees import LEAF, SINGLE, Candidate, Tree, can_round, refs
 from samebits.repair.subject import Observed
 
 _REMOVED = "\0"
@@ -40,9 +40,10 @@ SourceOf = Callable[[Joined], Code]
 class Rewriter:
     def __init__(self, inventory: Inventory, candidate: Candidate, observed: Observed) -> None:
         self._model, self._sites, self._slots = inventory.model, inventory.sites, inventory.slots
-        self._candidate, self._inexact = candidate, observed.inexact
+        candidate, self._inexact = _with_stores_rounded(self._sites, candidate, observed.inexact)
+        self._candidate = candidate
         self._language, self._declarations = self._model.language, self._model.declarations
-        self._retyped = retyped_slots(self._slots, candidate, observed.inexact)
+        self._retyped = retyped_slots(self._slots, candidate, self._inexact)
         self._leaf_types = {
             leaf: self._retyped[slot]
             for leaf, slot in self._slots.sources.items()
@@ -267,6 +268,18 @@ class Rewriter:
             )
             if is_constant and (slot in read or slot in self._retyped):
                 yield slot.file, Splice(owner.name.end_byte, owner.name.end_byte, (f": {scalar}",))
+
+
+def _with_stores_rounded(
+    sites: SourceSites, candidate: Candidate, inexact: Sequence[frozenset[Tree]]
+) -> tuple[Candidate, list[frozenset[Tree]]]:
+    """A result that its store rounds is the same as one that is rounded, and is written so."""
+    trees, marked = {}, list(inexact)
+    for formula, tree in zip(sites.formulas, candidate.trees, strict=True):
+        if formula.is_single_store and can_round(tree) and is_wide(tree, inexact[formula.index]):
+            trees[formula.index] = tree.at(SINGLE)
+            marked[formula.index] |= {tree.at(SINGLE)}
+    return candidate.with_trees(trees), marked
 
 
 def _first_operand(joined: Joined) -> Joined:

@@ -38,6 +38,11 @@ _PATTERN_NAMES = (
     "shorthand_property_identifier_pattern",
     "shorthand_field_identifier",
 )
+_LONGER_NAMES = (
+    "field_expression", "member_expression", "field_access", "member_access_expression",
+    "qualified_identifier", "scoped_identifier", "template_function", "template_method",
+    "generic_name", "generic_function",
+)  # fmt: skip
 _C_DECLARATIONS = (
     "declaration", "field_declaration", "parameter_declaration", "optional_parameter_declaration",
     "for_range_loop",
@@ -235,13 +240,10 @@ class Declarations:
 
 def last_name(node: Node) -> Node | None:
     """The `c` of `a::b.c<T>`. None if the node is no such name."""
-    while node.type not in _NAMES:
-        is_generic = node.type in ("generic_name", "generic_function")
-        inner = parts_of(node)[0] if is_generic else field(node, "field", "property", "name")
-        if inner is None or (field(node, "arguments") and node.type == "method_invocation"):
-            return None
-        node = inner
-    return node
+    while node.type in _LONGER_NAMES:
+        inner = field(node, "field", "property", "name", "function")
+        node = inner or parts_of(node)[0]
+    return node if node.type in _NAMES else None
 
 
 def _sees(declaration: Declaration, use: Node) -> bool:
