@@ -91,11 +91,26 @@ def test_doubles_that_are_all_rounded_become_floats(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "was", "now"),
     [
-        ("port.c", "float f(float x, float y) { /* é */ return x * 0.1  /* π */\r\n  + y; }\r\n", "0.1", "0.1f"),
-        ("port.rs", "pub fn f(x: f32, y: f32) -> f32 { /* é */ (x as f64 * 0.1) as f32 // π\r\n  + y }\r\n", "(x as f64 * 0.1) as f32", "x * 0.1"),
-        ("port.js", "const f = (x, y) => /* é */ Math.fround(Math.fround(x * 0.1) // π\r\n  + y);\r\n", "0.1", "Math.fround(0.1)"),
+        (
+            "port.c",
+            "float f(float x, float y) { /* é */ return x * 0.1  /* π */\r\n  + y; }\r\n",
+            "0.1",
+            "0.1f",
+        ),
+        (
+            "port.rs",
+            "pub fn f(x: f32, y: f32) -> f32 { /* é */ (x as f64 * 0.1) as f32 // π\r\n  + y }\r\n",
+            "(x as f64 * 0.1) as f32",
+            "x * 0.1",
+        ),
+        (
+            "port.js",
+            "const f = (x, y) => /* é */ Math.fround(Math.fround(x * 0.1) // π\r\n  + y);\r\n",
+            "0.1",
+            "Math.fround(0.1)",
+        ),
     ],
-)  # fmt: skip
+)
 def test_marks_line_endings_and_comments_stay(tmp_path, name, text, was, now):
     port = saved(tmp_path, name, codecs.BOM_UTF8 + text.encode())
     repaired(port, lambda x, y: f32(x * f32(0.1)) + y, XY)
@@ -137,7 +152,7 @@ def test_a_macro_is_repaired_where_it_is_defined(tmp_path):
             """
             public class Port {
                 static float mix(float a, float b, float t) { return a + t * b; }
-                public static float f(float x, float y) { return mix(x, y, 0.3f) / mix(y, x, 0.7f); }
+                static float f(float x, float y) { return mix(x, y, 0.3f) / mix(y, x, 0.7f); }
             }
             """,
         ),
@@ -263,10 +278,19 @@ def test_a_missing_term_is_not_repaired(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "named"),
     [
-        ("port.c", "#include <math.h>\n#define SHIFT 0.0\ndouble f(float x, float y) { return y * sin(x * 0.5 + SHIFT); }\n", ["SHIFT=-3..3", "0.5=0.4"]),
-        ("port.js", "const SHIFT = 1.2;\nconst f = (x, y) => y * Math.sin(x * 0.4 + SHIFT);\n", None),
+        (
+            "port.c",
+            "#include <math.h>\n#define SHIFT 0.0\n"
+            "double f(float x, float y) { return y * sin(x * 0.5 + SHIFT); }\n",
+            ["SHIFT=-3..3", "0.5=0.4"],
+        ),
+        (
+            "port.js",
+            "const SHIFT = 1.2;\nconst f = (x, y) => y * Math.sin(x * 0.4 + SHIFT);\n",
+            None,
+        ),
     ],
-)  # fmt: skip
+)
 def test_fit_finds_a_named_constant_and_a_literal(tmp_path, name, text, named):
     samples = rows(lambda x, y: y * math.sin(x * 0.41 + 1.25), XY, result=np.float32)
     result = fit(f"{saved(tmp_path, name, text)}:f", samples, named)

@@ -22,7 +22,7 @@ from samebits.repair.tape.evaluator import Evaluator
 from samebits.support.errors import BadInput, suggest
 
 _MARKER_STEP = 37 * 2.0**-22
-"""Relative. Small, so that the rows take the paths that they did, and no number that people type."""
+"""Relative. Small, so that the rows keep to their paths, and no number that people type."""
 
 
 def suggested_in_source(numbers: PortNumbers) -> list[WantedConstant]:

@@ -6,7 +6,6 @@ numbers, which count its loops and index its arrays. A fraction is hidden from i
 may round that otherwise.
 """
 
-import codecs
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
@@ -86,9 +85,7 @@ class Marks:
 
 
 def _same_node(file: PortFile, other: Node) -> Node | None:
-    """The translator parsed the file as it is saved, with any byte order mark."""
-    mark = len(codecs.BOM_UTF8) if file.saved.content.startswith(codecs.BOM_UTF8) else 0
-    start, end = (
-        (row, column - (0 if row else mark)) for row, column in (other.start_point, other.end_point)
-    )
-    return file.tree.root.named_descendant_for_point_range(start, end)
+    """The translator parsed the file as it is saved, so only lines and columns agree."""
+    points = other.start_point, other.end_point
+    start, end = (file.offset(row + 1, column + 1) for row, column in points)
+    return file.tree.root.named_descendant_for_byte_range(start, end)

@@ -1,5 +1,6 @@
 """One of the port's files, and the few questions about its nodes that every reader asks."""
 
+import codecs
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -71,7 +72,10 @@ class PortFile:
         return starts
 
     def offset(self, line: int, column: int) -> int:
-        """Both count from 1, the column in bytes."""
+        """Both count from 1, the column in bytes. Only rustc leaves out a byte order mark."""
+        has_mark = self.saved.content.startswith(codecs.BOM_UTF8)
+        if line == 1 and has_mark and self.language is not Language.RUST:
+            column -= len(codecs.BOM_UTF8)
         return self._line_starts[min(line, len(self._line_starts)) - 1] + column - 1
 
 
