@@ -59,6 +59,7 @@ class SourceSubject:
         self._port, self._budget = port, budget
         try:
             model = PortModel(port, {})
+            model.listing(model.program.entry)
             roots = list(model.roots()) if port.language in SCRIPTS else []
             wholes, hooks = WholeNumbers(), defaultdict[Var, list[Hook]](list)
             for root, _ in roots:
