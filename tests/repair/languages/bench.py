@@ -4,10 +4,10 @@ import shutil
 import textwrap
 
 import numpy as np
-import pytest
 
 from samebits import check, explain
 from samebits.captures.table import Samples
+from tests.resources import Missing
 
 _TOOLS = {
     ".c": "clang", ".cpp": "clang", ".h": "clang", ".rs": "rustc", ".js": "node", ".ts": "node",
@@ -17,7 +17,7 @@ _TOOLS = {
 
 def require_tools(path):
     if not shutil.which(tool := _TOOLS[path.suffix]):
-        pytest.skip(f"{tool} is not installed")
+        raise Missing(f"{tool} is not installed")
 
 
 def saved(folder, name, text):

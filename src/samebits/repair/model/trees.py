@@ -58,6 +58,8 @@ class ArithmeticMode(IntFlag):
     X87 = 4
     """Each operation is rounded to 80 bits. It is then rounded again if its node is SINGLE, or if
     it is the formula's result. So inside a formula, a DOUBLE value stays in its register."""
+    X87_VARIABLES = 8
+    """With X87: a DOUBLE result keeps its 80 bits in its variable too, as optimised code does."""
 
 
 MODES = (

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from samebits.bits import WordType
+from samebits.ir.expressions import Const
 from samebits.repair.languages.join.joined import Caller, Joined
 from samebits.repair.languages.syntax.files import PortFile, enclosing_function
 from samebits.repair.languages.syntax.scalars import is_float
@@ -70,14 +71,16 @@ class SourceSites(Sites):
     def add_leaf(
         self, joined: Joined, limits: Range = (0, 0), *, is_constant: bool = False
     ) -> Tree:
-        term = joined.term
+        term, is_integer = joined.term, not is_float(joined.scalar)
+        is_known = isinstance(joined.value, Const)
         leaf = SourceLeaf(
             text=term.text,
             position=term.file.position(term.node),
             variable=term.text if term.node.type == "identifier" else None,
-            is_integer=not is_float(joined.scalar),
+            is_integer=is_integer,
             is_single=joined.scalar == "f32",
             is_constant=is_constant,
+            is_unbounded=joined.scalar[1:] in ("32", "64") and is_integer and not is_known,
             joined=joined,
             limits=limits,
         )

@@ -74,7 +74,7 @@ class PrintingJob:
     candidate: Candidate
     inexact: frozenset[Tree]
     names: Additions
-    leaf_types: Mapping[int, WordType]
+    leaf_types: Mapping[int, CodeType]
     """Of the leaves whose slots are retyped."""
 
 
@@ -106,12 +106,14 @@ class FloatPrinter:
             return False
         return all(map(self.is_as_written, node.args, written.args))
 
-    def whole(self, tree: Tree, target: WordType, *, may_widen_unasked: bool) -> Code:
+    def whole(self, tree: Tree, target: CodeType, *, may_widen_unasked: bool) -> Code:
         formula = self._job.formula
         if formula.is_truncated:
             return self._for_rounding(tree.args[0]) if tree.op == "trunc" else self.print(tree)
-        code = self._stored(self.print(tree))
-        if self._is_script or (code.type == "f32" and target == "f64" and may_widen_unasked):
+        code = self.print(tree)
+        code = code if target == "f80" else self._stored(code)
+        is_narrower = code.type in ("f32", "f64") and code.type < target and target[0] == "f"
+        if self._is_script or (is_narrower and may_widen_unasked):
             return code
         is_implicit = formula.joined and formula.joined.is_implicit and self._language in C_FAMILY
         if (
@@ -351,17 +353,17 @@ class FloatPrinter:
         if not mode or is_constant(node):
             return False
         if node.op == LEAF:
-            return mode != ArithmeticMode.X87 and node.width == SINGLE and is_inexact
+            return ArithmeticMode.X87 not in mode and node.width == SINGLE and is_inexact
         if node.op not in _IN_A_UNIT or any(arg.width == FUSED for arg in node.args):
             return False
-        if mode != ArithmeticMode.X87:
+        if ArithmeticMode.X87 not in mode:
             return is_inexact or ArithmeticMode.FLUSH in mode
         # On binary32 operands, rounding to 80 bits first never changes a binary32 result.
         has_wide = any(is_wide(arg, self._inexact) for arg in node.args)
         return has_wide or is_wide(node, self._inexact)
 
     def _in_unit(self, node: Tree) -> Code:
-        if self._mode != ArithmeticMode.X87:
+        if ArithmeticMode.X87 not in self._mode:
             args = [self._leaf(int(node.ref))] if node.op == LEAF else self._operands(node)
             op = "round" if node.op == LEAF else node.op
             name, helper = helpers.operation_in_mode(op, node.width, self._mode)

@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from samebits.bits import WordType, f32
+from samebits.bits import f32
 from samebits.ports.languages.source_port import Language
 from samebits.ports.languages.syntax import parts_of
 from samebits.repair.languages.finders.sites import Splice
 from samebits.repair.languages.finders.slots import Pass, Slot, Slots
+from samebits.repair.languages.rewrite.code import CodeType
 from samebits.repair.languages.syntax.declarations import Declaration, Declarations, Definition
 from samebits.repair.languages.syntax.files import PortFile, holds
 from samebits.repair.languages.syntax.scalars import type_name
 from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, Term
-from samebits.repair.model.trees import SINGLE, Candidate, Tree, is_constant
+from samebits.repair.model.trees import SINGLE, ArithmeticMode, Candidate, Tree, is_constant
 
 
 def is_wide(node: Tree, inexact: frozenset[Tree]) -> bool:
@@ -31,23 +32,29 @@ def _is_rounded(node: Tree) -> bool:
 
 def retyped_slots(
     slots: Slots, candidate: Candidate, inexact: Sequence[frozenset[Tree]]
-) -> dict[Slot, WordType]:
+) -> dict[Slot, CodeType]:
     """A slot widens if something wide goes into it, and narrows if all that does is now rounded."""
     passes: dict[Slot, list[Pass]] = defaultdict(list)
     for each in slots.passes:
         if isinstance(each.sink, Slot):
             passes[each.sink].append(each)
     trees = candidate.trees
+    widest: CodeType = "f80" if ArithmeticMode.X87_VARIABLES in candidate.mode else "f64"
+
+    def can_widen(slot: Slot) -> bool:
+        return slot.may_widen and slot.scalar not in (None, widest)
+
     wide = {
         slot
         for slot in slots.all.values()
-        if slot.scalar == "f32" and slot.may_widen
+        if can_widen(slot)
         if any(is_wide(trees[each.index], inexact[each.index]) for each in slot.writers)
+        if slot.scalar == "f32" or not all(each.is_named_constant for each in slot.writers)
     }
     while more := {
         slot
         for slot, own in passes.items()
-        if slot.scalar == "f32" and slot.may_widen and slot not in wide
+        if can_widen(slot) and slot not in wide
         if any(each.source in wide for each in own)
     }:
         wide |= more
@@ -64,7 +71,7 @@ def retyped_slots(
     narrow = {
         slot
         for slot in slots.all.values()
-        if slot.scalar == "f64" and not slot.is_pinned
+        if slot.scalar == "f64" and not slot.is_pinned and slot not in wide
         if all(is_single(each.index) for each in slot.writers)
     }
     while mixed := {slot for slot in narrow if not all(map(passes_single, passes[slot]))}:
@@ -81,19 +88,20 @@ def retyped_slots(
         slot for slot in narrow - changed if any(each.source in changed for each in passes[slot])
     }:
         changed |= more
-    retyped: dict[Slot, WordType] = {}
+    retyped: dict[Slot, CodeType] = {}
     for slot in slots.all.values():
         if slot in wide or slot in changed:
-            retyped[slot] = "f64" if slot in wide else "f32"
+            retyped[slot] = widest if slot in wide else "f32"
     return retyped
 
 
 def declaration_splices(
-    retyped: dict[Slot, WordType], declarations: Declarations
+    retyped: dict[Slot, CodeType], declarations: Declarations
 ) -> Iterator[tuple[PortFile, Splice]]:
     by_statement: dict[Node, dict[Declaration, str]] = defaultdict(dict)
     for slot, scalar in retyped.items():
-        owner, name = slot.owner, type_name(scalar, slot.file.language)
+        owner = slot.owner
+        name = "long double" if scalar == "f80" else type_name(scalar, slot.file.language)
         if isinstance(owner, Definition) and owner.result_type:
             yield slot.file, _replacing(owner.result_type, name)
         elif isinstance(owner, Term) and owner.op in SELECTIONS:
@@ -114,12 +122,12 @@ def _replacing(node: Node, text: str) -> Splice:
     return Splice(node.start_byte, node.end_byte, (text,))
 
 
-def _renamed_selection(term: Term, scalar: WordType) -> Iterator[Splice]:
+def _renamed_selection(term: Term, scalar: CodeType) -> Iterator[Splice]:
     """`fabsf` and `MathF.Abs` have a type in their names."""
     name, is_single = term.callee, scalar == "f32"
     if re.fullmatch("(std::)?f(abs|min|max)f?", name):
         is_c = term.file.language is Language.C or "std" not in name
-        name = name.removesuffix("f") + ("f" if is_single and is_c else "")
+        name = name.removesuffix("f") + ({"f32": "f", "f80": "l"}.get(scalar, "") if is_c else "")
     elif re.fullmatch(r"f\d\d::\w+", name):
         name = scalar + name[3:]
     elif not is_single:

@@ -8,7 +8,7 @@ from itertools import count
 
 from tree_sitter import Node
 
-from samebits.bits import WordType, f32
+from samebits.bits import f32
 from samebits.ports.languages.source_port import Language
 from samebits.ports.languages.syntax import descendants
 from samebits.repair.languages.finders.inventory import Inventory
@@ -18,7 +18,7 @@ from samebits.repair.languages.finders.temporaries import own_statement
 from samebits.repair.languages.join.constants import fold
 from samebits.repair.languages.join.joined import Joined
 from samebits.repair.languages.rewrite.additions import Additions, home_of
-from samebits.repair.languages.rewrite.code import Binding, Code, binding_of
+from samebits.repair.languages.rewrite.code import Binding, Code, CodeType, binding_of
 from samebits.repair.languages.rewrite.copies import FormulaEdits, edits_with_copies
 from samebits.repair.languages.rewrite.editor import Edit, Editor, Layer, splice_edit
 from samebits.repair.languages.rewrite.floats import FloatPrinter, PrintingJob
@@ -109,7 +109,7 @@ class Rewriter:
             job, source_of
         )
 
-    def _type_of(self, slot: Slot) -> WordType | None:
+    def _type_of(self, slot: Slot) -> CodeType | None:
         return self._retyped.get(slot, slot.scalar)
 
     # Formulas.
@@ -235,8 +235,8 @@ class Rewriter:
         own = self._type_of(source) if source else sink.scalar if isinstance(sink, Slot) else None
         if term.op == CONSTANT:
             own = term.scalar
-        is_implied = own == "f32" and self._widens_unasked(sink)
-        if own in ("f32", "f64") and wanted and own != wanted and not is_implied:
+        is_implied = own and wanted and own < wanted and self._widens_unasked(sink)
+        if own in ("f32", "f64", "f80") and wanted and own != wanted and not is_implied:
             node = term.node
             yield Edit(
                 node.start_byte,
@@ -246,9 +246,9 @@ class Rewriter:
                 node,
             )
 
-    def _passed(self, term: Term, wanted: WordType, editor: Editor, edit: Edit) -> Code:
+    def _passed(self, term: Term, wanted: CodeType, editor: Editor, edit: Edit) -> Code:
         names = self._names(term.file, term.node)
-        if term.op == CONSTANT and f32(term.value) == term.value:
+        if term.op == CONSTANT and f32(term.value) == term.value and wanted != "f80":
             respelled = float_literal(term.value, False, names, term).respelled
             assert respelled
             return respelled(wanted)
