@@ -9,6 +9,7 @@ from samebits.compare.equality import Equality
 from samebits.ports.loading import load_port
 from samebits.repair.budget import Budget
 from samebits.repair.languages.subject import SourceSubject
+from samebits.repair.model.platforms import ANY_PLATFORM
 from samebits.repair.model.sites import FormulaRole
 from samebits.repair.model.trees import MODES
 from samebits.repair.search.integer_edits import integer_edits
@@ -21,7 +22,7 @@ class Proposals:
         port, budget = load_port(spec), Budget(None)
         subject = SourceSubject(port, (), samples.inputs, budget, by_caller=by_caller)
         split = RowSplit(check(port, samples).evidence.ulps > 0)
-        self.refiner = Refiner(subject, samples, split, Equality(), budget, None)
+        self.refiner = Refiner(subject, samples, split, Equality(), budget, None, ANY_PLATFORM)
         self.space, self.samples = self.refiner.space, samples.take(split.working)
 
     def candidate(self, seed, mode=None):
