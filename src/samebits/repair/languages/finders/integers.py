@@ -28,6 +28,7 @@ from samebits.repair.languages.syntax.scalars import (
 )
 from samebits.repair.languages.syntax.terms import CAST, CONSTANT, ORDERINGS, SELECT, Term
 from samebits.repair.model.integers import (
+    CLAMPS,
     DIVIDE_TOWARD_ZERO,
     REMAINDER_TOWARD_ZERO,
     SATURATE,
@@ -40,6 +41,8 @@ from samebits.repair.model.trees import LEAF, LITERAL, NUMBER, Tree
 
 MODULAR = ("+", "-", "*", "neg", "~", "&", "|", "^", "<<")
 """The operations whose low bits depend only on the low bits of their operands."""
+ANY_FLOAT = range_of("i64")
+"""The limits of a leaf that is a fraction, of which a formula takes the whole part."""
 _ON_EXACT_OPERANDS = {
     "/": DIVIDE_TOWARD_ZERO,
     "%": REMAINDER_TOWARD_ZERO,
@@ -107,7 +110,7 @@ class IntegerFinder:
     def _exact(self, joined: Joined) -> Tree:
         tree, scalar = self._low_bits(joined), self._type(joined)
         tree = self._wrapped(tree, scalar) if scalar else tree
-        if _has_own_text(joined) and (self._is_script or not is_float(joined.scalar)):
+        if _has_own_text(joined) and self._is_integer(joined):
             self._subtrees[tree] = joined
         return tree
 
@@ -115,6 +118,8 @@ class IntegerFinder:
         """A tree that is right in the bits of that type."""
         if self._is_script and self._is_quotient(joined):
             return Tree(DIVIDE_TOWARD_ZERO, tuple(map(self._exact, joined.parts)))
+        if self._is_script and not self._is_integer(joined):
+            return self._truncated(joined)
         own = self._type(joined)
         is_wide_enough = own is not None and bits_of(own) >= bits_of(scalar)
         return self._low_bits(joined) if is_wide_enough else self._exact(joined)
@@ -154,7 +159,7 @@ class IntegerFinder:
     def _limits(self, joined: Joined) -> Range:
         if not is_float(joined.scalar):
             return range_of(joined.scalar)
-        low, high = self._wholes.range_of(joined) or range_of("i64")
+        low, high = self._wholes.range_of(joined) or ANY_FLOAT
         usual = (range_of("i32"), range_of("u32"), (-EXACT_IN_F64, EXACT_IN_F64))
         return next((each for each in usual if each[0] <= low and high <= each[1]), (low, high))
 
@@ -162,6 +167,9 @@ class IntegerFinder:
         op, parts = "*" if joined.op == "imul" else joined.op, joined.parts
         if op == SELECT:
             return self._clamped(joined)
+        if dividend := _floored_dividend(joined):
+            self.absorbed.update((parts[0], parts[0].parts[0]))
+            return Tree("%", (self._exact(dividend), self._exact(parts[1])))
         if scalar is None:
             return self._script_operation(joined)
         if op == CAST:
@@ -193,11 +201,24 @@ class IntegerFinder:
     def _cast(self, operand: Joined, scalar: WordType) -> Tree:
         if not is_float(operand.scalar):
             return self._modulo(operand, scalar)
-        leaf = self._atom(operand)
+        leaf = self._truncated(operand)
         if self._language is Language.JAVA:
             return Tree(SATURATE, (leaf,), ref=-max(bits_of(scalar), 32))
         saturates = self._language is Language.RUST
         return Tree(SATURATE, (leaf,), ref=width_ref(scalar)) if saturates else leaf
+
+    def _truncated(self, joined: Joined) -> Tree:
+        """A float's whole part. A clamp to whole limits may as well come after the truncation."""
+        limits = [each for each in joined.parts if each.op == CONSTANT and each.term.value % 1 == 0]
+        others = [each for each in joined.parts if each not in limits]
+        if joined.op not in (*CLAMPS, "clamp") or len(others) != 1 or others[0].value is None:
+            return self._atom(joined)
+        tree = self._truncated(others[0])
+        for op, limit in zip(
+            ("max", "min") if joined.op == "clamp" else [joined.op], limits, strict=False
+        ):
+            tree = Tree(op, (tree, Tree(NUMBER, ref=int(limit.term.value))))
+        return tree
 
     def _clamped(self, joined: Joined) -> Tree:
         """`x < 0 ? 0 : x`, in which `x` is known from the comparison."""
@@ -211,6 +232,15 @@ def _operation_on(op: str, args: tuple[Tree, ...]) -> Tree:
     """A clamp's limit comes second."""
     is_limit_first = op in ("min", "max") and args[0].op == LITERAL
     return Tree(op, args[::-1] if is_limit_first else args)
+
+
+def _floored_dividend(joined: Joined) -> Joined | None:
+    """The `a` of `(a % n + n) % n`, which is the remainder that has the sign of `n`."""
+    if joined.op != "%" or joined.parts[0].op != "+" or joined.parts[0].parts[0].op != "%":
+        return None
+    (inner, added), divisor = joined.parts[0].parts, joined.parts[1]
+    is_one_divisor = inner.parts[1].term.text == added.term.text == divisor.term.text
+    return inner.parts[0] if is_one_divisor else None
 
 
 def _clamps(term: Term, comparison: Joined) -> list[tuple[str, int]] | None:

@@ -35,7 +35,7 @@ _LIBRARY_DRAWS = frozenset((
 ))  # fmt: skip
 _LOOPS = ("for_statement", "for_expression", "for_in_statement")
 _COUNTING = re.compile(
-    r"\s*(?P<type>[\w: ]+?)\s+(?P<name>\w+)\s*=\s*(?P<first>[^;,]+?)\s*;"
+    r"\s*(?P<type>(?:[\w: ]+\s)?)(?P<name>\w+)\s*=\s*(?P<first>[^;,]+?)\s*;"
     r"\s*(?P=name)\s*<(?P<closed>=?)\s*(?P<end>[^;&|]+?)\s*;"
     r"\s*(?:\+\+(?P=name)|(?P=name)\+\+|(?P=name)\s*\+=\s*1)\s*"
 )
@@ -157,6 +157,7 @@ class Reorderings:
             declaration = self._declarations.resolve(file, target) if target else None
             is_local = (
                 declaration
+                and declaration.is_plain
                 and declaration.storage is not Storage.OUTER
                 and holds(definition.node, declaration.name)
             )
@@ -264,7 +265,7 @@ class Reorderings:
             # This form also suits a counter without a sign.
             yield (
                 backwards,
-                f"for ({kind} {name} = {top}; {name}-- > {first};)",
+                f"for ({kind}{name} = {top}; {name}-- > {first};)",
             )
         if not (found and found["first"] == "0" and found["end"].isdigit() and not found["closed"]):
             return

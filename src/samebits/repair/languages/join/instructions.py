@@ -7,6 +7,7 @@ from the top down, and goes to the term that fits best. Where a part does not ma
 overloaded operator does not, it is taken as a whole, and its own instructions get their turn later.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -20,13 +21,15 @@ from samebits.ir.statements import Assign, Call, Statement, Test
 from samebits.ports.languages.source_port import Language
 from samebits.ports.languages.syntax import descendants
 from samebits.repair.languages.join.constants import converted, fold, number_of
+from samebits.repair.languages.join.inlined import INLINED, arguments_of_call
 from samebits.repair.languages.join.joined import Caller, Joined
 from samebits.repair.languages.join.listing import Listing
-from samebits.repair.languages.syntax import files
 from samebits.repair.languages.syntax.declarations import Macro
 from samebits.repair.languages.syntax.files import PortFile, ancestors, with_brackets
+from samebits.repair.languages.syntax.inference import declared_type
 from samebits.repair.languages.syntax.scalars import (
     bits_of,
+    integer_type,
     is_float,
     is_signed,
     promoted,
@@ -41,7 +44,6 @@ from samebits.repair.languages.syntax.terms import (
     SELECT,
     Term,
     Terms,
-    call_parts,
 )
 from samebits.repair.model import trees
 
@@ -97,6 +99,10 @@ class InstructionJoin:
         self._listing, self._terms, self._locate = listing, terms, locate
         self._is_rust = terms.language is Language.RUST
         self._claimed: set[Statement] = set()
+        self._at: dict[tuple[PortFile, int], list[Statement]] = defaultdict(list)
+        for statement in listing.block_of:
+            if (place := locate(statement.at)) and statement not in listing.unused:
+                self._at[place].append(statement)
         self._taken: set[tuple[int | None, Node]] = set()
 
     def roots(self) -> Iterator[tuple[Joined, Caller | None]]:
@@ -105,7 +111,7 @@ class InstructionJoin:
             target = _result(statement)
             place = self._locate(statement.at)
             is_open = statement not in self._claimed and statement not in self._listing.unused
-            if target is not None and place and is_open and _operands(statement):
+            if target is not None and place and is_open:
                 yield from self._best_match(statement, target, *place)
 
     def _best_match(
@@ -121,7 +127,7 @@ class InstructionJoin:
         if matches:
             _, joined, attempt, use = min(matches, key=lambda each: each[0])
             self._claimed.update(attempt.claimed)
-            self._listing.subsumed.update(attempt.claimed)
+            self._listing.subsumed.update(each for each in attempt.claimed if _result(each))
             self._taken.update((attempt.use, each.term.node) for each in joined.walk())
             yield self._with_selection(joined), use
 
@@ -161,7 +167,7 @@ class InstructionJoin:
         if isinstance(value, Var) and (joined := self._operation(term, value, attempt)):
             return joined
         if signed is None:
-            signed = is_signed(self._declared(term) or "i32")
+            signed = is_signed(declared_type(self._terms, term) or "i32")
         scalar = scalar_of(value.type, signed=signed)
         assert isinstance(value, Var | Const)
         if scalar is None or (term.op == CONSTANT and isinstance(value, Var)):
@@ -220,6 +226,9 @@ class InstructionJoin:
             signed = _SIGNS.get(op) if op and is_made else None
             part = self._part(term.parts[0], inner, signed, attempt)
             return Joined(term, CAST, term.scalar, value, (part,))
+        is_one = isinstance(statement, Call) or op in _OPERATORS.get(term.op, ())
+        if term.op in INLINED and not is_one and attempt.use is None:
+            return self._inlined(term, value, scalar_of(value.type), attempt)
         if not (statement and operands and term.parts):
             return None
         if op in (Op.SUB, Op.XOR) and len(term.parts) == 1:
@@ -235,9 +244,46 @@ class InstructionJoin:
             for part, operand in zip(term.parts, operands, strict=True)
         )
         if signed is None:
-            signed = is_signed(self._declared(term) or self._common(term, parts))
+            last = parts[0] if term.op in ("<<", ">>") else parts[-1]
+            common = promoted(parts[0].scalar, last.scalar, self._terms.language)
+            signed = is_signed(declared_type(self._terms, term) or common)
         scalar = scalar_of(kind, signed=signed)
         return Joined(term, term.op, scalar, value, parts) if scalar else None
+
+    def _inlined(
+        self, term: Term, value: Var | None, scalar: WordType | None, attempt: _Attempt
+    ) -> Joined | None:
+        file, node = term.file, term.node
+        anchor = term.token if term.token and self._is_rust else node
+        own = self._at.get((file, anchor.start_byte), [])
+        around = [
+            each
+            for at in range(node.start_byte, node.end_byte)
+            for each in self._at.get((file, at), ())
+        ]
+        while value and (copied := self._listing.definition(value)) and copied not in own:
+            if not (isinstance(copied, Assign) and isinstance(copied.value, Var)):
+                return None
+            value = copied.value
+        if scalar is None or not own or not self._claimed.isdisjoint(own):
+            return None
+        if not is_float(scalar):
+            scalar = integer_type(
+                bits_of(scalar), signed=is_signed(declared_type(self._terms, term) or "i32")
+            )
+        if (arguments := arguments_of_call(self._terms, term, scalar, own, around)) is None:
+            return None
+        attempt.claimed += own
+        signed = is_signed(scalar)
+        parts = [
+            self._part(part, argument, signed, attempt)
+            if argument
+            else self._inlined(part, None, scalar, attempt)
+            for part, argument in zip(term.parts, arguments, strict=True)
+        ]
+        return (
+            Joined(term, term.op, scalar, value, tuple(filter(None, parts))) if all(parts) else None
+        )
 
     def _computation(self, value: Expr) -> Statement | None:
         """The statement that computes a value, seen through copies."""
@@ -278,37 +324,9 @@ class InstructionJoin:
             user = next(iter(self._listing.blocks[block]), None)
         if not isinstance(user, Assign):
             return joined
-        signed = is_signed(self._declared(term.parts[2]) or "i32")
+        signed = is_signed(declared_type(self._terms, term.parts[2]) or "i32")
         scalar = scalar_of(user.target.type, signed=signed)
         return Joined(term, SELECT, scalar, user.target, (joined,)) if scalar else joined
-
-    # The IR's integers have no sign, so where no instruction shows it, the declarations do.
-
-    def _common(self, term: Term, parts: tuple[Joined, ...]) -> WordType:
-        last = parts[0] if term.op in ("<<", ">>") else parts[-1]
-        return promoted(parts[0].scalar, last.scalar, self._terms.language)
-
-    def _declared(self, term: Term, depth: int = 0) -> WordType | None:
-        if term.scalar or term.op == CONSTANT or depth > _DEEPEST_MACROS:
-            return term.scalar
-        if term.parts:
-            parts = term.parts[:1] if term.op in ("<<", ">>") else term.parts[-2:]
-            found = list(filter(None, (self._declared(each, depth) for each in parts)))
-            is_known = len(found) == len(parts) or (self._is_rust and found)
-            return promoted(found[0], found[-1], self._terms.language) if is_known else None
-        declarations, node = self._terms.declarations, term.node
-        if node.type in CALL_NODES and (name := call_parts(node)[1]):
-            callees = declarations.functions.get(term.file.source(name), [])
-            return (
-                declarations.scalar_in(callees[0].file, callees[0].result_type) if callees else None
-            )
-        while node.type in ("subscript_expression", "index_expression", "pointer_expression"):
-            node = files.unbracketed(node.named_children[0])
-        if (declaration := declarations.resolve(term.file, node)) is None:
-            return None
-        if declaration.is_inferred and declaration.value:
-            return self._declared(self._terms.of(declaration.file, declaration.value), depth + 1)
-        return declarations.scalar_in(declaration.file, declaration.type_node)
 
 
 def _anchors(term: Term) -> set[int]:

@@ -11,13 +11,16 @@ from samebits.ir.statements import (
     Assign,
     Block,
     Call,
+    Copy,
     FaultIf,
     FaultKind,
     Statement,
+    Store,
     assigned,
     inputs,
     map_inputs,
 )
+from samebits.ports.languages.llvm.emitter import MARKS
 
 TO_INTEGER = (Operator.FTOSI, Operator.FTOUI, Operator.FTOSI_OR_MIN)
 
@@ -25,8 +28,8 @@ TO_INTEGER = (Operator.FTOSI, Operator.FTOUI, Operator.FTOSI_OR_MIN)
 class Listing:
     """The function itself is left as it is.
 
-    Checks for undefined behaviour are dropped. The real port does not make them, and it is the
-    real port that a repair is judged by.
+    The checks that only a proof needs are dropped, such as those for undefined behaviour. The real
+    port does not make them, and it is the real port that a repair is judged by.
     """
 
     def __init__(self, function: Function) -> None:
@@ -46,7 +49,7 @@ class Listing:
         for block in blocks:
             self.blocks[block] = statements = list[Statement]()
             for statement in block.statements:
-                if not (isinstance(statement, FaultIf) and statement.kind is FaultKind.UNDEFINED):
+                if not _is_for_proofs(statement):
                     _add(statements, copy(statement), writes)
         self._find_uses()
 
@@ -56,7 +59,9 @@ class Listing:
                 self.block_of[statement] = block
                 for target in assigned(statement):
                     self.writers[target].append(statement)
-        pending: list[Statement] = [each for each in self.block_of if not isinstance(each, Assign)]
+        pending: list[Statement] = [
+            each for each in self.block_of if not isinstance(each, Assign | FaultIf)
+        ]
         needed = set(pending)
         for statement in pending:
             for variable in (each for part in inputs(statement) for each in variables(part)):
@@ -66,7 +71,7 @@ class Listing:
                 needed.update(fresh)
                 pending += fresh
         self.unused = self.block_of.keys() - needed
-        """Assignments that nothing depends on."""
+        """The checks, and the assignments that nothing else depends on."""
 
     def definition(self, value: Expr) -> Statement | None:
         """The only statement that assigns a variable."""
@@ -77,6 +82,13 @@ class Listing:
         statement = self.definition(value)
         is_operation = isinstance(statement, Assign) and isinstance(statement.value, Operation)
         return statement.value if is_operation else None  # type: ignore[union-attr, return-value]
+
+
+def _is_for_proofs(statement: Statement) -> bool:
+    if isinstance(statement, Store | Copy):
+        return statement.space.name == MARKS.name
+    kinds = FaultKind.UNDEFINED, FaultKind.UNTRANSLATED
+    return isinstance(statement, FaultIf) and statement.kind in kinds
 
 
 def _add(statements: list[Statement], statement: Statement, writes: Counter[Var]) -> None:

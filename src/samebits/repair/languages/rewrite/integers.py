@@ -10,7 +10,12 @@ from collections.abc import Callable
 from samebits.bits import WordType
 from samebits.bits.words import EXACT_IN_F64
 from samebits.ports.languages.source_port import Language
-from samebits.repair.languages.finders.integers import MODULAR, range_of_tree, wrapping_type
+from samebits.repair.languages.finders.integers import (
+    ANY_FLOAT,
+    MODULAR,
+    range_of_tree,
+    wrapping_type,
+)
 from samebits.repair.languages.finders.sites import Range
 from samebits.repair.languages.join.joined import Joined
 from samebits.repair.languages.rewrite.code import (
@@ -299,7 +304,9 @@ class ScriptIntegerPrinter(_Printer):
         if joined := self._formula.subtrees.get(node):
             return self._part(joined)
         if node.op == LEAF:
-            return self._part(self._job.sites.leaves[int(node.ref)].joined)
+            leaf = self._job.sites.leaves[int(node.ref)]
+            code = self._part(leaf.joined)
+            return called("Math.trunc", "f64", code) if leaf.limits == ANY_FLOAT else code
         if node.op == TO_DOUBLE or self._is_idle_clamp(node):
             return self.exact(node.args[0])
         if node.op == SATURATE:

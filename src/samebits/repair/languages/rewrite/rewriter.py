@@ -264,7 +264,7 @@ class Rewriter:
             ):
                 continue
             is_constant = fold(
-                self._model.terms, self._model.terms.of(slot.file, owner.value), scalar
+                self._model.terms, self._model.terms.of(slot.file, owner.value), "f64"
             )
             if is_constant and (slot in read or slot in self._retyped):
                 yield slot.file, Splice(owner.name.end_byte, owner.name.end_byte, (f": {scalar}",))

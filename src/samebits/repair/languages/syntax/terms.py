@@ -11,7 +11,13 @@ from samebits.ports.languages.source_port import Language
 from samebits.ports.languages.syntax import parts_of
 from samebits.repair.languages.syntax.declarations import Declarations, Macro, last_name
 from samebits.repair.languages.syntax.files import PortFile, field, unbracketed
-from samebits.repair.languages.syntax.scalars import C_FAMILY, SCRIPTS, TYPE_NAMES, integer_type
+from samebits.repair.languages.syntax.scalars import (
+    C_FAMILY,
+    SCRIPTS,
+    TYPE_NAMES,
+    integer_type,
+    is_float,
+)
 from samebits.repair.model.trees import FUNCTIONS
 
 OPAQUE, CONSTANT, CAST, SELECT = "opaque", "constant", "cast", "select"
@@ -73,6 +79,7 @@ _KNOWN_CONSTANTS = {
     "FRAC_1_SQRT_2": math.sqrt(0.5), "LN_2": math.log(2), "1_PI": 1 / math.pi,
 }  # fmt: skip
 _KNOWN_CONSTANT = re.compile(r"(?:M_|(?:\w+\.)*Math\.|(?:\w+\.)*(MathF)\.|.*consts::)?(\w+)")
+_EXTREME = re.compile(r"\{return(\w+)([<>])=?(\w+)\?(\w+):(\w+);\}")
 _NUMBER = re.compile(
     r"(-?(?:0x[\da-f]*\.?[\da-f]*p[+-]?\d+|0x[\da-f]+|0[bo]\d+|\d*\.?\d*(?:e[+-]?\d+)?))(\w*)"
 )
@@ -195,6 +202,8 @@ class Terms:
             return None
         title, library = file.source(name), _LIBRARIES[self.language]
         is_own = title in self.declarations.functions or title in self.declarations.macros
+        if len(arguments) == 2 and (op := self._own_extreme(title)):
+            return self._over(file, node, op, name, *arguments)
         if self.language is Language.RUST and function and function.type == "field_expression":
             arguments = [*filter(None, [owner]), *arguments]
         elif owner is not None:
@@ -215,6 +224,22 @@ class Terms:
         if op == CAST and owner is None:
             self.rounders.setdefault(file, file.source(name))
         return Term(file, node, op, parts, "f32" if op == CAST else None, token=name)
+
+    def _own_extreme(self, title: str) -> str | None:
+        """C has no `min` or `max` of integers, so ports write their own."""
+        found = self.declarations.functions.get(title, [])
+        if len(found) != 1 or (body := field(found[0].node, "body")) is None:
+            return None
+        file, result = found[0].file, found[0].result_type
+        choice = _EXTREME.fullmatch(re.sub(r"[\s()]", "", file.source(body)))
+        scalar = self.declarations.scalar_in(file, result)
+        if (
+            not (choice and scalar)
+            or is_float(scalar)
+            or {choice[1], choice[3]} != {choice[4], choice[5]}
+        ):
+            return None
+        return "min" if (choice[2] == "<") == (choice[1] == choice[4]) else "max"
 
     def _aliased(self, file: PortFile, name: Node) -> str:
         """The function of `Math` that a script's own name stands for, or that it only calls."""
