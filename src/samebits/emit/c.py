@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import ClassVar
 
+from samebits.bits import softfloat
 from samebits.decompile.algebra import as_sum, flag_condition
 from samebits.decompile.expressions import (
     Access,
@@ -247,6 +248,9 @@ class CPrinter(CFamilyPrinter):
         if kind is not F80:
             return super().literal(value)
         self._has_f80, form = True, kind.form
+        short = softfloat.convert(form, F64.form, value.word)
+        if softfloat.convert(F64.form, form, short) == value.word:
+            return _cast("long double", super().literal(Const(short, F64)))
         exponent, digits = divmod(value.word & ~kind.sign_bit, 1 << form.stored_bits)
         size = Code(f"{digits:#x}p{max(exponent, 1) - form.bias - form.precision + 1}L")
         if exponent > 2 * form.bias:

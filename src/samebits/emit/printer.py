@@ -5,6 +5,7 @@ an address and has an accessor for each member. C has real pointers into the mem
 """
 
 import math
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from copy import copy
@@ -59,6 +60,7 @@ from samebits.emit.source_file import Runtime, SourceFile
 from samebits.emit.structs import StructTable
 from samebits.emit.text import (
     INDENT,
+    WIDTH,
     Code,
     Level,
     applied,
@@ -75,6 +77,8 @@ from samebits.ir.types import BOOL, F32, F64, F80, I32, I64, Type
 from samebits.support.errors import BadInput
 
 _BIT_CASTS = {I32: "bits", F32: "from_bits", I64: "bits64", F64: "from_bits64"}
+_LONG_TABLE = 1000
+"""Characters from which a table is simply filled into lines. Choosing breaks is quadratic."""
 _STACK_ADDRESSES = (0, 1 << 30)
 _LARGEST_MEMORY = 1 << 30
 """In bytes. It is one array, and C's `enum` and JavaScript's bit operators must hold its size."""
@@ -205,7 +209,10 @@ class Printer(ABC):
     def _constant(self, named: Named | ArrayVariable) -> list[str]:
         if isinstance(named, ArrayVariable):
             values = ", ".join(map(self.text, named.values or ()))
-            return self._wrapped([self.constant(named, values)])
+            if len(values) < _LONG_TABLE:
+                return self._wrapped([self.constant(named, values)])
+            lines = textwrap.wrap(values, WIDTH, initial_indent=INDENT, subsequent_indent=INDENT)
+            return self.constant(named, "\n".join(["", *lines, ""])).splitlines()
         note = f"  {self.comment} {comment_text(named.note)}" if named.note else ""
         return [self.constant(Variable(named.type, named.name), self.text(named.value)) + note]
 

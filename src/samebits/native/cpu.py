@@ -3,12 +3,12 @@
 Memory at a constant address is tracked like a register, so the stack and the arguments mostly
 vanish from the result. An address that is not constant gets a *window*: the table, argument or
 stretch of stack that it seems to point into. A store forgets only its window, and a check at run
-time makes sure of the guess. If that check ever fails, the function is translated again with all
-of memory as the window.
+time makes sure of the guess. If that check ever fails, the function is translated again with wider
+windows, and at last with all of memory.
 """
 
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, IntEnum
 from functools import reduce
 from typing import NamedTuple
 
@@ -25,6 +25,16 @@ from samebits.native.values import FALSE, TRUE, Pieces, Value
 
 _RED_ZONE = 256
 """Bytes below the stack pointer that a function may use: 128 on x86-64, and 224 on PowerPC."""
+_USUAL_TABLE = range(-256, 4096)
+"""Around its address, for a table that has no symbol to give its size."""
+
+
+class Windows(IntEnum):
+    """How much memory an address that is not constant is taken to reach."""
+
+    TABLE = 0
+    SECTION = 1
+    EVERYTHING = 2
 
 
 class Stop(Exception):
@@ -113,7 +123,7 @@ class Cpu:
         findings: Findings,
         *,
         loads: dict[tuple[int, Type], Value] | None = None,
-        is_cautious: bool = False,
+        windows: Windows = Windows.TABLE,
         is_concrete: bool = False,
     ) -> None:
         self.process, self.architecture, self.state = process, process.architecture, state
@@ -122,7 +132,7 @@ class Cpu:
         self.at = 0
         """The instruction being translated."""
         self._loads = {} if loads is None else loads
-        self._is_cautious = is_cautious
+        self._guesses = windows
         self.is_concrete = is_concrete
         """Every value is a constant, because one row is being run."""
 
@@ -269,7 +279,8 @@ class Cpu:
         certain = range(possible.start, possible.stop - 1 + size)
         if memory.holds(certain.start, certain.stop - certain.start, writing=is_store):
             return (certain,)
-        guess = None if self._is_cautious else self._window_around(nearby_address(address))
+        is_guessed = self._guesses is not Windows.EVERYTHING
+        guess = self._window_around(nearby_address(address)) if is_guessed else None
         if guess and len(guess) >= size and memory.holds(guess.start, len(guess), writing=is_store):
             windows: tuple[range, ...] = (guess,)
         else:
@@ -293,7 +304,12 @@ class Cpu:
         if address not in stack:
             region = memory.region_at(address)
             holders = [table for table in memory.tables if address in table]
-            return min(holders, key=len) if holders else region.span if region else None
+            section = min(holders, key=len) if holders else region.span if region else None
+            if not section or not holders or self._guesses is Windows.SECTION:
+                return section
+            usual = range(address + _USUAL_TABLE.start, address + _USUAL_TABLE.stop)
+            table = self.process.symbol_span(address) or usual
+            return range(max(table.start, section.start), min(table.stop, section.stop))
         # Saved registers and return addresses fence a frame's arrays in.
         stack_pointer = self.get(self.architecture.stack_pointer)
         low, high = stack.start, stack.stop

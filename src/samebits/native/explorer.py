@@ -101,8 +101,8 @@ class _Explorer:
         return Exploration(entry, self._inputs, unset, self._findings)
 
     def _cpu(self, segment: Segment, state: State) -> Cpu:
-        process, is_cautious = self._guest.processor.process, self._experience.is_cautious
-        cpu = Cpu(process, state, self._findings, loads=segment.loads, is_cautious=is_cautious)
+        process, windows = self._guest.processor.process, self._experience.windows
+        cpu = Cpu(process, state, self._findings, loads=segment.loads, windows=windows)
         cpu.at = segment.key.position.address
         if cpu.at in process.stubs and segment.sources:
             cpu.at = next(iter(segment.sources)).last

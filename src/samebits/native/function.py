@@ -20,7 +20,7 @@ from samebits.ir.types import FLOAT_OF_SIZE, INTEGER_OF_SIZE, Type
 from samebits.native import values
 from samebits.native.branch_seeking import seek_branches
 from samebits.native.call_frame import CallFrame
-from samebits.native.cpu import Stop
+from samebits.native.cpu import Stop, Windows
 from samebits.native.explorer import explore
 from samebits.native.guest import Experience, Guest
 from samebits.native.loaders.files import load_binary, read_linker_map
@@ -204,9 +204,12 @@ class NativeFunction(TypedPort):
         while True:
             results = self._runner.run(words, row_count(arguments) if words else 1, self._budget)
             known, is_news = self._experience.amount, self._is_news(results.stopped)
+            wider = Windows(min(self._experience.windows + 1, Windows.EVERYTHING))
             for row, stop in list(results.stopped.items())[:_ROWS_LEARNED_FROM]:
                 if stop.kind is not FaultKind.BUDGET:
-                    results.stopped[row] = self._learn([int(each[row]) for each in words], stop)
+                    results.stopped[row] = self._learn(
+                        [int(each[row]) for each in words], stop, wider
+                    )
             if self._experience.amount == known or not is_news:
                 return results
             del self._runner
@@ -217,7 +220,7 @@ class NativeFunction(TypedPort):
             stop.kind in (FaultKind.UNTRANSLATED, FaultKind.ADDRESS) for stop in stopped.values()
         )
 
-    def _learn(self, words: list[int], stop: Stopped) -> Stopped:
+    def _learn(self, words: list[int], stop: Stopped, wider: Windows) -> Stopped:
         """Run a row that stopped the slow way, to see where it goes. The result is why it stops."""
         row = {
             f.name: values.constant(w, ir_type(f)) for f, w in zip(self.inputs, words, strict=True)
@@ -226,7 +229,8 @@ class NativeFunction(TypedPort):
             self.guest.run_one_row(row, self._experience)
         except Stop as fault:
             return Stopped(fault.kind, fault.reason)
-        self._experience.is_cautious |= stop.kind is FaultKind.ADDRESS
+        if stop.kind is FaultKind.ADDRESS:
+            self._experience.windows = wider
         return stop
 
 

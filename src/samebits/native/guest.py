@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from samebits.ir.statements import FaultKind
 from samebits.native import imports, values
 from samebits.native.call_frame import CallFrame
-from samebits.native.cpu import Cpu, Findings, Position, Stop, Transfer
+from samebits.native.cpu import Cpu, Findings, Position, Stop, Transfer, Windows
 from samebits.native.processors.base import FloatSettings, Processor
 from samebits.native.state import Bank, Cells, State
 from samebits.native.values import Value
@@ -27,12 +27,12 @@ class Experience:
     visited: set[int] = field(default_factory=set)
     targets: dict[int, set[int]] = field(default_factory=dict)
     """Where each computed jump went."""
-    is_cautious: bool = False
-    """A guess at where an address points was wrong, so none is made."""
+    windows: Windows = Windows.TABLE
+    """It is widened when a guess at where an address points proves wrong."""
 
     @property
-    def amount(self) -> tuple[int, int, bool]:
-        return len(self.visited), sum(map(len, self.targets.values())), self.is_cautious
+    def amount(self) -> tuple[int, int, Windows]:
+        return len(self.visited), sum(map(len, self.targets.values())), self.windows
 
 
 def initial_state(processor: Processor, settings: FloatSettings) -> State:

@@ -33,6 +33,7 @@ from samebits.support.errors import BadInput
 
 _NAN_UNITS = {"arm64": Unit.ARM, "ppc": Unit.POWERPC, "mips": Unit.MIPS, "mipsel": Unit.MIPS}
 """The processors whose NaN is not the one that lifted code gets on x86."""
+_ROWS_TO_LEARN_FROM = 500
 _LARGEST_TABLE = 1 << 20
 """Bytes of data. Beyond this, compilers take minutes over the text."""
 
@@ -44,6 +45,8 @@ class Lifted(NamedTuple):
 
 
 def lift(function: NativeFunction, language: Language) -> Lifted:
+    # Rows show where computed jumps go, and how large the tables are.
+    function.generate(function.inputs, _ROWS_TO_LEARN_FROM, seed=0)
     program, namespace = function.program(), new_namespace()
     statements = [each for block in program.entry.blocks for each in block.statements]
     if any(isinstance(each, Call) for each in statements):

@@ -276,6 +276,14 @@ class Process:
         place = f"{own:#x}" if loaded is self.files[0] else f"{own:#x} of {loaded.name}"
         return f"{place} ({readable_name(symbol.name).partition('(')[0]})" if symbol else place
 
+    def symbol_span(self, address: int) -> range | None:
+        """Of the symbol that covers a loaded address, if its size is known."""
+        for loaded in (each for each in self.files if each.holds(address)):
+            if (symbol := loaded.symbol_at(address - loaded.bias)) and symbol.size:
+                start = loaded.address_of(symbol)
+                return range(start, start + symbol.size)
+        return None
+
     def describe_bad(self, span: range) -> str:
         """Why these bytes cannot be read, or written."""
         if stub := self.stubs.get(span.start - (span.start - self._stub_start) % _STUB_SPACING):
