@@ -33,7 +33,7 @@ class Results(NamedTuple):
 class BatchRunner:
     """For a program that is one function, with one space."""
 
-    def __init__(self, program: Program, host: Host = no_host) -> None:
+    def __init__(self, program: Program, host: Host = no_host, *, any_nan: bool = False) -> None:
         self.program = program
         (self._space,) = program.module.spaces
         self._function = function = program.entry
@@ -46,7 +46,7 @@ class BatchRunner:
         self.interpreted_rows = 0
         self._written: list[tuple[int, int]] = []
         self.interpreter.on_write = self._note_write
-        self._lowered = lower(function, self._space)
+        self._lowered = lower(function, self._space, any_nan=any_nan)
         self._library: Library | None = None
         self._has_loop = any(
             each.kind is FaultKind.BUDGET for each in self._lowered.faults.values()

@@ -101,11 +101,12 @@ class Lowered(NamedTuple):
     """By the ending that stands for each."""
 
 
-def lower(function: Function, space: Space) -> Lowered:
+def lower(function: Function, space: Space, *, any_nan: bool = False) -> Lowered:
+    """With `any_nan`, a row is not redone for the sake of a NaN's exact word."""
     blocks = function.blocks
     nodes = (n for b in blocks for s in b.statements for each in inputs(s) for n in walk(each))
     sets_modes = HAS_X87 and any(isinstance(n, Operation) and needs_mode(n) for n in nodes)
-    body = _Body(function, space, blocks, sets_modes)
+    body = _Body(function, space, blocks, sets_modes, any_nan)
     text = _ROWS.format(
         attributes="strictfp" if sets_modes else "",
         save_modes=_SAVE_MODES if sets_modes else "",
@@ -120,10 +121,10 @@ def lower(function: Function, space: Space) -> Lowered:
 
 class _Body:
     def __init__(
-        self, function: Function, space: Space, blocks: list[Block], sets_modes: bool
+        self, function: Function, space: Space, blocks: list[Block], sets_modes: bool, any_nan: bool
     ) -> None:
         self.faults: dict[int, Abort] = {}
-        self._function, self._space = function, space
+        self._function, self._space, self._any_nan = function, space, any_nan
         self._rank = {block: number for number, block in enumerate(blocks)}
         self._code = Instructions(sets_modes)
         self._variables: dict[Var, str] = {}
@@ -162,9 +163,8 @@ class _Body:
 
     def _end(self, ending: int) -> None:
         code = self._code
-        chosen = code.value(
-            f"select i1 {code.value('load i1, ptr %redo')}, i32 {REDO}, i32 {ending}"
-        )
+        redoes = "false" if self._any_nan else code.value("load i1, ptr %redo")
+        chosen = code.value(f"select i1 {redoes}, i32 {REDO}, i32 {ending}")
         code.lines.append(f"ret i32 {chosen}")
 
     def _number(self, fault: Abort) -> int:

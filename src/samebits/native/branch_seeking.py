@@ -27,6 +27,8 @@ _ROWS_PER_ROUND = 2048
 _PAIRS_PER_ROUND = 768
 _SLOW_SHARE = 32
 """A function that has to be interpreted gets this fraction of the rows and pairs."""
+_MOST_INTERPRETED = 1500
+"""Rows after which no further round begins: a few seconds' work."""
 _LOOP_BUDGET = 20_000
 """Rounds of loops in one row. The search leaves longer rows to the uniform share."""
 _UNIFORM_SHARE = 0.4
@@ -41,7 +43,8 @@ def seek_branches(observer: BatchRunner, fields: Sequence[Field], count: int, se
         return uniform
     search = _Search(observer, fields, seed)
     for _ in range(_ROUNDS):
-        search.go_round()
+        if observer.interpreted_rows < _MOST_INTERPRETED:
+            search.go_round()
     sought = _columns(search.best(count - round(_UNIFORM_SHARE * count)), fields)
     order = search.random.permutation(count)
     return {

@@ -168,7 +168,7 @@ class NativeFunction(TypedPort):
         The search for edges finds every division by zero, where few ports are meant to agree.
         """
         self.attempt(random_inputs(fields, _ROWS_LEARNED_FROM, seed=seed))
-        observer = BatchRunner(observer_of(self.program()), self._answer_call)
+        observer = BatchRunner(observer_of(self.program()), self._answer_call, any_nan=True)
         rows = seek_branches(observer, fields, count, seed)
         columns, stopped = self._run(rows)
         is_kept, reasons = np.ones(count, bool), []
