@@ -230,8 +230,8 @@ def immediate_dominators(blocks: list[Block]) -> dict[Block, Block]:
 
 
 def common_dominator(
-    a: Block, b: Block, dominators: dict[Block, Block], rank: dict[Block, int]
-) -> Block:
+    a: _Block, b: _Block, dominators: dict[_Block, _Block], rank: dict[_Block, int]
+) -> _Block:
     while a is not b:
         a, b = (dominators[a], b) if rank[a] > rank[b] else (a, dominators[b])
     return a

@@ -8,6 +8,7 @@ nest too deeply, becomes a state machine instead.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import partial, reduce
 
 from samebits.decompile.algebra import negated
 from samebits.decompile.control.jumps import JumpRemover
@@ -24,7 +25,7 @@ from samebits.decompile.statements import (
     bodies,
 )
 from samebits.ir.expressions import Const
-from samebits.ir.statements import Abort, FaultIf, Test, predecessors
+from samebits.ir.statements import Abort, FaultIf, Test, common_dominator, predecessors
 from samebits.ir.types import I32
 
 STATE_MACHINE = "control flow that does not nest runs as a state machine"
@@ -130,14 +131,7 @@ class _Nester:
             self._place(blocks, loops)
 
     def _common_dominator(self, blocks: list[FlowBlock]) -> FlowBlock:
-        common = blocks[0]
-        for other in blocks[1:]:
-            while common is not other:
-                if self.rank[common] > self.rank[other]:
-                    common = self.dominator[common]
-                else:
-                    other = self.dominator[other]
-        return common
+        return reduce(partial(common_dominator, dominators=self.dominator, rank=self.rank), blocks)
 
     def _place(self, blocks: list[FlowBlock], loops: dict[FlowBlock, set[FlowBlock]]) -> None:
         for header, latches in self.latches.items():
