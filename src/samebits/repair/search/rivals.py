@@ -1,5 +1,6 @@
 """The candidates that fit the rows as well as the repair does, and inputs that set them apart."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -21,6 +22,8 @@ _MOVES_AT_ONCE = 32
 """The cheapest few usually give enough rivals, and the rest then need not be run."""
 _MOST_INTEGER_RIVALS, _ROWS_FOR_INTEGERS = 6, 150
 """Each must be traced anew on each row."""
+_MOST_AT_ONE_SITE = 3
+"""A formula that gives a whole number has several: other conversions, and other widths."""
 _MOST_RIVALS = 8
 """A few more than a report shows, since some cannot be put in a sentence."""
 
@@ -55,9 +58,13 @@ def find_rivals(
             other = move.applied_to(candidate)
             found = _differing_rows(space, candidate, other, invented[-_ROWS_FOR_INTEGERS:])
         rivals += [Rival(move, int(row)) for row in found[:1]]
-    cheapest = {_sites_of(rival.move): rival for rival in reversed(rivals)}
-    kept = [rival for rival in rivals if cheapest[_sites_of(rival.move)] is rival]
-    return sorted(kept, key=lambda rival: rival.row is None)[:_MOST_RIVALS]
+    # The simplest at each site comes before the second at any.
+    met = Counter[object]()
+    ranked = []
+    for rival in rivals:
+        met[_sites_of(rival.move)] += 1
+        ranked.append(((rival.row is None, met[_sites_of(rival.move)], len(ranked)), rival))
+    return [rival for _, rival in sorted(ranked, key=lambda each: each[0])][:_MOST_RIVALS]
 
 
 def _differing_rows(space: SearchSpace, one: Candidate, other: Candidate, rows: Array) -> Array:
@@ -70,11 +77,11 @@ def _differing_rows(space: SearchSpace, one: Candidate, other: Candidate, rows: 
 def _told_apart(
     space: SearchSpace, candidate: Candidate, moves: list[Move], rows: Array
 ) -> Iterator[Rival]:
-    """One rival for each way of differing, until there are enough at different sites."""
+    """One rival for each way of differing, until there are enough."""
     evaluator = space.evaluator
     own = evaluator.narrowed(evaluator.outputs(candidate, rows))
     ways: set[bytes] = set()
-    sites: set[object] = set()
+    sites = Counter[object]()
     for start in range(0, len(moves) if len(rows) else 0, _MOVES_AT_ONCE):
         some = moves[start : start + _MOVES_AT_ONCE]
         batch = Neighbours(evaluator.pool, candidate, some).batch
@@ -82,13 +89,14 @@ def _told_apart(
         # A row that no trace covers is NaN here, and so is traced below.
         differences = ((evaluator.narrowed(outputs) != own) & ~np.isnan(own)).any(2)
         for move, differs in zip(some, differences, strict=True):
-            if len(ways) == _MOST_TRACED or len(sites) == _MOST_RIVALS:
+            if len(ways) == _MOST_TRACED or sites.total() >= 2 * _MOST_RIVALS:
                 return
-            if differs.any() and differs.tobytes() not in ways and _sites_of(move) not in sites:
+            has_room = sites[_sites_of(move)] < _MOST_AT_ONE_SITE
+            if differs.any() and differs.tobytes() not in ways and has_room:
                 ways.add(differs.tobytes())
                 other = move.applied_to(candidate)
                 if len(found := _differing_rows(space, candidate, other, rows[differs][:4])):
-                    sites.add(_sites_of(move))
+                    sites[_sites_of(move)] += 1
                     yield Rival(move, int(found[0]))
 
 

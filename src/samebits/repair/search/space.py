@@ -43,7 +43,9 @@ class SearchSpace:
         if evaluator.trace(sites.written, self.rows.tolist()):
             raise Untraceable(evaluator.last_failure)
         self.flow = DataFlow(sites, evaluator.recorder)
-        self.styler = Styler(self.flow, platform)
+        types = [each.dtype for each in (*samples.inputs.values(), *samples.expected.values())]
+        takes_singles = np.float32 in types[: len(samples.inputs)] and np.float64 not in types
+        self.styler = Styler(self.flow, platform, takes_singles=takes_singles)
         self.periods = find_periods(evaluator, self.flow, self.smooth(sites.written), self.rows)
         self.literals = LiteralMoves(evaluator, self.flow, self.periods)
         self.moves = Moves(evaluator, self.flow, self.styler, platform, meets_nan=meets_nan)

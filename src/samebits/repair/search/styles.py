@@ -85,7 +85,8 @@ def _priced_for(platform: Platform, style: Style) -> Style:
 
 
 class Styler:
-    def __init__(self, flow: DataFlow, platform: Platform) -> None:
+    def __init__(self, flow: DataFlow, platform: Platform, *, takes_singles: bool) -> None:
+        """`takes_singles` says that the capture has binary32 inputs, and no binary64 column."""
         self._flow, self._sites = flow, flow.sites
         self._styled = {formula.index for formula in flow.styled}
         self.tree = cache(self._tree)
@@ -95,6 +96,10 @@ class Styler:
         wider = [each for each in STYLES if each.stores == SINGLE and each.operations != SINGLE]
         overriding = [each._replace(price=each.price + 0.3, overrides=True) for each in wider]
         styles = [*STYLES, _WRITTEN_AND_FUSED, *(overriding if self.has_roundings else ())]
+        # Whole numbers hide most roundings. If the port says nothing of widths, the capture does.
+        converts = any(each.tree.op in CONVERSIONS for each in flow.movable)
+        if takes_singles and converts and not self.has_roundings:
+            styles[0] = WRITTEN._replace(price=BINARY64.price)
         self.styles = [_priced_for(platform, each) for each in styles]
 
     def candidate(self, candidate: Candidate, style: Style) -> Candidate:
