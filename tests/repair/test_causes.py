@@ -120,6 +120,25 @@ def test_an_x87_register_may_last_into_the_next_statement(bench):
     assert "80 bits" in str(explanation)
 
 
+def test_an_x87_register_may_last_through_a_loop(bench):
+    def original(x, y):
+        for _ in range(3):
+            x = Fpu(80).add(Fpu(80).mul(x, 0.7), y)
+        return float(x)
+
+    source = "def port(x, y):\n    for _ in range(3):\n        x = x * 0.7 + y\n    return x"
+    explanation = bench.repair(source, original, {"x": (1, 9), "y": (1, 9)}, result_type=np.float64)
+    assert "x = x87.add(x87.mul(x, 0.7), y)" in explanation.source
+
+
+def test_a_fusion_through_a_temporary_is_not_taken_for_a_double(bench):
+    source = "def port(x, y, z):\n    change = x * y\n    return (z - change) * x"
+    explanation = bench.repair(
+        source, lambda x, y, z: fma(-x, y, z, bits=32) * x, dict.fromkeys("xyz", (1, 9))
+    )
+    assert "fma(-x, y, z, bits=32)" in explanation.source
+
+
 def test_java_s_strict_math_is_run(bench, program):
     program("java")
     strict = math_function("exp", "StrictMath")

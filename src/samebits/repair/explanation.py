@@ -248,7 +248,7 @@ def doubts(explanation: Explanation) -> list[str]:
         advice = (
             f"To settle it, capture {inputs}."
             if inputs
-            else "No input was found that makes the two sides equal."
+            else "No input was found that sets them apart."
         )
         lines.append(f"Also fits every row, {each.text}. {advice}")
     return lines

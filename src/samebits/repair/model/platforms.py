@@ -25,7 +25,7 @@ class Platform(NamedTuple):
 ANY_PLATFORM = Platform()
 _IEEE = ArithmeticMode.IEEE
 PLATFORMS = {
-    "x87": Platform(False, True, ArithmeticMode.X87),
+    "x87": Platform(False, True, ArithmeticMode.X87 | ArithmeticMode.X87_VARIABLES),
     "sse": Platform(False, False, _IEEE),
     "arm64": Platform(True, False, _IEEE),
     "powerpc": Platform(True, False, ArithmeticMode.FLUSH),

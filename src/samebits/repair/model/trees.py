@@ -69,6 +69,8 @@ MODES = (
     ArithmeticMode.FLUSH,
     ArithmeticMode.TOWARD_ZERO | ArithmeticMode.FLUSH,
 )
+MODES_WITH_WIDE_VARIABLES = (*MODES, ArithmeticMode.X87 | ArithmeticMode.X87_VARIABLES)
+"""For a language in which a variable can hold 80 bits."""
 
 
 class Candidate(NamedTuple):
@@ -110,6 +112,10 @@ def walk(tree: Tree) -> Iterator[Tree]:
 def transform(tree: Tree, change: Callable[[Tree], Tree]) -> Tree:
     """Apply `change` to every node, operands first."""
     return change(tree.over(*(transform(arg, change) for arg in tree.args)) if tree.args else tree)
+
+
+def substituted(tree: Tree, leaf: int, definition: Tree) -> Tree:
+    return transform(tree, lambda node: definition if (node.op, node.ref) == (LEAF, leaf) else node)
 
 
 def variants(

@@ -27,6 +27,7 @@ from samebits.repair.model.trees import (
     LEAF,
     LITERAL,
     SINGLE,
+    ArithmeticMode,
     Candidate,
     Tree,
     refs,
@@ -111,6 +112,9 @@ class SourceRewriter:
         if self.candidate.spells_out and formula.library_call:
             return True
         is_computed = tree.args and formula.role is not FormulaRole.COMPARISON
+        is_wide = ArithmeticMode.X87_VARIABLES in self.candidate.mode
+        if is_wide and isinstance(formula.statement, ast.Return) and tree.op == LEAF:
+            return True
         if self.candidate.mode and is_computed and formula.reach is not Reach.START_UP:
             return True
         return shape(tree) != shape(written) or any(

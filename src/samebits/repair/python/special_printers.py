@@ -54,22 +54,28 @@ def is_all_single(tree: Tree, inexact: frozenset[Tree]) -> bool:
 class ModePrinter(FloatPrinter):
     """Prints the operations that the arithmetic mode changes as calls of an `Fpu`."""
 
+    @property
+    def _is_x87(self) -> bool:
+        return ArithmeticMode.X87 in self.candidate.mode
+
     def whole(self, tree: Tree) -> Printed:
         printed = self.print(tree)
-        return Printed(f"float({printed.text})") if self._is_extended(tree) else printed
+        is_kept = ArithmeticMode.X87_VARIABLES in self.candidate.mode and self._job.formula.target
+        is_narrowed = self._is_extended(tree) and not is_kept
+        return Printed(f"float({printed.text})") if is_narrowed else printed
 
     def print(self, node: Tree) -> Printed:
         mode = self.candidate.mode
-        if node.op == LEAF and mode != ArithmeticMode.X87 and self._is_rounded(node):
+        if node.op == LEAF and not self._is_x87 and self._is_rounded(node):
             return Printed(
                 f"{self._names.fpu(SINGLE, mode)}.round({self.leaf(int(node.ref)).text})"
             )
         if not self._needs_fpu(node):
             return super().print(node)
-        fpu = self._names.fpu(80 if mode == ArithmeticMode.X87 else node.width, mode)
+        fpu = self._names.fpu(80 if self._is_x87 else node.width, mode)
         arguments = ", ".join(self.print(arg).text for arg in node.args)
         call = Printed(f"{fpu}.{_FPU_METHODS[node.op]}({arguments})")
-        return self._rounded(node, call) if mode == ArithmeticMode.X87 else call
+        return self._rounded(node, call) if self._is_x87 else call
 
     def _is_rounded(self, node: Tree) -> bool:
         return node.width == SINGLE and node in self._inexact
@@ -83,7 +89,7 @@ class ModePrinter(FloatPrinter):
             or self.sites.is_whole(node)
         ):
             return False
-        if self.candidate.mode != ArithmeticMode.X87:
+        if not self._is_x87:
             return node in self._inexact or ArithmeticMode.FLUSH in self.candidate.mode
         # On binary32 operands, rounding to 80 bits first never changes a binary32 result.
         is_plain_single = node.width == SINGLE and all(map(self._holds_single, node.args))
@@ -94,8 +100,9 @@ class ModePrinter(FloatPrinter):
         """Whether its text may give more bits than a float holds."""
         if node.op == "neg":
             return self._is_extended(node.args[0])
-        is_x87 = self.candidate.mode == ArithmeticMode.X87
-        return is_x87 and self._needs_fpu(node) and not self._is_rounded(node)
+        if node.op == LEAF and ArithmeticMode.X87_VARIABLES in self.candidate.mode:
+            return node.width != SINGLE and not self.sites.is_whole(node)
+        return self._is_x87 and self._needs_fpu(node) and not self._is_rounded(node)
 
 
 class NumpyPrinter(FloatPrinter):

@@ -60,6 +60,7 @@ _MODE_WORDS = {
     ArithmeticMode.TOWARD_ZERO: "every operation rounds toward zero",
     ArithmeticMode.FLUSH: "subnormal numbers are flushed to zero",
     ArithmeticMode.X87: "what is not rounded within an expression has the x87's 80 bits",
+    ArithmeticMode.X87_VARIABLES: "a binary64 variable keeps them too",
 }
 
 

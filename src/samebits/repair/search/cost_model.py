@@ -26,6 +26,7 @@ from samebits.repair.model.trees import (
     Tree,
     is_reciprocal,
     shape,
+    substituted,
     walk,
 )
 from samebits.repair.search.data_flow import DataFlow
@@ -42,11 +43,18 @@ _PROMOTION = 0.05
 """For an operation that widens by itself. Not free, so that fewer of them win a tie."""
 _FURTHER_GROUP, _RESHAPING = 0.3, 0.05
 """A reordered formula is one change however far it goes, but the nearest order is likelier."""
+_OPENING = 0.01
+"""For carrying a value through a temporary, in the port's own order. Compilers do so unasked."""
 _DIGIT = 0.03
 """Only breaks ties between values: the shorter was more likely typed."""
 _FITTED_VALUE = 1.5
 """A value with more digits than anyone typed can absorb other faults, so it is a last resort."""
-_MODES = {ArithmeticMode.X87: 1.3, ArithmeticMode.FLUSH: 1.3, ArithmeticMode.TOWARD_ZERO: 2.5}
+_MODES = {
+    ArithmeticMode.X87: 1.3,
+    ArithmeticMode.X87_VARIABLES: 0.3,
+    ArithmeticMode.FLUSH: 1.3,
+    ArithmeticMode.TOWARD_ZERO: 2.5,
+}
 """One wide variable is likelier than any. Before a truncation, rounding toward zero can mimic wide
 intermediates, which are far commoner."""
 _USUAL_THERE, _UNUSUAL_THERE = 0.3, 2.0
@@ -172,11 +180,20 @@ class CostModel:
         written = self._sites.formulas[index].tree
         if shape(tree) == shape(written):
             return 0
+        if shape(self._opened(index, tree)) == shape(self._opened(index, written)):
+            return _OPENING
         features = _edits if self._sites.formulas[index].role.is_discrete else _features
         ours, theirs = (Counter(features(each)) for each in (tree, written))
         changes = max((ours - theirs).total(), (theirs - ours).total())
         price = _RESHAPING + _CHANGE * min(changes, 1) + _FURTHER_GROUP * max(changes - 1, 0)
         return price + self._price_libraries(tree)
+
+    def _opened(self, index: int, tree: Tree) -> Tree:
+        """With each temporary replaced by its formula as written."""
+        formulas = self._sites.formulas
+        for leaf, earlier in formulas[index].temporaries.items():
+            tree = substituted(tree, leaf, formulas[earlier].tree)
+        return tree
 
     def _price_widths(
         self,

@@ -7,7 +7,7 @@ import heapq
 import random
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
+from itertools import count, product
 from typing import NamedTuple
 
 import numpy as np
@@ -203,10 +203,12 @@ class LocalSearch:
         for mode in () if self._best.is_exact else self._space.sites.modes:
             for style in (WRITTEN, BINARY32, STORES_ONLY):
                 add(styler.candidate(plain, style)._replace(mode=mode))
-        if ArithmeticMode.X87 in self._space.sites.modes and not self._best.is_exact:
-            for base in (plain, self._space.moves.in_registers(plain)):
-                for style in (BINARY64, STORES_ONLY._replace(overrides=True)):
-                    add(styler.candidate(base, style)._replace(mode=ArithmeticMode.X87))
+            # An optimiser keeps values in the x87's registers from one statement to the next.
+            bases = [plain] if ArithmeticMode.X87 in mode else []
+            if mode == ArithmeticMode.X87:
+                bases.append(self._space.moves.in_registers(plain))
+            for base, style in product(bases, (BINARY64, STORES_ONLY._replace(overrides=True))):
+                add(styler.candidate(base, style)._replace(mode=mode))
         return sorted(distinct.values(), key=lambda each: each.score)
 
     def _with_literals_mended(self, candidate: Candidate) -> Candidate:

@@ -15,6 +15,7 @@ from samebits.repair.model.platforms import Platform
 from samebits.repair.model.sites import Formula, FormulaRole
 from samebits.repair.model.trees import (
     DOUBLE,
+    FUSED,
     LEAF,
     SINGLE,
     Candidate,
@@ -22,6 +23,7 @@ from samebits.repair.model.trees import (
     is_reciprocal,
     refs,
     settle_fusions,
+    substituted,
     transform,
     variants,
     walk,
@@ -91,11 +93,12 @@ class Moves:
                 )
         joint: dict[tuple[tuple[int, Tree], ...], None] = {}
         habits = partial(self._habits, thorough=thorough)
-        for moves in (self._variable_moves, self._region_moves, self._shared_divisors, habits):
+        families = self._variable_moves, self._region_moves, self._shared_divisors
+        for moves in (*families, habits, self.fusions_across):
             for move in moves(candidate):
                 self._evaluator.budget.check()
                 changed = tuple(pair for pair in move.items() if pair[1] != trees[pair[0]])
-                if len(changed) > 1 or (changed and moves is habits):
+                if len(changed) > 1 or (changed and moves not in families):
                     joint[changed] = None
         wider = [Move(dict(changed), {}) for changed in joint] + extra
         wider += [
@@ -184,8 +187,8 @@ class Moves:
         whole = tree
         for leaf, definition in zip(formula.temporaries, earlier, strict=False):
             if leaf in refs(whole, LEAF) and at_hand.issuperset(refs(definition, LEAF)):
-                whole = _substituted(whole, leaf, definition)
-                yield from dict.fromkeys((_substituted(tree, leaf, definition), whole))
+                whole = substituted(whole, leaf, definition)
+                yield from dict.fromkeys((substituted(tree, leaf, definition), whole))
 
     def _variable_moves(self, candidate: Candidate) -> Iterator[dict[int, Tree]]:
         """Declare one variable a double, or a float."""
@@ -213,6 +216,29 @@ class Moves:
                 index: self._styler.tree(index, trees[index], BINARY32)
                 for index in (*writers, *readers)
             }
+
+    def fusions_across(self, candidate: Candidate) -> Iterator[dict[int, Tree]]:
+        """Fuse a product that has a name into the sum that takes it: each one, and then all.
+
+        A binary64 temporary gives nearly the same results, so the move also narrows that again.
+        """
+        trees, together = candidate.trees, dict[int, Tree]()
+        for formula in self._flow.movable:
+            tree, change = trees[formula.index], {}
+            for leaf, earlier in formula.temporaries.items():
+                if trees[earlier].op == "*" and earlier in formula.borrows:
+                    like = self._sites.formulas[earlier].tree
+                    fused = substituted(tree, leaf, trees[earlier].at(FUSED))
+                    if fused != tree and settle_fusions(fused) == fused:
+                        tree = change[formula.index] = fused
+                        change[earlier] = trees[earlier].at(min(like.width, tree.width))
+            if change:
+                yield dict(change)
+                if tree.width == SINGLE:
+                    change[formula.index] = transform(tree, _single_sum)
+                    yield change
+                together |= change
+        yield together
 
     def _region_moves(self, candidate: Candidate) -> Iterator[dict[int, Tree]]:
         """Restyle one function, or the whole port."""
@@ -259,8 +285,8 @@ def _at_one_node(tree: Tree, form: Form) -> Iterator[Tree]:
     return map(settle_fusions, variants(tree, lambda node, _parent: filter(None, [form(node)])))
 
 
-def _substituted(tree: Tree, leaf: int, definition: Tree) -> Tree:
-    return transform(tree, lambda node: definition if (node.op, node.ref) == (LEAF, leaf) else node)
+def _single_sum(node: Tree) -> Tree:
+    return node.at(SINGLE) if any(arg.width == FUSED for arg in node.args) else node
 
 
 def _multiplying(tree: Tree, divisors: set[Tree]) -> Tree:

@@ -58,6 +58,10 @@ def find_rivals(
             other = move.applied_to(candidate)
             found = _differing_rows(space, candidate, other, invented[-_ROWS_FOR_INTEGERS:])
         rivals += [Rival(move, int(row)) for row in found[:1]]
+    # A fusion and a binary64 temporary differ about once in a billion, and are rivals all the same.
+    fusions = (Move(each, {}) for each in space.moves.fusions_across(candidate) if each)
+    changes = {move.applied_to(candidate) for move in moves}
+    rivals += islice((Rival(each, None) for each in fusions if each.applied_to(candidate) in changes), 1)
     # The simplest at each site comes before the second at any.
     met = Counter[object]()
     ranked = []

@@ -205,14 +205,14 @@ class Evaluator:
         store, count = self.store, len(batch)
         costs, summary = np.zeros((count, len(rows))), np.zeros((3, count), np.int64)
         outputs = np.full((count if keep_outputs else 1, len(rows), len(self.bits)), np.nan)
-        registers = np.zeros(store.registers)
+        registers = np.zeros(2 * store.registers)
         run_candidates(
             store.code.data, store.constants.data, store.traces.data, oldest,
             self.pool.steps.data, ctypes.cast(store.callback, ctypes.c_void_p).value or 0,
             self.expected, self.bits, self._zero_sign_cost, np.ascontiguousarray(rows, np.int64),
             batch.base, batch.base.copy(), batch.offsets, batch.slots, batch.values,
             np.ascontiguousarray(baseline), float(margin),
-            registers, np.zeros(store.operands), np.zeros(self.pool.work_size), marks,
+            registers, np.zeros(2 * store.operands), np.zeros(self.pool.work_size), marks,
             outputs, costs, summary,
         )  # fmt: skip
         return BatchResult(costs, summary[0], summary[1], summary[2], outputs, registers)

@@ -19,6 +19,7 @@ from samebits.repair.tape.modes import (
     pair_quotient,
     pair_root,
     pair_sum,
+    pair_to_single,
     to_x87,
     toward_zero,
 )
@@ -27,7 +28,7 @@ from samebits.support.kernels import kernel
 # Numba takes plain integers as constants, but cannot index with or mask by an enum.
 _STEP, _A, _B, _C, _IS_SINGLE, _IS_CONSTANT, _EXTRA = map(int, StepField)
 _TOWARD_ZERO, _FLUSH = int(ArithmeticMode.TOWARD_ZERO), int(ArithmeticMode.FLUSH)
-_X87 = int(ArithmeticMode.X87)
+_X87, X87_VARIABLES = int(ArithmeticMode.X87), int(ArithmeticMode.X87_VARIABLES)
 
 
 @kernel(_nrt=False, forceinline=True)
@@ -71,7 +72,10 @@ def run_formula(
 def _run_in_mode(
     steps: Array, start: int, leaves: Array, settings: Array, work: Array, marks: Array
 ) -> float:
-    """The same in pairs (see `modes.py`), whose low parts are in the second half of `work`."""
+    """The same in pairs (see `modes.py`), whose low parts are in the second half of `work`.
+
+    With X87_VARIABLES so are those of `leaves`. The result's is left in the last place of `work`.
+    """
     mode, lows, done = int(settings[-1]), len(work) // 2, 0
     while True:
         at = start + done
@@ -81,9 +85,11 @@ def _run_in_mode(
         if step == Step.END:
             if marks.size:
                 marks[at] += 1
-            return single(work[done - 1]) if is_single else float(work[done - 1])
+            high, low = work[done - 1], work[lows + done - 1]
+            work[-1] = 0.0 if is_single else low
+            return pair_to_single(high, low) if is_single else float(high)
         if step == Step.LEAF:
-            high = leaves[a]
+            high, low = leaves[a], leaves[len(leaves) // 2 + a] if mode & X87_VARIABLES else 0.0
         elif step == Step.LITERAL:
             high = settings[a]
         elif step == Step.RATIO:
@@ -112,7 +118,7 @@ def _run_in_mode(
         if own_mode & _TOWARD_ZERO:
             high = toward_zero(high, low, is_single)
         if is_single:
-            high = single(high)
+            high = pair_to_single(high, low) if own_mode & _X87 else single(high)
         if own_mode & _FLUSH and (is_single or step != Step.LEAF):
             high = flushed(high, is_single)
         work[done], work[lows + done] = high, low if own_mode & _X87 and not is_single else 0.0

@@ -3,7 +3,8 @@
 A trace is a run of instructions `instruction, tag, count, operands...`. Each writes the next
 register. An operand is a register, or if negative, `~index` into the constants. A candidate is a
 row of *settings*: for each formula the place where its steps start, then each literal's value, and
-last the arithmetic mode.
+last the arithmetic mode. The second halves of the registers and operands hold the low parts of the
+x87's values (see `modes.py`).
 """
 
 import math
@@ -12,7 +13,7 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.repair.tape.codes import Instruction, Outcome, Primitive
-from samebits.repair.tape.formula_machine import run_formula
+from samebits.repair.tape.formula_machine import X87_VARIABLES, run_formula
 from samebits.repair.tape.intrinsics import call_back, single
 from samebits.support.kernels import kernel
 
@@ -77,11 +78,16 @@ def _run_trace(
     registers: Array, operands: Array, work: Array, marks: Array, callback: int,
 ) -> tuple[bool, int]:  # fmt: skip
     """Whether it passed its guards, leaving its results in `operands`; and the registers used."""
+    has_lows = int(settings[-1]) & X87_VARIABLES
+    low_registers, low_operands = len(registers) // 2, len(operands) // 2
     while True:
         instruction, tag, count = code[at], code[at + 1], code[at + 2]
         for place in range(count):
             operand = code[at + 3 + place]
             operands[place] = registers[operand] if operand >= 0 else constants[~operand]
+            if has_lows:
+                low = registers[low_registers + operand] if operand >= 0 else 0.0
+                operands[low_operands + place] = low
         at += 3 + count
         if instruction <= Instruction.INT_FORMULA:
             value = run_formula(steps, int(settings[tag]), operands, settings, work, marks)
@@ -94,6 +100,8 @@ def _run_trace(
             return True, register
         elif operands[0] < operands[1] or operands[0] > operands[1]:
             return False, register
+        if has_lows:
+            registers[low_registers + register] = work[-1] if instruction == Instruction.FORMULA else 0.0
         register += 1
 
 

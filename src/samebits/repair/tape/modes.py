@@ -63,6 +63,14 @@ def to_x87(high: float, low: float) -> Pair:
 
 
 @kernel(_nrt=False)
+def pair_to_single(high: float, low: float) -> float:
+    """`low` decides where `high` lies halfway between two binary32 numbers."""
+    beyond = single(np.nextafter(high, math.copysign(math.inf, low)))
+    before = single(np.nextafter(high, math.copysign(math.inf, -low)))
+    return beyond if low != 0 and beyond + before == 2 * high else single(high)
+
+
+@kernel(_nrt=False)
 def toward_zero(high: float, low: float, is_single: bool) -> float:
     """Cutting short twice is the same as cutting short once."""
     if (low < 0 < high) or (high < 0 < low):

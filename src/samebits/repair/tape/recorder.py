@@ -10,7 +10,7 @@ from samebits.bits import Array, f32
 from samebits.captures.table import Columns
 from samebits.repair.model.integers import integer_value
 from samebits.repair.model.sites import FormulaRole, Sites
-from samebits.repair.model.trees import CONVERSIONS, Candidate, Tree
+from samebits.repair.model.trees import CONVERSIONS, ArithmeticMode, Candidate, Tree
 from samebits.repair.tape.codes import Instruction, Primitive
 from samebits.repair.tape.formula_machine import run_formula
 from samebits.repair.tape.step_pool import NO_MARKS, StepPool
@@ -42,13 +42,15 @@ class TooLong(Exception):
 class Recorded:
     """A value that depends on the candidate. A subject may extend it, as with operators."""
 
-    __slots__ = ("origin", "register", "run", "value")
+    __slots__ = ("low", "origin", "register", "run", "value")
 
     run: int
     """Which run of the port made it. Its register means nothing in another."""
     register: int
     value: float
     """Under the candidate that is being traced."""
+    low: float
+    """What `value` leaves out of an 80-bit result."""
     origin: int | None
     """The formula that gave it, if one did."""
 
@@ -97,7 +99,8 @@ class TraceRecorder:
         self._start_up_guarded: set[int] = set()
         self._lenders = {index for formula in sites.formulas for index in formula.borrows}
         self._lent: dict[int, tuple[Operand, ...]] = {}
-        self._leaves = np.zeros(max((len(each.leaves) for each in sites.formulas), default=0) + 1)
+        self._lows = max((len(each.leaves) for each in sites.formulas), default=0) + 1
+        self._leaves = np.zeros(2 * self._lows)
         self.use(sites.written)
 
     # What a subject calls.
@@ -124,6 +127,8 @@ class TraceRecorder:
                 value = leaves[slot] = operand
             if leaf not in self.foreign and abs(f32(value) - float(value)) > 0:
                 self.foreign.add(leaf)
+        for slot, operand in enumerate(operands if self._has_lows else (), self._lows):
+            leaves[slot] = operand.low if isinstance(operand, Recorded) else 0.0
         if formula.role is FormulaRole.COMPARISON:
             self.gaps[index].append(float(leaves[0]) - float(leaves[1]))
         steps, start = self.pool.steps.data, self._starts[index]
@@ -166,7 +171,7 @@ class TraceRecorder:
     ) -> None:
         instruction = Instruction.INT_FORMULA if is_int else Instruction.FORMULA
         self._record(made, instruction, index, operands, value)
-        made.origin = index
+        made.origin, made.low = index, float(self._work[-1]) if self._has_lows else 0.0
 
     def record_primitive(
         self, made: Recorded, primitive: Primitive, operands: Sequence[Operand], value: float
@@ -202,6 +207,7 @@ class TraceRecorder:
         """Trace under this candidate, whose start-up leaves those registers."""
         self._candidate, self._settings = candidate, self.pool.settings(candidate)
         self._starts = self._settings[: len(candidate.trees)].astype(np.int64).tolist()
+        self._has_lows = ArithmeticMode.X87_VARIABLES in candidate.mode
         self._work = np.zeros(self.pool.work_size)
         if start_up_registers is not None:
             for made in self._start_up_values:
@@ -238,7 +244,7 @@ class TraceRecorder:
         self, made: Recorded, instruction: int, tag: int, operands: Sequence[Operand], value: float
     ) -> None:
         made.register = self._emit(instruction, tag, operands)
-        made.run, made.value, made.origin = self._run, value, None
+        made.run, made.value, made.low, made.origin = self._run, value, 0.0, None
         if self._run == _START_UP:
             self._start_up_values.append(made)
 
