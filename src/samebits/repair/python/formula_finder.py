@@ -15,7 +15,16 @@ from samebits.bits import f32, fma
 from samebits.ports.source import ModuleSource, PortSource
 from samebits.repair.model.libraries import Implementation
 from samebits.repair.model.sites import FormulaRole, LiteralSite, Reach
-from samebits.repair.model.trees import DOUBLE, FUSED, LEAF, LITERAL, MODES_WITH_WIDE_VARIABLES, ONE, SINGLE, Tree
+from samebits.repair.model.trees import (
+    DOUBLE,
+    FUSED,
+    LEAF,
+    LITERAL,
+    MODES_WITH_WIDE_VARIABLES,
+    ONE,
+    SINGLE,
+    Tree,
+)
 from samebits.repair.python.discrete_finder import add_discrete_sites
 from samebits.repair.python.functions import function_name, own_implementation
 from samebits.repair.python.instrumentation import children
@@ -58,7 +67,16 @@ def find_sites(
     survey: TypeSurvey,
     libraries: Sequence[Implementation],
 ) -> PythonSites:
-    sites = PythonSites(source.entry.module.label, [], [], [], list(libraries), source, left_alone, modes=MODES_WITH_WIDE_VARIABLES)
+    sites = PythonSites(
+        source.entry.module.label,
+        [],
+        [],
+        [],
+        list(libraries),
+        source,
+        left_alone,
+        modes=MODES_WITH_WIDE_VARIABLES,
+    )
     for module in source.modules:
         _Finder(sites, module, survey).visit(module.tree, module.tree)
     link_temporaries(sites)

@@ -61,7 +61,9 @@ def find_rivals(
     # A fusion and a binary64 temporary differ about once in a billion, and are rivals all the same.
     fusions = (Move(each, {}) for each in space.moves.fusions_across(candidate) if each)
     changes = {move.applied_to(candidate) for move in moves}
-    rivals += islice((Rival(each, None) for each in fusions if each.applied_to(candidate) in changes), 1)
+    rivals += islice(
+        (Rival(each, None) for each in fusions if each.applied_to(candidate) in changes), 1
+    )
     # The simplest at each site comes before the second at any.
     met = Counter[object]()
     ranked = []

@@ -95,11 +95,10 @@ class Styler:
         )
         wider = [each for each in STYLES if each.stores == SINGLE and each.operations != SINGLE]
         overriding = [each._replace(price=each.price + 0.3, overrides=True) for each in wider]
+        # A port without roundings says nothing of widths. The capture's types then do.
+        doubt = BINARY64.price if takes_singles and not self.has_roundings else 0
         styles = [*STYLES, _WRITTEN_AND_FUSED, *(overriding if self.has_roundings else ())]
-        # Whole numbers hide most roundings. If the port says nothing of widths, the capture does.
-        converts = any(each.tree.op in CONVERSIONS for each in flow.movable)
-        if takes_singles and converts and not self.has_roundings:
-            styles[0] = WRITTEN._replace(price=BINARY64.price)
+        styles = [each._replace(price=each.price + doubt * each.is_written) for each in styles]
         self.styles = [_priced_for(platform, each) for each in styles]
 
     def candidate(self, candidate: Candidate, style: Style) -> Candidate:

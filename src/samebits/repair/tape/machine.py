@@ -101,7 +101,9 @@ def _run_trace(
         elif operands[0] < operands[1] or operands[0] > operands[1]:
             return False, register
         if has_lows:
-            registers[low_registers + register] = work[-1] if instruction == Instruction.FORMULA else 0.0
+            registers[low_registers + register] = (
+                work[-1] if instruction == Instruction.FORMULA else 0.0
+            )
         register += 1
 
 
