@@ -13,21 +13,24 @@ UNIT = "million Perlin"
 SEEDS = range(1000, 8000, 1000)
 SCREEN = (1920, 1080)
 # What the page asks for first on that screen.
-BACKDROP = {"scale": 2, "left": -224, "top": -160, "right": 224, "bottom": 160}
-# Milliseconds from a typed seed to the frame after the one that first shows it.
+BACKDROP = {"scale": 4, "left": -128, "top": -96, "right": 128, "bottom": 96}
+# Milliseconds from a typed seed to the end of the frame that first shows it.
 _TIME_A_SEED = """
 const [seed, done] = arguments, status = document.getElementById("status");
 const input = document.getElementById("seed");
 let started = null;
-(function look() {
-  const isShown = status.textContent.includes(`seed ${seed} `);
-  if (started && isShown) return requestAnimationFrame(() => done(performance.now() - started));
-  if (!started && status.ariaBusy === "false") {
+const observer = new MutationObserver(look);
+function look() {
+  if (started && status.textContent.includes(`seed ${seed} `)) {
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => done(performance.now() - started)));
+  } else if (!started && status.ariaBusy === "false") {
     started = performance.now();
     Object.assign(input, { value: seed }).dispatchEvent(new Event("change"));
   }
-  requestAnimationFrame(look);
-})();
+}
+observer.observe(status, { attributes: true, childList: true });
+look();
 """
 
 

@@ -30,10 +30,8 @@ let described, pointedPixel = null, openQuestions = 0, isFrameDue = false, addre
 
 function choose(changes) {
   const isStep = choices && ["seed", "planet", "exchange", "preset"].some((key) => key in changes);
-  if (isStep) history.replaceState(null, "", addressOf(choices, camera));
+  if (isStep) writeAddress();
   choices = { ...choices, ...changes };
-  // Back then returns to the seed before, which a random one would otherwise lose for good.
-  if (isStep) history.pushState(null, "", addressOf(choices, camera));
   const { seed, planet, view, preset, exchange, sliders } = choices;
   const layers = choices.layers.filter((name) => opening.layers.includes(name));
   const subject = { seed, planet, view, preset, exchange, sliders, layers }, key = JSON.stringify(subject);
@@ -49,6 +47,8 @@ function choose(changes) {
   showProblem(null);
   panel.showChoices(choices);
   update();
+  // Back then returns to the seed before, which a random one would otherwise lose for good.
+  if (isStep) history.pushState(null, "", addressOf(choices, camera));
 }
 
 function pointer() {
@@ -101,8 +101,9 @@ function drawFrame() {
 }
 
 function writeAddress() {
+  const address = addressOf(choices, camera);
   addressTimer = null;
-  history.replaceState(null, "", addressOf(choices, camera));
+  if (address !== location.hash) history.replaceState(null, "", address);
 }
 
 function openAddress() {

@@ -7,8 +7,8 @@
 
 /** The side of a piece in pixels, and of a block of patches in tiles. */
 export const SIDE = 256;
-// About the cost of two pieces.
-const BACKDROP_PIXELS = 130_000;
+// It should cost no more than one piece.
+const BACKDROP_PIXELS = SIDE * SIDE;
 // A piece may be shrunk to this before a coarser one takes its place. Only scale 1 is exact, and
 // this lets it serve a little longer.
 const SMALLEST_PIECE_ZOOM = 0.7;
