@@ -21,6 +21,7 @@ _LIFTED = [
     ("mipsel-GetInverse22", "python"),
     ("arm64-DirToByte", "rust"),
     ("ppc-expf", "typescript"),
+    ("mips-sinf", "c"),
 ]
 
 

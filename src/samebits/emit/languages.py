@@ -23,6 +23,12 @@ PRINTERS: dict[Language, type[Printer]] = {
     "typescript": TypeScriptPrinter,
     "javascript": JavaScriptPrinter,
 }
+_OTHER_C_FUNCTIONS = """
+lrint llrint lround llround nearbyint ldexp frexp modf scalbn scalbln ilogb logb remainder remquo
+fmin fmax fdim nextafter erf erfc tgamma lgamma gamma j0 j1 y0 y1 exp10 sincos nan finite
+rand srand random srandom drand48 lrand48 labs llabs div ldiv atoi atof
+"""
+"""What the headers of printed C declare besides, and a game's library may well define."""
 _PRINTERS_NAMES = ("g", "G", "Globals", "vm", "selector", "at_start", "main")
 
 
@@ -39,5 +45,6 @@ def new_namespace(package: str | None = None, *, has_library: bool = True) -> Na
     for printer in PRINTERS.values():
         taken |= runtime.defined_names(printer.suffix, package)
     if has_library:
-        taken |= {name + suffix for name in LIBRARY for suffix in ("", "f", "l")}
+        functions = (*LIBRARY, *_OTHER_C_FUNCTIONS.split())
+        taken |= {name + suffix for name in functions for suffix in ("", "f", "l")}
     return Namespace(taken)

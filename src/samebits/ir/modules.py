@@ -1,7 +1,8 @@
 """Functions, and the module that finds them by address."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 
 from samebits.ir.expressions import Space, Var
 from samebits.ir.statements import Block, in_flow_order
@@ -27,6 +28,15 @@ class Function:
     @property
     def blocks(self) -> list[Block]:
         return in_flow_order(self.entry)
+
+
+def copied(function: Function) -> Function:
+    """With blocks and statements of its own, which may be changed. Variables are shared."""
+    blocks = {block: copy(block) for block in function.blocks}
+    for block in blocks.values():
+        block.successors = [blocks[each] for each in block.successors]
+        block.statements = list(map(copy, block.statements))
+    return replace(function, entry=blocks[function.entry])
 
 
 @dataclass(eq=False)

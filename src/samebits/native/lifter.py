@@ -1,7 +1,6 @@
 """A native function as source: its IR goes through the shared decompiler and printers."""
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,12 +21,12 @@ from samebits.emit.languages import PRINTERS
 from samebits.emit.lowering import OWN_NAN
 from samebits.emit.source_file import Runtime
 from samebits.ir import build
-from samebits.ir.expressions import Const, Expr, Intrinsic, Load, Space, variables, walk
-from samebits.ir.modules import Function, Module
+from samebits.ir.expressions import Const, Expr, Intrinsic, Load, Space, map_parts, variables, walk
+from samebits.ir.modules import Function, Module, copied
 from samebits.ir.operators import Operator as Op
 from samebits.ir.programs import Program
-from samebits.ir.statements import Call, Return, Store, inputs
-from samebits.ir.types import I32
+from samebits.ir.statements import Call, Return, Store, inputs, map_inputs
+from samebits.ir.types import I32, I64, Type
 from samebits.native.function import NativeFunction
 from samebits.support.errors import BadInput
 
@@ -48,6 +47,8 @@ def lift(function: NativeFunction, language: Language) -> Lifted:
     # Rows show where computed jumps go, and how large the tables are.
     function.generate(function.inputs, _ROWS_TO_LEARN_FROM, seed=0)
     program, namespace = function.program(), new_namespace()
+    if language == "c" and function.process.architecture.byte_order == "big":
+        program = _mirrored(program)
     statements = [each for block in program.entry.blocks for each in block.statements]
     if any(isinstance(each, Call) for each in statements):
         raise BadInput("a callee that a Python function supplies cannot be lifted")
@@ -101,14 +102,36 @@ def _with_own_nans(function: Function, unit: Unit | None) -> Function:
         default = Const(softfloat.default_nan(value.type.form, unit), value.type)
         return Intrinsic(OWN_NAN, (value, default), value.type)
 
-    blocks = {block: copy(block) for block in function.blocks}
-    for block in blocks.values():
-        block.successors = [blocks[each] for each in block.successors]
-        block.statements = [
-            replace(each, values=tuple(map(own, each.values))) if isinstance(each, Return) else each
-            for each in block.statements
-        ]
-    return replace(function, entry=blocks[function.entry])
+    function = copied(function)
+    for statement in (each for block in function.blocks for each in block.statements):
+        if isinstance(statement, Return):
+            map_inputs(statement, own)
+    return function
+
+
+def _mirrored(program: Program) -> Program:
+    """Big-endian memory read backwards is little-endian, which is all that standard C has."""
+    (old,) = program.module.spaces
+    size = old.size + -old.size % I64.size
+    space, entry = replace(old, size=size, byte_order="little"), copied(program.entry)
+
+    def flipped(address: Expr, kind: Type) -> Expr:
+        return build.apply(Op.SUB, Const(size - kind.size, address.type), address)
+
+    def changed(expr: Expr) -> Expr:
+        expr = map_parts(expr, changed)
+        is_load = isinstance(expr, Load)
+        return (
+            Load(space, flipped(expr.parts[0], expr.type), expr.type, expr.at) if is_load else expr
+        )
+
+    for statement in (each for block in entry.blocks for each in block.statements):
+        map_inputs(statement, changed)
+        if isinstance(statement, Store):
+            statement.space = space
+            statement.address = flipped(statement.address, statement.value.type)
+    memory = {space: program.memory[old].ljust(size, b"\0")[::-1]}
+    return replace(program, module=Module((space,), {}), entry=entry, memory=memory)
 
 
 def _initialiser(program: Program, space: Space, namespace: Namespace) -> Definition:

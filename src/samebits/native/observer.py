@@ -5,13 +5,12 @@ has one result for each: a byte with a bit for every outcome that the site had i
 """
 
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
 from samebits.ir import build
 from samebits.ir.expressions import Const, Expr, Operation, Var, walk
-from samebits.ir.modules import Function, Module
+from samebits.ir.modules import Module, copied
 from samebits.ir.operators import COMPARISONS
 from samebits.ir.operators import Operator as Op
 from samebits.ir.programs import Program
@@ -31,17 +30,15 @@ class _Site(NamedTuple):
 
 
 def observer_of(program: Program) -> Program:
-    original = program.entry.blocks
-    found = [site for block in original for site in _sites(block)]
+    function = copied(program.entry)
+    found = [site for block in function.blocks for site in _sites(block)]
     sites = sorted(found, key=lambda site: site.is_sum)[:_MOST_SITES]
     seen = tuple(Var(I8) for _ in sites)
     noted: dict[Statement, list[Statement]] = {}
     for site, variable in zip(sites, seen, strict=True):
         noting = Assign(variable, build.apply(Op.OR, variable, site.outcome))
         noted.setdefault(site.statement, []).append(noting)
-    blocks = {block: copy(block) for block in original}
-    for block in blocks.values():
-        block.successors = [blocks[each] for each in block.successors]
+    for block in function.blocks:
         block.statements = [
             each
             for statement in block.statements
@@ -50,8 +47,7 @@ def observer_of(program: Program) -> Program:
                 Return(seen) if isinstance(statement, Return) else statement,
             )
         ]
-    entry = program.entry
-    function = Function(entry.name, 0, entry.parameters, (I8,) * len(seen), blocks[entry.entry])
+    function.results = (I8,) * len(seen)
     return replace(program, module=Module(program.module.spaces, {0: function}), entry=function)
 
 
