@@ -20,8 +20,8 @@ from samebits.decompile.names import Namespace, name_and_declare
 from samebits.decompile.pipeline import decompile, spread_needs
 from samebits.decompile.platform import FrameLayout, FrameObject, copy_routine, intrinsic_routine
 from samebits.decompile.statements import Definition
-from samebits.decompile.variables.webs import Web
 from samebits.decompile.vectors import VectorHelpers
+from samebits.decompile.webs import Web
 from samebits.ir import statements as ir
 from samebits.ir.expressions import BadAddress, Const, Expr, Intrinsic, Space, Var, variables
 from samebits.ir.modules import Function, Module

@@ -32,7 +32,7 @@ from samebits.decompile.variables.copies import merge_parameter_copies, sink_inc
 from samebits.decompile.variables.frames import FrameSlots
 from samebits.decompile.variables.reaches import pointer_reaches
 from samebits.decompile.variables.temporaries import fold
-from samebits.decompile.variables.webs import split_variables
+from samebits.decompile.webs import split_variables
 from samebits.ir.expressions import Expr, Var
 from samebits.ir.modules import Function
 from samebits.ir.statements import Abort, FaultIf

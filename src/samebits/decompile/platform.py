@@ -14,8 +14,8 @@ from samebits.decompile.expressions import (
     Variable,
 )
 from samebits.decompile.layouts import Member, Struct
-from samebits.decompile.variables.webs import Web
 from samebits.decompile.vectors import VectorHelpers
+from samebits.decompile.webs import Web
 from samebits.ir.expressions import Const, Expr, Intrinsic, Space
 from samebits.ir.statements import Copy
 from samebits.ir.types import Type

@@ -10,10 +10,10 @@ from samebits.captures.field_specs import parse_field
 from samebits.captures.probe import Field, Probe, random_inputs
 from samebits.captures.table import Columns
 from samebits.ports.command import CommandPort
-from samebits.ports.languages.shapes import match_outputs
 from samebits.ports.port import Port, PortFailure
 from samebits.ports.python import PythonPort
 from samebits.ports.results import named_outputs, number_array
+from samebits.ports.shapes import match_outputs
 from samebits.ports.typed import TypedPort
 from samebits.support.errors import BadInput
 

@@ -11,8 +11,8 @@ from samebits.bits.narrowing import narrow, same_values
 from samebits.captures.probe import Field, random_inputs
 from samebits.captures.table import Columns, row_count, take_rows
 from samebits.ir.programs import Program
-from samebits.ports.languages.shapes import match_outputs
 from samebits.ports.port import Parameter, Port, PortFailure
+from samebits.ports.shapes import match_outputs
 from samebits.support.errors import BadInput, suggest
 from samebits.symbolic.terms import Unmodelled
 

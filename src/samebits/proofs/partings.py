@@ -14,7 +14,6 @@ finds the missing term.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
@@ -22,6 +21,7 @@ from samebits.bits import format_number, softfloat
 from samebits.ir.types import F80
 from samebits.proofs.claim import Claim
 from samebits.proofs.sides import Side
+from samebits.proofs.verdicts import Parting
 from samebits.symbolic.paths import Explorer, Row
 from samebits.symbolic.semantics import compute, same
 from samebits.symbolic.terms import Scalar, Term, subterms
@@ -38,24 +38,6 @@ _SHOWN_DEPTH = 3
 """Of an expression in the report. What lies deeper is given by its value."""
 
 Exact = Scalar | Fraction
-
-
-@dataclass(frozen=True)
-class Parting:
-    text: str
-    original_at: str | None
-    """An instruction's address, or a place in source."""
-    port_at: str | None
-    inputs: Mapping[str, Scalar]
-    """The row whose values the text gives."""
-
-    def __str__(self) -> str:
-        row = ", ".join(f"{name}={value:.9g}" for name, value in self.inputs.items())
-        return f"{self.text} That is for {row}."
-
-    def to_json(self) -> dict[str, object]:
-        inputs = {name: repr(value) for name, value in self.inputs.items()}
-        return vars(self) | {"inputs": inputs}
 
 
 class _Rows:

@@ -15,8 +15,8 @@ from samebits.ir.expressions import place_text
 from samebits.ir.interpreter import Stopped
 from samebits.ir.programs import Program
 from samebits.ir.statements import FaultKind
-from samebits.ports.languages.shapes import match_outputs
 from samebits.ports.port import PortFailure
+from samebits.ports.shapes import match_outputs
 from samebits.ports.symbolic.trials import Failure
 from samebits.ports.typed import TypedPort
 from samebits.proofs import shapes

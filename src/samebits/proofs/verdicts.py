@@ -158,3 +158,23 @@ class Undecided(Proof):
 
 def _spelled(values: Values | str) -> dict[str, Any] | str:
     return values if isinstance(values, str) else {k: v.to_json() for k, v in values.items()}
+
+
+@dataclass(frozen=True)
+class Parting:
+    """Where two sides first compute different values."""
+
+    text: str
+    original_at: str | None
+    """An instruction's address, or a place in source."""
+    port_at: str | None
+    inputs: Mapping[str, float]
+    """The row whose values the text gives."""
+
+    def __str__(self) -> str:
+        row = ", ".join(f"{name}={value:.9g}" for name, value in self.inputs.items())
+        return f"{self.text} That is for {row}."
+
+    def to_json(self) -> dict[str, object]:
+        inputs = {name: repr(value) for name, value in self.inputs.items()}
+        return vars(self) | {"inputs": inputs}

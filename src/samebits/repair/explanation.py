@@ -5,18 +5,16 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from samebits.compare.equality import Equality
 from samebits.compare.verdict import Verdict, finite_or_none
+from samebits.proofs.verdicts import Parting
 from samebits.repair.budget import Stop
 from samebits.repair.model.sites import Position
 from samebits.repair.revision import Revision, SourceFile
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
-
-if TYPE_CHECKING:
-    from samebits.proofs.partings import Parting
 
 Status = Literal["same", "repaired", "unexplained", "undecided"]
 ABLATION_HEADER = ("findings", "exact", "worst ULP", "worst error")
@@ -99,7 +97,7 @@ class Explanation:
     held_out: HeldOut = HeldOut()
     ambiguities: tuple[Ambiguity, ...] = ()
     residual: tuple[Trend, ...] = ()
-    parting: "Parting | None" = None
+    parting: Parting | None = None
     """Where the port first parts from an original that samebits can see inside."""
     notes: tuple[str, ...] = ()
     stopped: Stop | None = None

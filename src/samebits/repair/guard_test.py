@@ -6,8 +6,8 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.ports.languages.guard_test import GuardTest
-from samebits.ports.languages.shapes import match_outputs
 from samebits.ports.languages.source_port import SourcePort
+from samebits.ports.shapes import match_outputs
 from samebits.repair.explanation import Explanation
 from samebits.support.errors import BadInput
 from samebits.support.files import unused_name, write_file

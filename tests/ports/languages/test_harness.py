@@ -10,8 +10,8 @@ from samebits.captures.probe import Field
 from samebits.captures.table import Capture
 from samebits.ports.languages.builds import cached_build
 from samebits.ports.languages.harness import HarnessPort
-from samebits.ports.languages.shapes import Number, Record, Repeated, leaves, match_outputs
 from samebits.ports.port import PortFailure
+from samebits.ports.shapes import Number, Record, Repeated, leaves, match_outputs
 from samebits.support.errors import BadInput
 
 HARNESS = """

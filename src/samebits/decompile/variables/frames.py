@@ -28,7 +28,7 @@ from samebits.decompile.statements import (
 from samebits.decompile.variables.pointer_calls import link_pointer_calls
 from samebits.decompile.variables.reaches import pointer_reaches
 from samebits.decompile.variables.temporaries import fold
-from samebits.decompile.variables.webs import Web, find_webs
+from samebits.decompile.webs import Web, find_webs
 from samebits.ir.expressions import Expr, map_parts
 
 _MOST_OBJECTS = 128

@@ -11,7 +11,7 @@ from samebits.decompile.expressions import Access, Invocation, MemberOf, Variabl
 from samebits.decompile.platform import Platform
 from samebits.decompile.statements import Assignment, Evaluation, FlowBlock, statements_of
 from samebits.decompile.types.places import Places
-from samebits.decompile.variables.webs import Web
+from samebits.decompile.webs import Web
 from samebits.ir.expressions import Expr, map_parts
 
 _LONGEST_CHAIN = 4

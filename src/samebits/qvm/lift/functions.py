@@ -18,8 +18,8 @@ from samebits.decompile.names import Namespace
 from samebits.decompile.pipeline import decompile
 from samebits.decompile.platform import FrameLayout, FrameObject
 from samebits.decompile.statements import Definition
-from samebits.decompile.variables.webs import Web
 from samebits.decompile.vectors import VectorHelpers
+from samebits.decompile.webs import Web
 from samebits.ir.expressions import Const, Expr, Intrinsic
 from samebits.ir.statements import Copy
 from samebits.ir.types import I32

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from samebits.decompile.expressions import READS_FLOATS, Access, FrameAddress, Invocation, Reach
 from samebits.decompile.platform import FrameObject
-from samebits.decompile.variables.webs import Web
+from samebits.decompile.webs import Web
 from samebits.ir.expressions import Const, Operation
 from samebits.ir.operators import Operator
 from samebits.qvm.lift.routines import CHECKED_DIVISIONS

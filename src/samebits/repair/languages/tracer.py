@@ -10,7 +10,7 @@ import numpy as np
 from samebits.bits import WordType
 from samebits.captures.table import Columns
 from samebits.ir.expressions import Const, Var
-from samebits.ports.languages.shapes import match_outputs
+from samebits.ports.shapes import match_outputs
 from samebits.repair.languages.finders.inventory import Inventory, Occurrence
 from samebits.repair.languages.finders.sites import SourceFormula
 from samebits.repair.languages.join.constants import converted, number_of

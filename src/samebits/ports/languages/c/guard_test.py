@@ -18,7 +18,7 @@ from samebits.ports.languages.llvm.signature import (
     source_types,
     unqualified,
 )
-from samebits.ports.languages.shapes import RESULT
+from samebits.ports.shapes import RESULT
 
 _FRAMEWORKS = {
     "gtest|googletest": ("<gtest/gtest.h>", "TEST(SameBits, {name}) {{ EXPECT_EQ({count}, 0); }}"),

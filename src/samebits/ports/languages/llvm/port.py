@@ -10,8 +10,8 @@ from samebits.ir.programs import Program
 from samebits.ports.languages.builds import Build
 from samebits.ports.languages.llvm.signature import Signature
 from samebits.ports.languages.llvm.types import round_up
-from samebits.ports.languages.shapes import fields_of
 from samebits.ports.languages.source_port import SourcePort
+from samebits.ports.shapes import fields_of
 
 EXECUTABLE = "harness.exe"
 _ROOM = 256

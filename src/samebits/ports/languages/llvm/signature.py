@@ -18,7 +18,7 @@ from samebits.ports.languages.llvm.debug_info import Node
 from samebits.ports.languages.llvm.pointers import PointerUse
 from samebits.ports.languages.llvm.types import POINTER
 from samebits.ports.languages.llvm.units import Definition, Linked
-from samebits.ports.languages.shapes import COLUMN_LIMIT, RESULT, Leaf, Number
+from samebits.ports.shapes import COLUMN_LIMIT, RESULT, Leaf, Number
 from samebits.support.errors import BadInput, suggest
 
 SHIM = "samebits_call"

@@ -23,7 +23,7 @@ from samebits.ports.languages.managed.signatures import (
 )
 from samebits.ports.languages.managed.translator import Translator
 from samebits.ports.languages.managed.values import KINDS, Scalar, Value
-from samebits.ports.languages.shapes import Number, Shape, leaves
+from samebits.ports.shapes import Number, Shape, leaves
 from samebits.symbolic.terms import Unmodelled
 
 _MOST_GROWTH = 300

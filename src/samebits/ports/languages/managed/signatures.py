@@ -14,7 +14,7 @@ from typing import NamedTuple
 from samebits.bits import DTYPES
 from samebits.captures.probe import Field
 from samebits.ports.languages.managed.values import LENGTH, Scalar, Value
-from samebits.ports.languages.shapes import (
+from samebits.ports.shapes import (
     COLUMN_LIMIT,
     RESULT,
     Leaf,

@@ -17,7 +17,7 @@ from samebits.ports.languages.managed.scalars import folded
 from samebits.ports.languages.managed.signatures import Input, Wishes
 from samebits.ports.languages.managed.tree import Node
 from samebits.ports.languages.managed.values import UNDEFINED, Cell, Kind, Scalar, Value, describe
-from samebits.ports.languages.shapes import Shape
+from samebits.ports.shapes import Shape
 
 MOST_STEPS = 4_000_000
 """Nodes evaluated. Filling a sine table of 65,536 entries takes about a quarter of these."""

@@ -12,7 +12,7 @@ from samebits.ports.languages.guard_test import GuardTest, relative_path
 from samebits.ports.languages.llvm.debug_info import Node
 from samebits.ports.languages.llvm.signature import Argument, Cell, Signature
 from samebits.ports.languages.rust.definitions import Item
-from samebits.ports.languages.shapes import RESULT
+from samebits.ports.shapes import RESULT
 
 _INNER_ATTRIBUTE = re.compile(rb"^\W{0,3}\s*(#!|//!|/\*!)", re.MULTILINE)
 _TEST = """\

@@ -28,10 +28,10 @@ from samebits.ports.languages.managed.port import ManagedPort, read_source
 from samebits.ports.languages.managed.signatures import parse_function
 from samebits.ports.languages.managed.translator import Translator
 from samebits.ports.languages.options import BuildOptions
-from samebits.ports.languages.shapes import Number
 from samebits.ports.languages.source_port import Language
 from samebits.ports.languages.syntax import SyntaxTree, descendants, parts_of, text_of
 from samebits.ports.port import Port
+from samebits.ports.shapes import Number
 from samebits.support.errors import BadInput, suggest
 
 _DECLARATIONS = frozenset(

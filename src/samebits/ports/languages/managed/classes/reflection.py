@@ -29,7 +29,7 @@ from samebits.ports.languages.managed.signatures import (
     shape_from_json,
     with_lengths,
 )
-from samebits.ports.languages.shapes import Number, Repeated, Shape
+from samebits.ports.shapes import Number, Repeated, Shape
 from samebits.support.errors import BadInput, suggest
 
 

@@ -54,9 +54,9 @@ from samebits.ports.languages.managed.values import (
     Value,
     describe,
 )
-from samebits.ports.languages.shapes import Number, Repeated, Shape
 from samebits.ports.languages.source_port import Language
 from samebits.ports.languages.syntax import SyntaxTree
+from samebits.ports.shapes import Number, Repeated, Shape
 
 _ASSUMPTIONS = {
     Runtime.JAVA: "javac and the JVM keep to the specification of Java 17.",

@@ -15,7 +15,7 @@ from samebits.ports.languages.managed.signatures import (
     makers_of,
     members_of,
 )
-from samebits.ports.languages.shapes import RESULT, Number, Repeated, Shape, leaves
+from samebits.ports.shapes import RESULT, Number, Repeated, Shape, leaves
 from samebits.support.errors import BadInput
 
 _TEST = """\

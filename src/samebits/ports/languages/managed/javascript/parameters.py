@@ -20,8 +20,8 @@ from samebits.ports.languages.managed.signatures import (
     TypedArray,
     with_lengths,
 )
-from samebits.ports.languages.shapes import Number, Record, Repeated, Shape
 from samebits.ports.languages.syntax import SyntaxTree, descendants, parts_of, text_of
+from samebits.ports.shapes import Number, Record, Repeated, Shape
 from samebits.support.errors import BadInput, suggest
 
 NUMBER = Number("f64")

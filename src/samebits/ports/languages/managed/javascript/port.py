@@ -33,8 +33,8 @@ from samebits.ports.languages.managed.signatures import (
 )
 from samebits.ports.languages.managed.translator import Translator
 from samebits.ports.languages.options import BuildOptions
-from samebits.ports.languages.shapes import Number, match_outputs
 from samebits.ports.port import PortFailure
+from samebits.ports.shapes import Number, match_outputs
 from samebits.support.errors import BadInput
 
 _HARNESS = Path(__file__).with_name("harness.cjs")

@@ -32,9 +32,9 @@ from samebits.ports.languages.managed.values import (
     Value,
     describe,
 )
-from samebits.ports.languages.shapes import Number, Record, Repeated, Shape
 from samebits.ports.languages.source_port import Language
 from samebits.ports.languages.syntax import SyntaxTree
+from samebits.ports.shapes import Number, Record, Repeated, Shape
 
 _ANY_64_BITS = (LONG.limits[0], ULONG.limits[1])
 

@@ -21,7 +21,7 @@ from samebits.ports.languages.managed.signatures import (
     with_lengths,
 )
 from samebits.ports.languages.options import BuildOptions
-from samebits.ports.languages.shapes import Number, Shape, match_outputs
+from samebits.ports.shapes import Number, Shape, match_outputs
 from samebits.support.errors import BadInput
 
 _HARNESS = Path(__file__).with_name("harness.lua")
