@@ -22,10 +22,11 @@ from samebits.repair.languages.join.listing import Listing
 from samebits.repair.languages.join.model import PortModel, is_reached
 from samebits.repair.languages.syntax.declarations import Declarations, Definition
 from samebits.repair.languages.syntax.files import FUNCTION_NODES, ancestors, enclosing_function
-from samebits.repair.languages.syntax.scalars import is_float
+from samebits.repair.languages.syntax.scalars import C_FAMILY, is_float
 from samebits.repair.languages.syntax.terms import SELECTIONS
 from samebits.repair.model.libraries import Implementation
 from samebits.repair.model.sites import Reach
+from samebits.repair.model.trees import MODES, MODES_WITH_WIDE_VARIABLES
 from samebits.support.errors import BadInput, suggest
 
 
@@ -60,7 +61,10 @@ class Inventory:
     ) -> None:
         """With `by_caller`, a helper has separate formulas for each place that calls it."""
         self.model, self._by_caller = model, by_caller
-        self.sites = sites = SourceSites(model.files[0].label, [], [], [], list(libraries))
+        modes = MODES_WITH_WIDE_VARIABLES if model.language in C_FAMILY else MODES
+        self.sites = sites = SourceSites(
+            model.files[0].label, [], [], [], list(libraries), modes=modes
+        )
         self._floats = FloatFinder(sites, model.language, wholes)
         self._integers = IntegerFinder(sites, model.language, wholes)
         self._left_alone = _excluded(model.declarations, exclude)

@@ -51,6 +51,8 @@ from samebits.repair.model.sites import FormulaRole
 _ARGUMENT_LISTS = ("argument_list", "arguments")
 _RETURNS = ("return_statement", "return_expression", "arrow_expression_clause")
 _GROUPS = (*LIST_NODES, "tuple_expression", "field_initializer", "array_creation_expression")
+_TESTS = ("if_statement", "while_statement", "condition_clause")
+"""`if (length)` asks only whether a value is zero, which it may do in any type."""
 _HOLDERS = frozenset((
     *_ARGUMENT_LISTS, *_RETURNS, *ASSIGNMENT_NODES, "init_declarator", "variable_declarator",
     "let_declaration", "const_item", "static_item", "optional_parameter_declaration", "block",
@@ -163,6 +165,8 @@ class Slots:
         term = self._terms.of(file, node)
         is_target = parent.type in ASSIGNMENT_NODES and files.field(parent, "left") == node
         if is_target and not self._terms.of(file, parent).is_assignment:
+            return
+        if parent.type in _TESTS or file.source(parent) == f"!{file.source(node)}":
             return
         source = self._source_of(term)
         sink = self.sink_of(file, node) if source or parent.type in _HOLDERS else Sink.UNKNOWN
