@@ -32,6 +32,8 @@ _RUNTIMES = {STRICT_MATH: "java", JAVA_MATH: "java", JAVASCRIPT_MATH: "node"}
 _WORKING_BITS = 200
 """The hardest known cases of these functions in binary64 are settled by about 160 bits."""
 _REMEMBERED_CALLS = 1 << 16
+_REQUESTS_AT_ONCE = 150
+"""Their answers fit in the smallest pipe, so neither side can block the other."""
 
 # A request is the library, the function and its arguments' words. The answer is a word.
 _JAVA_SERVER = """
@@ -145,12 +147,19 @@ class MathServer:
         )
         resources.enter_context(self._process)
 
+    def answers(self, requests: Sequence[str]) -> list[int]:
+        starts = range(0, len(requests), _REQUESTS_AT_ONCE)
+        return [word for at in starts for word in self._ask(requests[at : at + _REQUESTS_AT_ONCE])]
+
     def answer(self, request: str) -> int:
+        return self._ask([request])[0]
+
+    def _ask(self, requests: Sequence[str]) -> list[int]:
         assert self._process.stdin and self._process.stdout
         try:
             with self._lock:
-                self._process.stdin.write(f"{request}\n")
-                return int(self._process.stdout.readline())
+                self._process.stdin.write("\n".join(requests) + "\n")
+                return [int(self._process.stdout.readline()) for _ in requests]
         except (OSError, ValueError):
             raise BadInput(f"`{self._runtime}` did not answer a call of its math library") from None
 

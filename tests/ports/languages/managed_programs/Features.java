@@ -3,12 +3,12 @@ import java.util.Random;
 
 /** Each method uses one family of features. The tests compare its model with the JVM. */
 public class Features {
-    static final float[] SINES = new float[256];
+    static final float[] SINES = new float[1024];
     static final int[][] GRADIENTS = {{1, 1}, {-1, 1}, {1, -1}, {0, -1}};
     static final java.util.List<String> UNUSED = new java.util.ArrayList<>();
     static long state;
     static {
-        for (int i = 0; i < SINES.length; i++) SINES[i] = (float) StrictMath.sin(i * Features.TURN / 256);
+        for (int i = 0; i < SINES.length; i++) SINES[i] = (float) StrictMath.sin(i * Features.TURN / 1024);
     }
     static final double TURN = 2 * PI;
 
@@ -26,7 +26,7 @@ public class Features {
             floorMod(i, 7), floorDiv(n, -5L), a % 3, b % a, (int) b, (long) a, (short) b, small, c,
             (float) n, i * a, n >>> i, i << n, i / -1, sin(b), pow(b, a), toRadians(b), fma(a, a, -1f),
             Float.floatToIntBits(a), Integer.rotateLeft(i, (int) n), Long.numberOfTrailingZeros(n),
-            Integer.remainderUnsigned(i, 10), Double.compare(a, b), SINES[(int) (a * 10.5f) & 255],
+            Integer.remainderUnsigned(i, 10), Double.compare(a, b), SINES[(int) (a * 10.5f) & 1023],
             (true ? i & 7 : 1f) / 2, (i > 0 ? 1 : 2L) << 40, pick(i), pick(a), pick(b, 1, 2), 017 + 0b1 + 0x1.8p1f,
             1.00000005960464477539062500001f, -2147483648, multiplyHigh(n, n) >> 20,
         };

@@ -5,6 +5,9 @@ const wide = new Float64Array(floats.buffer), bytes = new Int8Array(floats.buffe
 const view = new DataView(new ArrayBuffer(12));
 const SINES = new Float32Array(256);
 for (let i = 0; i < SINES.length; i++) SINES[i] = Math.sin(i * Math.PI * 2 / 256);
+const RAMP = new Int16Array(512), WAVE = Array(512), SUMS = new Float64Array(512);
+for (let i = 1; i <= 400; i++) { const t = i / 7; RAMP[i] = t * 999 % 70000; WAVE[i] = Math.cos(t); }
+for (let i = 1; i < SUMS.length; i++) SUMS[i] = SUMS[i - 1 & 511] + 0.1;
 const GRADIENTS = [[1, 1], [-1, 1], [1, -1], [-0.5, -1]].map(([x, y]) => ({ x, y }));
 const Mode = Object.freeze({ Soft: "soft", Hard: "hard" });
 let state = 0;
@@ -29,7 +32,7 @@ function views(a, b) {
   copy[b & 1] += 40000;
   const before = [words[0], wide[0], bytes[0], bytes[2], view.getUint32(3), view.getInt8(9)];
   bytes[1] = a;
-  return [...before, floats[0], ...copy, SINES[a * 10.5 & 255]];
+  return [...before, floats[0], ...copy, SINES[a * 10.5 & 255], RAMP[b & 511], WAVE[b & 255 | 1], SUMS[b & 511]];
 }
 
 function bigints(a, b) {

@@ -10,7 +10,7 @@ function of plain numbers, and objects, closures and generics need no form in th
 | --- | --- |
 | `tree`, `reader` | one syntax tree for the four languages, and what their readers share |
 | `values`, `scalars` | what the translator knows of a value; operations on numbers |
-| `flow`, `loops` | the IR that is being written: branches, joins, tables and loops |
+| `flow`, `loops`, `fills` | the IR that is being written: branches, joins, tables and loops |
 | `translator` | statements, and the expressions that mean the same in every language |
 | `javascript/` | JavaScript and TypeScript: their reader, objects, operators and harness |
 | `classes/` | Java and C#: their readers, classes, overloads, operators and harnesses |

@@ -77,6 +77,8 @@ class Flow:
         self.refusals: list[ir.Abort] = []
         self.start_up: object = None
         """Stands for the start-up code that is running, if any is."""
+        self.on_trial_for: object = None
+        """The start-up code of which a part is being translated as if a call ran it."""
         self.kept: set[Cell] = set()
         """The cells of start-up code that a call changes, and so leaves to the next call."""
         self.borrowed: set[Cell] = set()
@@ -116,7 +118,7 @@ class Flow:
         return Instance(self.cell(ABSENT), family, cells, is_array=True)
 
     def peek(self, cell: Cell) -> Value:
-        if self.start_up and cell.start_up is not self.start_up:
+        if (reader := self.start_up or self.on_trial_for) and cell.start_up not in (reader, None):
             self.borrowed.add(cell)
         return self.path.written.get(cell, cell.value)
 

@@ -31,8 +31,14 @@ class RuntimeMath:
         return self._intrinsic(name, operands, at)
 
     def _ask(self, spelling: str, *words: int) -> int:
-        request = [*spelling.split("."), *(str(I64.signed(word)) for word in words)]
-        return self._server().answer(",".join(request)) & I64.mask
+        return self._server().answer(_request(spelling, words)) & I64.mask
+
+    def of_columns(self, name: str, columns: Sequence[Sequence[int]]) -> list[int]:
+        """An intrinsic's result for each row, without a wait for each."""
+        if name in _REMAINDERS:
+            return list(map(self.models[name], *columns))
+        requests = [_request(name.partition(".")[2], row) for row in zip(*columns, strict=True)]
+        return [word & I64.mask for word in self._server().answers(requests)]
 
     def remainder(self, dividend: Scalar, divisor: Scalar, at: Location) -> Scalar:
         """`%` of floats, which is exact, and so the same everywhere."""
@@ -44,6 +50,10 @@ class RuntimeMath:
         expr = Intrinsic(name, tuple(each.expr for each in operands), kind.type, at)
         word = None if None in words else self.models[name](*words)
         return with_expression(kind, expr, word, operands)
+
+
+def _request(spelling: str, words: Sequence[int]) -> str:
+    return ",".join([*spelling.split("."), *(str(I64.signed(word)) for word in words)])
 
 
 def _remainder(kind: Kind, dividend: int, divisor: int) -> int:

@@ -20,7 +20,7 @@ from samebits.ports.languages.managed.values import UNDEFINED, Cell, Kind, Scala
 from samebits.ports.shapes import Shape
 
 MOST_STEPS = 4_000_000
-"""Nodes evaluated. Filling a sine table of 65,536 entries takes about a quarter of these."""
+"""Nodes evaluated. That is a minute or two of work."""
 _DEEPEST_CALLS = 24
 """Each call of the user's is some thirty of ours, and Python allows 1,000."""
 _MOST_UNROLLED = 4096
@@ -112,6 +112,10 @@ class Translator(ABC):
     @abstractmethod
     def hoist(self, statements: Sequence[Node]) -> None:
         """Declare the names that hold in the whole of a block."""
+
+    @abstractmethod
+    def before_loop(self, loop: tree.Loop) -> None:
+        """A chance to do its rounds by a quicker way."""
 
     def hoist_in_switch(self, statements: Sequence[Node]) -> None:
         self.hoist(statements)
@@ -246,6 +250,7 @@ class Translator(ABC):
                 value = self.returned(node.value) if node.value else UNDEFINED
                 self.flow.jump(self._returns, value)
             case tree.Loop():
+                self.before_loop(node)
                 with self._landing(_Target(node.label)) as breaks:
                     self._loop(node, breaks)
             case tree.Switch():

@@ -53,6 +53,10 @@ class Value:
     def held_cells(self) -> Iterable["Cell"]:
         return ()
 
+    def element_cells(self, indices: range) -> list["Cell"]:
+        """Of an array. Empty unless each of these elements is there, with a cell of its own."""
+        return []
+
     @property
     def description(self) -> str:
         return "an object"
@@ -147,6 +151,12 @@ class Instance(Value):
 
     def held_cells(self) -> Iterable[Cell]:
         return self.cells.values()
+
+    def element_cells(self, indices: range) -> list[Cell]:
+        length = self.cells[LENGTH].value if self.is_array else None
+        is_there = isinstance(length, Scalar) and indices.stop <= (length.word or 0)
+        found = [self.cells[index] for index in indices if index in self.cells]
+        return found if is_there and len(found) == len(indices) else []
 
 
 LENGTH = "#length"

@@ -28,6 +28,7 @@ from samebits.ports.languages.managed.classes.objects import (
 )
 from samebits.ports.languages.managed.classes.operators import varying
 from samebits.ports.languages.managed.classes.overloads import Match, Method, Passed, choose
+from samebits.ports.languages.managed.fills import fill_at_once
 from samebits.ports.languages.managed.flow import PathEnded, unmodelled
 from samebits.ports.languages.managed.runtime_math import RuntimeMath
 from samebits.ports.languages.managed.scalars import (
@@ -391,6 +392,9 @@ class ClassTranslator(NameResolver):
         self._new_variable(node.target.name, declared, value)
         if node.keyword == "readonly" and node.target.name in self.scope.cells:
             self.scope.cells[node.target.name].is_final = True
+
+    def before_loop(self, loop: tree.Loop) -> None:
+        fill_at_once(self, loop)
 
     def hoist(self, statements: Sequence[Node]) -> None:
         for node in statements:

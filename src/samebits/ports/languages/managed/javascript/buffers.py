@@ -73,6 +73,12 @@ class View(Value):
     def held_cells(self) -> Iterable[Cell]:
         return self.buffer.cells
 
+    def element_cells(self, indices: range) -> list[Cell]:
+        unit = self.buffer.unit
+        if not self.kind or self.kind.type.size != unit or indices.stop > self.length:
+            return []
+        return [self.buffer.cells[self.offset // unit + index] for index in indices]
+
 
 @dataclass(eq=False)
 class _Partial(Value):

@@ -6,6 +6,7 @@ from functools import partial
 from samebits.ir.expressions import Const
 from samebits.ir.statements import FaultKind
 from samebits.ports.languages.managed import tree
+from samebits.ports.languages.managed.fills import fill_at_once
 from samebits.ports.languages.managed.javascript.buffers import Buffer, View
 from samebits.ports.languages.managed.javascript.objects import Closure, Objects
 from samebits.ports.languages.managed.javascript.operators import Operators
@@ -311,6 +312,9 @@ class JavaScriptSemantics(Translator):
         value = self.evaluate(node.value) if node.value else UNDEFINED
         self.mark(node)
         self.bind(node.target, value, is_new=node.keyword != "var")
+
+    def before_loop(self, loop: tree.Loop) -> None:
+        fill_at_once(self, loop)
 
     def hoist(self, statements: Sequence[Node]) -> None:
         cells = self.scope.cells
