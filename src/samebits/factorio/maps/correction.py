@@ -15,6 +15,7 @@ is that of a new game: chunks from west to east, and each column from north to s
 from collections.abc import Sequence
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from samebits.factorio.data.model import TileRule
@@ -25,6 +26,8 @@ from samebits.support.kernels import kernel
 Ints = NDArray[np.int32]
 # The copy's kinds and levels, and for each tile the number of the last walk that settled it.
 Copy = tuple[Pointer, Pointer, Pointer]
+# Each kind's level, the table of `_first_steps`, and the number of kinds.
+Rules = tuple[Pointer, Pointer, int]
 
 # A test reads up to two tiles away, so the copy has a border that wide. Like the void beyond a
 # map's edge, the border is never visited and is higher than any tile.
@@ -33,6 +36,8 @@ _SIDE = 3 * CHUNK + 2 * _BORDER
 _VOID_LEVEL = 1 << 16
 # North first, and then clockwise.
 _VISITS = (-_SIDE, 1 - _SIDE, 1, 1 + _SIDE, _SIDE, _SIDE - 1, -1, -1 - _SIDE)
+# A test goes through the neighbours column by column, from the west and from the north.
+_TESTS = np.array([(dx, dy) for dx in (-1, 0, 1) for dy in (-_SIDE, 0, _SIDE) if dx or dy])
 # As the number of a walk, this makes every tile count as settled.
 _ALL_SETTLED = 0
 # A test gives one of these, or the kind to try next.
@@ -101,7 +106,7 @@ def _count_around(kinds: Pointer, at: int, kind: int) -> int:
     return count
 
 
-@inner_kernel
+@inlined_kernel
 def _beside_lower(copy: Copy, walk: int, at: int, dx: int, dy: int) -> int:
     """Would this tile squeeze its lower neighbour into a strip, against the tile beyond?"""
     kinds, levels, settled = copy
@@ -127,7 +132,7 @@ def _beside_lower(copy: Copy, walk: int, at: int, dx: int, dy: int) -> int:
     return outcome
 
 
-@inner_kernel
+@inlined_kernel
 def _beside_higher(copy: Copy, walk: int, at: int, level: int, dx: int, dy: int) -> int:
     """Would this tile be a strip itself, between its higher neighbour and the opposite one?"""
     _, levels, settled = copy
@@ -153,30 +158,42 @@ def _beside_higher(copy: Copy, walk: int, at: int, level: int, dx: int, dy: int)
     return outcome
 
 
+@inlined_kernel
+def _rivals(copy: Copy, walk: int, at: int, kind: int) -> int:
+    """A bit for each of `_TESTS` that leads to a settled tile of another kind. Most have none."""
+    kinds, _, settled = copy
+    bits = 0
+    for number in range(len(_TESTS)):
+        neighbour = at + _TESTS[number, 0] + _TESTS[number, 1]
+        bits |= ((settled[neighbour] >= walk) & (kinds[neighbour] != kind)) << number
+    return bits
+
+
 @inner_kernel
-def _test(copy: Copy, walk: int, at: int, kind: int, level: int, between: Ints) -> int:
+def _test(copy: Copy, walk: int, at: int, kind: int, rules: Rules, rivals: int) -> int:
     """Test a kind at a place against its settled neighbours. The first failure decides."""
-    kinds, levels, settled = copy
-    outcome = _PASS
-    for dx in range(-1, 2):
-        for dy in range(-_SIDE, 2 * _SIDE, _SIDE):
-            neighbour = at + dx + dy
-            theirs: int = kinds[neighbour]
-            if settled[neighbour] < walk or theirs == kind or neighbour == at:
-                continue
-            if levels[neighbour] == _VOID_LEVEL:
-                continue
-            if between[theirs, kind] != _PASS:
-                return int(between[theirs, kind])
-            found = _PASS
-            if levels[neighbour] < level:
-                found = _beside_lower(copy, walk, at, dx, dy)
-            elif levels[neighbour] > level:
-                found = _beside_higher(copy, walk, at, level, dx, dy)
-            if found == _FAIL:
-                return theirs
-            if found == _DOUBT:
-                outcome = _DOUBT
+    kinds, levels, _ = copy
+    level_of, between, kind_count = rules
+    outcome, level = _PASS, level_of[kind] + 0
+    while rivals:
+        number = trailing_zeros(rivals)
+        rivals &= rivals - 1
+        dx, dy = _TESTS[number, 0], _TESTS[number, 1]
+        neighbour = at + dx + dy
+        theirs: int = kinds[neighbour]
+        if levels[neighbour] == _VOID_LEVEL:
+            continue
+        if between[theirs * kind_count + kind] != _PASS:
+            return int(between[theirs * kind_count + kind])
+        found = _PASS
+        if levels[neighbour] < level:
+            found = _beside_lower(copy, walk, at, dx, dy)
+        elif levels[neighbour] > level:
+            found = _beside_higher(copy, walk, at, level, dx, dy)
+        if found == _FAIL:
+            return theirs
+        if found == _DOUBT:
+            outcome = _DOUBT
     return outcome
 
 
@@ -187,14 +204,14 @@ def _walk(
     queue: Pointer,
     changed: Pointer,
     tried: Pointer,
-    rules: tuple[Ints, Ints],
+    rules: Rules,
 ) -> int:
     """Walk from `queue[0]`, and give the queue's length.
 
     `changed` holds a count, and then the places that have changed.
     """
     kinds, levels, settled = copy
-    level_of, between = rules
+    level_of = rules[0]
     settled[queue[0]] = walk
     head, length = 0, 1
     while head < length:
@@ -206,7 +223,8 @@ def _walk(
             while is_new:
                 tried[tries] = kind
                 tries += 1
-                outcome = _test(copy, walk, at, kind, level_of[kind] + 0, between)
+                rivals = _rivals(copy, walk, at, kind)
+                outcome = _test(copy, walk, at, kind, rules, rivals) if rivals else _PASS
                 if outcome < 0:
                     break
                 kind = outcome
@@ -236,22 +254,20 @@ def _note_change(changed: Pointer, at: int) -> None:
 @kernel
 def _correct(tiles: NDArray[np.uint16], level_of: Ints, between: Ints) -> None:
     cells, void = _SIDE * _SIDE, len(level_of) - 1
+    rules = start_of(level_of), start_of(between), len(between)
     kinds, levels = np.full(cells, void, np.int32), np.full(cells, _VOID_LEVEL, np.int32)
-    settled, queue = np.zeros(cells, np.int64), np.zeros(cells, np.int32)
+    settled, queue = np.zeros(cells, np.int32), np.zeros(cells, np.int32)
     changed, tried = np.zeros(2 * cells, np.int32), np.zeros(len(level_of), np.int32)
     for left in range(0, tiles.shape[1] - 2 * CHUNK, CHUNK):
         for top in range(0, tiles.shape[0] - 2 * CHUNK, CHUNK):
             for row in range(3 * CHUNK):
+                line, first = start_of(tiles[top + row]), (row + _BORDER) * _SIDE + _BORDER
                 for column in range(3 * CHUNK):
-                    at, kind = (
-                        (row + _BORDER) * _SIDE + column + _BORDER,
-                        tiles[top + row, left + column],
-                    )
-                    kinds[at], levels[at] = kind, level_of[kind]
+                    kind = line[left + column]
+                    start_of(kinds)[first + column] = kind
+                    start_of(levels)[first + column] = rules[0][kind]
             settled[:], changed[:] = 0, 0
-            first_pass, last_queue = _task(
-                kinds, levels, settled, queue, changed, tried, (level_of, between)
-            )
+            first_pass, last_queue = _task(kinds, levels, settled, queue, changed, tried, rules)
             for places in (changed[1 : first_pass + 1], queue[:last_queue]):
                 for at in places:
                     tiles[top + at // _SIDE - _BORDER, left + at % _SIDE - _BORDER] = kinds[at]
@@ -261,11 +277,11 @@ def _correct(tiles: NDArray[np.uint16], level_of: Ints, between: Ints) -> None:
 def _task(
     kinds: Ints,
     levels: Ints,
-    settled: NDArray[np.int64],
+    settled: Ints,
     queue: Ints,
     changed: Ints,
     tried: Ints,
-    rules: tuple[Ints, Ints],
+    rules: Rules,
 ) -> tuple[int, int]:
     """Correct one copy. The game writes back only two lists of places, whose lengths this gives.
 
@@ -284,7 +300,8 @@ def _task(
     first_pass, last_queue = changed[0] + 0, 0
     for number in range(1, first_pass + 1):
         at = changed[number] + 0
-        if _test(copy, _ALL_SETTLED, at, kinds[at] + 0, levels[at] + 0, rules[1]) >= 0:
+        kind = kinds[at] + 0
+        if _test(copy, _ALL_SETTLED, at, kind, rules, _rivals(copy, _ALL_SETTLED, at, kind)) >= 0:
             walk, queue[0] = walk + 1, at
             last_queue = _walk(copy, walk, *lists, rules)
     return first_pass, last_queue
