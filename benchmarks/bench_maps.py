@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryDirectory
 from time import process_time
@@ -51,6 +52,10 @@ def figures() -> Iterator[Figure]:
         generate = partial(find_entities, surface, (-512, -512, 512, 512), threads=1)
         cost = best_seconds(generate, 3, process_time) / PIXELS / unit
         yield Figure(f"tile of a generated surface, {planet}", cost, "Perlin samples", at_most=100)
+        # A copy of a surface has compiled nothing yet.
+        first = partial(find_entities, replace(surface), *generate.args[1:], threads=1)
+        cost = best_seconds(first, 1, process_time) / PIXELS / unit
+        yield Figure("  with compiling its expressions", cost, "Perlin samples")
     draw = partial(draw_map, nauvis, size=3072, layers="terrain")
     yield from scaling(lambda threads: draw(threads=threads)).figures("terrain")
     yield peak_memory("terrain")

@@ -20,7 +20,7 @@ from samebits.support.files import StrPath
 
 Kernel = Literal["point", "grid"]
 
-# `at` and `grid` keep this many compiled, enough for a loop over a handful of expressions.
+# A surface keeps this many compiled: all that its maps need, and a handful of a user's own.
 _PROGRAMS_KEPT = 16
 
 
@@ -35,6 +35,9 @@ class Highest:
         return label_of_highest(values, range(len(values)), lowering.graph)
 
 
+Expressions = tuple[Expression | Highest, ...]
+
+
 @dataclass(frozen=True)
 class Surface:
     """Expressions see `surface_seed` as `map_seed`. It is the map's plus the planet's offset."""
@@ -42,12 +45,17 @@ class Surface:
     data: GameData
     settings: MapSettings
     surface_seed: int
-    _program: Callable[[Expression, Kernel], Program] = field(init=False, repr=False, compare=False)
+    _program: Callable[[Expressions, Kernel, float], Program] = field(
+        init=False, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         checked_seed(self.surface_seed)
         keep = lru_cache(_PROGRAMS_KEPT)
-        object.__setattr__(self, "_program", keep(lambda e, k: self.compile([e], kernel=k)))
+        object.__setattr__(self, "_program", keep(self._compile_anew))
+
+    def _compile_anew(self, expressions: Expressions, kernel: Kernel, step: float) -> Program:
+        return self.compile(expressions, kernel=kernel, multisample_step=step)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Surface, (self.data, self.settings, self.surface_seed)
@@ -84,7 +92,7 @@ class Surface:
         threads: int | None = None,
     ) -> Floats:
         """One expression at points, as `calculate_tile_properties` gives it."""
-        program = self._program(expression, kernel)
+        program = self._program((expression,), kernel, 1)
         return program.at(x, y, threads=threads)[0, ...]
 
     def grid(
@@ -100,8 +108,13 @@ class Surface:
         threads: int | None = None,
     ) -> Floats:
         """One expression as `[row, column]`, as map generation gives it."""
-        program = self._program(expression, kernel)
+        program = self._program((expression,), kernel, 1)
         return program.grid(left, top, width, height, step=step, threads=threads)[0, ...]
+
+
+def map_program(surface: Surface, expressions: Expressions, multisample_step: float = 1) -> Program:
+    """For map generation. The surface keeps it, so asking for another area compiles nothing."""
+    return surface._program(expressions, "grid", multisample_step)
 
 
 def open_surface(

@@ -79,22 +79,12 @@ def _costly(operation: int, a: Lanes, b: Lanes, c: Lanes) -> Lanes:
 
 @inlined_kernel
 def _one_vector(operation: int, a: Lanes, b: Lanes, c: Lanes) -> Lanes:
-    if operation == Op.DIVIDE:
-        return a / b
-    if operation == Op.CLAMP:
-        return minimum(c, maximum(b, a))
-    if operation == Op.IF:
-        return where(a > 0.0, b, c)
-    if operation == Op.LESS:
-        return where(a < b, 1.0, 0.0)
     if operation == Op.LESS_OR_EQUAL:
         return where(a <= b, 1.0, 0.0)
     if operation == Op.EQUAL:
         return where(a == b, 1.0, 0.0)
     if operation == Op.NEGATE:
         return negated(a)
-    if operation == Op.ABS:
-        return magnitude(a)
     if operation == Op.SQRT:
         return root(a)
     if operation == Op.FLOOR:
@@ -106,7 +96,7 @@ def _one_vector(operation: int, a: Lanes, b: Lanes, c: Lanes) -> Lanes:
 
 @inner_kernel
 def by_vectors(instruction: Pointer, memory: Pointer, count: int) -> None:
-    """The five operations that make up most of any tape have loops of their own."""
+    """The operations that make up most of any tape have loops of their own."""
     operation = instruction[OPERATION]
     out = floats_at(memory, instruction[OUTPUT])
     a = operand(instruction, memory, 0)
@@ -128,6 +118,21 @@ def by_vectors(instruction: Pointer, memory: Pointer, count: int) -> None:
     elif operation == Op.MAX:
         for i in places:
             store(out, i, maximum(lanes_of(a, i), lanes_of(b, i)))
+    elif operation == Op.DIVIDE:
+        for i in places:
+            store(out, i, lanes_of(a, i) / lanes_of(b, i))
+    elif operation == Op.CLAMP:
+        for i in places:
+            store(out, i, minimum(lanes_of(c, i), maximum(lanes_of(b, i), lanes_of(a, i))))
+    elif operation == Op.IF:
+        for i in places:
+            store(out, i, where(lanes_of(a, i) > 0.0, lanes_of(b, i), lanes_of(c, i)))
+    elif operation == Op.LESS:
+        for i in places:
+            store(out, i, where(lanes_of(a, i) < lanes_of(b, i), 1.0, 0.0))
+    elif operation == Op.ABS:
+        for i in places:
+            store(out, i, magnitude(lanes_of(a, i)))
     else:
         for i in places:
             store(out, i, _one_vector(operation, lanes_of(a, i), lanes_of(b, i), lanes_of(c, i)))

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -110,8 +112,11 @@ def find_entities(
         return found
 
     pieces = in_parallel(within, bounds.pieces(SURVEY_PIECE), "Entities", threads)
-    entities = (entity for _, found in pieces for entity in found)
-    return sorted(entities, key=lambda entity: (entity.y, entity.x, entity.name))
+    entities = [entity for _, found in pieces for entity in found]
+    # One key at a time, which is quicker than making a tuple for each entity.
+    for key in ("name", "x", "y"):
+        entities.sort(key=attrgetter(key))
+    return entities
 
 
 def _belongs(kind: Placeable, rows: Rows, piece: Area, bounds: Area) -> NDArray[np.bool_]:
@@ -131,9 +136,10 @@ def _listed(surface: Surface, kind: Placeable, rows: Rows, view: View) -> Iterat
     facing = [
         part.orientation if view == "surface" else None for part in parts_of(kind, surface.data)
     ]
-    places, parts = rows[:, [rolls.X, rolls.Y]].tolist(), rows[:, rolls.PART].astype(int).tolist()
-    for (x, y), amount, part in zip(places, amounts_of(rows).tolist(), parts, strict=True):
-        yield Entity(kind.name, x, y, amount if kind.type == "resource" else None, facing[part])
+    x, y = rows[:, [rolls.X, rolls.Y]].T.tolist()
+    amounts = amounts_of(rows).tolist() if kind.type == "resource" else repeat(None)
+    orientations = [facing[part] for part in rows[:, rolls.PART].astype(int).tolist()]
+    return map(Entity._make, zip(repeat(kind.name), x, y, amounts, orientations, strict=False))
 
 
 def counts_of(entities: Iterable[Entity]) -> dict[str, int]:

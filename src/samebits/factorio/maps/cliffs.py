@@ -28,7 +28,7 @@ from samebits.factorio.maps.shapes import (
     touches_tile,
 )
 from samebits.factorio.maps.tiles import Terrain, Tiles
-from samebits.factorio.surface import Surface
+from samebits.factorio.surface import Surface, map_program
 from samebits.support.errors import BadInput
 from samebits.support.kernels import kernel
 
@@ -92,9 +92,7 @@ class CliffMaker:
         self._smoothing = constants["cliff_smoothing"]
         self._levels = constants["cliff_elevation_0"], constants["cliff_elevation_interval"]
         self.blocking = terrain.blocks(prototype.layers)
-        self._program = surface.compile(
-            ["cliff_elevation", "cliffiness"], kernel="grid", multisample_step=size
-        )
+        self._program = map_program(surface, ("cliff_elevation", "cliffiness"), size)
 
     def contours(self, area: Area, seed: int) -> CliffGrid:
         """The cliffs that whole chunks would have on open ground."""

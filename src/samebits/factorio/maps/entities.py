@@ -18,7 +18,7 @@ from samebits.factorio.maps.rolls import Rows
 from samebits.factorio.maps.shapes import reach_of, shapes_of
 from samebits.factorio.maps.tiles import Terrain, Tiles
 from samebits.factorio.maps.transitions import with_transitions
-from samebits.factorio.surface import Surface
+from samebits.factorio.surface import Surface, map_program
 from samebits.factorio.tape.program import Program
 
 # Far above any stock entity's. It bounds the room that a chunk's queue can need.
@@ -159,7 +159,7 @@ class Placer:
     def _compile(self, entities: Sequence[Placeable], rich: Sequence[Placeable] = ()) -> Program:
         names = [f"entity:{entity.name}:probability" for entity in entities]
         names += [f"entity:{entity.name}:richness" for entity in rich]
-        return self._surface.compile(names, kernel="grid")
+        return map_program(self._surface, tuple(names))
 
     @cached_property
     def chances(self) -> Program:

@@ -12,7 +12,7 @@ from samebits.factorio.maps.area import CHUNK, Area, checked_area
 from samebits.factorio.maps.correction import Corrector
 from samebits.factorio.maps.layers import View, checked_view
 from samebits.factorio.maps.pieces import PIECE, in_parallel
-from samebits.factorio.surface import Highest, Surface
+from samebits.factorio.surface import Highest, Surface, map_program
 from samebits.support.errors import BadInput
 
 OUT_OF_MAP = "out-of-map"
@@ -63,8 +63,8 @@ class Terrain:
         colors = [(tile.color or (0, 0, 0))[:3] for tile in self._tiles]
         self.colors = np.array([*colors, (0, 0, 0)], np.uint8)
         self._half_extent = [settings.constants[key] / 2 for key in ("map_width", "map_height")]
-        winner = Highest([f"tile:{name}:probability" for name in settings.placed["tile"]])
-        self.program = surface.compile([winner], kernel="grid")
+        winner = Highest(tuple(f"tile:{name}:probability" for name in settings.placed["tile"]))
+        self.program = map_program(surface, (winner,))
 
     @cached_property
     def _corrector(self) -> Corrector:
