@@ -282,7 +282,12 @@ def test_a_file_of_seeds_may_be_a_plain_list(cli, tmp_path, content):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("4\n4.5\n", "line 2: '4.5' is not a seed"), ("# none\n", "has no seeds"), ("-4", "line 1")],
+    [
+        ("4\n4.5\n", "line 2: '4.5' is not a seed"),
+        ("# none\n", "has no seeds"),
+        ("-4", "line 1"),
+        ('7\n"1,234,567"', "could be one seed or several"),
+    ],
 )
 def test_a_bad_list_is_named(cli, tmp_path, content, message):
     (listed := tmp_path / "seeds.txt").write_text(content)

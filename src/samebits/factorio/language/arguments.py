@@ -13,6 +13,7 @@ from samebits.support.errors import suggest
 Points = tuple[tuple[Node, Node], ...]
 Value = Node | str | Points
 
+# Above this, binary32 no longer holds every whole number.
 _LAST_EXACT_SEED = 2**24
 
 

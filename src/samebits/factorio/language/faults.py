@@ -6,6 +6,7 @@ from samebits.factorio.language.scopes import Binding
 from samebits.factorio.language.syntax import Misplaced
 from samebits.support.errors import BadInput
 
+# These keep an error to a few lines of a terminal.
 _CONTEXT_CHARACTERS = 40
 _NAMES_AT_EACH_END = 5
 

@@ -22,8 +22,10 @@ from samebits.support.kernels import kernel
 Pixels = NDArray[np.uint8]
 Numbers = NDArray[np.float64]
 _OPAQUE = 255
+# In tiles, on average. A coarse picture shows a cliff as strongly as it would fill the pixel.
 _CLIFF_WIDTH = 3
 _NO_COLOR = (255, 0, 255, _OPAQUE)
+# The dark grey of the ground when the terrain layer is off.
 _NO_TERRAIN = 32
 _TERRITORY_FILL, TERRITORY_BORDER = (255, 25, 25, 24), (255, 25, 25, 200)
 

@@ -7,7 +7,9 @@ from samebits.factorio.data.model import WORLD_SIZE
 from samebits.factorio.maps.area import Area
 from samebits.support.errors import BadInput
 
+# Such a picture takes about a gigabyte.
 LARGEST_SIDE = 16_384
+# In tiles a pixel: from a tile as large as an icon, to half the world in 1,024 pixels.
 _SCALES = (1 / 64, 1024)
 
 

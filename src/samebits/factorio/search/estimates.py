@@ -12,6 +12,7 @@ from samebits.factorio.search.seeds import Seeds, drawn_from
 from samebits.support.errors import BadInput
 from samebits.support.terminal import progress
 
+# Finest at the ends, where a search's bounds lie.
 _PERCENTILES = (0, 0.1, 1, 10, 50, 90, 99, 99.9, 100)
 _Z_FOR_95_PERCENT = 1.96
 

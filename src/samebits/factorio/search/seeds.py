@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ ALL_SEEDS = range(1 << 32)
 _END = r"(\d{0,20}|\d{1,3}(?:,\d{3}){1,5})"
 _RANGE = re.compile(rf"{_END}:{_END}(?::{_END})?", re.ASCII)
 _LISTED_SEED = re.compile(r"0|[1-9]\d{0,19}", re.ASCII)
+_GROUPED_DIGITS = re.compile(r"\d{1,3}(?:[,\s']\d{3}){1,3}")
 _SEPARATORS = re.compile(r"""[\s,;\[\]"']+""")
 _FORMS = "Write A:B or A:B:STEP, as in 0:1000000, or a list, as in 7,42,1000."
 
@@ -78,8 +80,13 @@ def _of_results(path: StrPath) -> Iterator[int]:
 
 def _of_list(path: StrPath) -> Iterator[int]:
     """It may be one column of a spreadsheet, under the heading "seed"."""
+    has_several_lines = len(list(islice(read_lines(path), 2))) > 1
     for number, (place, line) in enumerate(read_lines(path)):
-        if number or line.strip("\"',; ").lower() not in ("seed", "seeds"):
+        cell = line.strip("\"',; ")
+        if has_several_lines and _GROUPED_DIGITS.fullmatch(cell):
+            hint = "Write one seed a line, without thousands separators."
+            raise BadInput(f"{place}: {cell} could be one seed or several", hint)
+        if number or cell.lower() not in ("seed", "seeds"):
             try:
                 yield from _listed(line.partition("#")[0])
             except BadInput as error:

@@ -14,6 +14,7 @@ from threading import Lock
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from samebits.factorio.kernels.seed_loop import LEAST, SUM
 from samebits.factorio.maps import rolls
@@ -59,6 +60,7 @@ class _Site:
         if self._territories:
             if not self._territories.units:
                 raise BadInput(f"{surface.settings.planet} has no territories")
+            self.area.bounds()  # Refuses an area whose chunks would be too many.
             self.rules.add(RULES["territories"])
 
     def is_unguarded(self, x: Numbers, y: Numbers, seed: int) -> Mask:
@@ -188,8 +190,8 @@ def spread(ores: Sequence[str], places: Mapping[str, Numbers]) -> float:
     for ore, count in Counter(ores).items():
         if len(places[ore]) < count:
             return math.inf
-        dx, dy = (anchors[:, None] - places[ore]).transpose(2, 0, 1)
-        farthest = np.maximum(farthest, np.sort(np.sqrt(dx * dx + dy * dy))[:, count - 1])
+        distances, _ = KDTree(places[ore]).query(anchors, [count])
+        farthest = np.maximum(farthest, distances[:, 0])
     return float(farthest.min())
 
 

@@ -46,7 +46,7 @@ def scan_in_order(
     if start >= len(seeds):
         return
     with _pool(plan, len(seeds) - start, threads, scheduler) as pool:
-        workers, following = pool.size(), start
+        workers, following, finished = pool.size(), start, 0
         size = pool.seconds_per_task * _NANOSECONDS / plan.cost
         running: deque[tuple[int, int, Callable[[], Found]]] = deque()
         while running or following < len(seeds):
@@ -60,4 +60,7 @@ def scan_in_order(
             found = wait()
             yield end, found._replace(places=found.places + first)
             seconds = max(found.seconds, pool.seconds_per_task / _MOST_GROWTH)
-            size, workers = (end - first) * pool.seconds_per_task / seconds, pool.size()
+            size, finished = (end - first) * pool.seconds_per_task / seconds, finished + 1
+            # Counting a cluster's workers is a round trip, so it is done once a round.
+            if finished % workers == 0:
+                workers = pool.size()
