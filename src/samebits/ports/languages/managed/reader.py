@@ -10,7 +10,7 @@ from samebits.ports.languages.managed import tree
 from samebits.ports.languages.managed.flow import unmodelled
 from samebits.ports.languages.managed.tree import Node
 from samebits.ports.languages.managed.values import LENGTH, Value
-from samebits.ports.languages.syntax import SyntaxTree, parts_of, text_of
+from samebits.ports.languages.syntax import SyntaxTree, descendants, parts_of, text_of
 
 _ITEMS, _POSITION = "#items", "#position"
 _PRECEDENCE = (
@@ -72,11 +72,29 @@ def _is_misparsed(syntax: Syntax) -> bool:
     return is_prefix and any(_level(each) < _TIGHTEST for each in parts_of(syntax))
 
 
+def _disambiguated(source: SyntaxTree) -> SyntaxTree:
+    """The source with spaces for the marks that mislead its grammar, so that no place moves."""
+    content = bytearray(source.content)
+    for node in descendants(source.root):
+        # TypeScript's `a + b! * c` is read as `(a + b)! * c`.
+        if node.type == "non_null_expression":
+            content[node.end_byte - 1] = ord(" ")
+        # `(a) - b` is read as a cast, which it is only if a keyword names the type.
+        elif node.type == "cast_expression" and text_of(child(node, "value"))[0] in "+-*&":
+            is_named = child(node, "type").type.endswith(("identifier", "qualified_name"))
+            for mark in node.children if is_named else ():
+                if mark.type in ("(", ")"):
+                    content[mark.start_byte] = ord(" ")
+    if content == source.content:
+        return source
+    return SyntaxTree(source.path, bytes(content), source.language)
+
+
 class Reader(ABC):
     def __init__(self, source: SyntaxTree, *, is_library: bool = False) -> None:
         if place := source.first_error():
             raise unmodelled("syntax that samebits cannot parse", place)
-        self.source, self.is_library = source, is_library
+        self.source, self.is_library = source if is_library else _disambiguated(source), is_library
 
     @abstractmethod
     def read_own(self, syntax: Syntax) -> Node:

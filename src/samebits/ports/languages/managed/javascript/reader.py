@@ -9,8 +9,7 @@ from samebits.ports.languages.managed.reader import Reader, child, children, fir
 from samebits.ports.languages.managed.scalars import constant, truth
 from samebits.ports.languages.managed.tree import Node
 from samebits.ports.languages.managed.values import BIGINT, DOUBLE, NULL, UNDEFINED, Opaque, Text
-from samebits.ports.languages.source_port import Language
-from samebits.ports.languages.syntax import SyntaxTree, descendants, parts_of, text_of
+from samebits.ports.languages.syntax import descendants, parts_of, text_of
 
 FUNCTIONS = frozenset(
     {"function_declaration", "function_expression", "arrow_function", "method_definition"}
@@ -50,16 +49,6 @@ def string_value(syntax: Syntax) -> str | None:
 
 
 class JavaScriptReader(Reader):
-    def __init__(self, source: SyntaxTree, *, is_library: bool = False) -> None:
-        # The grammar reads `a + b! * c` as `(a + b)! * c`, so each such `!` becomes a space.
-        content = bytearray(source.content)
-        for node in descendants(source.root) if source.language is Language.TYPESCRIPT else ():
-            if node.type == "non_null_expression":
-                content[node.end_byte - 1] = ord(" ")
-        if content != source.content:
-            source = SyntaxTree(source.path, bytes(content), source.language)
-        super().__init__(source, is_library=is_library)
-
     def module(self) -> tree.Routine:
         self._hoisted: list[str] = []
         body = [node for syntax in parts_of(self.source.root) for node in self._statements(syntax)]

@@ -1,4 +1,4 @@
-"""What JavaScript's expressions, patterns, functions and classes mean."""
+"""What JavaScript's expressions, variables and patterns mean."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -24,7 +24,7 @@ from samebits.ports.languages.managed.scalars import (
     truth,
 )
 from samebits.ports.languages.managed.signatures import AS_BIGINT, Key
-from samebits.ports.languages.managed.translator import Place, Scope, Translator
+from samebits.ports.languages.managed.translator import Place, Translator
 from samebits.ports.languages.managed.tree import Node
 from samebits.ports.languages.managed.values import (
     ABSENT,
@@ -43,11 +43,9 @@ from samebits.ports.languages.managed.values import (
     describe,
 )
 
-_TOO_EARLY = Opaque("a variable that is used before its declaration", is_trap=True)
+TOO_EARLY = Opaque("a variable that is used before its declaration", is_trap=True)
 _NOT_IN_NODE = frozenset({"window", "document", "define", "module", "exports", "require"})
 """Globals that a library looks for to learn where it runs. Node.js has none of them."""
-_CLASS, _HOME = "#class", "#home"
-"""Hidden variables: the class whose constructor runs, and the object whose method does."""
 
 
 class JavaScriptSemantics(Translator):
@@ -74,8 +72,6 @@ class JavaScriptSemantics(Translator):
                     is_plain = value.kind is DOUBLE
                     return from_word(value.expr.word, DOUBLE, node.at) if is_plain else value
                 return value
-            case tree.Invocation():
-                return self._invocation(node)
             case tree.Unary(symbol="typeof", operand=tree.Name(name=name)) if (
                 name in _NOT_IN_NODE and not self.scope.find(name)
             ):
@@ -92,17 +88,9 @@ class JavaScriptSemantics(Translator):
                 arms = [partial(self.evaluate, each) for each in (node.chosen, node.otherwise)]
                 return flow.branch(condition, arms)
             case tree.ArrayLiteral():
-                return flow.array(self._spread(node.elements))
+                return flow.array(self.spread(node.elements))
             case tree.ObjectLiteral():
                 return self._object(node)
-            case tree.Routine():
-                return self.closure(node)
-            case tree.ClassLiteral():
-                return self._class(node)
-            case tree.Creation() if isinstance(node.made, Node):
-                made, arguments = self.evaluate(node.made), self._spread(node.arguments)
-                self.mark(node)
-                return flow.each(made, partial(self._new, arguments))
         flow.refuse("this construct")
 
     def variable(self, name: str) -> Cell:
@@ -203,7 +191,7 @@ class JavaScriptSemantics(Translator):
     def returned(self, value: Node) -> Value:
         return self.evaluate(value)
 
-    def _spread(self, nodes: Sequence[Node | None]) -> list[Value]:
+    def spread(self, nodes: Sequence[Node | None]) -> list[Value]:
         values: list[Value] = []
         for node in nodes:
             if isinstance(node, tree.Spread):
@@ -238,14 +226,14 @@ class JavaScriptSemantics(Translator):
             return Place(partial(self.flow.read, cell), partial(self._set_variable, cell))
         if isinstance(node, tree.Member | tree.Index):
             owner = self.evaluate(node.owner)
-            key = self._key_of(node)
+            key = self.key_of(node)
             return Place(
                 partial(self.objects.get, owner, key), partial(self.objects.set, owner, key)
             )
         self.mark(node)
         self.flow.refuse(node.what if isinstance(node, tree.Refused) else "this target")
 
-    def _key_of(self, node: tree.Member | tree.Index) -> Key | Scalar:
+    def key_of(self, node: tree.Member | tree.Index) -> Key | Scalar:
         if isinstance(node, tree.Member):
             self.mark(node)
             return node.name
@@ -261,7 +249,7 @@ class JavaScriptSemantics(Translator):
         return self.flow.each(index, number)
 
     def _set_variable(self, cell: Cell, value: Value) -> Value:
-        if cell.is_final or self.flow.peek(cell) is _TOO_EARLY:
+        if cell.is_final or self.flow.peek(cell) is TOO_EARLY:
             self.flow.refuse("an assignment to a constant, or before the declaration,")
         self.flow.write(cell, value := self.flow.named(value))
         return value
@@ -282,7 +270,7 @@ class JavaScriptSemantics(Translator):
             case tree.Name() if is_new:
                 self.flow.write(self.scope.cells[pattern.name], value)
             case tree.Assignment():
-                self.bind(pattern.target, self._or_default(value, pattern.value), is_new=is_new)
+                self.bind(pattern.target, self.or_default(value, pattern.value), is_new=is_new)
             case tree.ArrayLiteral():
                 if isinstance(value, Scalar):
                     self.wishes.ask(value, len(pattern.elements) - 1)
@@ -301,7 +289,7 @@ class JavaScriptSemantics(Translator):
             case _:
                 self.place(pattern).set(value)
 
-    def _or_default(self, value: Value, default: Node | None) -> Value:
+    def or_default(self, value: Value, default: Node | None) -> Value:
         if default is None:
             return value
         return self.flow.each(value, lambda v: self.evaluate(default) if v is UNDEFINED else v)
@@ -323,7 +311,7 @@ class JavaScriptSemantics(Translator):
                 continue
             for name in bound_names(node.target):
                 if node.keyword != "function":
-                    cells[name] = self.flow.cell(_TOO_EARLY, is_final=node.keyword == "const")
+                    cells[name] = self.flow.cell(TOO_EARLY, is_final=node.keyword == "const")
                     continue
                 # In a script, a function that is declared in a block also leaks out of it.
                 if "#body" not in cells and self.scope.find(name):
@@ -338,148 +326,6 @@ class JavaScriptSemantics(Translator):
         for name in routine.hoisted:
             if name not in cells:
                 cells[name] = self.flow.cell(UNDEFINED)
-
-    # Functions and classes.
-
-    def closure(self, routine: tree.Routine) -> Closure:
-        flow = self.flow
-        made = Closure(flow.cell(ABSENT), routine=routine, scope=self.scope.capture())
-        if routine.name:
-            made.scope = Scope(made.scope, {routine.name: flow.cell(made, is_final=True)}, True)
-        if routine.modifiers & {"function_declaration", "function_expression"}:
-            made.cells["prototype"] = flow.cell(flow.instance())
-        return made
-
-    def _invocation(self, node: tree.Invocation) -> Value:
-        callee = node.callee
-        this: Value = UNDEFINED
-        if isinstance(callee, tree.Name) and callee.name == "super":
-            return self._call_base(self._spread(node.arguments))
-        if isinstance(callee, tree.Member | tree.Index):
-            is_super = isinstance(callee.owner, tree.Name) and callee.owner.name == "super"
-            holder = this = self.evaluate(tree.Name(None, "this") if is_super else callee.owner)
-            if is_super:
-                home = self.flow.read(self.variable(_HOME))
-                base = home.family if isinstance(home, Instance) else None
-                holder = base if isinstance(base, Instance) else self.flow.refuse("this `super`")
-            function = self.objects.get(holder, self._key_of(callee))
-        else:
-            function = self.evaluate(callee)
-        arguments = self._spread(node.arguments)
-        self.mark(node)
-        return self.call(function, this, arguments)
-
-    def call(self, function: Value, this: Value, arguments: Sequence[Value]) -> Value:
-        def enter(callee: Value) -> Value:
-            if not isinstance(callee, Closure) or callee.definition:
-                self.flow.refuse(f"a call of {describe(callee)}")
-            if callee.native:
-                is_array = callee.is_native_class and "isArray" in callee.cells
-                if callee.is_native_class and not is_array:
-                    self.flow.stop(FaultKind.EXCEPTION, "it calls a class without `new`")
-                return callee.native([this, *arguments])
-            return self._enter(callee, this, arguments)
-
-        return self.flow.each(function, enter)
-
-    def _enter(self, callee: Closure, this: Value, arguments: Sequence[Value]) -> Value:
-        flow, routine = self.flow, callee.routine
-        assert routine
-
-        def body() -> Value:
-            with self.inside(callee.scope) as scope:
-                if "arrow_function" not in routine.modifiers:
-                    # A script's `this` is the global object, or a number's wrapper, in these cases.
-                    is_odd = isinstance(this, Nothing | Scalar | Text)
-                    scope.cells["this"] = flow.cell(Opaque("this `this`") if is_odd else this)
-                    scope.cells["arguments"] = flow.cell(Opaque("`arguments`", is_trap=True))
-                self._bind_formals(routine, arguments)
-                if callee.definition and not callee.definition.base:
-                    self._copy_parameter_fields(routine)
-                if scope.is_captured and routine.hoisted:
-                    flow.refuse("a function in a parameter's default, together with `var`,")
-                self.open_body(routine)
-                return self.run_all(routine.body or [])
-
-        return self.run_body(body)
-
-    def _bind_formals(self, routine: tree.Routine, arguments: Sequence[Value]) -> None:
-        for formal in routine.formals:
-            for name in bound_names(formal.target):
-                self.scope.cells[name] = self.flow.cell(_TOO_EARLY)
-        for position, formal in enumerate(routine.formals):
-            if isinstance(formal.target, tree.Spread):
-                self.bind(formal.target.value, self.flow.array(arguments[position:]), is_new=True)
-            else:
-                value = arguments[position] if position < len(arguments) else UNDEFINED
-                self.bind(formal.target, self._or_default(value, formal.default), is_new=True)
-
-    def _class(self, node: tree.ClassLiteral) -> Value:
-        flow = self.flow
-        base = self.evaluate(node.base) if node.base else None
-        if base is not None and not (isinstance(base, Closure) and base.definition):
-            flow.refuse("a class with this base")
-        prototype = flow.instance(base and self.objects.get(base, "prototype"))
-        made = Closure(flow.cell(ABSENT), base, routine=node.constructor, definition=node)
-        made.cells["prototype"] = flow.cell(prototype)
-        made.cells["prototype"].frozen = "a change to a class's prototype"
-        own = {node.name: flow.cell(made, is_final=True), _CLASS: flow.cell(made)}
-        made.scope = Scope(self.scope, own | {_HOME: flow.cell(prototype)}).capture()
-        static = Scope(made.scope, {_HOME: flow.cell(made), "this": flow.cell(made)}, True)
-        for name, routine, is_static in node.methods:
-            with self.inside(static if is_static else made.scope):
-                (made if is_static else prototype).cells[name] = flow.cell(self.evaluate(routine))
-        for field, value in node.statics:
-            with self.inside(static):
-                if field is None:
-                    self.run(value)
-                else:
-                    flow.write(self.objects.cell(made, field), self.evaluate(value))
-        return made
-
-    def _new(self, arguments: Sequence[Value], made: Value) -> Value:
-        if isinstance(made, Closure) and made.native and made.is_native_class:
-            return made.native([UNDEFINED, *arguments])
-        is_class = isinstance(made, Closure) and "prototype" in made.cells
-        if not is_class or not isinstance(
-            prototype := self.objects.get(made, "prototype"), Instance
-        ):
-            self.flow.refuse(f"`new` of {describe(made)} of this kind")
-        assert isinstance(made, Closure)
-        this = self.flow.instance(prototype)
-        self._construct(made, this, arguments)
-        return this
-
-    def _construct(self, made: Closure, this: Value, arguments: Sequence[Value]) -> None:
-        base = made.family if isinstance(made.family, Closure) else None
-        if base and not made.routine:
-            self._construct(base, this, arguments)
-        if not base or not made.routine:
-            self._set_fields(made, this)
-        if made.routine and self._enter(made, this, arguments) not in (UNDEFINED, this):
-            self.flow.refuse("a constructor that returns a value")
-
-    def _call_base(self, arguments: Sequence[Value]) -> Value:
-        made, this = (self.flow.read(self.variable(name)) for name in (_CLASS, "this"))
-        assert isinstance(made, Closure) and isinstance(made.family, Closure) and made.routine
-        self._construct(made.family, this, arguments)
-        self._set_fields(made, this)
-        self._copy_parameter_fields(made.routine)
-        return this
-
-    def _set_fields(self, made: Closure, this: Value) -> None:
-        assert isinstance(this, Instance)
-        for name, value in made.definition.fields if made.definition else ():
-            with self.inside(made.scope) as scope:
-                scope.cells["this"] = self.flow.cell(this)
-                self.flow.write(self.objects.cell(this, name), self.evaluate(value))
-
-    def _copy_parameter_fields(self, constructor: tree.Routine) -> None:
-        """TypeScript's `constructor(public x: number)`."""
-        for formal in constructor.formals:
-            for name in bound_names(formal.target) if "field" in formal.modifiers else ():
-                this, value = (self.flow.read(self.variable(each)) for each in ("this", name))
-                self.objects.set(this, name, value)
 
 
 def _type_of(value: Value) -> Value:

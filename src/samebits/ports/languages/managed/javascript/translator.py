@@ -7,12 +7,12 @@ from pathlib import Path
 from samebits.ir.expressions import Span
 from samebits.ports.languages.managed import tree
 from samebits.ports.languages.managed.javascript.buffers import ELEMENTS, View
+from samebits.ports.languages.managed.javascript.functions import FunctionRunner
 from samebits.ports.languages.managed.javascript.library import Library
 from samebits.ports.languages.managed.javascript.modules import SourceModule
 from samebits.ports.languages.managed.javascript.objects import Builtin, Closure
 from samebits.ports.languages.managed.javascript.operators import bigint
 from samebits.ports.languages.managed.javascript.reader import Export, Import, JavaScriptReader
-from samebits.ports.languages.managed.javascript.semantics import JavaScriptSemantics
 from samebits.ports.languages.managed.javascript.stripper import without_unused_imports
 from samebits.ports.languages.managed.runtime_math import RuntimeMath
 from samebits.ports.languages.managed.scalars import arithmetic, convert, is_within
@@ -46,14 +46,14 @@ def _library() -> tree.Routine:
     return JavaScriptReader(source, is_library=True).module()
 
 
-class JavaScriptTranslator(JavaScriptSemantics):
+class JavaScriptTranslator(FunctionRunner):
     def __init__(
         self, math: RuntimeMath, modules: Mapping[Path, SourceModule], path: Path, function: str
     ) -> None:
         super().__init__(math)
         self.assumptions = (
-            "The JavaScript engine keeps to the ECMAScript standard, and nothing that is loaded "
-            "with the port changes its library.",
+            "the JavaScript engine keeps to the ECMAScript standard, and nothing that is loaded "
+            "with the port changes its library",
         )
         self._modules, self._path, self._function = modules, path, function
         self._library = Library(self.objects)
