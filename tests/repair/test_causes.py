@@ -165,7 +165,7 @@ def test_the_platform_chooses_between_a_fusion_and_a_wide_product(bench):
             bench.repair(source, lambda *xyz: fma(*xyz, bits=32), ranges, platform=platform)
         )
 
-    assert (found("powerpc"), found("x87")) == ({"fusion"}, {"precision"})
+    assert (found("powerpc"), found("x87")) == ({"fusion"}, {"precision", "arithmetic"})
     with pytest.raises(BadInput, match="no platform 'x78'"):
         found("x78")
 

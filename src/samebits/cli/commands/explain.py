@@ -52,8 +52,8 @@ def command(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="What the original runs on: x87, sse, arm64, powerpc, mips, ps2, jvm, dotnet or "
-            "javascript.",
+            help="What the original runs on: x87, x87-53, sse, arm64, powerpc, mips, ps2, jvm, "
+            "dotnet or javascript.",
         ),
     ] = None,
     emit_test: Annotated[

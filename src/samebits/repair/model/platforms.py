@@ -26,6 +26,7 @@ ANY_PLATFORM = Platform()
 _IEEE = ArithmeticMode.IEEE
 PLATFORMS = {
     "x87": Platform(False, True, ArithmeticMode.X87 | ArithmeticMode.X87_VARIABLES),
+    "x87-53": Platform(False, True, _IEEE),  # As Windows sets it.
     "sse": Platform(False, False, _IEEE),
     "arm64": Platform(True, False, _IEEE),
     "powerpc": Platform(True, False, ArithmeticMode.FLUSH),

@@ -142,6 +142,7 @@ class Refiner:
                 other = min(others, key=lambda each: each.price, default=answer)
                 if other.candidate != answer.candidate:
                     simplifier.simplify(other.candidate)
+            simplifier.widen_to_platform()
         return simplifier.best
 
     def _is_refuted(self, answer: StyledCandidate, found: Scored) -> bool:

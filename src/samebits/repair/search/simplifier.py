@@ -18,8 +18,10 @@ from samebits.repair.model.trees import (
     FUSED,
     LITERAL,
     SINGLE,
+    ArithmeticMode,
     Candidate,
     Tree,
+    is_constant,
     refs,
     transform,
 )
@@ -122,6 +124,25 @@ class Simplifier:
                 waited += 1
                 for other in self._steps(current):
                     offer(other)
+
+    def widen_to_platform(self) -> None:
+        """On the x87, what is not rounded has 80 bits, even where binary64 fits every row."""
+        space, candidate = self._space, self.best.candidate
+        if candidate.mode not in ArithmeticMode.X87 or not space.platform.modes:
+            return
+        inexact = space.evaluator.inexact(candidate, space.rows)
+        wide = {
+            (formula.index, node)
+            for formula in space.flow.movable
+            for node in inexact[formula.index]
+            if node.args and node.width == DOUBLE and not is_constant(node)
+        }
+        has_variables = any((index, candidate.trees[index]) in wide for index in space.flow.readers)
+        for mode in self._sites.modes if wide else ():
+            is_usual = ArithmeticMode.X87 in mode and mode in space.platform.modes
+            is_needed = has_variables or ArithmeticMode.X87_VARIABLES not in mode
+            if is_usual and is_needed and self._holds(other := candidate._replace(mode=mode)):
+                self.best = self.best._replace(candidate=other)
 
     def drop_noise(self) -> None:
         """For a candidate that is not exact: undo the changes that only fit noise."""
