@@ -70,3 +70,19 @@ def test_a_step_function_is_checked_against_a_log(tmp_path):
         verdict = check(port, log=log)
         assert (verdict.status, verdict.total, len(verdict.evidence.got)) == ("same", 597, 2)
     assert check(f"{steps}:wrong", log=log).frame == 1
+
+
+@pytest.mark.parametrize(("puzzle", "suffix"), [("friction", "c"), ("advance", "rs")])
+def test_explain_writes_a_guard_that_the_unrepaired_port_fails(
+    shared, cli, tmp_path, puzzle, suffix
+):
+    folder = shared / "puzzles" / puzzle
+    port, test = tmp_path / f"port.{suffix}", tmp_path / f"port_test.{suffix}"
+    port.write_bytes(before := (folder / port.name).read_bytes())
+    outcome = cli(
+        "explain", f"{port}:f", "--against", folder / "capture.csv.gz", "--emit-test", test
+    )
+    assert outcome.status == 0
+    assert guard_passes(test)
+    (tmp_path / "port_test_data" / port.name).write_bytes(before)
+    assert not guard_passes(test)
