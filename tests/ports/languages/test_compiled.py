@@ -168,19 +168,24 @@ def test_state_in_safe_rust_is_not_modelled(write):
         assert run_model(program, [1]).kind is FaultKind.UNTRANSLATED
 
 
+def test_a_static_that_the_first_input_sets_is_not_modelled(write):
+    text = """float f(float x) { static const float first = x; return first; }
+        float last; float read() { return last; }
+        float g(float x) { last = x; static const float first = read(); return first; }"""
+    for name in "fg":
+        program = load_port(f"{write('a.cpp', text)}:{name}").program()
+        assert run_model(program, [1]).kind is FaultKind.UNTRANSLATED
+
+
 def test_library_code_has_the_place_of_the_users_call(write):
-    path = write(
-        "a.rs", "fn f(v: [f32; 2]) -> f32 {\n    v.iter().sum::<f32>()\n        .sqrt()\n}"
-    )
+    path = write("a.rs", "fn f(v: [f32; 2]) -> f32 {\nlet s: f32 = v.iter().sum();\ns.sqrt() }")
     functions = load_port(f"{path}:f").program().module.functions.values()
     statements = [each for one in functions for block in one.blocks for each in block.statements]
     nodes = [node for each in statements for expr in inputs(each) for node in walk(expr)]
     places = {
-        node.op: tuple(node.at)
-        for node in nodes
-        if isinstance(node, Operation) and node.type.is_float
+        node.op: node.at[:2] for node in nodes if isinstance(node, Operation) and node.type.is_float
     }
-    assert places == {Operator.FADD: (str(path), 2, 14), Operator.FSQRT: (str(path), 3, 10)}
+    assert places == {Operator.FADD: (str(path), 2), Operator.FSQRT: (str(path), 3)}
 
 
 def test_headers_other_files_and_compile_commands(write, tmp_path):

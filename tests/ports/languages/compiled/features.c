@@ -45,8 +45,9 @@ out:
     return sums[3] + sums[4] + gcd(n, 12) + gains[n & 3];
 }
 double library(float x, double y) {
+    float whole, fraction = modff(x, &whole);
     long double wide = (long double)x * y + 0.1L;
-    return sinf(x) + pow(fabs(y), 0.3) + fmodf(x, 7) + floor(y) + roundf(x) + lrintf(x) + fmaf(x, x, 1) + copysign(2, y)
+    return fraction * whole + sinf(x) + pow(fabs(y), 0.3) + fmodf(x, 7) + floor(y) + roundf(x) + lrintf(x) + fmaf(x, x, 1) + copysign(2, y)
         + fmaxf(x, 3) + ldexpf(x, 3) + atan2f(x, 2) + !!isnan(x) + !!isinf(y) + !!signbit(y) + (double)wide;
 }
 uint64_t mix(uint64_t a, int16_t b) {

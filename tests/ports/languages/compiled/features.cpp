@@ -23,7 +23,10 @@ struct Gain { float by; };
 template <class T> T mix(T a, T b, float t) { return a + (b + a * -1) * t; }
 float ease(float t) { return t * t; }
 double ease(const Gain &gain, double t, int n = 2) { return gain.by * t * n; }
-static float round(float x, float step) { return std::floor(x / step + 0.5f) * step; }
+static float round(float x, float step) {
+    static const float half = std::sqrt(0.25f);
+    return std::floor(x / step + half) * step;
+}
 } }
 
 struct Shape { virtual float area() const = 0; };

@@ -35,9 +35,9 @@ fn library(x: f32, y: f64, n: i32, seed: u64) -> (f32, f64, i32, u64) {
     if n == 123456 { println!("{x}"); }
     let wide = seed as u128 * 0x9e37_79b9_7f4a_7c15;
     (
-        x.powi(3) + x.abs().sqrt() + x.to_radians().tan() + x.rem_euclid(3.0) + x.round() + x.signum() + x.fract() + x.recip(),
+        x.powi(3) + 1.5f32.powi(n % 5) + vec![x, 1.0][0] + x.abs().sqrt() + x.to_radians().tan() + x.rem_euclid(3.0) + x.round() + x.signum() + x.fract() + x.recip(),
         y.mul_add(y, 1.0).ln() + y.hypot(2.0) + (y as u8) as f64 + y.is_finite() as u8 as f64 + f64::from_bits(y.to_bits() ^ 1),
-        n.div_euclid(7) + n.abs() + n.pow(2) + n.signum() + n.max(3) + n.checked_mul(1 << 22).unwrap_or(5) / 9 + n.leading_zeros() as i32,
+        (n as i128 * -987654321987 >> 40) as i32 + n.div_euclid(7) + n.abs() + n.pow(2) + n.signum() + n.max(3) + n.checked_mul(1 << 22).unwrap_or(5) / 9 + n.leading_zeros() as i32,
         (wide >> 64) as u64 ^ (wide as u64).rotate_left(n as u32) ^ u64::from(u32::from_be_bytes((n as u32).to_le_bytes())),
     )
 }

@@ -39,6 +39,8 @@ _KEEP_THE_MEANING = re.compile(
 _CPP_IN_A_HEADER = re.compile(
     rb"^\s*(template\s*<|namespace\b|class\s+\w|#include <c\w+>)", re.MULTILINE
 )
+_USUAL_STANDARD = ("-std=gnu++17",)
+"""Compilers differ in their default, and the two that read a file must agree."""
 _LAUNCHERS = ("ccache", "sccache", "distcc")
 _DATABASE = "compile_commands.json"
 
@@ -74,9 +76,14 @@ class Recipe:
         tool = CPP_COMPILER if self.is_cpp else C_COMPILER
         if os.environ.get(tool.variable or "", "").strip():
             return tool.command(self.path.name)
-        if named := self.named_compiler and which(self.named_compiler):
+        if self.named_compiler is None:
+            return tool.find() or self.clang()
+        if named := which(self.named_compiler):
             return [named]
-        return tool.find() or self.clang()
+        raise BadInput(
+            f"{_DATABASE} builds {self.path.name} with {self.named_compiler!r}, which is not found",
+            hint=f"Install it, or name another compiler in {tool.variable}.",
+        )
 
     def clang(self) -> list[str]:
         if found := CLANG.find():
@@ -117,12 +124,15 @@ class Recipes:
             is_cpp |= any("++" in flag[0] for flag in flags) or bool(
                 _CPP_IN_A_HEADER.search(read_bytes(path))
             )
-        kept = (
+        kept = [
             flag
             for flag in flags
             if not _OF_ONE_BUILD.fullmatch(flag[0])
             and not (flag[0].startswith("-std=") and ("++" in flag[0]) != is_cpp)
-        )
+        ]
+        stated = " ".join([os.environ.get("CXX", ""), *(flag[0] for flag in kept)])
+        if is_cpp and "-std=" not in stated:
+            kept.insert(0, _USUAL_STANDARD)
         return Recipe(path, is_cpp, tuple(kept), compiler)
 
 

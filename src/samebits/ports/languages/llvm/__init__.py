@@ -5,6 +5,7 @@
 | `types`, `instructions`, `units` | LLVM's text, parsed. Any version from 14 on is read |
 | `debug_info`, `signature` | source places, and a function's parameters as columns in memory |
 | `pointers`, `promotion` | what each pointer may reach, and which locals can be variables |
+| `statics` | the local statics of C++ that are not state |
 | `memory`, `emitter` | addresses, and loads and stores with their checks |
 | `arithmetic`, `values` | the instructions that compute |
 | `library`, `externals` | the functions that have no body, such as `sinf` |

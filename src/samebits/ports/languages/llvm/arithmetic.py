@@ -50,7 +50,7 @@ def binary(out: Emitter, instruction: Instruction, kind: LlvmType, a: Words, b: 
     if kind == WIDE:
         if "nsw" in flags and out.is_checked:
             raise Unmodelled("signed 128-bit arithmetic is not modelled")
-        return _wide(out, op, a, b)
+        return wide(out, op, a, b)
     (left,), (right,) = a, b
     if not isinstance(kind, Integer):
         return (out.apply(op, left, right),)
@@ -95,7 +95,7 @@ def overflows(op: Op, a: Expr, b: Expr, *, signed: bool) -> Expr:
     return apply(Op.NE, apply(Op.SLT, result, a), moved_down)
 
 
-def _wide(out: Emitter, op: Op, a: Words, b: Words) -> Words:
+def wide(out: Emitter, op: Op, a: Words, b: Words) -> Words:
     """What generators and hashes do with 128 bits, on the two halves."""
     (a_low, a_high), (b_low, b_high), apply = a, b, out.apply
     if op in (Op.AND, Op.OR, Op.XOR):

@@ -19,7 +19,10 @@ Words = tuple[Expr, ...]
 MEMORY, MARKS = Space("memory", 0, I64), Space("marks", 0, I64)
 """Stand-ins, until the sizes are known."""
 WIDE = Integer(128)
-UNSET = "a read of a variable that was never set"
+UNSET = {
+    FaultKind.UNDEFINED: "a read of a variable that was never set",
+    FaultKind.UNTRANSLATED: "a read of a structure with a part that was never set is not modelled",
+}
 LEFT_OVER = "a global is read that an earlier call may have changed, which is not modelled"
 _LONGEST_FILL = 1 << 16
 """In bytes. Each fill needs a pattern of that length to copy from."""
@@ -146,7 +149,7 @@ class Emitter:
                     self.apply(Operator.NE, left_over, 0), FaultKind.UNTRANSLATED, LEFT_OVER
                 )
             if self._tracks_unset:
-                self.fault_if(self.apply(Operator.NE, marks, 0), unset, UNSET)
+                self.fault_if(self.apply(Operator.NE, marks, 0), unset, UNSET[unset])
 
     def _load_scalar(self, address: Expr, scalar: Scalar) -> Words:
         if isinstance(scalar, Pointer):

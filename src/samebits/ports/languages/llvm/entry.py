@@ -24,6 +24,7 @@ from samebits.ports.languages.llvm.emitter import MARKS, MEMORY, Emitter, Words
 from samebits.ports.languages.llvm.memory import Bounded, Mark
 from samebits.ports.languages.llvm.pointers import PointerUse
 from samebits.ports.languages.llvm.signature import SHIM, Cell, Region, Signature
+from samebits.ports.languages.llvm.statics import fixed_statics
 from samebits.ports.languages.llvm.tidying import tidy
 from samebits.ports.languages.llvm.translation import Setting, Translator
 from samebits.ports.languages.llvm.units import Linked
@@ -63,13 +64,14 @@ def program_of(
         use.written_by(linked.reachable(linked.constructors)),
     )
     kept = changed & (constructed | {*mutable})
+    kept -= set(fixed_statics(linked, own, kept))
     needs_constructors = bool(constructed & {*mutable})
     setting = Setting(
         user_files,
         _unit(linked),
         is_rust=is_rust,
         is_checked=is_checked,
-        has_state=needs_constructors or bool(changed & {*mutable}),
+        has_state=needs_constructors or bool(kept & {*mutable}),
         changing={
             name
             for name in changed | constructed

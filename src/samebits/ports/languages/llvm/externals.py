@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from samebits.ir.expressions import Const, Expr, Load
 from samebits.ir.operators import Operator as Op
 from samebits.ir.statements import FaultKind, Store
-from samebits.ir.types import I8, I64
+from samebits.ir.types import I8, I32, I64
 from samebits.ports.languages.llvm.emitter import MEMORY, Emitter, Words
+from samebits.ports.languages.llvm.library import Library
 from samebits.ports.languages.llvm.memory import Bounded, Mark
 from samebits.ports.languages.llvm.pointers import COPIES, FILLS, is_one_of
+from samebits.ports.languages.llvm.types import Float, Integer
 
 FAILURES = re.compile(
     r"abort|exit|_Exit|__assert_fail|__assert_rtn|_wassert|llvm\.trap|_ZSt9terminatev"
@@ -18,18 +20,20 @@ FAILURES = re.compile(
 THROWS = re.compile(r"__cxa_allocate_exception|__cxa_throw|_ZSt\d+__throw_.*")
 WITHOUT_EFFECT = re.compile(
     r"printf|puts|putchar|free|_Zd[la]Pvm?|__cxa_atexit|_ZNSt8ios_base4InitC1Ev"
+    r"|.*__rust_(dealloc|no_alloc_shim_is_unstable\w*)|.*RawVecInner.*10deallocate.*"
     r"|llvm\.(assume|invariant\.start.*|prefetch.*)|_[ZR].*3std2io5stdio(6_print|7_eprint).*"
 )
 """They change nothing that the function can read, except through their own result."""
 _ALLOCATIONS = ("malloc", "calloc", "_Znwm", "_Znam")
+_RUST_ALLOCATION = re.compile(r"__rust_alloc(_zeroed)?$")
 _HEAP_SIZE = 1 << 18
 """In bytes. Nothing is reused after `free`, and every row pays for a copy of it."""
 _HEAP_ALIGNMENT = 16
 
 
 class MemoryCalls:
-    def __init__(self, out: Emitter) -> None:
-        self._out = out
+    def __init__(self, out: Emitter, library: Library) -> None:
+        self._out, self._library = out, library
         self.heap: Bounded | None = None
         """Its first word holds the address of the first free byte."""
 
@@ -40,8 +44,19 @@ class MemoryCalls:
             out.copy(arguments[0], arguments[1], out.resize(arguments[2][0], I64))
         elif is_one_of(name, FILLS):
             out.fill(arguments[0], arguments[1][0], out.resize(arguments[2][0], I64))
-        elif name in _ALLOCATIONS and out.is_checked:
+        elif name in _ALLOCATIONS:
             return self._allocate([each[0] for each in arguments], is_cleared=name == "calloc")
+        elif rust := _RUST_ALLOCATION.search(name):
+            return self._allocate(arguments[0], is_cleared=bool(rust[1]))
+        elif name in ("modf", "modff"):
+            fraction, whole = self._library.split(arguments[0][0])
+            out.store(arguments[1], Float(whole.type), (whole,))
+            return (fraction,)
+        elif name == "__cxa_guard_acquire":
+            # A local static is about to get its first value.
+            return (Const(1, I32),)
+        elif name == "__cxa_guard_release":
+            out.store(arguments[0], Integer(8), (Const(1, I8),))
         elif not is_one_of(name, ["llvm.threadlocal.address"]):
             return None
         return arguments[0]
@@ -60,6 +75,7 @@ class MemoryCalls:
         out.fault_if(out.apply(Op.UGT, end, self.heap[2]), FaultKind.UNTRANSLATED, reason)
         beyond = out.apply(Op.ADD, end, _HEAP_ALIGNMENT)
         out.add(Store(MEMORY, top, out.apply(Op.AND, beyond, -_HEAP_ALIGNMENT)))
+        pointer = (start, start, end) if out.is_checked else (start,)
         if is_cleared:
-            out.fill((start, start, end), Const(0, I8), size)
-        return start, start, end
+            out.fill(pointer, Const(0, I8), size)
+        return pointer

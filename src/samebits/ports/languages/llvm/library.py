@@ -10,16 +10,16 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
-from samebits.bits.softfloat import Rounding
+from samebits.bits.softfloat import DEFAULT_MODE, Rounding
 from samebits.ir import build
 from samebits.ir.expressions import Const, Expr, Intrinsic, Operation
 from samebits.ir.operators import Operator as Op
-from samebits.ir.semantics import Evaluator
+from samebits.ir.semantics import Evaluator, evaluator
 from samebits.ir.statements import FaultKind
 from samebits.ir.types import F32, F64, I32, INTEGER_OF_SIZE, Type
-from samebits.ports.languages.llvm.arithmetic import float_constant, overflows, to_integer
+from samebits.ports.languages.llvm.arithmetic import float_constant, overflows, to_integer, wide
 from samebits.ports.languages.llvm.emitter import Emitter, Words
 from samebits.symbolic.terms import Unmodelled
 
@@ -60,7 +60,9 @@ class Library:
         name = _TYPE_SUFFIXES.sub("", symbol.removeprefix("llvm."))
         words: Words | None = None
         if ".i128" in symbol:
-            words = self._wide_product(operands) if name == "umul.with.overflow" else None
+            words = self._checked_wide(name, operands)
+        elif is_intrinsic and name == "modf":
+            words = self.split(operands[0])
         elif operands and operands[0].type.is_float and len(results) == 1:
             suffix = "" if is_intrinsic else {F32: "f", F64: ""}.get(operands[0].type, "l")
             if name.endswith(suffix):
@@ -94,6 +96,9 @@ class Library:
             return build.bitcast(out.apply(Op.OR, size, sign), x.type, out.at)
         if name == "powi" and isinstance(operands[1], Const):
             return self._power(x, operands[1].signed)
+        if name == "powi" and kinds[1] is I32:
+            self.models[own := f"powi.{x.type.label}"] = partial(_whole_power, x.type)
+            return Intrinsic(own, tuple(operands), x.type, out.at)
         if name == "is.fpclass" and isinstance(operands[1], Const):
             return self._is_of_class(x, operands[1].word)
         is_known = name in {1: _ONE_OPERAND, 2: _TWO_OPERANDS}.get(count or 0, ())
@@ -102,6 +107,14 @@ class Library:
             self.models[c_name] = c_function(c_name, tuple(kinds))
             return Intrinsic(c_name, tuple(operands), x.type, out.at)
         return None
+
+    def split(self, x: Expr) -> tuple[Expr, Expr]:
+        """`modf`: the fraction and the whole part, each with the number's sign."""
+        out, kinds = self._out, [x.type]
+        whole = out.named(self.call("llvm.trunc", [x], kinds)[0])
+        is_whole, zero = out.apply(Op.FEQ, x, whole), Const(0, x.type)
+        rest = out.named(out.apply(Op.SELECT, is_whole, zero, out.apply(Op.FSUB, x, whole)))
+        return out.named(self.call("llvm.copysign", [rest, x], kinds)[0]), whole
 
     def _extreme(self, beats: Op, a: Expr, b: Expr) -> Expr:
         """A NaN loses. Between 0 and -0 the library, or the optimiser, may choose either."""
@@ -192,13 +205,17 @@ class Library:
                 )
         return None
 
-    def _wide_product(self, halves: Sequence[Expr]) -> Words:
-        """Rust's `a as u128 * b as u128`, which cannot overflow."""
-        out, reason = self._out, "a product of integers of more than 64 bits is not modelled"
-        is_wider = out.apply(Op.NE, out.apply(Op.OR, halves[1], halves[3]), 0)
-        out.fault_if(is_wider, FaultKind.UNTRANSLATED, reason)
-        low, high = (out.apply(op, halves[0], halves[2]) for op in (Op.MUL, Op.UMULH))
-        return low, high, build.FALSE
+    def _checked_wide(self, name: str, halves: Sequence[Expr]) -> Words | None:
+        """Rust's `a as i128 * b as i128` and its kin, which cannot overflow."""
+        out, checked = self._out, _CHECKED.fullmatch(name)
+        if not checked or checked[3] == "sat" or checked.group(1, 2) == ("u", "sub"):
+            return None
+        a, b = tuple(halves[:2]), tuple(halves[2:])
+        for low, high in (a, b):
+            extension = out.apply(Op.ASHR, low, 63) if checked[1] == "s" else 0
+            reason = "checked arithmetic on more than 64 bits is not modelled"
+            out.fault_if(out.apply(Op.NE, high, extension), FaultKind.UNTRANSLATED, reason)
+        return *wide(out, Op(checked[2]), a, b), build.FALSE
 
     def _reversed(self, word: Expr, width: int) -> Expr:
         apply = self._out.apply
@@ -207,6 +224,16 @@ class Library:
             piece = apply(Op.AND, apply(Op.LSHR, word, start), (1 << width) - 1)
             result = self._out.named(apply(Op.OR, apply(Op.SHL, result, width), piece))
         return result
+
+
+def _whole_power(kind: Type, base: int, exponent: int) -> int:
+    """`Library._power`, on words."""
+    multiply, divide = (evaluator(op, kind, kind, DEFAULT_MODE) for op in (Op.FMUL, Op.FDIV))
+    count, product = I32.signed(exponent), (one := kind.form.bias << kind.form.stored_bits)
+    for bit in range(abs(count).bit_length()):
+        product = multiply(product, base) if abs(count) >> bit & 1 else product
+        base = multiply(base, base)
+    return divide(one, product) if count < 0 else product
 
 
 def _bits(value: Expr) -> Expr:

@@ -62,7 +62,8 @@ class Translator:
         self.out = Emitter(
             image, setting.unit, tracks_unset=not setting.is_rust, has_state=setting.has_state
         )
-        self.library, self.memory_calls = Library(self.out), MemoryCalls(self.out)
+        self.library = Library(self.out)
+        self.memory_calls = MemoryCalls(self.out, self.library)
         self._promotions: dict[Definition, Promotion] = {}
 
     def address_of(self, symbol: str) -> int:
@@ -309,7 +310,8 @@ class _Body:
             return self._slots[slot]
         if load in self._promotion.unsure_loads and not self._translator.setting.is_rust:
             is_unset = build.apply(Op.NOT, self._is_set[slot])
-            out.fault_if(is_unset, self._unset_kind(load.operands[0]), UNSET)
+            kind = self._unset_kind(load.operands[0])
+            out.fault_if(is_unset, kind, UNSET[kind])
         return tuple(map(out.copied, self._variables_of(slot, load.type)))
 
     def _write(self, slot: Slot, operand: Operand) -> None:

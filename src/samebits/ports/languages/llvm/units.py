@@ -137,10 +137,17 @@ class Variable:
         self.is_constant = "constant" in self.words
 
     @property
-    def name(self) -> str:
+    def _described(self) -> Node | None:
         found = re.search(r"!dbg (!\d+)", self._text)
-        described = self.unit.debug.node(found[1]).child("var") if found else None
-        return (described and described.text("name")) or plain_name(self.symbol)
+        return self.unit.debug.node(found[1]).child("var") if found else None
+
+    @property
+    def name(self) -> str:
+        return (self._described and self._described.text("name")) or plain_name(self.symbol)
+
+    @property
+    def declared_type(self) -> Node | None:
+        return self._described.child("type") if self._described else None
 
     @cached_property
     def mentions(self) -> list[str]:

@@ -29,6 +29,8 @@ _TO_READ = (
     *("--crate-type=lib", "--emit=llvm-ir", "-g", "-Copt-level=0", "-Ccodegen-units=1"),
     "-Cno-prepopulate-passes",
 )
+_TO_RUN = ("--crate-type=bin", "-Cstrip=symbols")
+"""Stripped, the harness takes a tenth of the room in the cache."""
 _OPTIMISES = re.compile(r"-O|-Copt-level=[^0]")
 _KEEP_THE_MEANING = re.compile(
     r"-[Og]|--(cfg|edition|extern)=.*|-[LlAWDF].*"
@@ -139,9 +141,7 @@ class RustPort(CompiledPort):
         harness = harness.replace("@UNSAFE@", "unsafe" if project.edition >= "2024" else "")
         own = re.sub(rb"\A#!(?!\s*\[).*", b"", self._shimmed[root].removeprefix(codecs.BOM_UTF8))
         sources = {**self._shimmed, root: b"#![no_main] " + own + harness.encode()}
-        return project.compiled(
-            [*project.command(optimised=True), "--crate-type=bin"], sources, EXECUTABLE
-        )
+        return project.compiled([*project.command(optimised=True), *_TO_RUN], sources, EXECUTABLE)
 
     def _translate(self) -> Program:
         from samebits.ports.languages.llvm.entry import program_of
