@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from samebits.support import cache
 from samebits.support.children import mortal_group
 from samebits.support.errors import BadInput
+from samebits.support.files import scratch_folder
 from samebits.support.terminal import progress
 
 _LINES_OF_COMPLAINT = 12
@@ -133,7 +134,7 @@ def compile_files(
 def load_library(content: bytes) -> ctypes.CDLL:
     """Load a shared library that `compile_files` gave."""
     # Windows cannot delete a library while it is loaded.
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with scratch_folder() as folder:
         path = Path(folder, "compiled.so")
         path.write_bytes(content)
         return ctypes.CDLL(str(path))

@@ -5,7 +5,6 @@ return value. Several are written through pointers that come last.
 """
 
 import sys
-import tempfile
 import weakref
 from collections.abc import Mapping
 from hashlib import sha256
@@ -20,7 +19,7 @@ from samebits.ports.machines import SIGNATURE_HINT, machine_of
 from samebits.ports.port import Port, PortFailure, arguments_at
 from samebits.ports.process import DEFAULT_TIMEOUT, JsonLinesProcess, ProcessStopped
 from samebits.support.errors import BadInput
-from samebits.support.files import StrPath
+from samebits.support.files import StrPath, scratch_folder
 
 _WORKER = Path(__file__).with_name("library_worker.py")
 _NOT_STARTED = -1
@@ -47,31 +46,33 @@ class LibraryPort(Port):
         outputs: Mapping[str, WordType],
         constants: Mapping[str, object] | None = None,
     ) -> Columns:
-        count = row_count(inputs)
         arguments = [*inputs.values(), *_constant_columns(inputs, constants or {})]
+        with scratch_folder() as folder:
+            return self._run_through(folder / "rows", inputs, arguments, outputs)
+
+    def _run_through(
+        self, file: Path, inputs: Columns, arguments: list[Array], outputs: Mapping[str, WordType]
+    ) -> Columns:
+        """The file is mapped only until this returns, so that Windows can then delete it."""
+        count = row_count(inputs)
         types = [*map(type_of, arguments), *outputs.values()]
         row_type = np.dtype([(f"c{at}", DTYPES[each]) for at, each in enumerate(types)], align=True)
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            # Shared memory: the row being run, then the table.
-            shared = np.memmap(
-                Path(folder, "rows"), np.uint8, "w+", 0, 8 + count * row_type.itemsize
-            )
-            running, table = shared[:8].view(np.int64), shared[8:].view(row_type)
-            running[0] = _NOT_STARTED
-            for at, values in enumerate(arguments):
-                table[f"c{at}"] = values
-            job = {
-                "library": str(self.path),
-                "symbol": self.name,
-                "table": str(shared.filename),
-                "types": types,
-                "arguments": len(arguments),
-                "rows": count,
-            }
-            self._wait_for(job, running, inputs)
-            return {
-                name: np.array(table[f"c{at}"]) for at, name in enumerate(outputs, len(arguments))
-            }
+        # Shared memory: the row being run, then the table.
+        shared = np.memmap(file, np.uint8, "w+", 0, 8 + count * row_type.itemsize)
+        running, table = shared[:8].view(np.int64), shared[8:].view(row_type)
+        running[0] = _NOT_STARTED
+        for at, values in enumerate(arguments):
+            table[f"c{at}"] = values
+        job = {
+            "library": str(self.path),
+            "symbol": self.name,
+            "table": str(file),
+            "types": types,
+            "arguments": len(arguments),
+            "rows": count,
+        }
+        self._wait_for(job, running, inputs)
+        return {name: np.array(table[f"c{at}"]) for at, name in enumerate(outputs, len(arguments))}
 
     def _wait_for(self, job: Mapping[str, object], running: Array, inputs: Columns) -> None:
         if self._worker is None:

@@ -13,6 +13,7 @@ from functools import lru_cache
 from itertools import chain, count
 from pathlib import Path
 from secrets import token_hex
+from tempfile import mkdtemp
 from typing import IO, Any, cast
 
 from samebits.support.errors import BadInput, repeated
@@ -254,3 +255,17 @@ def unused_name(path: Path, content: bytes | None = None) -> Path:
 def write_file(path: StrPath, content: str | bytes) -> None:
     with writing(path) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder for files that may still be open, mapped or running when the block ends.
+
+    Windows cannot delete those, and they are left. `TemporaryDirectory` would try to change their
+    permissions, and that can raise even with `ignore_cleanup_errors`.
+    """
+    folder = mkdtemp()
+    try:
+        yield Path(folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -17,7 +17,6 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -29,6 +28,7 @@ from samebits.ports.typed import TypedPort
 from samebits.ports.watchdog import HUNG_HINT, POLL_SECONDS
 from samebits.support.children import mortal_group
 from samebits.support.errors import BadInput
+from samebits.support.files import scratch_folder
 
 _SECONDS_TO_START = 60.0
 """A virtual machine can take long to start on a busy computer, and that is no row's fault."""
@@ -56,7 +56,7 @@ class HarnessPort(TypedPort):
         for field in self.inputs:
             rows[field.name] = arguments[field.name]
         row_type, command = _row_type(self.outputs), self.command()
-        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        with scratch_folder() as folder:
             source, answers, errors = (Path(folder, name) for name in ("in", "out", "errors"))
             source.write_bytes(rows.tobytes())
             words = [*command, str(source), str(answers), str(count)]

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from samebits.codegen.toolchains import ProgramFailed, run_program
 from samebits.ir.programs import Program
@@ -12,7 +11,7 @@ from samebits.ports.languages.managed.signatures import Signature, Slot, array_l
 from samebits.ports.languages.managed.translator import Observer, Translator
 from samebits.ports.languages.source_port import SourcePort
 from samebits.support.errors import BadInput
-from samebits.support.files import parse_json
+from samebits.support.files import parse_json, scratch_folder
 
 _SECONDS_TO_DESCRIBE = 60.0
 """A virtual machine can take long to start on a busy computer."""
@@ -52,7 +51,7 @@ def read_source(path: Path, contents: Mapping[Path, bytes]) -> bytes:
 
 def ask_harness(command: Sequence[str], function: str, seconds: float = 0) -> object:
     """The JSON that a harness writes to the file that is named after its other arguments."""
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with scratch_folder() as folder:
         answer = Path(folder, "answer.json")
         try:
             run_program([*command, str(answer)], Path.cwd(), seconds + _SECONDS_TO_DESCRIBE)

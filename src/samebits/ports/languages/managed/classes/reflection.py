@@ -15,7 +15,6 @@ Both start with a dash, so that neither is ever empty.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from samebits.ports.languages.harness import HarnessPort
 from samebits.ports.languages.managed.classes.declarations import CSHARP_KINDS, JAVA_KINDS
@@ -31,6 +30,7 @@ from samebits.ports.languages.managed.signatures import (
 )
 from samebits.ports.shapes import Number, Repeated, Shape
 from samebits.support.errors import BadInput, suggest
+from samebits.support.files import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def dotted(owner: str) -> str:
 
 
 def list_methods(harness: Sequence[str], classes: Sequence[str], name: str) -> object:
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    with scratch_folder() as folder:
         (listed := Path(folder, "classes")).write_text("".join(f"{c}\n" for c in classes), "utf-8")
         return ask_harness([*harness, "list", str(listed), name], name)
 
