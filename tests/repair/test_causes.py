@@ -95,6 +95,22 @@ def test_an_integer_term_or_branch_is_never_repaired(bench, original):
     assert not explain(f"{port}:port", bench.capture(original, ranges, result_type=np.int32))
 
 
+@pytest.mark.parametrize(
+    ("body", "original"),
+    [
+        ("int(a * 70.5)", lambda a, b: int(a * 70.5) & 0xFFFF),
+        ("int(math.fmod(a, b)) + 3", lambda a, b: a % b + 3),
+        ("-(-a // b) if a < 0 else a // b", lambda a, b: a // b),
+        ("(a * b * 99991) / 65536", lambda a, b: (a * b * 99991 % 2**32) / 65536),
+        ("((a & 0xFF) ^ 0x80) - 0x80 + b", lambda a, b: (a & 0xFF) + b),
+    ],
+)
+def test_an_integer_fault_is_seen_through_python_s_idioms(bench, body, original):
+    ranges = {"a": list(range(-900, 900)), "b": list(range(1, 100))}
+    source = f"import math\ndef port(a, b):\n    return {body}"
+    assert kinds(bench.repair(source, original, ranges, result_type=np.float64)) == {"integer"}
+
+
 def test_a_step_of_the_game_is_no_draw(bench):
     port = bench.file("""
         def step(body):

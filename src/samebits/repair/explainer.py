@@ -127,7 +127,7 @@ def explain(
         rest = check(port, samples.take(~raising.mask), **vars(equality))
         return _with_raising_rows(search(rest), raising, samples)
     explanation = search(before)
-    if explanation.status == "unexplained":
+    if explanation.status == "unexplained" and not explanation.stopped:
         # Such an input accounts for the error, so what else it seems to follow is by chance.
         shortened = tuple(shortened_inputs(port, before, equality))
         explanation = replace(explanation, residual=shortened or explanation.residual)

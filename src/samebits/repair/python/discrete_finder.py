@@ -5,11 +5,12 @@ as `seed = seed * A + C` that steps one. Which is which is guessed from the sour
 """
 
 import ast
+import math
 from collections.abc import Iterator
 from itertools import permutations
 
 from samebits.ports.source import ModuleSource
-from samebits.repair.model.integers import WRAP
+from samebits.repair.model.integers import REMAINDER_TOWARD_ZERO, WRAP
 from samebits.repair.model.sites import (
     DRAWN_EARLIER,
     EXTRA_DRAW_AFTER,
@@ -123,7 +124,9 @@ class _DiscreteFinder:
         pending: list[ast.AST] = [formula.node]
         for node in pending:
             if node not in leaves:
-                yield node
+                # The result of a conversion is an integer like any other, which may wrap.
+                is_result = node is formula.node and formula.role is FormulaRole.CONVERSION
+                yield from [] if is_result else [node]
                 pending += children(node)
 
     def visit(self, node: ast.AST, parent: ast.AST, *, is_leaf: bool = False) -> None:
@@ -203,6 +206,10 @@ class _DiscreteFinder:
                 op, operands = "neg" if isinstance(node.op, ast.USub) else "~", [operand]
             case ast.Call(args=[_, _], keywords=[]) if self._types.callee(node) in (min, max):
                 op, operands = "min" if self._types.callee(node) is min else "max", node.args
+            case ast.Call(args=[ast.Call(args=[_, _]) as inner]) if (
+                self._types.callee(node) is int and self._types.callee(inner) is math.fmod
+            ):
+                op, operands = REMAINDER_TOWARD_ZERO, inner.args
             case _:
                 return None
         return (op, operands) if op and all(map(self._is_integer, operands)) else None

@@ -28,6 +28,8 @@ _LIMITS = {0} | {limit for bits in (7, 8, 15, 16, 31, 32) for limit in (2**bits 
 """A clamp to any other number is the game's own logic."""
 _SMALLEST_SCALED_CONSTANT = 16
 """A fixed-point constant is rounded from a fraction. A smaller number is a count, and meant."""
+_SMALLEST_BIAS = 127
+"""Added before a shift, to round. To change a smaller term by one would be to add a term."""
 _OTHER_DIVISION = {"//": DIVIDE_TOWARD_ZERO, "%": REMAINDER_TOWARD_ZERO}
 _OTHER_DIVISION |= {other: op for op, other in _OTHER_DIVISION.items()}
 _MAY_OVERFLOW = ("+", "-", "*", "<<", "neg", "~")
@@ -105,6 +107,9 @@ def _edits(sites: Sites, node: Tree, parent: Tree | None) -> Iterator[Tree]:
         yield node._replace(op=_OTHER_DIVISION[node.op])
     if node.op == ">>" and 0 < (count := sites.constant(node.args[1]) or 0) < 64:
         yield Tree(DIVIDE_TOWARD_ZERO, (node.args[0], Tree(NUMBER, ref=1 << int(count))))
+    match node:
+        case Tree("neg", (Tree("//", (Tree("neg", (dividend,)), divisor)),)):
+            yield Tree("//", (dividend, divisor))  # It truncated a negative quotient by hand.
     if is_one_off(node):
         yield node.args[0]
     elif _may_be_one_off(node, parent, sites):
@@ -125,7 +130,8 @@ def _may_be_one_off(node: Tree, parent: Tree | None, sites: Sites) -> bool:
         return False
     if node.op == LEAF:
         return sites.leaves[int(node.ref)].is_constant
-    return node.op == LITERAL and abs(sites.constant(node) or 0) >= _SMALLEST_SCALED_CONSTANT
+    smallest = _SMALLEST_BIAS if parent.op in ("+", "-") else _SMALLEST_SCALED_CONSTANT
+    return node.op == LITERAL and abs(sites.constant(node) or 0) >= smallest
 
 
 def _saturations(sites: Sites, node: Tree, parent: Tree | None) -> Iterator[Tree]:
