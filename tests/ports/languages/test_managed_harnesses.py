@@ -158,7 +158,9 @@ def test_a_jar_and_an_assembly_are_originals(tmp_path):
         load_port(f"{tmp_path}/b.jar:A.f")
 
 
-def test_lua_gets_integers_as_integers_and_may_give_several_values(tmp_path):
+def test_lua_gets_integers_as_integers_and_may_give_several_values(tmp_path, monkeypatch):
+    needs("lua5.4")
+    monkeypatch.setenv("LUA", "lua5.4")
     text = "M = {} function M.f(n, x) return n * 6364136223846793005, { y = x / 3 } end return M"
     port = port_of(tmp_path, "a.lua", text, "M.f")
     inputs = {"n": np.array([3], np.int32), "x": np.array([1], np.float32)}

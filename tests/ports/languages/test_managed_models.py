@@ -36,6 +36,14 @@ def test_random_programs_are_modelled_exactly(tmp_path, language):
     assert compare(port, awkward_inputs(port, 60)) == {"same": 60}
 
 
+def test_the_corners_of_javascript_are_modelled_exactly(tmp_path):
+    """Order of evaluation, aliasing, -0 and coercion. Each line of the file is a port."""
+    plain = port_of(tmp_path, "port.js", "const f = (a, b) => a;")
+    for text in (PROGRAMS / "corners.txt").read_bytes().splitlines():
+        port = plain.revised({plain.path: text})
+        assert compare(port, awkward_inputs(port, 40)) == {"same": 40}, text
+
+
 def test_the_puzzles_are_modelled_exactly(shared):
     lines = (shared / "puzzles" / "index.jsonl").read_text("utf-8").splitlines()
     paths = [shared / "puzzles" / each["name"] / each["port"] for each in map(json.loads, lines)]

@@ -187,7 +187,7 @@ async function main([first, mode, ...rest]) {
   } catch (error) {
     const lines = String(error?.stack ?? "").split("\n");
     const files = Object.keys(job.files).map(path => require("path").basename(path));
-    const place = lines.find(line => files.some(file => line.includes(file + ":")));
+    const place = lines.find(line => line !== `${error}` && files.some(file => line.includes(file + ":")));
     fs.writeSync(2, `${error}${place ? ` (${place.trim()})` : ""}\n`);
     process.exit(1);
   }
