@@ -60,6 +60,7 @@ JAVA = {
     "static float f(float x) { if (x > 0) A.g(); return k; }": "changes another class",
     "static float f(float x) { return (x > 0 ? 16777217 : x); }": "no float holds",
     "static float f(float x) { /* \\u002a/ x++; /* */ return x; }": "escape",
+    "static float f(float x) { // one more\r x++;\n return x; }": "line break",
 }
 CSHARP = {
     "static float f(float x) { return checked((int)x * 2); }": "checked",

@@ -1,5 +1,6 @@
 """What the readers of the four languages share: the syntax that their grammars name alike."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
@@ -13,6 +14,8 @@ from samebits.ports.languages.managed.values import LENGTH, Value
 from samebits.ports.languages.syntax import SyntaxTree, descendants, parts_of, text_of
 
 _ITEMS, _POSITION = "#items", "#position"
+_LINE_BREAK = re.compile("[\r\x85\u2028\u2029].")
+"""A compiler may end a comment here, while the grammar reads on."""
 _PRECEDENCE = (
     ("??", "||"),
     ("&&",),
@@ -76,6 +79,8 @@ def _disambiguated(source: SyntaxTree) -> SyntaxTree:
     """The source with spaces for the marks that mislead its grammar, so that no place moves."""
     content = bytearray(source.content)
     for node in descendants(source.root):
+        if node.is_extra and _LINE_BREAK.search(text_of(node)) and text_of(node).startswith("//"):
+            raise unmodelled("a comment that ends in an unusual line break", source.span(node))
         # TypeScript's `a + b! * c` is read as `(a + b)! * c`.
         if node.type == "non_null_expression":
             content[node.end_byte - 1] = ord(" ")

@@ -55,7 +55,10 @@ class Toolchain(ABC):
             *self.arguments(libraries, is_harness=is_harness),
             *options.flags,
         ]
-        copies = {path: Path("sources", str(at), path.name) for at, path in enumerate(sources)}
+        copies = {
+            path: Path("sources", str(at), path.stem + self.source_suffix)
+            for at, path in enumerate(sources)
+        }
 
         def make(folder: Path) -> list[Path]:
             for path, copy in copies.items():
