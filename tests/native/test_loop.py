@@ -99,3 +99,23 @@ def test_lifted_code_is_verified(cli, build, language):
     options = ("--signature", BOUNCE, "--x87", 53, "--to", language, "--count", 200)
     outcome = cli("native", "lift", place, *options, "--verify", "--json")
     assert outcome.status == 0 and outcome.json["verified"]["exact"] == 200
+
+
+@pytest.mark.parametrize(
+    ("target", "original", "port"),
+    [
+        (
+            I386,
+            "wide s = (wide)v * v + (wide)dt * dt; return s > 0 ? v / sqrtl(s) : 0;",
+            "wide n = sqrtl((wide)dt * dt + (wide)v * v); return n ? v / n : 0;",
+        ),
+        (ARM64, "return fmaf(-v, v / dt, 1);", "return fmaf(v, -(v / dt), 1);"),
+    ],
+    ids=["length", "fused-sign"],
+)
+def test_a_compilers_rewording_is_proved(cli, build, tmp_path, target, original, port):
+    head = "typedef long double wide; wide sqrtl(wide); float fmaf(float, float, float);\n"
+    head += "float speed(float v, float dt)"
+    (path := tmp_path / "port.c").write_text(f"{head} {{ {port} }}")
+    place = f"{build(f'{head} {{ {original} }}', target)}:speed"
+    assert cli("prove", f"{path}:speed", "--against", place, *SPEED_OPTIONS, "--finite").status == 0

@@ -146,13 +146,47 @@ def _uninterpreted_comparison(op: Operator, kind: Type, mode: FloatMode, a: Term
     """All relations are read from one unknown outcome, so the solver knows how they exclude."""
     is_swapped = a.is_constant
     operands = (b, a) if is_swapped else (a, b)
-    function = _outcome_of(kind, FloatMode(flush=mode.flush, unit=mode.unit))
-    outcome = uninterpreted(f"comparing {kind.label}", function, operands, [kind] * 2, I8)
-    outcome = build.wrap(outcome, 2, signed=False)
+    if (
+        kind is F80
+        and (other := value(operands[1], F80))
+        and other.is_constant
+        and not other.detail
+    ):
+        outcome = _against_zero(operands[0])
+    else:
+        outcome = _unknown_outcome(kind, FloatMode(flush=mode.flush, unit=mode.unit), operands)
     held = (-each if each and is_swapped else each for each in FLOAT_RELATIONS[op])
     return any_of(
         *(compare_with("eq", outcome, _OUTCOMES.index(each)) for each in sorted(held, key=str))
     )
+
+
+def _unknown_outcome(kind: Type, mode: FloatMode, operands: Sequence[Term]) -> Term:
+    name, function = f"comparing {kind.label}", _outcome_of(kind, mode)
+    return build.wrap(uninterpreted(name, function, operands, [kind] * 2, I8), 2, signed=False)
+
+
+@lru_cache(maxsize=4096)
+def _against_zero(word: Term) -> Term:
+    """How an f80 compares with zero. For a root, and for a sum of one sign, its operands tell.
+
+    So a test of a length, and a compiler's test of its square, are found to be one test.
+    """
+    less, equal, greater, unordered = map(constant, range(len(_OUTCOMES)))
+    if number := value(word.args[0] if _is_widened(word) else word, F80):
+        outcome = choose(compare_with("gt", number, 0), greater, unordered)
+        outcome = choose(compare_with("eq", number, 0), equal, outcome)
+        return choose(compare_with("lt", number, 0), less, outcome)
+    unknown = _unknown_outcome(F80, DEFAULT_MODE, (word, constant(0)))
+    function = word.detail.function if word.op == "opaque" else None
+    if function is evaluator(Operator.FSQRT, F80, F80, DEFAULT_MODE):
+        square = _against_zero(word.args[0])
+        return choose(build.compare("eq", square, less), unordered, square)
+    if function is not evaluator(Operator.FADD, F80, F80, DEFAULT_MODE):
+        return unknown
+    a, b = map(_against_zero, word.args)
+    takes_a = any_of(build.compare("eq", a, b), build.compare("eq", b, equal))
+    return choose(takes_a, a, choose(build.compare("eq", a, equal), b, unknown))
 
 
 @cache

@@ -76,8 +76,6 @@ def _ordered(term: Term) -> Term:
     args = term.args
     if term.op in _COMMUTATIVE or (term.op == "opaque" and term.detail.commutes):
         return build.make(term.op, term.sort, sorted(args, key=lambda arg: arg.serial), term.detail)
-    if term.op == "fma" and args[0].serial > args[1].serial:
-        return apply("fma", args[1], args[0], args[2])
     return term
 
 
@@ -118,6 +116,13 @@ def _signed(operation: Callable[[Term, Term], Term]) -> Callable[[Term, Term], T
         return apply("neg", result) if a_flipped != b_flipped else result
 
     return rule
+
+
+def _fused(a: Term, b: Term, c: Term) -> Term:
+    """The product's sign goes on its older factor."""
+    (a, a_flipped), (b, b_flipped) = _without_sign(a), _without_sign(b)
+    a, b = sorted((a, b), key=lambda term: term.serial)
+    return apply("fma", apply("neg", a) if a_flipped != b_flipped else a, b, c)
 
 
 def _product(a: Term, b: Term) -> Term:
@@ -210,6 +215,7 @@ _FLOAT_RULES: dict[str, Callable[..., Term | None]] = {
     "sub": lambda a, b: _sum(a, apply("neg", b)),
     "mul": _signed(_product),
     "div": _signed(_quotient),
+    "fma": _fused,
     "abs": lambda a: apply("abs", _without_sign(a)[0]),
     "copysign": _copysign,
     "mod": _float_modulo,
