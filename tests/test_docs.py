@@ -1,7 +1,7 @@
 """Every example in the README and docs/ is run, and must print what the page shows.
 
 A `console` block holds commands after `$ `, each followed by its output, where a line `...` stands
-for any lines. A `python` block must run. A comment on the line before a block can say
+for any lines, and `...` at the end of a line for its rest. A `python` block must run. A comment on the line before a block can say
 `needs: game, shared, maps, gcc, rustc, node` or `not run`. A command must exit with status 0,
 unless it ends in a comment such as `# exits 1`.
 """
@@ -60,9 +60,13 @@ def run_command(command, cli):
     return done.returncode, done.stdout, done.stderr
 
 
+def _line_pattern(line):
+    return re.escape(line[:-3]) + r".*\n" if line.endswith(" ...") else re.escape(line) + r"\n"
+
+
 def matches(shown, printed):
     pattern = "".join(
-        r"(?:.*\n)*?" if line.strip() == "..." else re.escape(line.rstrip()) + r"\n"
+        r"(?:.*\n)*?" if line.strip() == "..." else _line_pattern(line.rstrip())
         for line in shown.strip("\n").splitlines()
     )
     lines = [line.rstrip() for line in printed.strip("\n").splitlines()]
