@@ -1,9 +1,9 @@
 """Every example in the README and docs/ is run, and must print what the page shows.
 
 A `console` block holds commands after `$ `, each followed by its output, where a line `...` stands
-for any lines, and `...` at the end of a line for its rest. A `python` block must run. A comment on the line before a block can say
-`needs: game, shared, maps, gcc, rustc, node` or `not run`. A command must exit with status 0,
-unless it ends in a comment such as `# exits 1`.
+for any lines, and `...` at the end of a line for its rest. A command must exit with status 0,
+unless it ends in a comment such as `# exits 1`. A `python` block must run. A comment on the line
+before a block can say `needs: game, shared, maps, gcc, rustc, node`.
 """
 
 import os
@@ -32,7 +32,7 @@ def examples(page):
     return [
         (re.findall(r"\w+", comment.removeprefix("needs:")), language, body)
         for comment, language, body in blocks
-        if language in ("console", "python") and comment != "not run"
+        if language in ("console", "python")
     ]
 
 
