@@ -57,9 +57,14 @@ def _quick_passes() -> llvm.ModulePassManager:
     return passes
 
 
+@once
+def _announce_compiling() -> None:
+    note("Compiling for this processor. This happens once.")
+
+
 def _object_code(text: str, thorough: bool, vectorize: bool) -> bytes:
     if len(text) > _ANNOUNCED_LENGTH:
-        note("Compiling for this processor. This happens once.")
+        _announce_compiling()
     machine = _machine()
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
