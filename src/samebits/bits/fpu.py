@@ -98,7 +98,7 @@ class Fpu:
         """0 over 0 for an infinity, a NaN or a number that may be flushed."""
         if not isinstance(value, float | int | Fraction):
             value = float(value)
-        is_ordinary = self._ordinary_from <= abs(value) < math.inf or value == 0
+        is_ordinary = self._ordinary_from <= max(value, -value) < math.inf or value == 0
         return value.as_integer_ratio() if is_ordinary else (0, 0)
 
     def _ordinary(self, top: int, bottom: int) -> Real | None:

@@ -83,7 +83,7 @@ def _extended(word: int) -> Exact:
 
 
 def _are_close(a: Exact, b: Exact) -> bool:
-    return abs(a - b) <= _CLOSE * max(abs(a), abs(b)) or same(float(a), float(b))
+    return math.isclose(a, b, rel_tol=_CLOSE) or (a != a and b != b)
 
 
 class _Run:
@@ -132,7 +132,7 @@ class _Comparison:
         @cache
         def sizes(term: Term) -> list[Exact]:
             numbers = rows.numbers(term)
-            return [abs(numbers[row]) for row in chosen]
+            return [max(numbers[row], -numbers[row]) for row in chosen]
 
         self._sizes = sizes
 

@@ -63,7 +63,7 @@ class FunctionSource:
 
 def builtins_of(function: FunctionType) -> dict[str, object]:
     """A module may have builtins of its own."""
-    return function.__builtins__  # type: ignore[attr-defined, no-any-return]
+    return function.__builtins__
 
 
 def _is_dotted_name(node: ast.expr) -> bool:

@@ -66,7 +66,7 @@ def find_rivals(
     )
     # The simplest at each site comes before the second at any.
     met = Counter[object]()
-    ranked = []
+    ranked: list[tuple[tuple[bool, int, int], Rival]] = []
     for rival in rivals:
         met[_sites_of(rival.move)] += 1
         ranked.append(((rival.row is None, met[_sites_of(rival.move)], len(ranked)), rival))
