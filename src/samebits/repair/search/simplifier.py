@@ -28,7 +28,7 @@ from samebits.repair.model.trees import (
 from samebits.repair.search.cost_model import deviates
 from samebits.repair.search.neighbours import Move, Neighbours
 from samebits.repair.search.space import SearchSpace
-from samebits.repair.search.styles import BINARY32, Style
+from samebits.repair.search.styles import BINARY32, WRITTEN, Style
 from samebits.repair.tape.codes import Outcome
 
 _PATIENCE = 6
@@ -157,10 +157,10 @@ class Simplifier:
                 and (costs == 0).sum() >= enough
             )
 
-        for style in sorted(space.styler.styles, key=lambda each: each.price):
+        for style in (WRITTEN, *sorted(space.styler.styles, key=lambda each: each.price)):
             plain, kept = space.styler.candidate(self._sites.written, style), self._found
             if is_as_good(plain):
-                self.best = self.described(plain)
+                self.best = StyledCandidate(style.price, style, plain)
                 return
             for undoing in _undoings(kept, plain):
                 if is_as_good(other := undoing.applied_to(kept)):
