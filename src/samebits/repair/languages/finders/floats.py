@@ -73,7 +73,7 @@ class FloatFinder:
         return parent.op == CAST and is_float(operand.scalar) and not is_float(parent.scalar)
 
     def _starts_a_formula(self, joined: Joined) -> bool:
-        is_whole = joined.op in RING and self._wholes.range_of(joined) is not None
+        is_whole = self._is_script and joined.op in RING and self._wholes.may_be_whole(joined)
         is_idle_cast = any(each.value is joined.value for each in joined.walk() if not each.parts)
         return self._is_arithmetic(joined) and not is_whole and not is_idle_cast
 

@@ -1,5 +1,6 @@
 """The sites of a port: the search's own, each with the term that it stands for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,7 +12,15 @@ from samebits.repair.languages.join.joined import Caller, Joined
 from samebits.repair.languages.syntax.files import PortFile, enclosing_function
 from samebits.repair.languages.syntax.scalars import is_float
 from samebits.repair.model.libraries import Implementation
-from samebits.repair.model.sites import Formula, FormulaRole, LeafSite, LiteralSite, Reach, Sites
+from samebits.repair.model.sites import (
+    Formula,
+    FormulaRole,
+    LeafSite,
+    LiteralSite,
+    Position,
+    Reach,
+    Sites,
+)
 from samebits.repair.model.trees import LEAF, LITERAL, Tree
 
 Range = tuple[int, int]
@@ -67,6 +76,13 @@ class SourceSites(Sites):
     leaves: list[SourceLeaf]
     literals: list[SourceLiteral]
     implementations: list[Implementation]
+
+    def lines(self, positions: Iterable[Position]) -> str:
+        """As a compiler gives a place, such as "port.c:9:14, 10:14"."""
+        by_file: dict[str, list[str]] = {}
+        for file, line, column in sorted(set(positions)):
+            by_file.setdefault(file, []).append(f"{line}:{column}")
+        return "; ".join(f"{file}:{', '.join(own)}" for file, own in by_file.items())
 
     def add_leaf(
         self, joined: Joined, limits: Range = (0, 0), *, is_constant: bool = False

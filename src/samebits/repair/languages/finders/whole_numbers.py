@@ -35,6 +35,14 @@ class WholeNumbers:
             )
         return value
 
+    def may_be_whole(self, joined: Joined) -> bool:
+        """Where no row went, that is guessed from its parts."""
+        place = joined.term.file.place(joined.term.node)
+        if place in self._ranges:
+            return self._ranges[place] is not None
+        is_fraction = joined.op == "/" or joined.term.value % 1 != 0
+        return not is_fraction and all(map(self.may_be_whole, joined.parts))
+
     def range_of(self, joined: Joined) -> Range | None:
         """None if it has held a fraction, or has never been computed."""
         return self._ranges.get(joined.term.file.place(joined.term.node))

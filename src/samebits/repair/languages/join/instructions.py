@@ -9,7 +9,7 @@ overloaded operator does not, it is taken as a whole, and its own instructions g
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
@@ -20,7 +20,7 @@ from samebits.ir.operators import Operator as Op
 from samebits.ir.statements import Assign, Call, Statement, Test
 from samebits.ports.languages.source_port import Language
 from samebits.ports.languages.syntax import descendants
-from samebits.repair.languages.join.constants import converted, fold, number_of
+from samebits.repair.languages.join.constants import const_of, converted, fold, number_of
 from samebits.repair.languages.join.inlined import INLINED, arguments_of_call
 from samebits.repair.languages.join.joined import Caller, Joined
 from samebits.repair.languages.join.listing import Listing
@@ -198,7 +198,7 @@ class InstructionJoin:
         found = fold(self._terms, term, scalar)
         if found is None or converted(found.number, scalar) != number_of(value, scalar):
             return Joined(term, OPAQUE, scalar, value)
-        return found.joined
+        return replace(found.joined, value=const_of(found.number, found.joined.scalar))
 
     def _before_implicit_casts(
         self, term: Term, value: Expr, signed: bool | None, attempt: _Attempt
