@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from samebits.captures.table import Columns
 from samebits.ports.languages.source_port import SourcePort
 from samebits.repair.budget import Budget
 from samebits.repair.explanation import Explanation
+from samebits.repair.languages.rewrite.floats import can_call
 from samebits.repair.languages.subject import SourceSubject, unchanged_revision
 from samebits.repair.model.libraries import Implementation
 from samebits.repair.subject import Subject
@@ -24,18 +24,29 @@ def explain_source(
 ) -> Explanation:
     """A helper has one reading at first, which is likelier and quicker to find.
 
-    If that explains nothing, each of its callers gets a reading of its own.
+    If that explains nothing, each of its callers gets a reading of its own. And if the answer needs
+    a library that the language cannot call, there may be another that does not.
     """
     subjects: list[SourceSubject] = []
 
-    def open_subject(by_caller: bool, rows: Columns) -> Subject:
-        subjects.append(SourceSubject(port, exclude, rows, budget, libraries, by_caller=by_caller))
-        return subjects[-1]
+    def attempt(libraries: Sequence[Implementation], *, by_caller: bool = False) -> Explanation:
+        def open_subject(rows: Columns) -> Subject:
+            subjects.append(
+                SourceSubject(port, exclude, rows, budget, libraries, by_caller=by_caller)
+            )
+            return subjects[-1]
 
-    explanation = search(partial(open_subject, False))
+        return search(open_subject)
+
+    explanation = attempt(libraries)
+    if subjects and not (explanation or budget.stopped):
+        first, own = subjects[0], [each for each in libraries if can_call(port.language, each)]
+        if first.lacked_something:
+            explanation = attempt(own) or explanation
+        elif first.inventory.has_shared_helpers:
+            explanation = attempt(own, by_caller=True) or explanation
     if subjects and not explanation:
-        if subjects[0].inventory.has_shared_helpers and not budget.stopped:
-            explanation = search(partial(open_subject, True)) or explanation
-        notes = () if explanation else subjects[0].unsearched_notes()
-        explanation = replace(explanation, notes=(*explanation.notes, *notes))
+        explanation = replace(
+            explanation, notes=(*explanation.notes, *subjects[0].unsearched_notes())
+        )
     return replace(explanation, revision=explanation.revision or unchanged_revision(port))

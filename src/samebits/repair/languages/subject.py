@@ -30,7 +30,7 @@ from samebits.repair.model.libraries import Implementation
 from samebits.repair.model.sites import Formula
 from samebits.repair.model.trees import Candidate, Tree
 from samebits.repair.subject import Observed
-from samebits.repair.tape.recorder import TraceRecorder, Untraceable
+from samebits.repair.tape.recorder import TraceRecorder, Untraceable, Unwritable
 from samebits.support.errors import BadInput
 from samebits.symbolic.terms import Unmodelled
 
@@ -57,6 +57,8 @@ class SourceSubject:
     ) -> None:
         """The port is run on `inputs`, to learn what they reach. `Inventory` has `by_caller`."""
         self._port, self._budget = port, budget
+        self.lacked_something = False
+        """Whether it has been asked to write what its language cannot."""
         try:
             model = PortModel(port, {})
             model.listing(model.program.entry)
@@ -96,7 +98,12 @@ class SourceSubject:
         return SourceTracer(self.inventory, self._variant, recorder, outputs)
 
     def rewrite(self, candidate: Candidate, observed: Observed) -> SourceRevision:
-        return SourceRevision(Rewriter(self.inventory, candidate, observed).texts(), self._build)
+        try:
+            texts = Rewriter(self.inventory, candidate, observed).texts()
+        except Unwritable:
+            self.lacked_something = True
+            raise
+        return SourceRevision(texts, self._build)
 
     def quote(self, formula: Formula, node: Tree, candidate: Candidate, observed: Observed) -> str:
         return Rewriter(self.inventory, candidate, observed).quote(

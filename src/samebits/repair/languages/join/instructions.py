@@ -103,7 +103,7 @@ class InstructionJoin:
         for statement in listing.block_of:
             if (place := locate(statement.at)) and statement not in listing.unused:
                 self._at[place].append(statement)
-        self._taken: set[tuple[int | None, Node]] = set()
+        self._taken: dict[tuple[int | None, Node], WordType] = {}
 
     def roots(self) -> Iterator[tuple[Joined, Caller | None]]:
         """Each with the use of the macro that it is in, if it is in one."""
@@ -122,13 +122,16 @@ class InstructionJoin:
             attempt = _Attempt(offset if use else None)
             joined = self._operation(term, target, attempt)
             if joined and statement in attempt.claimed and not attempt.is_refuted:
-                rank = attempt.misfits, (attempt.use, term.node) in self._taken
-                matches.append((rank, joined, attempt, use))
+                # In Rust, the sum that makes a field's address is placed at the operation too.
+                taken = self._taken.get((attempt.use, term.node))
+                if taken in (None, joined.scalar):
+                    matches.append(((attempt.misfits, bool(taken)), joined, attempt, use))
         if matches:
             _, joined, attempt, use = min(matches, key=lambda each: each[0])
             self._claimed.update(attempt.claimed)
             self._listing.subsumed.update(each for each in attempt.claimed if _result(each))
-            self._taken.update((attempt.use, each.term.node) for each in joined.walk())
+            for each in (part for part in joined.walk() if part.parts):
+                self._taken[attempt.use, each.term.node] = each.scalar
             yield self._with_selection(joined), use
 
     def _terms_at(self, file: PortFile, offset: int) -> Iterator[tuple[Term, Caller | None]]:
@@ -136,9 +139,9 @@ class InstructionJoin:
         token = file.tree.root.descendant_for_byte_range(offset, offset + 1)
         if token is None:
             return
-        for node in reversed([token, *ancestors(token)]):
-            term = self._terms.of(file, node)
-            if term.node == node and term.parts and offset in _anchors(term):
+        around = (self._terms.of(file, each) for each in reversed([token, *ancestors(token)]))
+        for term in dict.fromkeys(around):
+            if term.parts and offset in _anchors(term):
                 yield term, None
         if macro := self._terms.declarations.macros.get(file.source(token)):
             is_called = token.parent is not None and token.parent.type in CALL_NODES
@@ -265,7 +268,9 @@ class InstructionJoin:
             if not (isinstance(copied, Assign) and isinstance(copied.value, Var)):
                 return None
             value = copied.value
-        if scalar is None or not own or not self._claimed.isdisjoint(own):
+        writers = self._listing.writers.get(value, []) if value else own
+        is_shared = not (writers and set(own).issuperset(writers))
+        if scalar is None or is_shared or not own or not self._claimed.isdisjoint(own):
             return None
         if not is_float(scalar):
             scalar = integer_type(
@@ -331,6 +336,8 @@ class InstructionJoin:
 
 def _anchors(term: Term) -> set[int]:
     """The offsets at which a compiler may place the term's own instruction."""
+    if term.token and term.file.language is not Language.RUST and not term.token.is_named:
+        return {term.token.start_byte}
     nodes = (term.node, with_brackets(term.node), term.token or term.node)
     found = {each.start_byte for each in nodes}
     return found | _anchors(term.parts[0]) if term.op == CAST else found

@@ -75,7 +75,7 @@ class Marks:
 
     def roots(self, caller_at: Callable[[Span, str], Caller | None]) -> Iterator[Root]:
         """`caller_at` finds the call of a function of that name."""
-        definitions, rounders = self._terms.declarations.definitions, self._terms.rounders.values()
+        definitions, rounders = self._terms.declarations.definitions, self._terms.rounders
         for joined, at in self._unclaimed.items():
             function = enclosing_function(joined.term.node) if joined.parts else None
             title = definitions[function].title if function else ""

@@ -19,6 +19,7 @@ from samebits.repair.languages.syntax.declarations import Declarations
 from samebits.repair.languages.syntax.files import PortFile, ancestors, enclosing_statement
 from samebits.repair.languages.syntax.scalars import is_float, scalar_of
 from samebits.repair.languages.syntax.terms import CALL_NODES, CAST, Terms, call_parts
+from samebits.repair.model.trees import CONVERSIONS
 
 
 class PortModel:
@@ -131,6 +132,9 @@ class PortModel:
         is_here = place and statement and statement.start_byte <= place[1] < statement.end_byte
         if not (is_cast and is_here and scalar) or user in listing.subsumed:
             return joined
+        if joined.op in CONVERSIONS and joined.term.callee.rpartition(":")[2].startswith("l"):
+            # `lrint` and `lround` give the integer themselves.
+            return replace(joined, scalar=scalar, value=user.target)
         return Joined(joined.term, CAST, scalar, user.target, (inner,))
 
 

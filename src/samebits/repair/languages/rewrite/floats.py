@@ -65,6 +65,10 @@ _OWN_LIBRARIES = {
 _IN_A_UNIT = (*SUMS, *PRODUCTS, "sqrt")
 
 
+def can_call(language: Language, implementation: Implementation) -> bool:
+    return implementation.library in _OWN_LIBRARIES.get(language, [HOST])
+
+
 @dataclass(frozen=True)
 class PrintingJob:
     """One formula of a candidate, and what its surroundings in the new source will be."""
@@ -310,6 +314,8 @@ class FloatPrinter:
     def _call(self, node: Tree) -> Code:
         if node.op in CONVERSIONS:
             arg = self._for_rounding(node.args[0])
+            if node.op == "half_up" and self._language is Language.JAVA:
+                return called("Math.round", "i64" if arg.type == "f64" else "i32", arg)
             scalar: CodeType = (
                 "f64"
                 if arg.type not in ("f32", "f80") or self._language is Language.CSHARP

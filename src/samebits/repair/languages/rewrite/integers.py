@@ -117,9 +117,11 @@ class _Printer:
 
 
 class TypedIntegerPrinter(_Printer):
-    def whole(self, tree: Tree) -> Code:
+    def whole(self, tree: Tree, *, may_widen_unasked: bool) -> Code:
         target = self._formula.scalar
-        return self._converted(self.modulo(tree, bits_of(target)), target)
+        code = self.modulo(tree, bits_of(target))
+        is_implied = may_widen_unasked and _fits(range_of(_type_of(code)), range_of(target))
+        return code if is_implied else self._converted(code, target)
 
     def exact(self, node: Tree) -> Code:
         if digits := self._digits(node):
@@ -295,7 +297,7 @@ class TypedIntegerPrinter(_Printer):
 class ScriptIntegerPrinter(_Printer):
     """A script's numbers hold 53 bits, and its bitwise operators 32. `BigInt` does the rest."""
 
-    def whole(self, tree: Tree) -> Code:
+    def whole(self, tree: Tree, *, may_widen_unasked: bool) -> Code:
         return self.exact(tree)
 
     def exact(self, node: Tree) -> Code:

@@ -26,11 +26,19 @@ from samebits.repair.languages.rewrite.integers import ScriptIntegerPrinter, Typ
 from samebits.repair.languages.rewrite.literals import float_literal
 from samebits.repair.languages.rewrite.retyping import declaration_splices, is_wide, retyped_slots
 from samebits.repair.languages.syntax.declarations import Declaration
-from samebits.repair.languages.syntax.files import COMMENT_NODES, PortFile
+from samebits.repair.languages.syntax.files import COMMENT_NODES, PortFile, with_brackets
 from samebits.repair.languages.syntax.scalars import SCRIPTS
 from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, Term
 from samebits.repair.model.sites import FormulaRole
-from samebits.repair.model.trees import LEAF, SINGLE, Candidate, Tree, can_round, refs
+from samebits.repair.model.trees import (
+    LEAF,
+    SINGLE,
+    ArithmeticMode,
+    Candidate,
+    Tree,
+    can_round,
+    refs,
+)
 from samebits.repair.subject import Observed
 
 _REMOVED = "\0"
@@ -94,7 +102,8 @@ class Rewriter:
     def _names(self, file: PortFile, node: Node) -> Additions:
         home = home_of(file, node)
         if (file, home) not in self._additions:
-            rounder = self._model.terms.rounders.get(file)
+            rounders = self._model.terms.rounders.items()
+            rounder = next((name for name, each in rounders if each is file), None)
             self._additions[file, home] = Additions(file, home, self._taken, rounder)
         return self._additions[file, home]
 
@@ -155,7 +164,10 @@ class Rewriter:
             left = editor.text(edit.start, term.token.start_byte, edit)
             return _compared(tree.op, left, editor.text(term.token.end_byte, edit.end, edit))
         if formula.role is FormulaRole.INTEGER:
-            code = self._integer_printer(job, source_of).whole(tree)
+            declaration = self._declarations.by_value.get(with_brackets(edit.node))
+            is_typed = declaration is not None and not declaration.is_inferred
+            is_free = is_typed and self._language is not Language.RUST
+            code = self._integer_printer(job, source_of).whole(tree, may_widen_unasked=is_free)
         else:
             sink = self._slots.sinks.get(formula.index)
             target = (isinstance(sink, Slot) and self._type_of(sink)) or formula.scalar
@@ -275,6 +287,9 @@ def _with_stores_rounded(
 ) -> tuple[Candidate, list[frozenset[Tree]]]:
     """A result that its store rounds is the same as one that is rounded, and is written so."""
     trees, marked = {}, list(inexact)
+    if candidate.mode & (ArithmeticMode.TOWARD_ZERO | ArithmeticMode.FLUSH):
+        # In these the store still rounds to nearest.
+        return candidate, marked
     for formula, tree in zip(sites.formulas, candidate.trees, strict=True):
         if formula.is_single_store and can_round(tree) and is_wide(tree, inexact[formula.index]):
             trees[formula.index] = tree.at(SINGLE)

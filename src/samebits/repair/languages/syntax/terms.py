@@ -127,8 +127,8 @@ class Terms:
     def __init__(self, declarations: Declarations) -> None:
         self.declarations, self.language = declarations, declarations.language
         self._known: dict[Node, Term] = {}
-        self.rounders: dict[PortFile, str] = {}
-        """What a script already calls `Math.fround`."""
+        self.rounders: dict[str, PortFile] = {}
+        """What a script already calls `Math.fround`, and in which file."""
 
     def of(self, file: PortFile, node: Node) -> Term:
         node = unbracketed(node)
@@ -222,7 +222,7 @@ class Terms:
             return None
         parts = tuple(self.of(file, each) for each in arguments)
         if op == CAST and owner is None:
-            self.rounders.setdefault(file, file.source(name))
+            self.rounders.setdefault(file.source(name), file)
         return Term(file, node, op, parts, "f32" if op == CAST else None, token=name)
 
     def _own_extreme(self, title: str) -> str | None:

@@ -99,7 +99,6 @@ class Translation:
             name
             for variable, name in self._variables.items()
             if variable not in listing.function.parameters
-            if len(listing.writers.get(variable, ())) != 1
         ]
         lines = [f"def function({parameters}):", f" {' = '.join([*unset, 'case'])} = 0"]
         lines += [" while True:", "  turn()", *(f"  {each}" for each in _dispatch(bodies, 0))]
