@@ -81,19 +81,19 @@ def _run_in_mode(
         at = start + done
         step, a, b = steps[at, _STEP], steps[at, _A], steps[at, _B]
         is_single, own_mode = steps[at, _IS_SINGLE] != 0, 0 if steps[at, _IS_CONSTANT] else mode
-        high, low = 0.0, 0.0
         if step == Step.END:
             if marks.size:
                 marks[at] += 1
             high, low = work[done - 1], work[lows + done - 1]
             work[-1] = 0.0 if is_single else low
             return pair_to_single(high, low) if is_single else float(high)
+        # Each branch sets `low`. With one reset above them, Numba kept the last step's.
         if step == Step.LEAF:
             high, low = leaves[a], leaves[len(leaves) // 2 + a] if mode & X87_VARIABLES else 0.0
         elif step == Step.LITERAL:
-            high = settings[a]
+            high, low = settings[a], 0.0
         elif step == Step.RATIO:
-            high = a / b
+            high, low = a / b, 0.0
         elif step == Step.NEGATE:
             high, low = -work[a], -work[lows + a]
         elif Step.ADD <= step <= Step.DIVIDE or step == Step.SQRT:
@@ -102,15 +102,12 @@ def _run_in_mode(
                 x, y = flushed(x, is_single), flushed(y, is_single)
             high, low = _pair_step(step, x, work[lows + a], y, work[lows + b])
         elif Step.TRUNC <= step <= Step.HALF_UP:
-            high = _rare_step(
-                step, for_conversion(work[a], work[lows + a]), 0.0, 0.0, steps[at, _EXTRA]
-            )
+            operand = for_conversion(work[a], work[lows + a])
+            high, low = _rare_step(step, operand, 0.0, 0.0, steps[at, _EXTRA]), 0.0
         else:
             # A library, and a fused multiply-add, round in their own way.
-            high, own_mode = (
-                _rare_step(step, work[a], work[b], work[steps[at, _C]], steps[at, _EXTRA]),
-                0,
-            )
+            high = _rare_step(step, work[a], work[b], work[steps[at, _C]], steps[at, _EXTRA])
+            low, own_mode = 0.0, 0
         if marks.size and (step == Step.FMA_SINGLE or low != 0 or abs(single(high) - high) > 0):
             marks[at] = 1
         if own_mode & _X87:
