@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.util import resolve_name
+from operator import attrgetter
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -63,7 +64,8 @@ class FunctionSource:
 
 def builtins_of(function: FunctionType) -> dict[str, object]:
     """A module may have builtins of its own."""
-    return function.__builtins__
+    names: dict[str, object] = attrgetter("__builtins__")(function)
+    return names
 
 
 def _is_dotted_name(node: ast.expr) -> bool:
