@@ -161,3 +161,11 @@ def test_a_damaged_file_gives_a_clear_error_or_a_result(build, target, flags, tm
             outcomes.append(error.message)
     assert outcomes[0] == {"result": 6}
     assert 10 < sum(isinstance(each, str) for each in outcomes) < 115
+
+
+def test_a_header_may_be_saved_in_any_way(cli, tmp_path):
+    (dump := tmp_path / "dump.bin").write_bytes(bytes.fromhex("8d0437c3"))  # lea eax, [rdi+rsi]
+    header = tmp_path / "SUM.H"
+    header.write_text("// Adds.\nint sum(int a, int b);\n", "utf-16", newline="\r")
+    options = "--processor", "amd64", "--base", "0x1000", "--signature", header
+    assert cli("native", "call", f"{dump}:0x1000", *options, 2, 3).out.startswith("result = 5")

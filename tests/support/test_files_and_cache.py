@@ -8,7 +8,7 @@ import pytest
 
 from samebits import BadInput
 from samebits.support import cache, fingerprint
-from samebits.support.files import read_bytes, write_file, writing
+from samebits.support.files import read_bytes, read_toml, write_file, writing
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
@@ -23,6 +23,13 @@ def test_the_limit_applies_to_the_inflated_size(tmp_path):
     (tmp_path / "bomb.gz").write_bytes(gzip.compress(bytes(8 << 20)))
     with pytest.raises(BadInput, match="limit of 2 MiB"):
         read_bytes(tmp_path / "bomb.gz", limit=2 << 20)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_text_reads_the_same_however_it_was_saved(tmp_path, encoding, ending):
+    (path := tmp_path / "a.toml").write_text('# Año\nname = "é"\n', encoding, newline=ending)
+    assert read_toml(path) == {"name": "é"}
 
 
 def test_a_damaged_or_unwritable_cache_is_a_miss(tmp_path, monkeypatch):

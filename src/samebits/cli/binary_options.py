@@ -91,7 +91,7 @@ class BinaryOptions:
         return NativeFunction(
             binary,
             function,
-            read_text(Path(text), limit=_LONGEST_HEADER) if text.endswith(".h") else text,
+            read_text(Path(text), limit=_LONGEST_HEADER) if text.lower().endswith(".h") else text,
             x87=self.x87,
             rounding=self.rounding,
             flush_subnormals=self.flush_subnormals,

@@ -52,9 +52,9 @@ def read_bytes(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> bytes:
 
 
 def read_text(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> str:
+    """The text of a file, with any kind of line ending made into a newline."""
     with _decoding(path):
-        content = read_bytes(path, limit=limit)
-        return content.decode(json.detect_encoding(content))
+        return _as_text(io.BytesIO(read_bytes(path, limit=limit))).read()
 
 
 @contextmanager
