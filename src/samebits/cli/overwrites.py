@@ -13,8 +13,8 @@ WRITTEN = frozenset({"output", "html", "plot", "gallery", "save", "case", "map_f
 
 `--write` is not among them: `explain` may repair a port in place, and guards its own files.
 """
-_CARRIED_FORWARD = {"save": "restore"}
-"""A snapshot may replace the one that the run started from."""
+_CARRIED_FORWARD = {"save": "restore", "output": "state"}
+"""A snapshot or a player's state may replace the one that the run started from."""
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:

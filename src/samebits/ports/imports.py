@@ -20,6 +20,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 from weakref import WeakSet
@@ -80,6 +81,7 @@ class ImportScope:
     def __init__(self, folder: Path) -> None:
         self._path = [str(folder), *(entry for entry in sys.path if entry not in _port_folders)]
         self._modules: dict[str, ModuleType] = {}
+        self._hidden: Mapping[str, ModuleType] = {}
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -88,7 +90,7 @@ class ImportScope:
                 yield
                 return
             outer_path, outer_finders = sys.path[:], sys.meta_path[:]
-            hidden = _take_users_modules()
+            hidden = self._hidden = _take_users_modules()
             sys.modules.update(self._modules)
             sys.path[:] = self._path
             sys.meta_path[:] = [self, *(f for f in outer_finders if not isinstance(f, ImportScope))]
@@ -123,7 +125,13 @@ class ImportScope:
                     if not _is_installed(Path(spec.origin).parent):
                         spec.loader = FreshLoader(name, spec.origin, self)
                 return spec
-        return None
+        # The program may have loaded it from a file that is on no search path, as pytest does.
+        module = self._hidden.get(name)
+        if module is None or module in _port_modules:
+            return None
+        file = vars(module).get("__file__") or ""
+        loader = FreshLoader(name, file, self)
+        return spec_from_file_location(name, file, loader=loader) if file.endswith(".py") else None
 
 
 def imports_as(namespace: Mapping[str, object]) -> AbstractContextManager[None]:

@@ -17,6 +17,7 @@ from samebits.ports.watchdog import DEFAULT_TIMEOUT, POLL_SECONDS
 from samebits.support.children import mortal_group
 from samebits.support.errors import BadInput
 from samebits.support.files import LINE_LIMIT, parse_json
+from samebits.support.terminal import note
 
 __all__ = ["DEFAULT_TIMEOUT", "JsonLinesProcess", "ProcessStopped", "split_command"]
 
@@ -96,7 +97,10 @@ class JsonLinesProcess:
         )
 
     def finish(self) -> None:
-        """After the last answer: the process must end well, and without another."""
+        """After the last answer: the process must not give another, nor end badly.
+
+        One that outstays its timeout, as a server would, has done neither, and is ended.
+        """
         self.end_input()
         deadline = time.monotonic() + self.timeout
         while self._replies.empty() and self._process.poll() is None:
@@ -107,8 +111,8 @@ class JsonLinesProcess:
         try:
             status = self._process.wait(max(POLL_SECONDS, deadline - time.monotonic()))
         except subprocess.TimeoutExpired:
-            what = f"answered, but did not end in the {self.timeout:g} s after its input did"
-            raise ProcessStopped(self.name, what, hung=True) from None
+            note(f"note: {self.name} was ended, {self.timeout:g} s after its last answer")
+            status = 0
         # A child that it left running may hold the pipe open.
         self.close()
         self._reader.join(1)
