@@ -177,3 +177,9 @@ def test_piped_output_is_utf_8_whatever_the_code_page(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     done = run_port(tmp_path, "f = lambda x: x\nf.__name__ = '\\u0394v'")
     assert done.stdout.startswith("SAME BITS: \u0394v")
+
+
+def test_a_port_that_powershell_saved_is_told_so(tmp_path):
+    (tmp_path / "port.py").write_text("def f(x): return x * 6", "utf-16")
+    with pytest.raises(BadInput, match=r"port\.py is saved as UTF-16"):
+        load_port(f"{tmp_path / 'port.py'}:f")

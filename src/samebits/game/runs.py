@@ -16,7 +16,7 @@ from samebits.game.scripts import Action, Directive, read_script, require_frames
 from samebits.game.settings import latin1
 from samebits.game.timeline import AimedCommand, ClientCommand, PlayerAction
 from samebits.support.errors import BadInput
-from samebits.support.files import MIB, StrPath, read_bytes
+from samebits.support.files import MIB, StrPath, read_bytes, unless_utf_16
 
 DIRECTIVES = ("do", "map", "cvar", "seed", "cheats", "spawn", "entities", "userinfo")
 _FIRST_COMMAND_TIME = 400
@@ -109,7 +109,8 @@ def _apply(run: Run, directive: Directive, folder: Path) -> None:
 
 def read_entities(path: StrPath) -> str:
     """The game reads bytes, so each stands for itself. An editor's byte order mark is dropped."""
-    return read_bytes(path, limit=16 * MIB).removeprefix(b"\xef\xbb\xbf").decode("latin-1")
+    content = unless_utf_16(read_bytes(path, limit=16 * MIB), path)
+    return content.removeprefix(b"\xef\xbb\xbf").decode("latin-1")
 
 
 def _unquoted(text: str) -> str:

@@ -26,7 +26,7 @@ from types import CodeType, ModuleType
 from weakref import WeakSet
 
 from samebits.support.errors import BadInput
-from samebits.support.files import MIB, read_bytes
+from samebits.support.files import MIB, read_bytes, unless_utf_16
 
 _SOURCE_LIMIT = 64 * MIB
 _OWN_PACKAGE = Path(__file__).resolve().parents[1]
@@ -48,7 +48,8 @@ class FreshLoader(SourceFileLoader):
         self.scope = scope
 
     def get_code(self, fullname: str) -> CodeType:
-        tree = ast.parse(read_bytes(self.path, limit=_SOURCE_LIMIT), self.path)
+        content = read_bytes(self.path, limit=_SOURCE_LIMIT)
+        tree = ast.parse(unless_utf_16(content, self.path), self.path)
         self._refuse_shadowed_neighbours(tree)
         return compile(tree, self.path, "exec", dont_inherit=True)
 

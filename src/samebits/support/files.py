@@ -57,6 +57,13 @@ def read_text(path: StrPath, *, limit: int = DEFAULT_LIMIT) -> str:
         return _as_text(io.BytesIO(read_bytes(path, limit=limit))).read()
 
 
+def unless_utf_16(content: bytes, path: StrPath) -> bytes:
+    """For a file whose bytes go to a compiler or a game. PowerShell's `>` writes UTF-16."""
+    if json.detect_encoding(content).startswith("utf-16"):
+        raise BadInput(f"{path} is saved as UTF-16", hint="Save it as UTF-8.")
+    return content
+
+
 @contextmanager
 def _decoding(path: StrPath) -> Iterator[None]:
     try:

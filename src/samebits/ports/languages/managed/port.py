@@ -11,11 +11,10 @@ from samebits.ports.languages.managed.signatures import Signature, Slot, array_l
 from samebits.ports.languages.managed.translator import Observer, Translator
 from samebits.ports.languages.source_port import SourcePort
 from samebits.support.errors import BadInput
-from samebits.support.files import parse_json, scratch_folder
+from samebits.support.files import parse_json, scratch_folder, unless_utf_16
 
 _SECONDS_TO_DESCRIBE = 60.0
 """A virtual machine can take long to start on a busy computer."""
-_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 class ManagedPort(SourcePort):
@@ -44,9 +43,7 @@ def read_source(path: Path, contents: Mapping[Path, bytes]) -> bytes:
         content = contents[path] if path in contents else path.read_bytes()
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
-    if content.startswith(_UTF_16_MARKS) or b"\0" in content[:2]:
-        raise BadInput(f"{path} is saved as UTF-16", hint="Save it as UTF-8.")
-    return content
+    return unless_utf_16(content, path)
 
 
 def ask_harness(command: Sequence[str], function: str, seconds: float = 0) -> object:
