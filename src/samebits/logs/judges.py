@@ -120,7 +120,7 @@ class FieldJudge:
         if not differs.any():
             self._remember_matches(mine, game)
         if isinstance(self.rule, FloatRule) and not self.has_plain_nans:
-            self.has_plain_nans = any(each.is_in(_NAN_SPELLINGS).any() for each in (mine, game))
+            self.has_plain_nans = _has_plain_nan(mine) or _has_plain_nan(game)
         return differs
 
     @property
@@ -222,6 +222,11 @@ class FieldJudge:
             each.radix == 16 and each.style.digits > 8 for each in (ours, theirs)
         )
         return ((64,) if is_long else (32, 64)) if is_pattern else ()
+
+
+def _has_plain_nan(cells: pl.Series) -> bool:
+    # Polars compares with each spelling several times faster than `is_in` hashes the cells.
+    return any((cells == spelling).any() for spelling in _NAN_SPELLINGS)
 
 
 def _notations(side: _Side, sample: list[str], name: str) -> list[Notation]:
