@@ -65,8 +65,12 @@ class Notation:
         if not self.may_be_f32 or self.stated == "f32":
             return np.full(len(rows), self.may_be_f32)
         stands: Array = cells.str.len_bytes().to_numpy()[rows] <= self.style.f32_length
-        unsure = np.flatnonzero(~stands)
-        if len(unsure):
+        if len(unsure := np.flatnonzero(~stands)):
+            # Most of these are an f32's shortest print, which Polars can tell for all at once.
+            long = cells.gather(rows[unsure])
+            shortest = long.cast(pl.Float64, strict=False).cast(pl.Float32).cast(pl.String)
+            stands[unsure] = long.eq_missing(shortest).to_numpy()
+        if len(unsure := np.flatnonzero(~stands)):
             stands[unsure] = list(map(prints_f32, cells.gather(rows[unsure]).to_list()))
         return stands
 
