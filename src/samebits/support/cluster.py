@@ -12,6 +12,7 @@ from samebits.support.terminal import note
 if TYPE_CHECKING:
     from distributed import Client
 
+RESUMABLE = "--checkpoint makes a search resumable."
 _SECONDS_TO_CONNECT = 15
 
 
@@ -32,8 +33,6 @@ def dask_client(address: str) -> Iterator["Client"]:
             note("note: the cluster has no workers yet; waiting for one")
         try:
             yield client
-        except (KilledWorker, CancelledError, ConnectionError, ImportError) as error:
-            hint = (
-                "Each worker needs this release of samebits. --checkpoint makes a search resumable."
-            )
+        except (KilledWorker, CancelledError, OSError, ImportError) as error:
+            hint = f"Each worker needs this release of samebits. {RESUMABLE}"
             raise BadInput(f"the cluster could not go on: {error!r}", hint) from None

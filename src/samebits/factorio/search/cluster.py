@@ -5,23 +5,23 @@ here are nested, which makes Dask send their code and not their names. So a work
 samebits, or has another version, can say so, even one that joins in the middle of a search.
 """
 
-import logging
 import pickle
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
+from typing import TYPE_CHECKING
 
 from samebits.factorio.search.plan import Found, Plan
 from samebits.factorio.search.pools import MOST_LOSSES_PER_TASK, Pool
 from samebits.factorio.search.seeds import Seeds
+from samebits.support.cluster import RESUMABLE, dask_client
 from samebits.support.errors import BadInput
-from samebits.support.terminal import note
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 # A scheduler handles some hundreds of tasks a second, which this shares among as many threads.
 _SECONDS_PER_TASK = 2
-_SECONDS_TO_CONNECT = 15
-_RESUMABLE = "--checkpoint makes a search resumable."
 
 # A hash of the search's source, or None where samebits is not installed.
 Release = str | None
@@ -57,15 +57,13 @@ def _unfit(role: str, address: str, release: Release) -> BadInput:
 
 @contextmanager
 def cluster_pool(plan: Plan, address: str) -> Iterator[Pool]:
-    try:
-        from distributed import Client, Future, KilledWorker
-    except ImportError:
-        raise BadInput("a cluster needs Dask", "Install samebits[cluster].") from None
-    logging.getLogger("distributed").setLevel(logging.ERROR)
-    try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise BadInput(f"no Dask scheduler answers at {address} ({error})") from None
+    with dask_client(address) as client:
+        yield _pool(client, plan, address)
+
+
+def _pool(client: "Client", plan: Plan, address: str) -> Pool:
+    from distributed import Future, KilledWorker
+
     release, scan = _remote_functions()
     ours, packed = release(), pickle.dumps(plan)
 
@@ -86,24 +84,17 @@ def cluster_pool(plan: Plan, address: str) -> Iterator[Pool]:
                 raise _unfit("worker", *reply)
             found: Found = pickle.loads(reply)
             return found
-        raise BadInput("the cluster's workers keep dying on the same seeds", _RESUMABLE)
+        raise BadInput("the cluster's workers keep dying on the same seeds", RESUMABLE)
 
-    with client:
-        try:
-            if (theirs := client.run_on_scheduler(release)) != ours:
-                raise _unfit("scheduler", address, theirs)
-            workers = client.run(release, on_error="ignore")
-            for worker, theirs in workers.items():
-                if theirs != ours:
-                    raise _unfit("worker", worker, theirs)
-            if not workers:
-                note("note: the cluster has no workers yet; waiting for one")
-            # Scattered data would die with its worker. A task's result is simply made again.
-            shared = [client.submit(bytes, packed, pure=False)]
-            yield Pool(
-                lambda seeds: partial(result, seeds, start(seeds)),
-                lambda: max(sum(client.nthreads().values()), 1),
-                _SECONDS_PER_TASK,
-            )
-        except (CancelledError, OSError, ImportError) as error:
-            raise BadInput(f"the cluster could not go on: {error!r}", _RESUMABLE) from None
+    if (theirs := client.run_on_scheduler(release)) != ours:
+        raise _unfit("scheduler", address, theirs)
+    for worker, theirs in client.run(release, on_error="ignore").items():
+        if theirs != ours:
+            raise _unfit("worker", worker, theirs)
+    # Scattered data would die with its worker. A task's result is simply made again.
+    shared = [client.submit(bytes, packed, pure=False)]
+    return Pool(
+        lambda seeds: partial(result, seeds, start(seeds)),
+        lambda: max(sum(client.nthreads().values()), 1),
+        _SECONDS_PER_TASK,
+    )
