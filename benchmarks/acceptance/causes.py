@@ -43,6 +43,8 @@ def main(count: int = 200, *languages: str) -> int:
                 verdict = explanation.after if fresh is None else fresh
                 rows = f"{verdict.exact}/{verdict.total}"
                 print(f"seed {seed}, {language}, {case.causes}: {outcome} ({rows})", flush=True)
+                for note in explanation.notes[:1]:
+                    print(f"    {note}")
     print(dict(counts), f"{time.process_time():.0f} s of CPU")
     return int(counts["exact on fresh inputs"] < TARGET * count or counts["false repair"] > 0)
 

@@ -93,10 +93,8 @@ class SourceTunable(Tunable):
         return self._written.with_values({each: value for own, value in pairs for each in own})
 
     def outputs(self, points: Array, samples: Samples) -> Array:
-        evaluator, key = (
-            self._evaluator,
-            b"".join(each.tobytes() for each in samples.inputs.values()),
-        )
+        evaluator = self._evaluator
+        key = b"".join(each.tobytes() for each in samples.inputs.values())
         outputs = np.full((len(points), len(samples), len(samples.expected)), np.nan)
         if key not in self._rows and len(points):
             self._rows[key] = evaluator.add_rows(samples.inputs, samples.expected)

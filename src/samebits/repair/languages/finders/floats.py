@@ -69,7 +69,7 @@ class FloatFinder:
     def _truncates(self, parent: Joined, operand: Joined) -> bool:
         if self._is_script:
             is_fraction = self._wholes.range_of(operand) is None or operand.op == "/"
-            return parent.op in BITWISE and is_fraction and operand.value.type.is_float  # type: ignore[union-attr]
+            return parent.op in BITWISE and is_fraction and is_float(operand.scalar)
         return parent.op == CAST and is_float(operand.scalar) and not is_float(parent.scalar)
 
     def _starts_a_formula(self, joined: Joined) -> bool:

@@ -71,12 +71,10 @@ class IntegerFinder:
         """A script's small sum may be part of a float formula, which never reads its variable."""
         is_taken = joined in self.absorbed or (joined.op in RING and joined in in_floats)
         if isinstance(joined.value, Var) and not is_taken and self._is_operation(joined):
-            first, term, self._subtrees, self._congruent = (
-                len(self._sites.leaves),
-                joined.term,
-                {},
-                {},
-            )
+            first = len(self._sites.leaves)
+            term = joined.term
+            self._subtrees = {}
+            self._congruent = {}
             tree = self._exact(joined)
             formula = self._sites.add_formula(
                 term.file, term.node, FormulaRole.INTEGER, tree, first

@@ -125,10 +125,8 @@ class Inventory:
     def occurrences(self, roots: Iterable[Root]) -> Iterator[Occurrence]:
         """In this port, or in an edited one. A float's come before an integer's in one place."""
         for root in roots:
-            parts, by_number = (
-                list(root.joined.walk()),
-                defaultdict[int, dict[Caller | None, _Found]](dict),
-            )
+            parts = list(root.joined.walk())
+            by_number = defaultdict[int, dict[Caller | None, _Found]](dict)
             for caller in self._callers(root):
                 for number, found in enumerate(self._known.get(_signature(parts, caller), ())):
                     by_number[number][caller] = found
@@ -153,7 +151,6 @@ class Inventory:
     def _reached_functions(
         self, roots: Sequence[tuple[Root, Listing]], covered: Container[Block]
     ) -> list[Definition]:
-        """The entry comes first."""
         model, nodes = self.model, dict[Node, None]()
         places = {
             statement.at: None

@@ -48,7 +48,7 @@ def stored_name(formula: SourceFormula, declarations: Declarations) -> Node | No
         return declaration.name
     for node in (formula.node, outer.parent):
         if node is not None and node.type in ASSIGNMENT_NODES:
-            is_plain = parts_of(node)[0].next_sibling.type == "="  # type: ignore[union-attr]
+            is_plain = any(each.type == "=" for each in node.children)
             return field(node, "left") if is_plain != (node == formula.node) else None
     return None
 
@@ -189,7 +189,11 @@ class Temporaries:
             if not self._facts(file, statement).is_flat or statement.type != "expression_statement":
                 break
             target = field(parts_of(statement)[0], "left") if parts_of(statement) else None
-            if target is not None and target in uses and target.parent.type in ASSIGNMENT_NODES:  # type: ignore[union-attr]
+            if (
+                target is not None
+                and target in uses
+                and parts_of(statement)[0].type in ASSIGNMENT_NODES
+            ):
                 is_read = target.next_sibling is not None and target.next_sibling.type != "="
                 return {
                     each

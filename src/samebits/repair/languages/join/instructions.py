@@ -23,7 +23,7 @@ from samebits.ports.languages.syntax import descendants
 from samebits.repair.languages.join.constants import const_of, converted, fold, number_of
 from samebits.repair.languages.join.inlined import INLINED, arguments_of_call
 from samebits.repair.languages.join.joined import Caller, Joined
-from samebits.repair.languages.join.listing import Listing
+from samebits.repair.languages.join.listing import Listing, operation_of
 from samebits.repair.languages.syntax.declarations import Macro
 from samebits.repair.languages.syntax.files import PortFile, ancestors, with_brackets
 from samebits.repair.languages.syntax.inference import declared_type
@@ -220,7 +220,7 @@ class InstructionJoin:
         statement = self._computation(value)
         is_own = statement is not None and self._is_at(statement, term, attempt)
         operands = _operands(statement) if statement and is_own else ()
-        op = statement.value.op if _is_operation(statement) else None  # type: ignore[union-attr]
+        op = operation.op if (operation := operation_of(statement)) else None
         if term.op == CAST and _is_of_type(value, term.scalar):
             assert term.scalar
             is_made = op in _CASTS and bool(operands)
@@ -350,10 +350,6 @@ def _is_of_type(value: Expr, scalar: WordType | None) -> bool:
 
 def _leaves_floats(cast: Operation) -> bool:
     return cast.operands[0].type.is_float and not cast.type.is_float
-
-
-def _is_operation(statement: Statement | None) -> bool:
-    return isinstance(statement, Assign) and isinstance(statement.value, Operation)
 
 
 def _result(statement: Statement) -> Var | None:

@@ -79,9 +79,12 @@ class Listing:
         return writers[0] if len(writers) == 1 else None
 
     def operation(self, value: Expr) -> Operation | None:
-        statement = self.definition(value)
-        is_operation = isinstance(statement, Assign) and isinstance(statement.value, Operation)
-        return statement.value if is_operation else None  # type: ignore[union-attr, return-value]
+        return operation_of(self.definition(value))
+
+
+def operation_of(statement: Statement | None) -> Operation | None:
+    value = statement.value if isinstance(statement, Assign) else None
+    return value if isinstance(value, Operation) else None
 
 
 def _is_for_proofs(statement: Statement) -> bool:
@@ -99,10 +102,8 @@ def _add(statements: list[Statement], statement: Statement, writes: Counter[Var]
         map_inputs(statement, partial(_atom, statements, statement.at))
     statements.append(statement)
     if isinstance(statement, Call) and any(writes[each] > 1 for each in statement.results):
-        targets, statement.results = (
-            statement.results,
-            tuple(Var(each.type) for each in statement.results),
-        )
+        targets = statement.results
+        statement.results = tuple(Var(each.type) for each in statement.results)
         statements += map(Assign, targets, statement.results)
 
 

@@ -113,7 +113,8 @@ class PortModel:
     def _with_implicit_cast(self, joined: Joined, listing: Listing) -> Joined:
         """A float that is narrowed or truncated as it is stored, with that conversion."""
         inner, user = joined, _sole_user(joined.value, listing)
-        if user and isinstance(user.value, Var) and listing.definition(user.value) is not None:
+        if user and isinstance(user.value, Var):
+            # The operand of a conversion to an integer is a copy: see `Listing`.
             following = _sole_user(user.target, listing)
             if (
                 following
@@ -123,10 +124,8 @@ class PortModel:
                 inner, user = replace(joined, value=user.target), following
         if not (user and is_float(joined.scalar) and isinstance(user.value, Operation)):
             return joined
-        op, scalar = (
-            user.value.op,
-            scalar_of(user.target.type, signed=user.value.op is not Operator.FTOUI),
-        )
+        op = user.value.op
+        scalar = scalar_of(user.target.type, signed=user.value.op is not Operator.FTOUI)
         is_cast = op in TO_INTEGER or (op is Operator.FCONVERT and scalar == "f32")
         place, statement = self.locate(user.at), enclosing_statement(joined.term.node)
         is_here = place and statement and statement.start_byte <= place[1] < statement.end_byte

@@ -1,7 +1,7 @@
 """How each language spells what a repair writes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from samebits.ports.languages.source_port import Language
 
@@ -24,7 +24,7 @@ class Dialect:
     """Two binary64 numbers, which together hold an x87 value."""
     has_long_double: bool = False
     name_case: str = "snake"
-    indent: str = field(default="    ")
+    indent: str = "    "
 
 
 _C_NAMES = {

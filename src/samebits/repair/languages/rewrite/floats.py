@@ -198,10 +198,8 @@ class FloatPrinter:
         is_rounded = node.width == SINGLE
         if node.op == NUMBER:
             return float_literal(node.ref, is_rounded, self._names, None)
-        literal, value = (
-            self._job.sites.literals[int(node.ref)],
-            self._job.candidate.values[int(node.ref)],
-        )
+        literal = self._job.sites.literals[int(node.ref)]
+        value = self._job.candidate.values[int(node.ref)]
         term = literal.joined.term if value == literal.value else None
         return float_literal(value, is_rounded, self._names, term, literal.joined.scalar)
 

@@ -92,10 +92,8 @@ class _Printer:
         is_one_off = node.op in SUMS and node.args[1] == ONE and node.args[0].op == LITERAL
         if node.op not in (LITERAL, NUMBER) and not is_one_off:
             return None
-        value, literal = (
-            integer_value(node, self._job.sites, {}),
-            node.args[0] if is_one_off else node,
-        )
+        value = integer_value(node, self._job.sites, {})
+        literal = node.args[0] if is_one_off else node
         is_hex = (
             literal.op == LITERAL
             and "0x" in self._job.sites.literals[int(literal.ref)].text.lower()

@@ -93,11 +93,9 @@ class TracedMemory:
     def copy(self, destination: int, source: int, length: int) -> None:
         if not length:
             return
-        to, start, floats = (
-            self._offset(destination, length),
-            self._offset(source, length),
-            self._floats,
-        )
+        to = self._offset(destination, length)
+        start = self._offset(source, length)
+        floats = self._floats
         moved = {
             at - start + to: each for at, each in floats.items() if start <= at < start + length
         }

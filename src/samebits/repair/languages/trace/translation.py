@@ -77,12 +77,10 @@ class Translation:
     def __init__(
         self, listing: Listing, hooks: Hooks, operations: Operations, calls: Mapping[Statement, int]
     ) -> None:
-        self._listing, self._hooks, self._operations, self._calls = (
-            listing,
-            hooks,
-            operations,
-            calls,
-        )
+        self._listing = listing
+        self._hooks = hooks
+        self._operations = operations
+        self._calls = calls
         self._variables: dict[Var, str] = {}
         self._needed = needed_statements(listing, hooks)
         self._ways_in = Counter(each for block in listing.blocks for each in block.successors)
