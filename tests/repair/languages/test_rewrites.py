@@ -296,3 +296,10 @@ def test_fit_finds_a_named_constant_and_a_literal(tmp_path, name, text, named):
     result = fit(f"{saved(tmp_path, name, text)}:f", samples, named)
     assert result.status == "exact"
     assert list(result.values.values()) == [1.25, 0.41]
+
+
+def test_a_needless_double_copy_becomes_a_float(tmp_path):
+    text = "float f(float x, float y) { double t = x; return t * t * y + t; }\n"
+    port = saved(tmp_path, "port.c", text)
+    repaired(port, lambda x, y: f32(f32(x * x) * y) + x, XY)
+    assert port.read_text() == text.replace("double", "float")

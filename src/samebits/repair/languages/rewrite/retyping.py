@@ -9,14 +9,22 @@ from tree_sitter import Node
 from samebits.bits import f32
 from samebits.ports.languages.source_port import Language
 from samebits.ports.languages.syntax import parts_of
-from samebits.repair.languages.finders.sites import Splice
+from samebits.repair.languages.finders.sites import SourceFormula, SourceSites, Splice
 from samebits.repair.languages.finders.slots import Pass, Slot, Slots
 from samebits.repair.languages.rewrite.code import CodeType
 from samebits.repair.languages.syntax.declarations import Declaration, Declarations, Definition
 from samebits.repair.languages.syntax.files import PortFile, holds
 from samebits.repair.languages.syntax.scalars import type_name
 from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, Term
-from samebits.repair.model.trees import SINGLE, ArithmeticMode, Candidate, Tree, is_constant
+from samebits.repair.model.trees import (
+    LEAF,
+    SINGLE,
+    ArithmeticMode,
+    Candidate,
+    Tree,
+    is_constant,
+    walk,
+)
 
 
 def is_wide(node: Tree, inexact: frozenset[Tree]) -> bool:
@@ -31,68 +39,105 @@ def _is_rounded(node: Tree) -> bool:
 
 
 def retyped_slots(
-    slots: Slots, candidate: Candidate, inexact: Sequence[frozenset[Tree]]
+    slots: Slots, sites: SourceSites, candidate: Candidate, inexact: Sequence[frozenset[Tree]]
 ) -> dict[Slot, CodeType]:
-    """A slot widens if something wide goes into it, and narrows if all that does is now rounded."""
-    passes: dict[Slot, list[Pass]] = defaultdict(list)
-    for each in slots.passes:
-        if isinstance(each.sink, Slot):
-            passes[each.sink].append(each)
-    trees = candidate.trees
-    widest: CodeType = "f80" if ArithmeticMode.X87_VARIABLES in candidate.mode else "f64"
-
-    def can_widen(slot: Slot) -> bool:
-        return slot.may_widen and slot.scalar not in (None, widest)
-
-    wide = {
-        slot
+    """A slot widens if something wide goes into it, and narrows if nothing does any longer."""
+    retyping = _Retyping(slots, sites, candidate, inexact)
+    wide = retyping.widened()
+    narrow = retyping.narrowed(wide)
+    return {
+        slot: retyping.widest if slot in wide else "f32"
         for slot in slots.all.values()
-        if can_widen(slot)
-        if any(is_wide(trees[each.index], inexact[each.index]) for each in slot.writers)
-        if slot.scalar == "f32" or not all(each.is_named_constant for each in slot.writers)
+        if slot in wide or slot in narrow
     }
-    while more := {
-        slot
-        for slot, own in passes.items()
-        if can_widen(slot) and slot not in wide
-        if any(each.source in wide for each in own)
-    }:
-        wide |= more
 
-    def is_single(index: int) -> bool:
-        tree = trees[index]
-        return _is_rounded(tree) or (is_constant(tree) and not is_wide(tree, inexact[index]))
 
-    def passes_single(each: Pass) -> bool:
-        if each.source is None:
-            return each.term.op == CONSTANT and f32(each.term.value) == each.term.value
-        return each.source in narrow or (each.source.scalar == "f32" and each.source not in wide)
+class _Retyping:
+    def __init__(
+        self,
+        slots: Slots,
+        sites: SourceSites,
+        candidate: Candidate,
+        inexact: Sequence[frozenset[Tree]],
+    ) -> None:
+        self._slots, self._sites, self._trees, self._inexact = (
+            slots,
+            sites,
+            candidate.trees,
+            inexact,
+        )
+        self.widest: CodeType = "f80" if ArithmeticMode.X87_VARIABLES in candidate.mode else "f64"
+        self._passes: dict[Slot, list[Pass]] = defaultdict(list)
+        for each in slots.passes:
+            if isinstance(each.sink, Slot):
+                self._passes[each.sink].append(each)
 
-    narrow = {
-        slot
-        for slot in slots.all.values()
-        if slot.scalar == "f64" and not slot.is_pinned and slot not in wide
-        if all(is_single(each.index) for each in slot.writers)
-    }
-    while mixed := {slot for slot in narrow if not all(map(passes_single, passes[slot]))}:
-        narrow -= mixed
-    # Only where the candidate rounds something that the port did not.
-    changed = {
-        slot
-        for slot in narrow
-        for each in slot.writers
-        if trees[each.index] in inexact[each.index] and _is_rounded(trees[each.index])
-        if not _is_rounded(each.tree)
-    }
-    while more := {
-        slot for slot in narrow - changed if any(each.source in changed for each in passes[slot])
-    }:
-        changed |= more
-    retyped: dict[Slot, CodeType] = {}
-    for slot in slots.all.values():
-        if slot in wide or slot in changed:
-            retyped[slot] = widest if slot in wide else "f32"
-    return retyped
+    def _with_sinks(self, found: set[Slot], allowed: set[Slot]) -> set[Slot]:
+        """With those of `allowed` that they are passed on to, and so on."""
+        while more := {
+            slot
+            for slot in allowed - found
+            if any(each.source in found for each in self._passes[slot])
+        }:
+            found = found | more
+        return found
+
+    def widened(self) -> set[Slot]:
+        slots = self._slots.all.values()
+        free = {each for each in slots if each.may_widen and each.scalar not in (None, self.widest)}
+        found = {
+            slot
+            for slot in free
+            for each in slot.writers
+            if is_wide(self._trees[each.index], self._inexact[each.index])
+            if slot.scalar == "f32" or not each.is_named_constant
+        }
+        return self._with_sinks(found, free)
+
+    def narrowed(self, wide: set[Slot]) -> set[Slot]:
+        """Only where the candidate has a reason: it rounds what the port left wide."""
+
+        def holds_single(formula: SourceFormula) -> bool:
+            tree = self._trees[formula.index]
+            if tree.op == LEAF and self._sites.leaves[int(tree.ref)].is_single:
+                return self._slots.sources.get(int(tree.ref)) not in wide or _is_rounded(tree)
+            is_exact = is_constant(tree) and not is_wide(tree, self._inexact[formula.index])
+            return _is_rounded(tree) or is_exact
+
+        def passes_single(each: Pass) -> bool:
+            if each.source is None:
+                return each.term.op == CONSTANT and f32(each.term.value) == each.term.value
+            return each.source in possible or (
+                each.source.scalar == "f32" and each.source not in wide
+            )
+
+        possible = {
+            slot
+            for slot in self._slots.all.values()
+            if slot.scalar == "f64" and not slot.is_pinned and slot not in wide
+            if all(map(holds_single, slot.writers))
+        }
+        while mixed := {
+            each for each in possible if not all(map(passes_single, self._passes[each]))
+        }:
+            possible -= mixed
+        rounded = {slot for slot in possible if any(map(self._is_newly_rounded, slot.writers))}
+        return self._with_sinks(rounded | (possible & self._read_narrower()), possible)
+
+    def _is_newly_rounded(self, formula: SourceFormula) -> bool:
+        tree = self._trees[formula.index]
+        is_new = _is_rounded(tree) and not _is_rounded(formula.tree)
+        return is_new and tree in self._inexact[formula.index]
+
+    def _read_narrower(self) -> set[Slot | None]:
+        """The slots that binary32 operations now read, where none did."""
+
+        def read(trees: Sequence[Tree]) -> set[Slot | None]:
+            singles = (node for tree in trees for node in walk(tree) if node.width == SINGLE)
+            leaves = (arg for node in singles for arg in node.args if arg.op == LEAF)
+            return {self._slots.sources.get(int(each.ref)) for each in leaves}
+
+        return read(self._trees) - read(self._sites.written.trees)
 
 
 def declaration_splices(

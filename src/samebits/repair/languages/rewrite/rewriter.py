@@ -51,7 +51,7 @@ class Rewriter:
         candidate, self._inexact = _with_stores_rounded(self._sites, candidate, observed.inexact)
         self._candidate = candidate
         self._language, self._declarations = self._model.language, self._model.declarations
-        self._retyped = retyped_slots(self._slots, candidate, self._inexact)
+        self._retyped = retyped_slots(self._slots, self._sites, candidate, self._inexact)
         self._leaf_types = {
             leaf: self._retyped[slot]
             for leaf, slot in self._slots.sources.items()
