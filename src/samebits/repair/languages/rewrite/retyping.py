@@ -130,14 +130,14 @@ class _Retyping:
         return is_new and tree in self._inexact[formula.index]
 
     def _read_narrower(self) -> set[Slot | None]:
-        """The slots that binary32 operations now read, where none did."""
+        """The slots that a binary32 operation now reads, where a binary64 one did."""
 
-        def read(trees: Sequence[Tree]) -> set[Slot | None]:
+        def read(trees: Sequence[Tree]) -> set[int]:
             singles = (node for tree in trees for node in walk(tree) if node.width == SINGLE)
-            leaves = (arg for node in singles for arg in node.args if arg.op == LEAF)
-            return {self._slots.sources.get(int(each.ref)) for each in leaves}
+            return {int(arg.ref) for node in singles for arg in node.args if arg.op == LEAF}
 
-        return read(self._trees) - read(self._sites.written.trees)
+        leaves = read(self._trees) - read(self._sites.written.trees)
+        return set(map(self._slots.sources.get, leaves))
 
 
 def declaration_splices(
