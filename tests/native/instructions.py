@@ -100,6 +100,22 @@ def sse():
     return table
 
 
+def x86_integers():
+    """Those that P-code has wrong."""
+    table = Table()
+    for name, operands in product(("bsf", "bsr"), ("%2, %0", "%k2, %k0", "%w2, %w0")):
+        table.asm(f"{name} {operands}; setz %b0", "u64", ["u64"] * 2, ("=r", "0", "r"))
+        table.asm(f"{name} {operands}", "u64", ["u64"] * 2, ("=r", "0", "m"))
+    for text in (
+        "shr %k0; seto %b0",
+        "shr %b0; seto %b0",
+        "clc; rcl %b2, %b0",
+        "stc; rcr %b2, %w0",
+    ):
+        table.asm(text, "u64", ["u64"] * 2, ("=r", "0", "c"))
+    return table
+
+
 def x87():
     """Each operand is first made 80 bits long by a product, and a result leaves in two parts."""
     table = Table()

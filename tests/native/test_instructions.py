@@ -38,6 +38,10 @@ def test_sse_and_avx_match_the_processor(mode, tmp_path):
     assert _wrong(machines.AVX2, instructions.sse(), mode, tmp_path) == []
 
 
+def test_x86_integer_instructions_match_the_processor(tmp_path):
+    assert _wrong(machines.AMD64, instructions.x86_integers(), {}, tmp_path) == []
+
+
 @_modes({"x87": 53, "rounding": "up"}, {"x87": 24, "rounding": "zero"})
 def test_the_x87_matches_the_processor(mode, tmp_path):
     assert _wrong(machines.I386, instructions.x87(), mode, tmp_path) == []

@@ -1,11 +1,15 @@
 """C's types, as one platform lays them out."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from samebits.bits import DTYPES, WordType
 from samebits.ir.types import FLOAT_OF_SIZE, INTEGER_OF_SIZE, Type
+
+_PADDING = re.compile(r"_+(?:pad|padding|unused|reserved|gap)(?:_?\d\w*)?", re.IGNORECASE)
+"""Other names that start so are ordinary members, such as Direct3D's `_11`."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ class Leaf(NamedTuple):
 def leaves(
     kind: CType, name: str = "", offset: int = 0, is_padding: bool = False
 ) -> Iterator[Leaf]:
-    """The scalars and pointers that a value is made of. A member named `_like_this` is padding."""
+    """The scalars and pointers that a value is made of. A member such as `_pad1` is padding."""
     match kind:
         case ArrayOf(element, count):
             for index in range(count):
@@ -97,7 +101,7 @@ def leaves(
                 )
         case Struct():
             for member in kind.members:
-                is_hidden = is_padding or member.name.startswith("_")
+                is_hidden = is_padding or bool(_PADDING.fullmatch(member.name))
                 yield from leaves(
                     member.type, f"{name}_{member.name}", offset + member.offset, is_hidden
                 )

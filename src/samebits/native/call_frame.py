@@ -4,13 +4,14 @@ A scalar parameter is the input of its name. What a pointer points to gets memor
 nothing mapped around it, and is an input, and an output too unless it is `const`. So is a global.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from samebits.captures.probe import Field
-from samebits.ir.types import F64
+from samebits.ir.types import F64, I32
 from samebits.native import arguments, values
 from samebits.native.c_types import CType, Leaf, Pointer, Scalar, Struct, leaves
-from samebits.native.conventions import Passing, plan_call
+from samebits.native.conventions import ALL_REGISTERS, Passing, plan_call
 from samebits.native.cpu import Cpu
 from samebits.native.loaders.binary import aligned
 from samebits.native.process import Stub
@@ -46,6 +47,8 @@ class CallFrame:
         self._in_memory: list[_Object] = []
         self._read_back: list[tuple[int, Scalar]] = []
         self._direct_outputs: list[tuple[Variable, Passing]] = []
+        self._undeclared: dict[range, tuple[str, int]] = {}
+        """Bytes that no input fills: the name of what holds them, and its address."""
         self._arguments = list(map(self._argument, prototype.parameters, self.plan.parameters))
         for variable in globals_:
             address = process.locate(variable.place or variable.name)
@@ -71,6 +74,18 @@ class CallFrame:
         is_unusual = is_slice or any(each.place for each in prototype.parameters)
         size = self.plan.stack_size + (_UNKNOWN_FRAME if is_unusual else 0)
         self._stack_pointer = process.stack.stop - aligned(size, 16)
+        above = range(self._stack_pointer + self.plan.stack_size, process.stack.stop)
+        self._undeclared[above] = ("the caller's stack", self._stack_pointer)
+        if is_unusual:
+            self.plan.spare_registers = ALL_REGISTERS[process.architecture.name]
+
+    def undeclared_among(self, addresses: Collection[int]) -> list[str]:
+        """The first of these addresses in each stretch that the signature says nothing about."""
+        return [
+            f"{name} at offset {min(read) - start:#x}"
+            for span, (name, start) in self._undeclared.items()
+            if (read := [each for each in addresses if each in span])
+        ]
 
     def _argument(self, variable: Variable, passing: Passing) -> _Object:
         if variable.is_output_only and not isinstance(variable.type, Pointer):
@@ -109,7 +124,16 @@ class CallFrame:
                 self._read_back.append((address + leaf.offset, leaf.type))
         if address is not None:
             self._in_memory.append(made)
+            self._note_gaps(made, f"`{name or variable.name}`", address, kind.size)
         return made
+
+    def _note_gaps(self, made: _Object, name: str, address: int, size: int) -> None:
+        """A gap of less than a word is there to align the next member."""
+        ends = [0, *(leaf.offset + leaf.type.size for leaf, _ in made.contents)]
+        starts = [*(leaf.offset for leaf, _ in made.contents), size]
+        for end, start in zip(ends, starts, strict=True):
+            if start - end >= I32.size:
+                self._undeclared[range(address + end, address + start)] = (name, address)
 
     def _pointed_to(self, variable: Variable, leaf: Leaf, enclosing: tuple[CType, ...]) -> int:
         """A pointer to `void`, to an undefined structure or back to its own structure is null."""

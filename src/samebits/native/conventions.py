@@ -12,6 +12,8 @@ from samebits.native.loaders.binary import System, aligned
 from samebits.native.signatures import Prototype, Variable
 from samebits.support.errors import BadInput
 
+_OFFSET = r"[+-](?:0x[\da-f]+|0|[1-9]\d*)"
+
 
 class Part(NamedTuple):
     offset: int
@@ -266,6 +268,18 @@ _DEFAULTS: dict[str, type[_Convention]] = {
 }
 
 
+_X86_REGISTERS = ("ax", "bx", "cx", "dx", "si", "di", "bp")
+_MIPS_REGISTERS = ["v0", "v1", *_names("a", 0, 3), *_names("t", 0, 8), *_names("s", 0, 8)]
+ALL_REGISTERS = {
+    "amd64": [*(f"r{each}" for each in _X86_REGISTERS), *_names("r", 8, 15), *_names("xmm", 0, 15)],
+    "i386": [*(f"e{each}" for each in _X86_REGISTERS), *_names("xmm", 0, 7)],
+    "arm64": _names("x", 0, 29) + _names("d", 0, 31),
+    **dict.fromkeys(("mips", "mipsel"), _MIPS_REGISTERS + _names("f", 0, 31)[::2]),
+    "ppc": ["r0", *_names("r", 3, 31), *_names("f", 0, 31)],
+}
+"""Those in which a slice, or a function with a convention of its own, may expect a value."""
+
+
 def plan_call(prototype: Prototype, architecture: Architecture, system: System) -> CallPlan:
     name, kind = prototype.convention or "cdecl", _DEFAULTS[architecture.name]
     if kind is _SystemV and (name == "ms_abi" or (system == "windows" and name != "sysv_abi")):
@@ -284,6 +298,9 @@ def plan_call(prototype: Prototype, architecture: Architecture, system: System) 
     convention.finish()
     plan.stack_size, plan.popped = convention.stack, convention.popped
     plan.spare_registers = convention.integers + convention.floats
+    if kind is _I386:
+        # The signature may name the wrong convention, and optimisers invent their own.
+        plan.spare_registers = ["eax", "ecx", "edx", *_names("xmm", 0, 3)]
     return plan
 
 
@@ -294,7 +311,7 @@ def _as_named(variable: Variable, architecture: Architecture) -> Passing | None:
     if not isinstance(variable.type, Scalar | Pointer):
         raise BadInput(f"{variable.name} is a structure, which a named register cannot hold")
     place = variable.place.lower()
-    if found := re.fullmatch(rf"\[(?:sp|{architecture.stack_pointer})([+-]\w+)?\]", place):
+    if found := re.fullmatch(rf"\[(?:sp|{architecture.stack_pointer})({_OFFSET})?\]", place):
         return_address = architecture.pointer_type.size if architecture.language[:3] == "x86" else 0
         return Passing([Part(0, variable.type.type, int(found[1] or "0", 0) - return_address)])
     if (

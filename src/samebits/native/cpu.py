@@ -211,6 +211,8 @@ class Cpu:
                 low, high = (values.whole(values.cut(pieces, *part)) for part in ((0, 8), (8, 2)))
                 return values.constant(low.word | high.word << 64, F80)
         windows = self._windows(address, kind.size, is_store=False)
+        # A table that the game fills as it starts holds only zeros here, which the user must know.
+        self._note_read(nearby_address(address))
         value = self.new_value(kind)
         self.effects.append(Access(False, self.stamped(address), value, windows, self.at))
         if kind.is_integer and (places := likely_values(address, self.findings.choices)):
@@ -232,10 +234,16 @@ class Cpu:
         span = range(address, address + size)
         if self.process.is_fixed(span):
             return True
-        is_known = self.state.knows(span)
-        if is_known and not self.state.banks[Bank.MEMORY].touching(span):
+        for word in span[:: I32.size]:
+            self._note_read(word)
+        return self.state.knows(span)
+
+    def _note_read(self, address: int) -> None:
+        """Remember the address if it still holds what it did before the call."""
+        byte = range(address, address + 1)
+        is_written = self.state.banks[Bank.MEMORY].touching(byte) or not self.state.knows(byte)
+        if not is_written and not self.process.is_fixed(byte):
             self.findings.globals_read.add(address)
-        return is_known
 
     def store(self, address: Value, value: Value | Pieces) -> None:
         pieces = [value] if isinstance(value, Value) else value

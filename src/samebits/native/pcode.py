@@ -189,7 +189,8 @@ def _divide(cpu: Cpu, op: Op, dividend: Pieces, divisor: Pieces) -> Pieces:
     """x86 divides a double-width number, and faults if the quotient does not fit in half of it."""
     size, signed = values.size_of(dividend), op in (Op.SDIV, Op.SREM)
     rule = cpu.architecture.division
-    if rule is Division.TOTAL:
+    # No instruction divides one byte. P-code does, to reduce the count of x86's `rcl`.
+    if rule is Division.TOTAL or size == 1:
         return [apply(op, whole(dividend), whole(divisor))]
     kind = INTEGER_OF_SIZE[size // 2 if rule is Division.DOUBLE_WIDTH else size]
     (a, *rest), b = values.lanes(dividend, kind), values.lanes(divisor, kind)[0]

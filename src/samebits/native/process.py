@@ -289,7 +289,7 @@ class Process:
         if stub := self.stubs.get(span.start - (span.start - self._stub_start) % _STUB_SPACING):
             return f"{stub.name}, which is imported: give its library with --link"
         if span.start < 0x1000:
-            return "through a null pointer"
+            return "through a null pointer: the signature may lack `this`, a convention or a global"
         if self.memory.holds(span.start, len(span)):
             return f"read-only memory at {self.describe(span.start)}"
         near = (

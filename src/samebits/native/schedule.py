@@ -79,7 +79,8 @@ def schedule(guest: Guest, exploration: Exploration, name: str, results: list[Ty
     function = Function(name, guest.start - process.bias, parameters, tuple(results), entry)
     assumptions = list(exploration.findings.assumptions)
     assumptions += process.global_assumptions(exploration.findings.globals_read)
-    if unset := ", ".join(each.name for each in exploration.unset if each in liveness.live):
+    places = [each.name for each in exploration.unset if each in liveness.live]
+    if unset := ", ".join(places + guest.frame.undeclared_among(exploration.findings.globals_read)):
         assumptions.append(
             f"0 is in {unset}, which the code may read but the signature leaves unset"
         )

@@ -18,6 +18,7 @@ from lark import Lark, Token, Tree, UnexpectedInput
 from samebits.bits import WordType
 from samebits.native.architectures import Architecture
 from samebits.native.c_types import ArrayOf, CType, Member, Pointer, Scalar, Struct
+from samebits.native.headers import KNOWN_TYPES, plain_declarations
 from samebits.native.loaders.binary import System, aligned
 from samebits.support.errors import BadInput
 
@@ -30,14 +31,15 @@ declaration: specifiers [declarator ("," declarator)*]
 specifiers: (QUALIFIER | CONVENTION)* (BUILT_IN+ | NAME | struct | enum) (QUALIFIER | CONVENTION)*
 struct: ("struct" | "class") (NAME | NAME? members)
 members: "{" (declaration ";")* "}"
-enum: "enum" NAME? ("{" (NAME | /[-=]|\d\w*/ | ",")* "}")?
-declarator: (STAR | QUALIFIER | CONVENTION)* NAME? PLACE? (DIMENSION* | parameters "const"?) PLACE?
+enum: "enum" NAME? enumerators?
+enumerators: "{" (NAME | /[-=]|\d\w*/ | ",")* "}"
+declarator: (STAR | QUALIFIER | CONVENTION)* NAME? PLACE? (DIMENSION* | parameters QUALIFIER?) PLACE?
 parameters: "(" [parameter ("," parameter)*] ")"
 parameter: specifiers declarator
 STAR: "*" | "&"
 QUALIFIER.2: /(const|volatile|_*restrict_*|static|extern|inline|typedef|out(?=\s+[A-Za-z_]))\b/
-CONVENTION.2: /(__?(cdecl|stdcall|thiscall|fastcall|usercall|ms_abi|sysv_abi)|WINAPI)\b/
-BUILT_IN.2: /(void|char|short|int|long|float|double|signed|unsigned|bool|_Bool|__int64)\b/
+CONVENTION.2: /(__?(cdecl|stdcall|thiscall|fastcall|usercall|ms_abi|sysv_abi)|WINAPI|APIENTRY)\b/
+BUILT_IN.2: /(void|char|short|int|long|float|double|signed|unsigned|bool|_Bool|__int(8|16|32|64))\b/
 NAME: /(?!(struct|class|enum|const|volatile|void|char|short|int|long|float|double|signed|unsigned)\b)[A-Za-z_$][\w$]*(::~?[A-Za-z_]\w*)*/
 DIMENSION: /\[\s*\w*\s*\]/
 PLACE: /@\s*(<[^>]*>|\[[^\]]*\]|\w+(\(\d\))?)/
@@ -46,7 +48,6 @@ PLACE: /@\s*(<[^>]*>|\[[^\]]*\]|\w+(\(\d\))?)/
 %ignore C_COMMENT
 %ignore CPP_COMMENT
 """  # noqa: E501
-_ATTRIBUTE = re.compile(r"__attribute__\s*\(\(\s*_*([a-z_]*[a-z])_*\s*\)\)")
 _SIZED_NAME = re.compile(r"(?:std::)?(u?)int(8|16|32|64)_t|([iusf])(8|16|32|64)")
 
 
@@ -81,7 +82,7 @@ def _parser() -> Lark:
 
 
 def parse_signature(text: str, architecture: Architecture, system: System) -> Signature:
-    text = _ATTRIBUTE.sub(r"__\1", text)
+    text = plain_declarations(text)
     try:
         tree = _parser().parse(text)
     except UnexpectedInput as error:
@@ -98,6 +99,16 @@ def parse_signature(text: str, architecture: Architecture, system: System) -> Si
     return reader.signature
 
 
+@cache
+def _known_types() -> Tree[Token]:
+    return _parser().parse(KNOWN_TYPES)
+
+
+def _convention(keyword: str) -> str:
+    """Windows' macros all stand for stdcall."""
+    return "stdcall" if keyword.isupper() else keyword.lstrip("_")
+
+
 def _subtrees(tree: Tree[Token], kind: str | None = None) -> list[Tree[Token]]:
     return [c for c in tree.children if isinstance(c, Tree) and kind in (None, c.data)]
 
@@ -111,7 +122,7 @@ def _tokens(tree: Tree[Token], kind: str) -> list[str]:
 class _Reader:
     def __init__(self, architecture: Architecture, system: System) -> None:
         self.signature = Signature()
-        self._processor, self._system = architecture.name, system
+        self._architecture, self._processor, self._system = architecture, architecture.name, system
         self._pointer_size = architecture.pointer_type.size
         self._structs: dict[str, Struct] = {}
         self._typedefs: dict[str, CType | None] = {}
@@ -152,7 +163,7 @@ class _Reader:
             next(iter(_tokens(declarator, "NAME")), ""),
             tuple(parameters),
             None if is_void else self._variable(base, specifiers, declarator, "result"),
-            conventions[0].replace("WINAPI", "stdcall").lstrip("_") if conventions else None,
+            _convention(conventions[0]) if conventions else None,
         )
 
     def _variable(
@@ -184,7 +195,8 @@ class _Reader:
     def _base(self, specifiers: Tree[Token]) -> CType | None:
         if structs := _subtrees(specifiers, "struct"):
             return self._struct(structs[0])
-        if _subtrees(specifiers, "enum"):
+        if enums := _subtrees(specifiers, "enum"):
+            self._typedefs |= dict.fromkeys(_tokens(enums[0], "NAME")[:1], self._scalar("i32"))
             return self._scalar("i32")
         if words := _tokens(specifiers, "BUILT_IN"):
             return self._built_in(words)
@@ -198,6 +210,11 @@ class _Reader:
         if (sized := _SIZED_NAME.fullmatch(name)) and name not in ("f8", "f16"):
             letter = (sized[3] or sized[1] or "i").replace("s", "i")
             return self._scalar(f"{letter}{sized[2] or sized[4]}")
+        if name in re.findall(r"\w+", KNOWN_TYPES):
+            known = _Reader(self._architecture, self._system)
+            for declaration in _subtrees(_known_types()):
+                known.declare(declaration)
+            return known._typedefs[name]
         raise BadInput(
             f"the signature does not say what {name} is", "Declare it before the function."
         )
@@ -214,7 +231,8 @@ class _Reader:
             return Scalar("u8", 1, is_bool=True)
         is_wide = longs > 1 or "__int64" in words
         is_wide |= longs == 1 and self._pointer_size == 8 and self._system != "windows"
-        bits = 8 if "char" in words else 16 if "short" in words else 64 if is_wide else 32
+        sizes = {"char": 8, "__int8": 8, "short": 16, "__int16": 16}
+        bits = next((sizes[each] for each in words if each in sizes), 64 if is_wide else 32)
         has_unsigned_char = self._processor in ("arm64", "ppc") and self._system == "linux"
         is_unsigned = "unsigned" in words or (words == ["char"] and has_unsigned_char)
         return self._scalar(f"{'u' if is_unsigned else 'i'}{bits}")
@@ -231,12 +249,17 @@ class _Reader:
             for declaration in _subtrees(body):
                 specifiers, *declarators = _subtrees(declaration)
                 base = self._base(specifiers)
-                for declarator in declarators:
+                if {"static", "typedef"} & set(_tokens(specifiers, "QUALIFIER")):
+                    continue
+                # A method takes no room.
+                for declarator in (d for d in declarators if not _subtrees(d, "parameters")):
                     if not (named := _tokens(declarator, "NAME")):
                         raise BadInput("in the signature, a member of a structure has no name")
                     member = self._variable(base, specifiers, declarator, named[0])
                     offset = aligned(end, member.type.alignment)
-                    if member.place and re.fullmatch(r"0x[\da-fA-F]+|0|[1-9]\d*", member.place):
+                    if member.place:
+                        if not re.fullmatch(r"0x[\da-fA-F]+|0|[1-9]\d*", member.place):
+                            raise BadInput(f"in the signature, {member.place} is not an offset")
                         offset = int(member.place, 0)
                     if offset < end:
                         raise BadInput(

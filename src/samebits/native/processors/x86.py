@@ -2,16 +2,29 @@
 
 import re
 
+from samebits.ir.operators import Operator as Op
 from samebits.ir.statements import FaultKind
-from samebits.ir.types import I32, I64, Type
+from samebits.ir.types import I32, I64, INTEGER_OF_SIZE, Type
 from samebits.native import values
 from samebits.native.architectures import Instruction
-from samebits.native.cpu import Cpu, Stop
+from samebits.native.cpu import Cpu, Position, Stop, Transfer
 from samebits.native.processors import x87
-from samebits.native.processors.base import STATUS_IS_CLEAR, FloatSettings, Processor, not_modelled
+from samebits.native.processors.base import (
+    STATUS_IS_CLEAR,
+    FloatSettings,
+    Processor,
+    not_modelled,
+    split_operands,
+)
 from samebits.native.processors.sse import HALF, VectorInstruction, translate_float
 from samebits.native.processors.sse_lanes import translate_lanes
-from samebits.native.processors.x86_operands import FLUSH_BITS, PRECISIONS, ROUNDINGS, address_of
+from samebits.native.processors.x86_operands import (
+    FLUSH_BITS,
+    PRECISIONS,
+    ROUNDINGS,
+    address_of,
+    memory_size,
+)
 from samebits.native.state import Bank, Control
 from samebits.native.values import Value
 
@@ -47,6 +60,14 @@ class X86(Processor):
         cpu.set(name, cpu.get(name) + pointer.size)
         return address
 
+    def translate(self, cpu: Cpu, position: Position) -> Transfer:
+        transfer, instruction = super().translate(cpu, position), self.fetch(position.address)
+        operand, _, count = instruction.operands.rpartition(",")
+        if instruction.mnemonic == "shr" and count.strip() in ("1", "0x1"):
+            # P-code clears the overflow flag, which should get the old sign.
+            cpu.set("of", values.apply(Op.SLT, _integer(cpu, operand) << 1, 0))
+        return transfer
+
     def translate_own(self, cpu: Cpu, instruction: Instruction) -> bool:
         is_64_bit = self.architecture.pointer_type is I64
         code = instruction.code.lstrip(_PREFIXES + _REX if is_64_bit else _PREFIXES)
@@ -76,6 +97,8 @@ class X86(Processor):
                 cpu.assume(STATUS_IS_CLEAR)
                 word = cpu.state.control.float_word
                 cpu.store(address_of(cpu, instruction.operands), values.constant(word, I32))
+            case "bsf" | "bsr":
+                _scan_bits(cpu, instruction)
             case "hlt" | "int3":
                 raise Stop("the code traps", FaultKind.INSTRUCTION)
             case "wait" | "pause" | "lfence" | "mfence" | "sfence" | "emms":
@@ -105,3 +128,22 @@ class X86(Processor):
             unit.push(unit.widened(value))
         else:
             self.write_register(cpu, name, value, signed=signed)
+
+
+def _integer(cpu: Cpu, operand: str) -> Value:
+    if size := memory_size(operand):
+        return cpu.load(address_of(cpu, operand), INTEGER_OF_SIZE[size])
+    return cpu.get(operand)
+
+
+def _scan_bits(cpu: Cpu, instruction: Instruction) -> None:
+    """With no bit set, processors leave the destination alone, and P-code does not."""
+    name, source = split_operands(instruction.operands)
+    bits = _integer(cpu, source)
+    highest = bits if instruction.mnemonic == "bsr" else bits & values.apply(Op.NEG, bits)
+    index = values.apply(Op.CLZ, highest) ^ (bits.type.bits - 1)
+    if bits.type is I32 and cpu.architecture.pointer_type is I64:
+        name = name.removesuffix("d") if name.startswith("r") else f"r{name[1:]}"
+        index = values.resize(index, I64)
+    cpu.set(name, values.select(values.is_set(bits), index, cpu.get(name)))
+    cpu.set("zf", ~values.is_set(bits))

@@ -22,6 +22,9 @@ from samebits.native.values import Value, apply, convert, is_set, select
 OPCODES = range(0xD8, 0xE0)
 DEFAULT_CONTROL_WORD = 0x37F
 _EXACT = FloatMode(unit=Unit.X87)
+_FULL_PRECISION = (
+    "the x87 rounds to 64 bits, though Windows starts at --x87 53, and Direct3D 9 sets 24"
+)
 _STRIDE = 16
 _CONDITION_CODES = 8 * _STRIDE
 """Where the status word's C0 to C3 are kept, after the registers."""
@@ -154,7 +157,10 @@ class X87:
             self.pop(field - 2)
             return
         a, b = (other, self.get()) if field in (5, 7) else (self.get(), other)
-        self.set(destination, apply(_ARITHMETIC[field], a, b, mode=x87_mode(self.cpu)))
+        mode = x87_mode(self.cpu)
+        if mode.precision is None and self.cpu.process.main.system == "windows":
+            self.cpu.assume(_FULL_PRECISION)
+        self.set(destination, apply(_ARITHMETIC[field], a, b, mode=mode))
 
     def _compare(self, other: Value) -> None:
         self._set_codes(values.compare(self.get(), other, (_C0, _C3, 0, _C0 | _C2 | _C3), I16))
