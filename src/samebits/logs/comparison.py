@@ -12,6 +12,7 @@ from samebits.bits import DTYPES, WordType
 from samebits.captures.names import find_name
 from samebits.logs.alignment import align
 from samebits.logs.caveats import caveats
+from samebits.logs.field_names import names_words
 from samebits.logs.findings import Findings
 from samebits.logs.generators import GeneratorLike, load_generators
 from samebits.logs.judges import Leniency
@@ -151,7 +152,7 @@ def _summary(scan: Scan) -> LogDiff:
     return LogDiff(
         "same",
         offset,
-        compared=tuple(plan.pairs),
+        compared=tuple(name for name in plan.pairs if not names_words(name)),
         frames=scan.frames,
         rows=scan.rows,
         span=scan.span,

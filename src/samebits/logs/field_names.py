@@ -14,6 +14,8 @@ _COUNTER = re.compile(
 )
 UNNAMED_NUMBER = "#"
 """The name given to a number that starts a line of text, as in `12: x=1.5`."""
+WORDS_BEFORE, WORDS_AFTER = "words before ", "words after "
+"""With a field's name, these name the text beside it that is no field's value."""
 _LAST_RESORTS = ("f", "fr", "frm", "t", "ms")
 
 _THINGS = "entity|ent|object|obj|unit|actor|body|player|particle|agent|client|npc|mob|ship|ball"
@@ -43,6 +45,10 @@ def names_entity(name: str) -> bool:
 
 def may_name_entity(name: str) -> bool:
     return names_entity(name) or bool(_PERHAPS_ENTITY.fullmatch(fold(name)))
+
+
+def names_words(name: str) -> bool:
+    return name.startswith((WORDS_BEFORE, WORDS_AFTER))
 
 
 def names_time(name: str) -> bool:

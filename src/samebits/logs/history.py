@@ -9,6 +9,7 @@ from samebits.captures.cells import build_capture
 from samebits.captures.table import Capture
 from samebits.logs.caveats import stream_caveats
 from samebits.logs.comparison import readable_twice, refuse_unknown_names
+from samebits.logs.field_names import names_words
 from samebits.logs.judges import distinct_cells
 from samebits.logs.log_file import LogFile
 from samebits.logs.pairs import find_rows, merge_rows, spread_frame_fields
@@ -26,7 +27,7 @@ class History:
             self.log = log = LogFile(readable, os.fspath(path), key, rename)
             [opening], keys = choose_frames([log], key)
             self.stream = FrameStream(log, EntityCodes(), is_timed=has_fractions(log, opening))
-            names = [name for name in log.headings if name != log.frame]
+            names = [name for name in log.headings if name != log.frame and not names_words(name)]
             self.stream.entity = [*map(log.require, keys)] or find_entity(
                 self.stream, opening, names
             )

@@ -16,7 +16,15 @@ import polars as pl
 
 from samebits.captures.names import fold
 from samebits.logs.field_names import counter_rank, names_entity
-from samebits.logs.records import WORD, Record, Slot, json_records, json_slots, text_slots
+from samebits.logs.records import (
+    WORD,
+    Record,
+    Slot,
+    json_records,
+    json_slots,
+    text_slots,
+    with_loose_words,
+)
 from samebits.logs.rows import Rows, from_records, joined, texts
 from samebits.support.errors import BadInput
 
@@ -242,14 +250,14 @@ class LineReader:
             slots = [
                 replace(slot, name=self.frame or "") if slot is key else slot
                 for slot in slots
-                if slot.start >= key.start or _is_field_before_frame(slot)
+                if slot.start >= key.start or _is_field_before_frame(slot, line, key)
             ]
         elif not self._has_headings:
             return []
         others = [slot for slot in slots if not key or slot.start != key.start]
         is_heading = key and self._has_headings
         is_data = any(slot.mark or self._has_bare_fields for slot in others)
-        return slots if is_heading or is_data else []
+        return with_loose_words(line, slots) if is_heading or is_data else []
 
     def _under_headings(self, rows: Rows) -> Rows:
         """Give each line the frame that was last named above it."""
@@ -270,10 +278,11 @@ def _objects_in(line: str) -> list[Record]:
         return []
 
 
-def _is_field_before_frame(slot: Slot) -> bool:
+def _is_field_before_frame(slot: Slot, line: str, frame: Slot) -> bool:
     """A logger's own prefix, such as `12.5 INFO game.cpp:88`, holds no fields."""
-    is_place = slot.mark == ":" and "." in slot.name
-    return (bool(slot.mark) and not is_place) or names_entity(slot.name)
+    is_place = line[slot.start - 1] == ":" and "." in slot.name
+    is_like_frame = not frame.mark and slot.name.islower()
+    return (bool(slot.mark) and not is_place) or is_like_frame or names_entity(slot.name)
 
 
 def _is_heading(own: Sequence[Slot], below: Sequence[tuple[str, Sequence[Slot]]]) -> bool:

@@ -11,8 +11,9 @@ import polars as pl
 
 from samebits.bits import WordType
 from samebits.captures.names import find_name, fold
-from samebits.logs.field_names import may_name_entity, names_entity, pair_names
+from samebits.logs.field_names import may_name_entity, names_entity, names_words, pair_names
 from samebits.logs.judges import FieldJudge, Leniency, distinct_cells
+from samebits.logs.lines import LineReader
 from samebits.logs.log_file import OPENING_ROWS, LogFile
 from samebits.logs.pairs import merge_rows
 from samebits.logs.rows import NO_ENTITY, Rows, is_filled
@@ -151,6 +152,7 @@ class Plan:
             if all(map(_WALL_CLOCK.fullmatch, cells))
         }
         self._choose_entities(raw, entity_keys)
+        self._first_frames = list(map(_first_frame, (mine, game), raw))
         self.pairs = self.pair_fields()
         if not self.pairs:
             ours, theirs = (", ".join(self._values(s)[:12]) or "none" for s in self.streams)
@@ -183,7 +185,33 @@ class Plan:
         """From GAME's name to MINE's, for every field that both have shown so far."""
         paired = pair_names(*map(self._values, self.streams))
         ignores = self.choices.ignores
+        if paired:
+            paired |= {name: name for name in self._further_fields(paired)}
         return {theirs: ours for theirs, ours in paired.items() if not ignores(ours)}
+
+    def _further_fields(self, paired: Mapping[str, str]) -> list[str]:
+        """Those that are compared even if only one log has them.
+
+        They are the members by which a shared list grows, and the words between values, if both
+        logs start in the same wording.
+        """
+        logs = [stream.log for stream in self.streams]
+        lists = {fold(name.rpartition("[")[0]) for pair in paired.items() for name in pair} - {""}
+        further = [
+            name
+            for stream, first in zip(self.streams, self._first_frames, strict=True)
+            for name in self._values(stream)
+            if name not in (*first, *paired, *paired.values())
+            if fold(name.rpartition("[")[0]) in lists
+        ]
+        ours, theirs = (
+            {name: cells if names_words(name) else None for name, cells in first.items()}
+            for first in self._first_frames
+        )
+        are_text = all(isinstance(g.reader, LineReader) and not g.reader.is_json for g in logs)
+        if are_text and ours == theirs:
+            further += [name for log in logs for name in log.headings if names_words(name)]
+        return further
 
     def unpaired(self) -> tuple[list[str], list[str], list[str]]:
         """The fields only in MINE, those only in GAME, and those that are ignored."""
@@ -228,7 +256,7 @@ class Plan:
             name
             for name in log.headings
             if name != log.frame and name not in stream.entity and name not in self.wall_clocks
-            if not self.choices.ignores(name)
+            if not self.choices.ignores(name) and not names_words(name)
             if name not in _FORMAT_FIELDS or not all(n in log.headings for n in _FORMAT_FIELDS)
         ]
 
@@ -251,6 +279,16 @@ class Plan:
             theirs = [reverse[name] for name in ours]
         if len(ours) == len(theirs):
             self.streams[0].entity, self.streams[1].entity = ours, theirs
+
+
+def _first_frame(log: LogFile, rows: Rows) -> dict[str, set[str]]:
+    """The fields that a log's first frame has, with their cells."""
+    frames = rows.column(log.frame or "")
+    rows = rows.take(
+        frames.eq_missing(frames[0]).to_numpy() if log.frame and frames[0] else slice(0, 1)
+    )
+    cells = {name: set(column.drop_nulls()) for name, column in rows.cells.items()}
+    return {name: each for name, each in cells.items() if each}
 
 
 def _whole_frames(rows: Rows) -> Rows:

@@ -2,11 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from samebits.logs.field_names import UNNAMED_NUMBER, counter_rank, may_name_entity, names_entity
+from samebits.logs.field_names import (
+    UNNAMED_NUMBER,
+    WORDS_AFTER,
+    WORDS_BEFORE,
+    counter_rank,
+    may_name_entity,
+    names_entity,
+)
 
 Record = dict[str, str | None]
 _Json: TypeAlias = "str | bool | list[_Json] | dict[str, _Json] | None"
@@ -22,6 +29,7 @@ _NUMBER = re.compile(
 )
 _CONSTRUCTOR = re.compile(r"[A-Za-z_][\w:]*(?:\((?!ind\)|snan\))|\s*\{)")
 _WORD_IN_BRACKETS = re.compile(r"0x(?:[\da-f]{8}){1,2}[)\]]", re.IGNORECASE)
+_LOOSE_WORD = re.compile(r"""\b[^\W\d]\w*+(?![\w.\-\[\]]*+["']?\s*[=:](?!:))""")
 
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"(\s*:)?|[^\s,:\[\]{}"]+')
 _JSON_LITERAL = re.compile(r"true|false|null")
@@ -99,6 +107,20 @@ def _named(fields: list[tuple[Slot, list[Slot]]]) -> list[Slot]:
                 for index, slot in enumerate(values)
             ]
     return slots
+
+
+def with_loose_words(line: str, slots: Sequence[Slot]) -> list[Slot]:
+    """The slots, and one for each stretch of words among them, as in `state=Falling(3) dead`."""
+    found = []
+    for slot, following in zip(slots, [*slots[1:], None], strict=True):
+        found.append(slot)
+        end = following.start if following else len(line)
+        if following and not following.mark and following.name_start >= slot.end:
+            end = following.name_start
+        if words := list(_LOOSE_WORD.finditer(line, slot.end, end)):
+            name = WORDS_BEFORE + following.name if following else WORDS_AFTER + slot.name
+            found.append(Slot(name, words[0].start(), words[-1].end(), "", words[0].start()))
+    return found
 
 
 def json_records(text: str) -> list[Record]:

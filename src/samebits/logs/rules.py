@@ -65,6 +65,11 @@ class Notation:
         if not self.may_be_f32 or self.stated == "f32":
             return np.full(len(rows), self.may_be_f32)
         stands: Array = cells.str.len_bytes().to_numpy()[rows] <= self.style.f32_length
+        if self.style.is_fixed and self.style.printing:
+            # A fixed number of places may be finer than f32, as cents of a million are.
+            values = self.reals(cells.gather(rows))
+            slack = self.style.printing.step(values) / 2 + np.spacing(np.abs(values))
+            stands &= np.abs(values - values.astype(np.float32)) <= slack
         if len(unsure := np.flatnonzero(~stands)):
             # Most of these are an f32's shortest print, which Polars can tell for all at once.
             long = cells.gather(rows[unsure])
@@ -172,12 +177,14 @@ class FloatRule:
             if len(rows):
                 alike[rows] = notation.stands_for_f32(cells, rows)
         same |= alike
-        sides = ((a, b, narrow_b, self.game), (b, a, narrow_a, self.mine))
-        for printing, (short, other, narrow, notation) in zip(self.printings, sides, strict=True):
+        sides = ((a, b, self.game, game), (b, a, self.mine, mine))
+        for printing, (short, other, notation, cells) in zip(self.printings, sides, strict=True):
             if printing and not same.all():
                 same |= self._rounds_to(short, printing, other)
-                if notation.may_be_f32:
-                    same |= self._rounds_to(short, printing, narrow)
+                narrow = other.astype(np.float32)
+                rows = np.flatnonzero(~same & self._rounds_to(short, printing, narrow))
+                if len(rows):
+                    same[rows] = notation.stands_for_f32(cells, rows)
         # A float cannot tell NaNs or texts apart, nor integers that need more than its 53 bits.
         special = np.flatnonzero(np.isnan(a) | (same & (np.abs(a) >= 2.0**53)))
         same[special] = _each_pair(self._is_same_special, mine, game, special)

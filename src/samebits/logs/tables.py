@@ -158,7 +158,7 @@ def find_table(path: str, opening: Sequence[str], keys: Collection[str]) -> Tabl
             separator, (line, header) = find_layout(text, wanted, (), path)
         except BadInput:
             continue
-        if any(_NUMBER.fullmatch(cell) or _NOT_IN_A_HEADER.search(cell) for cell in header):
+        if any(_NUMBER.fullmatch(c.rstrip("])")) or _NOT_IN_A_HEADER.search(c) for c in header):
             continue
         reader = TableReader(path, separator, start + line, header)
         if any(_is_key(cell, wanted) for cell in header) and _fits(reader, opening):
