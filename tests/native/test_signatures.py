@@ -47,13 +47,17 @@ def test_a_header_is_read_as_it_is_written(build):
         ("struct S { int a : 3; };", "a : 3"),
         ("struct S { virtual void f(); };", "virtual"),
         ("struct S { int a @ eax; };", "not an offset"),
+        ("struct A { int a; }; struct B { A a; }; struct A { B b; };", "defines A twice"),
+        ("int g(int n @ [esp+08]);", "no register"),
+        ("int g(char bytes[65536]);", "limit of 10,000 columns"),
         ("#ifdef WIDE\ntypedef double T;\n#endif\n", "#ifdef"),
     ],
 )
-def test_what_would_change_a_layout_is_refused(tmp_path, text, message):
+def test_what_cannot_be_laid_out_is_refused(tmp_path, text, message):
     (dump := tmp_path / "code").write_bytes(b"\xc3")
+    signature = text if text.startswith("int") else f"{text} int f(int n)"
     with pytest.raises(BadInput, match=message):
-        NativeFunction(dump, 0x1000, f"{text} int f(int n)", processor="i386", base=0x1000)
+        NativeFunction(dump, 0x1000, signature, processor="i386", base=0x1000)
 
 
 @pytest.mark.parametrize(

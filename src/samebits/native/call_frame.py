@@ -4,9 +4,11 @@ A scalar parameter is the input of its name. What a pointer points to gets memor
 nothing mapped around it, and is an input, and an output too unless it is `const`. So is a global.
 """
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from samebits.captures.delimited import COLUMN_LIMIT
 from samebits.captures.probe import Field
 from samebits.ir.types import F64, I32
 from samebits.native import arguments, values
@@ -63,8 +65,8 @@ class CallFrame:
         for variable, _ in self._direct_outputs:
             self.outputs += (_field(leaf.name, kind) for leaf, kind in _scalars(variable))
         for fields in (self.inputs, self.outputs):
-            names = [each.name for each in fields]
-            if repeated := next((name for name in names if names.count(name) > 1), None):
+            counts = Counter(each.name for each in fields)
+            if repeated := next((name for name, count in counts.items() if count > 1), None):
                 raise BadInput(f"the signature gives two columns the name {repeated}")
         if not self.outputs:
             raise BadInput(
@@ -113,6 +115,8 @@ class CallFrame:
         for leaf in leaves(kind, name or variable.name):
             if leaf.is_padding:
                 continue
+            if max(len(self.inputs), len(self.outputs), len(self._in_memory)) >= COLUMN_LIMIT:
+                raise BadInput(f"the signature is past the limit of {COLUMN_LIMIT:,} columns")
             if isinstance(leaf.type, Pointer):
                 made.contents.append((leaf, self._pointed_to(variable, leaf, (*enclosing, kind))))
                 continue

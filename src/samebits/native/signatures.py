@@ -245,6 +245,8 @@ class _Reader:
         names = _tokens(tree, "NAME")
         struct = self._structs.setdefault(names[0], Struct(names[0])) if names else Struct("")
         for body in _subtrees(tree, "members"):
+            if struct.members:
+                raise BadInput(f"the signature defines {struct.name} twice")
             members, end, alignment = [], 0, 1
             for declaration in _subtrees(body):
                 specifiers, *declarators = _subtrees(declaration)
