@@ -77,6 +77,20 @@ def test_a_zero_that_the_code_reads_is_never_silent(build, name, signature, unse
     assert unset in " ".join(NativeFunction(build(BODY, I386), name, signature).assumptions())
 
 
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [(1.5, "returns i32, but 1.5"), (lambda: None, "but None"), (lambda: 1 // 0, "ZeroDivision")],
+)
+def test_a_supplied_result_of_the_wrong_kind_is_refused(build, given, message):
+    game = build("int other(void); int f(int n) { return other() + n; }")
+    with pytest.raises(BadInput, match=message):
+        NativeFunction(game, "f", "int other(void); int f(int n)", supply={"other": given}).call(
+            n=1
+        )
+    with pytest.raises(BadInput, match="outside the processor's memory"):
+        NativeFunction(game, 1 << 70, "int f(int n)")
+
+
 def test_a_slice_names_the_registers_that_it_was_not_given(tmp_path):
     # lea eax, [esi + edi*2]; ret
     (dump := tmp_path / "code").write_bytes(bytes.fromhex("8d047e c3"))

@@ -12,7 +12,12 @@ from samebits.native.loaders.binary import System, aligned
 from samebits.native.signatures import Prototype, Variable
 from samebits.support.errors import BadInput
 
-_OFFSET = r"[+-](?:0x[\da-f]+|0|[1-9]\d*)"
+_FLOAT_REGISTERS = {
+    "x86": r"st\(?[0-7]\)?",
+    **dict.fromkeys(("MIPS", "PowerPC"), r"f(?:[12]?\d|3[01])"),
+}
+"""Those that our own tables keep, by the family of the processor."""
+_OFFSET = r"[+-](?:0x[\da-f]{1,7}|0|[1-9]\d{0,7})"
 
 
 class Part(NamedTuple):
@@ -314,9 +319,8 @@ def _as_named(variable: Variable, architecture: Architecture) -> Passing | None:
     if found := re.fullmatch(rf"\[(?:sp|{architecture.stack_pointer})({_OFFSET})?\]", place):
         return_address = architecture.pointer_type.size if architecture.language[:3] == "x86" else 0
         return Passing([Part(0, variable.type.type, int(found[1] or "0", 0) - return_address)])
-    if (
-        not re.fullmatch(r"st\(?\d\)?|f\d+", place)
-        and architecture.register(place)[1] < variable.type.size
-    ):
+    own = _FLOAT_REGISTERS.get(architecture.language.partition(":")[0])
+    is_own = own and re.fullmatch(own, place)
+    if not is_own and architecture.register(place)[1] < variable.type.size:
         raise BadInput(f"{variable.name} does not fit in {place}")
     return Passing([Part(0, variable.type.type, place)])

@@ -16,7 +16,7 @@ from samebits.codegen.batches import BatchRunner, Results
 from samebits.ir.interpreter import Stopped
 from samebits.ir.programs import Program
 from samebits.ir.statements import Call, FaultKind
-from samebits.ir.types import FLOAT_OF_SIZE, INTEGER_OF_SIZE, Type
+from samebits.ir.types import FLOAT_OF_SIZE, I64, INTEGER_OF_SIZE, Type
 from samebits.native import values
 from samebits.native.branch_seeking import seek_branches
 from samebits.native.call_frame import CallFrame
@@ -95,7 +95,7 @@ class NativeFunction(TypedPort):
             raise BadInput(f"the rounding is one of {', '.join(_ROUNDINGS)}, and not {rounding!r}")
         self._files = BinaryFiles(Path(binary), link, processor, base, linker_map)
         self._place = function if isinstance(function, str) else hex(function)
-        self._signature, self._budget = signature, budget
+        self._signature, self._budget = signature, min(budget, I64.sign_bit - 1)
         self.process = process = self._files.load(list(supply or ()))
         if x87 != 64 and not process.architecture.language.startswith("x86"):
             raise BadInput(

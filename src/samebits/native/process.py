@@ -245,9 +245,12 @@ class Process:
         if name[:2].lower() != "0x":
             return self.resolve(find_symbol(name, self.main.symbols, main.name), main)[1]
         try:
-            return int(name, 16) + self.bias
+            address = int(name, 16) + self.bias
         except ValueError:
             raise BadInput(f"{name} is not an address") from None
+        if not 0 <= address <= self.architecture.pointer_type.mask:
+            raise BadInput(f"{name} is outside the processor's memory")
+        return address
 
     def address_of_symbol(self, name: str) -> int | None:
         found = (

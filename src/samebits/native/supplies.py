@@ -1,11 +1,12 @@
 """What the user gives a native function beside its arguments: callees' results, and memory."""
 
 from collections.abc import Callable, Mapping
+from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
 
-from samebits.bits import Array, WordType, from_word, to_word
+from samebits.bits import Array, WordType, from_word, is_integer_type, to_word
 from samebits.captures.probe import Field
 from samebits.native.c_types import Pointer, Scalar
 from samebits.native.imports import Supplied
@@ -64,15 +65,25 @@ def _supplied(prototype: Prototype, given: Supply) -> Supplied:
     if given is None:
         return Supplied(prototype, column=prototype.name.replace("::", "_") if kind else None)
     if not callable(given):
-        return Supplied(prototype, word=to_word(given, kind) if kind else None)
+        return Supplied(prototype, word=_result_word(prototype, given, kind) if kind else None)
 
     def on_words(*words: int) -> int:
-        result = given(*map(from_word, words, taken))
-        if kind and result is None:
-            raise BadInput(f"the function supplied for {prototype.name} returned nothing")
-        return to_word(result, kind) if kind and result is not None else 0
+        try:
+            result = given(*map(from_word, words, taken))
+        except Exception as error:
+            raise BadInput(
+                f"the function supplied for {prototype.name} raised {error!r}"
+            ) from error
+        return _result_word(prototype, result, kind) if kind else 0
 
     return Supplied(prototype, function=on_words)
+
+
+def _result_word(prototype: Prototype, result: float | None, kind: WordType) -> int:
+    wanted = Integral if is_integer_type(kind) else Real
+    if result is None or not isinstance(result, wanted):
+        raise BadInput(f"{prototype.name} returns {kind}, but {result!r} was supplied")
+    return to_word(result, kind)
 
 
 def preset_memory(process: Process, memory: Mapping[int | str, Preset]) -> list[range]:

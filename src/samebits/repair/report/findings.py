@@ -49,7 +49,7 @@ from samebits.repair.search.literals import FEW_ULPS
 from samebits.repair.search.shapes import without_half
 from samebits.repair.search.simplifier import StyledCandidate
 from samebits.repair.search.space import SearchSpace
-from samebits.repair.search.styles import WRITTEN, rounded_like
+from samebits.repair.search.styles import BINARY64, WRITTEN, rounded_like
 
 _CONVERSION_WORDS = {
     "trunc": "truncates", "floor": "rounds down", "ceil": "rounds up",
@@ -60,7 +60,7 @@ _MODE_WORDS = {
     ArithmeticMode.TOWARD_ZERO: "every operation rounds toward zero",
     ArithmeticMode.FLUSH: "subnormal numbers are flushed to zero",
     ArithmeticMode.X87: "what is not rounded within an expression has the x87's 80 bits",
-    ArithmeticMode.X87_VARIABLES: "a binary64 variable keeps them too",
+    ArithmeticMode.X87_VARIABLES: "a variable that is not binary32 keeps them too",
 }
 
 
@@ -83,6 +83,7 @@ class Findings:
         self._is_exact = is_exact
         self._space, self._sites, self._inexact = space, space.sites, inexact
         self._candidate, self._style = answer.candidate, answer.style
+        self._has_wide_variables = ArithmeticMode.X87_VARIABLES in answer.candidate.mode
         merged: dict[tuple[str, str], _Change] = {}
         for change in (
             *self._precision(),
@@ -164,6 +165,8 @@ class Findings:
             and not style.overrides
         )
         words = f"{style.words} (the roundings already written stay)" if keeps_own else style.words
+        if self._has_wide_variables and style.words == BINARY64.words:
+            words = "nothing is rounded to binary32"
         if is_restyled and (words or listed):
             yield _Change(
                 "precision", ", except ".join(filter(None, [words, listed])), list(exceptions)
@@ -180,7 +183,8 @@ class Findings:
     def _exception(self, formula: Formula, usual: Tree) -> str:
         unusual = self._unusual(formula, usual)
         clauses = []
-        for width, words in ((DOUBLE, "binary64"), (SINGLE, "rounded to binary32")):
+        wide = "not rounded to binary32" if self._has_wide_variables else "binary64"
+        for width, words in ((DOUBLE, wide), (SINGLE, "rounded to binary32")):
             nodes = [node for node in unusual if node.width == width]
             inner = {arg for node in nodes for arg in node.args if arg.args}
             quoted = list(
