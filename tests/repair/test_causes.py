@@ -169,7 +169,7 @@ def test_a_library_that_the_user_names_is_run(bench, program):
     subprocess.run([program("gcc"), "-shared", "-fPIC", source, "-o", library], check=True)
     sinf = ctypes.CFUNCTYPE(ctypes.c_float, ctypes.c_float)(("sinf", ctypes.CDLL(str(library))))
     port = "import math\ndef port(x):\n    return math.sin(x)"
-    assert "own.so" in bench.repair(port, sinf, {"x": (0, 1)}, libm=[library]).findings[0].text
+    assert "own.so" in bench.repair(port, sinf, {"x": (0, 1)}, libm=[library]).findings[-1].text
 
 
 def test_the_platform_chooses_between_a_fusion_and_a_wide_product(bench):
