@@ -104,3 +104,21 @@ def test_full_precision_in_a_windows_binary_is_pointed_out(build):
     game = build(source, WINDOWS, "-shared", "-Wl,/noentry", "-mno-sse", name="game.dll")
     assert "--x87 53" in NativeFunction(game, "f", "float f(float x)").assumptions()[0]
     assert NativeFunction(game, "f", "float f(float x)", x87=53).assumptions() == []
+
+
+@pytest.mark.parametrize(
+    ("processor", "code", "given", "unset"),
+    [
+        ("amd64", "4401e3 c3", "ebx", "r12"),
+        ("arm64", "7302140b c0035fd6", "w19", "x20"),
+        ("mips", "02118021 03e00008 00000000", "s0", "s1"),
+        ("ppc", "7dce7a14 4e800020", "r14", "r15"),
+    ],
+)
+def test_every_processor_names_an_unset_register(tmp_path, processor, code, given, unset):
+    """The code adds one register to another, and returns."""
+    (dump := tmp_path / "code").write_bytes(bytes.fromhex(code))
+    signature = f"void f(int a @ {given}, out int sum @ {given})"
+    function = NativeFunction(dump, 0x1000, signature, processor=processor, base=0x1000)
+    assert function.call(a=5) == {"sum": 5}
+    assert f"0 is in {unset}," in function.assumptions()[0]
