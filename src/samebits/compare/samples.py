@@ -12,7 +12,13 @@ from samebits.captures.names import split_role, split_type
 from samebits.captures.probe import Field, Probe, random_inputs, record
 from samebits.captures.table import Capture, Columns, Samples
 from samebits.compare.roles import assign_roles
-from samebits.ports.as_original import PortProbe, declared_inputs, observed_outputs, typed_outputs
+from samebits.ports.as_original import (
+    PortProbe,
+    declared_inputs,
+    inputs_like,
+    observed_outputs,
+    typed_outputs,
+)
 from samebits.ports.loading import PortLike, load_port
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
@@ -108,6 +114,8 @@ def as_probe(
     port = load_port(original)
     model = port if port.parameters is not None or like is None else like
     declared = declared_inputs(model)
+    if isinstance(port, PythonPort) and isinstance(like, TypedPort):
+        declared = inputs_like(port, like)
     stated = [parse_field(spec, declared) for spec in inputs]
     fields = list({field.name: field for field in [*declared, *stated]}.values())
     if not fields:
@@ -121,7 +129,7 @@ def as_probe(
     if not results and isinstance(model, TypedPort):
         results = list(model.outputs)
     if not results and isinstance(model, PythonPort):
-        results = observed_outputs(model, fields)
+        results = observed_outputs(model, fields, like)
     results = results or [Field("result")]
     typed = {parse_field(spec).name for spec in outputs if ":" in spec}
     return PortProbe(

@@ -1,12 +1,15 @@
 """A function in any language, used as the original."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from samebits.bits import Array, WordType, is_integer_type
+from samebits.bits import Array, WordType, f32, is_integer_type
 from samebits.bits.narrowing import fits_width, has_floats, narrow, same_values
 from samebits.captures.field_specs import parse_field
+from samebits.captures.names import find_name
 from samebits.captures.probe import Field, Probe, random_inputs
 from samebits.captures.table import Columns
 from samebits.ports.command import CommandPort
@@ -82,6 +85,21 @@ def declared_inputs(port: Port) -> list[Field]:
     ]
 
 
+def inputs_like(function: PythonPort, port: TypedPort) -> list[Field]:
+    """The inputs of a Python original, in the types that the port's source gives them.
+
+    An annotation `int` still holds against a float.
+    """
+    declared = declared_inputs(function)
+    typed = port.for_columns({each.name: each.type for each in declared})
+    own, fields = {each.name: each for each in typed.inputs}, []
+    for field in declared:
+        other = own.get(find_name(field.name, own) or "", field)
+        holds = is_integer_type(field.type) and not is_integer_type(other.type)
+        fields.append(field if holds else replace(other, name=field.name))
+    return fields
+
+
 def typed_outputs(port: TypedPort, specs: Sequence[str]) -> list[Field]:
     """The outputs that the user picked, or else all, in the source's types unless one is stated."""
     if not specs:
@@ -95,11 +113,27 @@ def typed_outputs(port: TypedPort, specs: Sequence[str]) -> list[Field]:
     ]
 
 
-def observed_outputs(port: PythonPort, inputs: Sequence[Field]) -> list[Field]:
-    """The outputs that some calls return: integers as wide as they need, and f32 otherwise."""
+def observed_outputs(
+    port: PythonPort, inputs: Sequence[Field], like: Port | None = None
+) -> list[Field]:
+    """The outputs that some calls return: integers as wide as they need, and f32 otherwise.
+
+    But a float is an f64 if it needs to be, and the source of `like` returns one there.
+    """
     results: list[dict[str, object]] = []
     port.call_each(random_inputs(inputs, 32), lambda result: results.append(named_outputs(result)))
-    return [Field(name, _type_for([each.get(name) for each in results])) for name in results[0]]
+    columns = {name: [each.get(name) for each in results] for name in results[0]}
+    types = {name: _type_for(values) for name, values in columns.items()}
+    if isinstance(like, TypedPort):
+        with suppress(BadInput):  # The comparison itself says which output is missing.
+            for field in typed_outputs(like, list(columns)):
+                if field.type == "f64" and any(map(_needs_f64, columns[field.name])):
+                    types[field.name] = "f64"
+    return [Field(name, kind) for name, kind in types.items()]
+
+
+def _needs_f64(value: object) -> bool:
+    return isinstance(value, float) and value == value and f32(value) != value
 
 
 def _type_for(results: Sequence[object]) -> WordType:

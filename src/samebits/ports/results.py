@@ -77,7 +77,10 @@ def named_outputs(result: object) -> dict[str, Any]:
 
 @lru_cache(maxsize=64)
 def _matching_keys(keys: tuple[str, ...], names: tuple[str, ...]) -> list[str | None]:
-    return [find_name(name, keys) for name in names]
+    """A key `x` is also `result_x`, as a typed language names the member of what it returns."""
+    return [
+        find_name(name, keys) or find_name(name.removeprefix("result_"), keys) for name in names
+    ]
 
 
 def _leaves(value: object, name: str, depth: int) -> Iterator[tuple[str, object]]:

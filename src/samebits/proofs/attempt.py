@@ -5,7 +5,8 @@
 2. Both run for real on samples. Most wrong ports end here, and the model must agree with the runs.
 3. The solver looks for an input on which the two models differ.
 4. It shows that no input reaches a gap: something that the models leave out.
-5. The models are held to real runs once more, on an input for each side of each branch.
+5. The models are held to real runs once more, on an input for each side of each branch and
+   comparison. Last, both sides run on the numbers that their sources name.
 """
 
 import math
@@ -34,6 +35,8 @@ MOST_EXHAUSTIVE = 1 << 32
 """Native code runs this many inputs in seconds."""
 MOST_EXHAUSTIVE_BY_CALLS = 1 << 24
 """Real calls of both sides take minutes for this many."""
+_SECONDS_FOR_COMPARISONS = 3
+"""Most are settled in milliseconds. They only test the models, so a hard one is passed over."""
 _MODEST = Range(-10_000, 10_000)
 """With such integers a real run is unlikely to exhaust memory, whatever the port does with them."""
 
@@ -104,6 +107,10 @@ class Attempt:
             checked += self._check_branches(model.summary, models, unknown, checked)
 
         self._note_shared_failures(ours.summary.fails)
+        self._check_comparisons(models, unknown, checked)
+        evidence.sample_named_numbers()
+        if spare := self._claim.port.spare_outputs():
+            self._claim.notes.append(f"The port also gives {', '.join(spare)}: not compared.")
         assumed = [*self._claim.port.assumptions(), *self._claim.original.assumptions()]
         self._claim.notes += (f"Assumed: {each.rstrip('.')}." for each in dict.fromkeys(assumed))
         terms = subterms(term for model in models for each in model.results for term in each.terms)
@@ -154,6 +161,27 @@ class Attempt:
         rows = list(witnesses(summary.branches, checked, find))
         trials = [trial for row in rows for trial in self._evidence.replay([row], "solver")]
         return self._check_models(models, unknown, trials)
+
+    def _check_comparisons(
+        self, models: Sequence[SideModel], unknown: Term, checked: Sequence[Row]
+    ) -> None:
+        branches = {term for model in models for term in model.summary.branches.values()}
+        sides = {
+            side: all_of(term, negate(unknown))
+            for model in models
+            for side, term in model.summary.comparisons.items()
+            if term not in branches
+        }
+        rows: list[Row] = []
+        end = time.monotonic() + _SECONDS_FOR_COMPARISONS
+
+        def find(side: BranchSide, reached: Term) -> Row | None:
+            return self._find_quickly(side, reached) if time.monotonic() < end else None
+
+        with self._solver.limited(_SECONDS_FOR_COMPARISONS):
+            rows += witnesses(sides, checked, find)
+        if rows:
+            self._check_models(models, unknown, self._evidence.replay(rows, "solver"))
 
     def _run_natively(self, condition: Term) -> Row | None:
         admitted = all_of(condition, self._claim.domain.assumption)

@@ -8,7 +8,7 @@ from samebits.captures.field_specs import parse_field
 from samebits.captures.names import find_name
 from samebits.captures.probe import Field, Probe
 from samebits.compare.samples import as_probe
-from samebits.ports.as_original import PortProbe
+from samebits.ports.as_original import PortProbe, inputs_like, typed_outputs
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
 from samebits.ports.typed import TypedPort
@@ -48,6 +48,11 @@ class Claim:
     convention, so it must hold on every input.
     """
 
+    @property
+    def compares_exceptions(self) -> bool:
+        """Only Python's failures have a class."""
+        return isinstance(self.port, PythonSide) and isinstance(self.original, PythonSide)
+
     def pairing(self, got: shapes.Shape, expected: shapes.Shape) -> list[int] | None:
         return shapes.pairing(got, expected, any_container=(got, expected) == self.containers)
 
@@ -60,6 +65,8 @@ class Claim:
 def state_claim(port: Port, original: Probe | Port, options: Options) -> Claim:
     if isinstance(original, PythonPort) and isinstance(port, PythonPort):
         return _between_functions(port, original, options)
+    if isinstance(original, PythonPort) and isinstance(port, TypedPort):
+        return _against_function(port, original, options)
     probe = as_probe(original, inputs=options.inputs, outputs=options.outputs, like=port)
     wanted = [parse_field(spec, probe.outputs) for spec in options.outputs] or probe.outputs
     _require_known(wanted, probe.outputs, probe.name, "output")
@@ -75,7 +82,8 @@ def state_claim(port: Port, original: Probe | Port, options: Options) -> Claim:
     theirs: Side
     if isinstance(original, TypedPort):
         original = original.for_columns({name: each.type for name, each in inputs.items()})
-        theirs, limits = TypedSide(original, inputs, outputs, {}), input_ranges(original.inputs)
+        theirs = TypedSide(original, inputs, outputs, {}, isinstance(port, PythonPort))
+        limits = input_ranges(original.inputs)
     else:
         theirs = ProbeSide(probe, list(outputs))
         limits = dict(theirs.model.input_ranges()) if theirs.model else {}
@@ -90,7 +98,43 @@ def state_claim(port: Port, original: Probe | Port, options: Options) -> Claim:
         ours = ProbeSide(PortProbe(port, probe.inputs, wanted), list(outputs))
     domain = _domain(probe.inputs, limits, sources, options)
     notes = _held(port, sources, options.constants)
+    if isinstance(ours, TypedSide):
+        notes += ours.conversions()
     return Claim(domain, ours, theirs, outputs, probe.provenance(), notes)
+
+
+def _against_function(port: TypedPort, original: PythonPort, options: Options) -> Claim:
+    """Python states hardly any types, so the port's source gives those of the claim."""
+    declared = [each for each in inputs_like(original, port) if each.name not in options.constants]
+    stated = [parse_field(spec, declared) for spec in options.inputs]
+    known = [Field(each.name) for each in original.parameters]
+    _require_known([Field(each.name) for each in stated], known, original.name, "parameter")
+    if not (inputs := {each.name: each for each in (*declared, *stated)}):
+        raise BadInput(f"{original.name} has no inputs")
+    fields = list(inputs.values())
+    sources = _sources(port, fields, options)
+    given = {name: inputs[source] for name, source in sources.items()}
+    port = port.for_columns({name: each.type for name, each in given.items()})
+    outputs = {each.name: each.type for each in typed_outputs(port, options.outputs)}
+    ours = TypedSide(port, given, outputs, options.constants, faces_python=True)
+    shared = _shared_constants(original, options)
+    names = {name: name for name in inputs}
+    theirs = PythonSide(original, names, outputs, shared, is_compared_whole=not options.outputs)
+    limits = input_ranges(fields) | {
+        name: Range(0, 1)
+        for name, each in inputs.items()
+        if _annotation(original, name) == "bool" and is_integer_type(each.type)
+    }
+    notes = [*_held(port, sources, options.constants), *_held(original, names, shared)]
+    if narrowed := [name for name, kind in outputs.items() if kind == "f32"]:
+        notes.append(f"What the original gives for {', '.join(narrowed)} is narrowed to f32.")
+    notes = [*dict.fromkeys(notes), *ours.conversions()]
+    return Claim(_domain(fields, limits, sources, options), ours, theirs, outputs, notes=notes)
+
+
+def _shared_constants(original: PythonPort, options: Options) -> dict[str, object]:
+    own = original.signature.parameters
+    return {name: value for name, value in options.constants.items() if name in own}
 
 
 def _require_known(given: Sequence[Field], known: Sequence[Field], owner: str, role: str) -> None:
@@ -137,11 +181,7 @@ def _between_functions(port: PythonPort, original: PythonPort, options: Options)
         if each.name in limits and each.type == "i32"
     }
     domain = _domain(fields, limits, sources, options)
-    shared = {
-        name: value
-        for name, value in options.constants.items()
-        if name in original.signature.parameters
-    }
+    shared = _shared_constants(original, options)
     outputs: dict[str, OutputType] = {
         (each := parse_field(spec)).name: each.type if ":" in spec else "number"
         for spec in options.outputs

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from samebits.proofs import shapes
 from samebits.proofs.claim import Claim
-from samebits.proofs.sides import PythonSide, SideModel
+from samebits.proofs.sides import SideModel
 from samebits.symbolic.build import FALSE, all_of, any_of, choose, negate
 from samebits.symbolic.encoding import is_abstracted
 from samebits.symbolic.paths import Explorer
@@ -36,8 +36,7 @@ def differences(claim: Claim, ours: SideModel, theirs: SideModel) -> list[Differ
     a, b = ours.summary, theirs.summary
     one_fails = FALSE if a.fails is b.fails else choose(a.fails, negate(b.fails), b.fails)
     found = [Difference("whether it fails", one_fails, (a.fails, b.fails))]
-    # An engine's fault has no class of exception to be compared with.
-    if isinstance(claim.port, PythonSide) and isinstance(claim.original, PythonSide):
+    if claim.compares_exceptions:
         for kind, raised in a.failures.items():
             others = any_of(*(term for other, term in b.failures.items() if other != kind))
             if raised is not b.failures.get(kind):

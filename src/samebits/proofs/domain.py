@@ -2,9 +2,11 @@
 
 import ast
 import math
+import random
 import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import cycle, product
 
 import numpy as np
 
@@ -32,6 +34,8 @@ _LONGEST_ASSUMPTION = 10_000
 """Far beyond what anyone types, and still quick to parse."""
 _WITNESS_SECONDS = 30
 """For finding one input that meets the assumptions, which comes before the proof's own budget."""
+_MOST_NAMED = 1000
+"""Rows for the numbers that the source names: as many as there are ordinary samples by default."""
 _ASSUMED_ROUNDS = 8
 """An assumption is one expression, so it has hardly any loop to follow."""
 
@@ -123,6 +127,18 @@ class Domain:
             fits = ((low <= swapped) & (swapped <= high)) | (may_be_nan & (swapped != swapped))
             columns[name] = np.where(fits & (generator.random(count) < share), swapped, values)
         return self._admitted(columns)
+
+    def rows_with(self, numbers: Sequence[float], bases: Sequence[Row], seed: int) -> list[Row]:
+        """Some of `bases`, each with one input set to one of the numbers."""
+        changes: list[Row] = []
+        for number, field in product(dict.fromkeys(numbers), self.fields):
+            if not is_integer_type(field.type):
+                changes.append({field.name: f32(number) if field.type == "f32" else float(number)})
+            elif isinstance(number, int):
+                changes.append({field.name: number})
+        random.Random(seed).shuffle(changes)
+        rows = (base | change for change, base in zip(changes[:_MOST_NAMED], cycle(bases)))
+        return list(filter(self.admits, rows))
 
     def _admitted(self, columns: Mapping[str, Array]) -> list[Row]:
         with np.errstate(all="ignore"):

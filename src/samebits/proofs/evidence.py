@@ -43,8 +43,7 @@ class Trial:
         """Two failures agree, unless they are Python exceptions of different classes."""
         got, expected = self.got, self.expected
         if isinstance(got, Failure) and isinstance(expected, Failure):
-            is_python = isinstance(claim.original, PythonSide)
-            return self.finished and is_python and got.error != expected.error
+            return self.finished and claim.compares_exceptions and got.error != expected.error
         if isinstance(got, Failure) or isinstance(expected, Failure):
             return self.finished
         positions = claim.pairing(got.shape, expected.shape)
@@ -168,6 +167,15 @@ class Evidence:
         rows = self._claim.domain.extreme_rows(self._count, self._seed)
         affordable = rows[: TERM_VALUES // len(ordered)]
         self.replay([row for row in affordable if evaluate(ordered, row)[safe]], "sampling")
+
+    def sample_named_numbers(self) -> None:
+        """Give each input, in turn, each number that the sources name. See `literals`."""
+        claim = self._claim
+        numbers = [*claim.port.named_numbers(), *claim.original.named_numbers()]
+        rows = claim.domain.rows_with(numbers, [trial.row for trial in self.samples], self._seed)
+        if rows:
+            for trial in try_rows(claim, rows):
+                self._compare(trial, "sampling")
 
     def run_all(self, rows: Iterable[Row], total: int) -> int:
         """Returns how many of the rows met the assumptions."""

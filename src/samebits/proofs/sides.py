@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -21,13 +21,13 @@ from samebits.ports.symbolic.python_run import PythonRun, run_in_cases
 from samebits.ports.symbolic.results import output_values
 from samebits.ports.symbolic.trials import Failure, call_safely
 from samebits.ports.symbolic.values import Number, number
-from samebits.proofs import shapes
+from samebits.proofs import literals, shapes
 from samebits.proofs.domain import as_argument
 from samebits.proofs.shapes import Alternative, Returned
 from samebits.support.errors import BadInput
 from samebits.symbolic import build
 from samebits.symbolic.paths import Explorer, Row, Summary, SymbolicOriginal
-from samebits.symbolic.terms import Term, Unmodelled
+from samebits.symbolic.terms import Range, Term, Unmodelled
 
 OutputType = WordType | Literal["number"]
 """A word type narrows as `check` does. `number` keeps a number as it is."""
@@ -62,6 +62,13 @@ class Side(ABC):
         """What must hold for the model to be the real thing."""
         return ()
 
+    def named_numbers(self) -> Iterable[float]:
+        return ()
+
+    def spare_outputs(self) -> Sequence[str]:
+        """What it gives, on some input, that is not compared. Known after its symbolic run."""
+        return ()
+
     def remarks(self, row: Row) -> list[str]:
         """What the user should know of this side on a counterexample."""
         return []
@@ -88,9 +95,18 @@ class PythonSide(Side):
     constants: Mapping[str, object]
     names_the_outputs: bool = False
     """Whether each output must be there by name, and not merely by position."""
+    is_compared_whole: bool = False
+    """For an original whose outputs are the port's: it may give no others, and no wider integer."""
 
     def __post_init__(self) -> None:
         self.name = self.port.name
+        self._spare: set[str] = set()
+
+    def named_numbers(self) -> Iterable[float]:
+        return literals.named_numbers(self.port)
+
+    def spare_outputs(self) -> Sequence[str]:
+        return sorted(self._spare)
 
     def arguments(self, inputs: Mapping[str, object]) -> dict[str, object]:
         given = {name: inputs[source] for name, source in self.sources.items()}
@@ -115,12 +131,17 @@ class PythonSide(Side):
                 if find_name(name, names) is None:
                     return Failure(f"has no output {name!r}, but {', '.join(names)}")
         try:
-            values = outputs_of(result, list(self.outputs))
+            values = outputs_of(result, list(self.outputs), spare := set[str]())
         except ValueError as error:
             return Failure(str(error))
+        if spare and self.is_compared_whole:
+            return Failure(f"also returned {', '.join(sorted(spare))}, which the port does not")
         if not all(isinstance(value, NUMBER_TYPES) for value in values):
             return Failure(f"returned {result!r:.60}, which is not a number")
-        narrowed = map(_narrowed, values, self.outputs.values())
+        narrowed = (
+            _narrowed(value, "number" if self.is_compared_whole and _misfits(value, kind) else kind)
+            for value, kind in zip(values, self.outputs.values(), strict=True)
+        )
         return Returned(shapes.named_shape(list(self.outputs)), tuple(narrowed))
 
     def run_symbolically(self, variables: Mapping[str, Term], explorer: Explorer) -> SideModel:
@@ -140,11 +161,38 @@ class PythonSide(Side):
         return SideModel(summary, results)
 
     def _output_values(self, runner: PythonRun, result: object) -> tuple[object, ...]:
-        values = output_values(runner, result, list(self.outputs))
+        values = output_values(runner, result, list(self.outputs), self._spare)
+        narrowed = _fitting_term if self.is_compared_whole else _narrowed_term
         return tuple(
-            runner.spread(partial(_narrowed_term, runner, kind=kind), value)
+            runner.spread(partial(narrowed, runner, kind=kind), value)
             for value, kind in zip(values, self.outputs.values(), strict=True)
         )
+
+
+def either_sign(kind: WordType) -> Range:
+    """The integers that a word of this width holds, signed or not."""
+    bits = 8 * DTYPES[kind].itemsize
+    return Range(-(1 << bits - 1), (1 << bits) - 1)
+
+
+def _misfits(value: float, kind: OutputType) -> bool:
+    if kind == "number" or not is_integer_type(kind):
+        return False
+    return not either_sign(kind).holds(_narrowed(value, "number")) or value != int(value)
+
+
+def _fitting_term(runner: PythonRun, value: object, kind: OutputType) -> Number:
+    """Narrowed only where that loses nothing."""
+    narrowed, given = _narrowed_term(runner, value, kind), number(value)
+    if kind == "number" or not is_integer_type(kind):
+        return narrowed
+    if given.term.sort in ("f32", "f64"):
+        has_fraction = build.compare("ne", build.apply("trunc", given.term), given.term)
+        runner.exclude(has_fraction, "a fraction where the port gives an integer")
+        whole = build.to_int(given.term)
+    else:
+        whole = numbers.integer(given)
+    return Number(build.choose(build.outside(whole, either_sign(kind)), whole, narrowed.term), int)
 
 
 def _narrowed(value: float, kind: OutputType) -> float:

@@ -1,6 +1,7 @@
 """Source in another language, or machine code, as one side of a proof."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,14 +15,17 @@ from samebits.captures.table import Columns, iterate_rows
 from samebits.ir.expressions import place_text
 from samebits.ir.interpreter import Stopped
 from samebits.ir.programs import Program
+from samebits.ir.semantics import Evaluator
 from samebits.ir.statements import FaultKind
+from samebits.ir.types import F32, F64
+from samebits.ports.languages.llvm.library import c_function
 from samebits.ports.port import PortFailure
 from samebits.ports.shapes import match_outputs
 from samebits.ports.symbolic.trials import Failure
 from samebits.ports.typed import TypedPort
-from samebits.proofs import shapes
+from samebits.proofs import literals, shapes
 from samebits.proofs.shapes import Alternative, Returned
-from samebits.proofs.sides import Outcome, Side, SideModel
+from samebits.proofs.sides import Outcome, Side, SideModel, either_sign
 from samebits.symbolic import build, words
 from samebits.symbolic.executor import Environment, execute
 from samebits.symbolic.memory import SymbolicMemory
@@ -31,6 +35,11 @@ from samebits.symbolic.terms import Range, Sort, Term, Unmodelled
 _OWN_FAILURES = frozenset({FaultKind.DIVIDE, FaultKind.EXCEPTION})
 _FLOAT_SORTS: dict[str, Sort] = {"f32": "f32", "f64": "f64"}
 _EXACT_IN_F64 = Range(-(1 << 53), 1 << 53)
+_PASSED_TO_C = {
+    math.sin: 1, math.cos: 1, math.tan: 1, math.asin: 1, math.acos: 1, math.atan: 1, math.exp: 1,
+    math.log: 1, math.log10: 1, math.tanh: 1, math.atan2: 2, math.pow: 2,
+}  # fmt: skip
+"""The functions of `math` that only call C's of the same name, and their numbers of operands."""
 
 
 @dataclass
@@ -40,6 +49,7 @@ class TypedSide(Side):
     """For each parameter, the input that it receives."""
     outputs: Mapping[str, WordType]
     constants: Mapping[str, object]
+    faces_python: bool = False
 
     def __post_init__(self) -> None:
         self.name = self.port.name
@@ -53,6 +63,39 @@ class TypedSide(Side):
 
     def assumptions(self) -> Sequence[str]:
         return self._program.assumptions
+
+    def named_numbers(self) -> Iterable[float]:
+        return literals.named_numbers(self.port)
+
+    def spare_outputs(self) -> Sequence[str]:
+        return [each.name for at, each in enumerate(self.port.outputs) if at not in self._positions]
+
+    def conversions(self) -> list[str]:
+        """A note on the outputs that may lose bits before they are compared."""
+        changed: dict[tuple[WordType, WordType], list[str]] = {}
+        for at, kind in zip(self._positions, self.outputs.values(), strict=True):
+            own = self.port.outputs[at]
+            is_alike = is_integer_type(own.type) == is_integer_type(kind)
+            if not is_alike or DTYPES[own.type].itemsize > DTYPES[kind].itemsize:
+                changed.setdefault((own.type, kind), []).append(own.name)
+        return [
+            f"The port's {', '.join(names)} ({own}) is narrowed to {kind} before it is compared."
+            for (own, kind), names in changed.items()
+        ]
+
+    def _models(self) -> dict[str, Evaluator | Callable[..., float]]:
+        """The program's, with one name for a function that the other side is known to share."""
+        models: dict[str, Evaluator | Callable[..., float]] = dict(self._program.models)
+        # A remainder is exact, so it is the same in every language.
+        if "fmod" in models:
+            models["fmod"] = math.fmod
+        if "fmodf" in models:
+            models["fmodf"] = c_function("fmodf", (F32, F32))
+        for function, count in _PASSED_TO_C.items() if self.faces_python else ():
+            name = function.__name__
+            if name in models and models[name] is c_function(name, (F64,) * count):
+                models[name] = function
+        return models
 
     def _arguments(self, rows: Sequence[Row]) -> Columns:
         given = {
@@ -91,7 +134,7 @@ class TypedSide(Side):
         program, misfits = self._program, Summary()
         arguments = [self._argument(each, variables, misfits) for each in self.port.inputs]
         memory = [SymbolicMemory(s, program.memory.get(s, b"")) for s in program.module.spaces]
-        environment = Environment(models=program.models, failures=_OWN_FAILURES)
+        environment = Environment(models=self._models(), failures=_OWN_FAILURES)
         summary, endings = execute(
             program.module, program.entry, arguments, memory, explorer, environment
         )
@@ -119,8 +162,7 @@ class TypedSide(Side):
             return build.convert(given, sort)
         if given.sort != "int":
             raise Unmodelled(f"{self.name} takes {parameter.name} as an integer, but it is a float")
-        bits = 8 * DTYPES[parameter.type].itemsize
-        fits = Range(0, 1) if _is_truth(parameter) else Range(-(1 << bits - 1), (1 << bits) - 1)
+        fits = Range(0, 1) if _is_truth(parameter) else either_sign(parameter.type)
         reason = f"{self.name}'s {parameter.name} cannot hold every value of that input"
         misfits.add_gap(reason, build.outside(given, fits))
         return given

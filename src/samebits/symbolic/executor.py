@@ -28,7 +28,7 @@ from samebits.ir.expressions import (
     place_text,
 )
 from samebits.ir.modules import Function, Module
-from samebits.ir.operators import INTEGER_ARITHMETIC, INTEGER_COMPARISONS, Operator
+from samebits.ir.operators import COMPARISONS, INTEGER_ARITHMETIC, INTEGER_COMPARISONS, Operator
 from samebits.ir.semantics import Evaluator
 from samebits.ir.statements import Block, FaultKind
 from samebits.ir.types import BOOL, F64, F80, INTEGER_OF_SIZE
@@ -310,6 +310,9 @@ class _Executor:
                 return state.load(expr.space, operands[0], expr.type)
             case Operation():
                 term = self._operation(expr, operands, state)
+                if expr.op in COMPARISONS and expr.at is not None:
+                    site = (*self._callers, id(expr))
+                    state.summary.note_comparison(site, state.place, state.guard, term)
             case Intrinsic():
                 term = self._intrinsic(expr, operands, state)
             case _:

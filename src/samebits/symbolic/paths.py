@@ -41,6 +41,8 @@ class Summary:
     """Where the terms do not describe it, by reason. A proof must show that none is reached."""
     branches: dict[BranchSide, Term] = field(default_factory=dict)
     """Where each side of each branch is taken."""
+    comparisons: dict[BranchSide, Term] = field(default_factory=dict)
+    """The same for each comparison, since one can also decide a result without any branch."""
 
     @property
     def in_gap(self) -> Term:
@@ -68,6 +70,15 @@ class Summary:
         self.add_branch(BranchSide(site, place, "true"), self.reaching(guard, condition))
         self.add_branch(BranchSide(site, place, "false"), self.reaching(guard, negate(condition)))
 
+    def note_comparison(
+        self, site: tuple[object, ...], place: str, guard: Guard, holds: Term
+    ) -> None:
+        """Of a comparison in a loop, only the first round that depends on the inputs."""
+        true, false = BranchSide(site, place, "true"), BranchSide(site, place, "false")
+        if not holds.is_constant and true not in self.comparisons:
+            self.comparisons[true] = self.reaching(guard, holds)
+            self.comparisons[false] = self.reaching(guard, negate(holds))
+
     def add_branch(self, side: BranchSide, reached: Term) -> None:
         if reached is not FALSE:
             self.branches[side] = any_of(self.branches.get(side, FALSE), reached)
@@ -81,6 +92,8 @@ class Summary:
             self.add_gap(reason, all_of(case, reached))
         for side, reached in other.branches.items():
             self.add_branch(side, all_of(case, reached))
+        for side, reached in other.comparisons.items():
+            self.comparisons.setdefault(side, all_of(case, reached))
 
 
 class Oracle(Protocol):

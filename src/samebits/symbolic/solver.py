@@ -72,6 +72,16 @@ class Solver:
         yield
         self._deadline += time.monotonic() - started
 
+    @contextmanager
+    def limited(self, seconds: float) -> Iterator[None]:
+        """For questions that a proof can do without."""
+        deadline = self._deadline
+        self._deadline = min(deadline, time.monotonic() + seconds)
+        try:
+            yield
+        finally:
+            self._deadline = deadline
+
     def possible(self, condition: Term) -> bool:
         condition = self.normalise(condition)
         if condition.is_constant:

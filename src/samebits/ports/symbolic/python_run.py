@@ -79,6 +79,13 @@ class PythonRun(Statements):
     def evaluate(self, node: ast.expr, scope: Scope) -> object:
         value = super().evaluate(node, scope)
         self._last = node
+        if (
+            isinstance(node, ast.Compare)
+            and isinstance(value, Number)
+            and value.term.sort == "bool"
+        ):
+            site = (*self._callers, node)
+            self.summary.note_comparison(site, self._place_text(), self._guard, value.term)
         if isinstance(value, Number) and isinstance(node, ast.BinOp | ast.Call) and scope.source:
             # A binary32 result is held widened, and its operation is the one underneath.
             for term in (value.term, *(value.term.args if value.term.op == "convert" else ())):

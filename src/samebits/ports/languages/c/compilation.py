@@ -24,14 +24,14 @@ _TEXT, _MACROS = "unit.ll", "macros.txt"
 
 
 def own_files(recipe: Recipe) -> tuple[Path, ...]:
-    """The file and the headers that it includes, but for the system's."""
+    """The file and the headers that it includes, but for the system's.
+
+    This is never cached, since a new header can hide one that is later in the search path.
+    """
     flags = [word for flag in recipe.reading_flags for word in flag]
     command = [*recipe.clang(), "-w", "-MM", *flags, *recipe.language, str(recipe.path)]
-
-    def make(folder: Path) -> list[Path]:
-        return files_in_rule(run_compiler(command, folder, recipe.path.name), folder)
-
-    return cached_build(tool_key(command), [], make).read
+    rule = run_compiler(command, Path.cwd(), recipe.path.name)
+    return tuple(sorted(set(files_in_rule(rule, Path.cwd()))))
 
 
 def llvm_text(recipe: Recipe, sources: Mapping[Path, bytes], addition: str) -> str:

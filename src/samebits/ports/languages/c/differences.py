@@ -10,6 +10,7 @@ from pathlib import Path
 
 from samebits.ports.languages.c.compilation import defined_macros
 from samebits.ports.languages.c.flags import Recipe
+from samebits.ports.languages.llvm.units import Linked
 from samebits.symbolic.terms import Unmodelled
 
 _COMMENT = re.compile(rb'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -20,6 +21,7 @@ _ASKS_IN_CODE = re.compile(
     rb"|GCC\s+(optimize|target)|__attribute__.*\b_*(optimize|target|target_clones)_*\s*\("
     rb"|gnu::(optimize|target)"
 )
+_BIT_FIELD = re.compile(r'DW_TAG_member, name: "(\w+)".* size: (\d+),.*DIFlagBitField')
 _MARK = "samebits_branch_"
 
 
@@ -41,6 +43,14 @@ def refuse_different_readings(recipes: Sequence[Recipe], sources: Mapping[Path, 
                 f"{places[number]}: clang, which reads the code, and the real build take different "
                 "branches of this #if. With CC=clang, CXX=clang++ and no -O they take the same"
             )
+
+
+def refuse_wide_bit_fields(linked: Linked) -> None:
+    """gcc works out a sum of 40-bit fields in 40 bits, and clang in 64."""
+    for unit in linked.units:
+        for name, bits in _BIT_FIELD.findall(unit.text):
+            if 32 < int(bits) < 64:
+                raise Unmodelled(f"compilers differ on {name}, a bit field of more than 32 bits")
 
 
 def _marked(path: Path, content: bytes, places: list[str]) -> bytes:

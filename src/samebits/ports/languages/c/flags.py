@@ -72,6 +72,15 @@ class Recipe:
         flags += _flags([word for word in own if word.startswith("-")], Path.cwd())
         return [flag[0] for flag in flags if not _KEEP_THE_MEANING.fullmatch(flag[0])]
 
+    @property
+    def is_optimised(self) -> bool:
+        words = [*self.compiler(), *(flag[0] for flag in self.flags)]
+        return any(word.startswith("-O") and word != "-O0" for word in words)
+
+    @property
+    def links_libraries(self) -> bool:
+        return any(flag[0] == "-l" and flag != ("-l", "m") for flag in self.flags)
+
     def compiler(self) -> list[str]:
         tool = CPP_COMPILER if self.is_cpp else C_COMPILER
         if os.environ.get(tool.variable or "", "").strip():

@@ -4,13 +4,14 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from samebits.ir.programs import Program
 from samebits.ports.languages.builds import Build
 from samebits.ports.languages.c import compilation, shims
 from samebits.ports.languages.c.definitions import Declarator, array_lengths, declarators
-from samebits.ports.languages.c.differences import refuse_different_readings
+from samebits.ports.languages.c.differences import refuse_different_readings, refuse_wide_bit_fields
 from samebits.ports.languages.c.flags import SOURCE_SUFFIXES, SUFFIXES, Recipe, Recipes
 from samebits.ports.languages.c.guard_test import guard_text
 from samebits.ports.languages.guard_test import GuardTest
@@ -103,6 +104,7 @@ class CPort(CompiledPort):
         for flag in (flag for recipe in self._project.recipes for flag in recipe.unmodelled_flags):
             raise Unmodelled(f"what {flag} does to {self.path.name} is not modelled")
         refuse_different_readings(self._project.recipes, self.sources)
+        refuse_wide_bit_fields(self._linked)
         is_direct = is_called_directly(self.signature)
         linked = self._linked if is_direct else self._project.linked(self._shim)
         compiler = Path(self._project.recipes[0].compiler()[0]).name
@@ -111,14 +113,21 @@ class CPort(CompiledPort):
             "arguments evaluated from left to right",
             "there is no undefined behaviour of a kind that is not checked, such as aliasing",
         ]
-        return program_of(
+        recipes = self._project.recipes
+        program = program_of(
             linked,
             self.signature,
             self.sources,
             is_rust=False,
             is_checked=True,
+            is_optimised=any(each.is_optimised for each in recipes),
             assumptions=assumptions,
         )
+        if not self._project.binaries and not any(each.links_libraries for each in recipes):
+            return program
+        # A library of the user's may have its own `sinf`. As a new object, it equals no other's.
+        models = {name: partial(model) for name, model in program.models.items()}
+        return replace(program, models=models)
 
     def guard_test(self, guard: GuardTest) -> str:
         project = self._project

@@ -1,6 +1,7 @@
 """The C and C++ that is added after the user's file: to find the function, and to call it."""
 
 from samebits.ports.languages.llvm.debug_info import Node
+from samebits.ports.languages.llvm.library import is_built_in
 from samebits.ports.languages.llvm.signature import (
     SHIM,
     Signature,
@@ -42,7 +43,13 @@ def cpp_probe(name: str, parameters: str | None, namespace: str) -> str:
 
 def c_shim(name: str, signature: Signature) -> str:
     kinds = enumerate(source_types(signature.function)[1:], 1)
-    call = f"{name}({', '.join(f'*({_c_type(kind)} *)samebits_slots[{at}]' for at, kind in kinds)})"
+    # Called by its name, a function such as `abs` would be the compiler's own.
+    callee = (
+        f"((__typeof__({name}) *volatile){{{name}}})" if is_built_in(signature.function) else name
+    )
+    call = (
+        f"{callee}({', '.join(f'*({_c_type(kind)} *)samebits_slots[{at}]' for at, kind in kinds)})"
+    )
     body = _keeping(call, f"__typeof__({call})", signature)
     return f"extern __typeof__({name}) {name};\nvoid {SHIM}(void **samebits_slots) {{ {body} }}\n"
 

@@ -51,6 +51,7 @@ def program_of(
     *,
     is_rust: bool,
     is_checked: bool,
+    is_optimised: bool,
     assumptions: Sequence[str],
 ) -> Program:
     root = signature.function.symbol if is_called_directly(signature) else SHIM
@@ -71,6 +72,7 @@ def program_of(
         _unit(linked),
         is_rust=is_rust,
         is_checked=is_checked,
+        is_optimised=is_optimised,
         has_state=needs_constructors or bool(kept & {*mutable}),
         changing={
             name

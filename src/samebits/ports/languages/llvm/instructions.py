@@ -65,6 +65,8 @@ class Instruction:
     indices: tuple[int, ...] = ()
     result: str | None = None
     location: str | None = None
+    has_no_value: bool = False
+    """An operand is `poison`, which clang makes of a constant that C leaves undefined."""
 
     @property
     def callee(self) -> str | None:
@@ -229,6 +231,8 @@ class LineParser:
         made = Instruction(self.take(), result=result)
         if found := _DEBUG_LOCATION.search(self._text):
             made.location = found[1]
+        is_whole = made.opcode != "insertvalue" and made.opcode not in _ON_VECTORS
+        made.has_no_value = is_whole and "poison" in self._tokens
         try:
             if made.opcode != "unreachable":
                 made.flags = self.words_before_type()

@@ -6,12 +6,14 @@ calls this machine's library, as the real build does.
 """
 
 import ctypes
+import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
+from samebits.bits import WordType, from_word, libm, to_word
 from samebits.bits.softfloat import DEFAULT_MODE, Rounding
 from samebits.ir import build
 from samebits.ir.expressions import Const, Expr, Intrinsic, Operation
@@ -21,6 +23,7 @@ from samebits.ir.statements import FaultKind
 from samebits.ir.types import F32, F64, I32, INTEGER_OF_SIZE, Type
 from samebits.ports.languages.llvm.arithmetic import float_constant, overflows, to_integer, wide
 from samebits.ports.languages.llvm.emitter import Emitter, Words
+from samebits.ports.languages.llvm.units import Definition
 from samebits.symbolic.terms import Unmodelled
 
 _ONE_OPERAND = (
@@ -45,12 +48,26 @@ _C_TYPES: dict[Type, type[ctypes.c_float | ctypes.c_double | ctypes.c_int32]] = 
     F64: ctypes.c_double,
     I32: ctypes.c_int32,
 }
+_C_NAMES = {"minnum": "fmin", "maxnum": "fmax", "minimumnum": "fmin", "maximumnum": "fmax"}
+_BUILT_IN = {"abs", "labs", "llabs"} | {
+    name + suffix
+    for name in (*_EXACT, *_ROUNDINGS, "fmin", "fmax", "copysign")
+    for suffix in ("", "f")
+}
 NO_SIGNALLING_NAN = "no signalling NaN reaches a minimum or a maximum, on which libraries differ"
 
 
+def is_built_in(function: Definition) -> bool:
+    """Whether it defines a function of C's library that a compiler may expand without a call."""
+    return function.symbol in _BUILT_IN and {each.type for each in function.formals} == {
+        function.result
+    }
+
+
 class Library:
-    def __init__(self, out: Emitter) -> None:
-        self._out = out
+    def __init__(self, out: Emitter, defined: Container[str], *, is_optimised: bool) -> None:
+        """`defined` has the functions that do have a body."""
+        self._out, self._defined, self._is_optimised = out, defined, is_optimised
         self.models: dict[str, Evaluator] = {}
         self.assumptions: set[str] = set()
 
@@ -59,6 +76,9 @@ class Library:
         is_intrinsic = symbol.startswith("llvm.")
         name = _TYPE_SUFFIXES.sub("", symbol.removeprefix("llvm."))
         words: Words | None = None
+        c_name = _C_NAMES.get(name, name) + ("f" if results and results[0] is F32 else "")
+        if is_intrinsic and c_name in self._defined:
+            raise Unmodelled(f"the compiler may or may not call the port's own {c_name} here")
         if ".i128" in symbol:
             words = self._checked_wide(name, operands)
         elif is_intrinsic and name == "modf":
@@ -105,8 +125,37 @@ class Library:
         if is_known or (name in _SCALINGS and kinds[1:] == [I32]):
             c_name = f"{name}f" if x.type is F32 else name
             self.models[c_name] = c_function(c_name, tuple(kinds))
-            return Intrinsic(c_name, tuple(operands), x.type, out.at)
+            called = Intrinsic(c_name, tuple(operands), x.type, out.at)
+            reason = f"the compiler may work this {c_name} out itself, to other bits"
+            out.fault_if(self._may_be_replaced(name, called), FaultKind.UNTRANSLATED, reason)
+            return called
         return None
+
+    def _may_be_replaced(self, name: str, call: Intrinsic) -> Expr:
+        """Where the real build may not call the library, and then gets another result.
+
+        gcc rounds a function of constants correctly, and turns `pow(x, -1)` into a division even
+        without optimising. Optimisers also know `pow(x, 2)`, `pow(x, 0.5)` and `pow(2, x)`.
+        """
+        kind: WordType = "f32" if call.type is F32 else "f64"
+        words = [each.word for each in call.operands if isinstance(each, Const)]
+        if len(words) == len(call.operands) and name in libm.FUNCTIONS:
+            function = libm.math_function(name, libm.CORRECTLY_ROUNDED)
+            exact = function(*(from_word(word, kind) for word in words))
+            # A binary64 that is halfway between two binary32s does not say which is right.
+            ends = (math.nextafter(exact, -math.inf), math.nextafter(exact, math.inf))
+            folded = {
+                to_word(each, kind) for each in (ends if kind == "f32" and exact else [exact])
+            }
+            return build.FALSE if folded == {self.models[call.name](*words)} else build.TRUE
+        if name != "pow":
+            return build.FALSE
+        base, exponent = (
+            from_word(each.word, kind) if isinstance(each, Const) else None
+            for each in call.operands
+        )
+        is_known = exponent in (2, 0.5) or (base is not None and math.frexp(base)[0] == 0.5)
+        return build.TRUE if exponent == -1 or (is_known and self._is_optimised) else build.FALSE
 
     def split(self, x: Expr) -> tuple[Expr, Expr]:
         """`modf`: the fraction and the whole part, each with the number's sign."""

@@ -22,7 +22,7 @@ from samebits.ports.languages.llvm.arithmetic import LOOSE_FLAGS
 from samebits.ports.languages.llvm.emitter import UNSET, Emitter, Words
 from samebits.ports.languages.llvm.externals import FAILURES, THROWS, WITHOUT_EFFECT, MemoryCalls
 from samebits.ports.languages.llvm.instructions import Global, Instruction, Local, Operand
-from samebits.ports.languages.llvm.library import Library
+from samebits.ports.languages.llvm.library import Library, is_built_in
 from samebits.ports.languages.llvm.memory import Image
 from samebits.ports.languages.llvm.promotion import Promotion, Slot
 from samebits.ports.languages.llvm.units import Definition, Linked, plain_name
@@ -43,6 +43,8 @@ class Setting:
     is_rust: bool
     is_checked: bool
     """Whether the source can have undefined behaviour."""
+    is_optimised: bool
+    """Whether the real build is. The text that is translated never is."""
     has_state: bool
     changing: Collection[str]
     recursive: Collection[str]
@@ -62,7 +64,7 @@ class Translator:
         self.out = Emitter(
             image, setting.unit, tracks_unset=not setting.is_rust, has_state=setting.has_state
         )
-        self.library = Library(self.out)
+        self.library = Library(self.out, linked.functions, is_optimised=setting.is_optimised)
         self.memory_calls = MemoryCalls(self.out, self.library)
         self._promotions: dict[Definition, Promotion] = {}
 
@@ -121,6 +123,8 @@ class Translator:
             )
         if definition.symbol in self.linked.overridable:
             raise Unmodelled(f"{definition.name} is weak, so the linker may take another")
+        if is_built_in(definition):
+            raise Unmodelled(f"the compiler may use its own {definition.name} in place of this one")
         if self.start_of(definition) or definition in around or len(around) > _DEEPEST_INLINING:
             results = out.fresh(definition.result)
             flat = tuple(word for each in arguments for word in each)
@@ -196,6 +200,9 @@ class _Body:
                     raise Unmodelled(
                         "the compiler may rewrite this arithmetic, which is not modelled"
                     )
+                if instruction.has_no_value and not self._translator.setting.is_rust:
+                    reason = "a constant expression overflows, or does not fit its type"
+                    return out.add(Abort(FaultKind.UNDEFINED, reason))
                 if instruction.opcode in ("br", "switch", "ret", "unreachable"):
                     return self._leave(label, instruction)
                 if instruction.opcode == "call":
@@ -352,6 +359,8 @@ class _Body:
             return results
         if (words := translator.memory_calls.call(name, arguments)) is not None:
             return words
+        if translator.setting.is_rust and name in ("cbrt", "cbrtf"):
+            raise Unmodelled("Rust may link a cbrt of its own, which is not modelled")
         if not all(map(_is_ordinary, [call.type, *(each.type for each in call.operands)])):
             raise Unmodelled(f"{name} is not modelled")
         return self._kept(

@@ -168,6 +168,7 @@ class RustPort(CompiledPort):
             self.sources,
             is_rust=True,
             is_checked=is_unsafe,
+            is_optimised=any(map(_OPTIMISES.fullmatch, self._project.flags)),
             assumptions=stated,
         )
 

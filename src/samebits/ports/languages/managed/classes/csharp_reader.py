@@ -408,6 +408,8 @@ class CSharpReader(Reader):
 
     def _number(self, syntax: Syntax) -> Node:
         at, text = self.at(syntax), text_of(syntax).replace("_", "").lower()
+        if self._is_mono and "_" in text_of(syntax):
+            return self.refused(syntax, "a number with `_`, which Mono's compiler misreads,")
         if syntax.type == "integer_literal":
             digits = text.rstrip("ul")
             value = int(digits, 0 if digits.startswith(("0x", "0b")) else 10)

@@ -166,7 +166,11 @@ class ClassTable:
             found = [self.find(base.name, declared) for base in declared.bases]
             self._found.clear()
             every = [declared, *(each for base in found if base for each in self.lineage(base))]
-            ordered = sorted(dict.fromkeys(every[1:]), key=lambda c: "interface" in c.keywords)
+            # The longer lineage goes first, so that each comes before those that it extends.
+            ordered = sorted(
+                dict.fromkeys(every[1:]),
+                key=lambda each: ("interface" in each.keywords, -len(self.lineage(each))),
+            )
             self._lineages[declared] = [declared, *ordered]
         return self._lineages[declared]
 

@@ -131,6 +131,8 @@ class NameResolver(ClassRunner):
             return self.place_of(cell)
         for seen in self._classes_in_sight(name):
             if declarer := self._declarer(seen, name):
+                if declarer is not seen and self._is_out_of_sight(declarer, name):
+                    continue
                 is_own = not self._is_static(declarer, name)
                 return self.member(self._this(seen) if is_own else declarer, name)
         if name == "_" and not self.is_java:
@@ -138,11 +140,22 @@ class NameResolver(ClassRunner):
         spelling = self.owner.imports.aliases.get(name, name)
         return self._fixed(self.table.find(name, self.owner) or Foreign(spelling))
 
-    def _is_static(self, declarer: ClassType, name: str) -> bool:
+    def _modifiers(self, declarer: ClassType, name: str) -> frozenset[str]:
         if name in declarer.fields:
-            return "static" in declarer.fields[name].modifiers
+            return declarer.fields[name].modifiers
         accessor = declarer.methods.get(f"get {name}") or declarer.methods[f"set {name}"]
-        return "static" in accessor[0].modifiers
+        return accessor[0].modifiers
+
+    def _is_static(self, declarer: ClassType, name: str) -> bool:
+        return "static" in self._modifiers(declarer, name)
+
+    def _is_out_of_sight(self, base: ClassType, name: str) -> bool:
+        """A base class's private member does not hide an outer class's of the same name."""
+        modifiers = self._modifiers(base, name)
+        if self.is_java:
+            return "private" in modifiers
+        is_open = modifiers & {"public", "internal", "protected"} or "interface" in base.keywords
+        return not is_open and base not in self.owner.enclosing()
 
     def _owner_of(self, node: tree.Member) -> Value:
         # In C#, `Color.Red` means the type even where a member of that type is also named `Color`.
@@ -332,7 +345,7 @@ class NameResolver(ClassRunner):
             if not isinstance(local := self.flow.read(cell), Method):
                 self.flow.refuse("a call of a delegate")
             return self.invoke(self.chosen([local], given, name), None, given)
-        groups = [(seen, self.methods(seen, name)) for seen in self._classes_in_sight(name)]
+        groups = [(seen, self._inherited(seen, name)) for seen in self._classes_in_sight(name)]
         groups = [(seen, methods) for seen, methods in groups if methods]
         if not groups:
             self.flow.refuse(f"the method {name}")
@@ -346,6 +359,14 @@ class NameResolver(ClassRunner):
             return self.invoke(match, self._this(seen), given)
         return self.dispatch(self._this(seen), name, given, match)
 
+    def _inherited(self, seen: ClassType, name: str) -> list[Method]:
+        """In Java, a subclass does not have its base's private methods, even in the same file."""
+        return [
+            each
+            for each in self.methods(seen, name)
+            if not self.is_java or each.owner is seen or "private" not in each.routine.modifiers
+        ]
+
     def call_member(self, owner: Value, name: str, given: Sequence[Passed]) -> Value:
         if isinstance(owner, ClassType):
             spelling = f"{owner.name}.{name}"
@@ -358,6 +379,10 @@ class NameResolver(ClassRunner):
             self.wishes.ask(owner, LENGTH)
             return self.objects.clone(owner)
         is_own = isinstance(family, ClassType) and self.methods(family, name)
+        if is_own and isinstance(family, ClassType) and self._extensions(name):
+            bases = self.table.lineage(family)[1:]
+            if not all(self.methods(base, name) for base in bases):
+                self.flow.refuse(f"a call of {name} that an object's declared type may change")
         if not is_own and (extensions := self._extensions(name)) and not isinstance(owner, Scalar):
             given = [Passed(self.objects.copy(owner)), *given]
             return self.invoke(self.chosen(extensions, given, name), None, given)

@@ -108,13 +108,18 @@ class Objects:
         for owner in self.table.lineage(declared):
             if owner.refusal:
                 self.flow.refuse(owner.refusal)
+            if "library" in owner.keywords and owner is not declared:
+                self.flow.refuse(f"a subclass of {owner.name}")
             if "extends" in owner.keywords and not self.table.base(owner):
                 self.flow.refuse(f"the base class of {owner.name}")
             for name, each in owner.fields.items():
                 if "static" not in each.modifiers:
                     if name in made.cells:
                         self.flow.refuse("a field that hides one of its base class")
-                    made.cells[name] = self.field_cell(owner, each)
+                    made.cells[name] = cell = self.field_cell(owner, each)
+                    if "final" in each.modifiers and each.value and isinstance(cell.value, Scalar):
+                        # If it is a constant, Java has its value even before it is set.
+                        cell.value = Opaque("a final field that is read before it is set")
         return made
 
     def tuple(self, parts: Sequence[Value], declared: TupleType) -> Instance:

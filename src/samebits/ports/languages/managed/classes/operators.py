@@ -147,6 +147,12 @@ class Operators:
         a, b = self.cast(left, kind), self.cast(right, kind)
         if kind is FLOAT and self.runtime is Runtime.MONO and a.is_constant and b.is_constant:
             return self._folded_by_mono(symbol, a, b)
+        if self.runtime is Runtime.MONO and kind.type.is_float and a.is_constant != b.is_constant:
+            # Its compiler drops the addition of a constant zero, which would turn -0 into 0.
+            if symbol in ("+", "-") and b.is_constant and known(b) == 0:
+                return a
+            if symbol == "+" and a.is_constant and known(a) == 0:
+                return b
         return _from(self._in_one_kind(symbol, a, b), left, right)
 
     def _in_one_kind(self, symbol: str, a: Scalar, b: Scalar) -> Scalar:

@@ -133,6 +133,9 @@ class ClassRunner(Translator):
         """C#'s conversion operators that give this type, or else a number that widens to it."""
         source = value.family if isinstance(value, Instance) else None
         names = ("operator implicit", "operator explicit") if is_cast else ("operator implicit",)
+        bases = self.table.lineage(source)[1:] if isinstance(source, ClassType) else []
+        if any(name in base.methods for base in bases for name in names):
+            self.flow.refuse("a conversion that an object's declared type selects")
         results = {
             Method(routine, owner): self.table.resolve(routine.result, owner, {})
             for owner in dict.fromkeys((source, declared))
@@ -269,6 +272,10 @@ class ClassRunner(Translator):
 
     def chosen(self, methods: Sequence[Method], given: Sequence[Passed], name: str) -> Match:
         match = choose(self.flow, self.table, methods, given, self.fits)
+        takes_objects = (Foreign in map(type, each.types(self.table)) for each in methods)
+        is_generic = any(isinstance(each, Kind) for each in self.variables.values())
+        if is_generic and len(methods) > 1 and any(takes_objects):
+            self.flow.refuse(f"a call from a generic method of {name}, which has overloads,")
         return match or self.flow.refuse(f"{name} with these arguments")
 
     def dispatch(
@@ -287,13 +294,23 @@ class ClassRunner(Translator):
                 if not same or any(_is_generic(each.types(self.table)) for each in methods[1:]):
                     self.flow.refuse(f"this call of {name}")
                 methods = same
-            return self.invoke(self.chosen(methods, given, name), receiver, given)
+            match = self.chosen(methods, given, name)
+            for view in [known] if known else self._seen_as_bases(example.family, name, given):
+                if not _is_same_call(view, match):
+                    self.flow.refuse(f"a call of {name} that an object's declared type may change")
+            return self.invoke(match, receiver, given)
 
         options = options_of(this)
         families = {each.family if isinstance(each, Instance) else None for each in options}
         if len(families) == 1 and None not in families:
             return call(this, options[0])
         return self.flow.each(this, lambda each: call(each, each))
+
+    def _seen_as_bases(self, own: ClassType, name: str, given: Sequence[Passed]) -> Iterator[Match]:
+        """What the call means for each other type that the object may be declared with."""
+        for base in self.table.lineage(own)[1:]:
+            if match := choose(self.flow, self.table, self.methods(base, name), given, self.fits):
+                yield match
 
     def invoke(self, match: Match, this: Value | None, given: Sequence[Passed]) -> Value:
         method, flow = match.method, self.flow
@@ -413,6 +430,12 @@ class ClassRunner(Translator):
         with self.inside(None) as scope:
             scope.cells["this"] = self.flow.cell(this, self.owner)
             self._initialize(self.owner.instance_steps, this.cells)
+
+
+def _is_same_call(a: Match, b: Match) -> bool:
+    """The overload, the names of parameters and their defaults all come from the declared type."""
+    has_same_defaults = not a.omitted or a.method.routine is b.method.routine
+    return a.types == b.types and a.positions == b.positions and has_same_defaults
 
 
 def _is_generic(types: Sequence[Resolved]) -> bool:

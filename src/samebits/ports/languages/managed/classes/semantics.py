@@ -225,6 +225,9 @@ class ClassSemantics(NameResolver):
         return is_same if symbol == "==" else negation(is_same, flow.at)
 
     def _identity(self, a: Value, b: Value) -> Value:
+        classes = (each for each in self.table.classes.values() if not is_struct(each))
+        if a is b is NULL and any("operator ==" in each.methods for each in classes):
+            self.flow.refuse("an operator that the declared type of null selects")
         for each in (a, b):
             family = each.family if isinstance(each, Instance) else None
             by_value = is_struct(family) or (

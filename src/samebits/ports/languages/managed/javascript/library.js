@@ -34,7 +34,7 @@ const Array = $builtin("Array", {
   of: (...items) => items,
   from(items, change) {
     const made = [];
-    for (let i = 0, n = $count(items.length); i < n; i++) {
+    for (let i = 0, n = $count(items.length); i < ($isArray(items) ? items.length : n); i++) {
       made[i] = change === undefined ? items[i] : change(items[i], i);
     }
     return made;

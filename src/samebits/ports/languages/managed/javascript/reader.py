@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tree_sitter import Node as Syntax
 
 from samebits.ports.languages.managed import tree
+from samebits.ports.languages.managed.flow import unmodelled
 from samebits.ports.languages.managed.reader import Reader, child, children, first_of
 from samebits.ports.languages.managed.scalars import constant, truth
 from samebits.ports.languages.managed.tree import Node
@@ -51,6 +52,9 @@ def string_value(syntax: Syntax) -> str | None:
 class JavaScriptReader(Reader):
     def module(self) -> tree.Routine:
         self._hoisted: list[str] = []
+        for each in descendants(self.source.root) if b"\\u" in self.source.content else ():
+            if "identifier" in each.type and "\\" in text_of(each):
+                raise unmodelled("an escape in a name", self.at(each))
         body = [node for syntax in parts_of(self.source.root) for node in self._statements(syntax)]
         return tree.Routine(self.at(self.source.root), "", [], body, hoisted=self._hoisted)
 

@@ -269,6 +269,8 @@ class JavaScriptSemantics(Translator):
         match pattern:
             case tree.Name() if is_new:
                 self.flow.write(self.scope.cells[pattern.name], value)
+            case tree.Assignment(target=tree.Member() | tree.Index()):
+                self.place(pattern.target).set(self.or_default(value, pattern.value))
             case tree.Assignment():
                 self.bind(pattern.target, self.or_default(value, pattern.value), is_new=is_new)
             case tree.ArrayLiteral():
