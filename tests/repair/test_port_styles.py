@@ -216,11 +216,10 @@ def test_a_library_call_is_followed_but_not_changed(bench):
 
     def original(x, y, z):
         fraction, whole = math.modf(f32(x * f32(0.3)))
-        return f32(
-            f32(math.hypot(f32(f32(fraction) * y), z)) * f32(math.tanh(f32(whole * f32(0.1))))
-        )
+        return f32(f32(math.hypot(f32(fraction * y), z)) * f32(math.tanh(f32(whole * f32(0.1)))))
 
-    assert "f32(math.hypot(f32(fraction * y), z))" in bench.repair(port, original, RANGES).source
+    source = bench.repair(port, original, RANGES).source
+    assert "f32(math.hypot(f32(f32(fraction) * y), z))" in source
 
 
 def test_a_table_of_coefficients_has_sites_too(bench):
