@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from samebits.factorio import find_cliffs, open_surface
-from samebits.factorio.maps.contours import Side, cliff_ends, smoothed
+from samebits.factorio.maps.contours import CellSide, cliff_ends, smoothed
 from tests.factorio.captured import bracketed_elevations, cliff_scores, records
 
 OFF = {"size": 0}
@@ -91,8 +91,8 @@ def test_a_saddle_is_thinned_out_from_the_west():
     elevation = np.zeros((9, 9))
     elevation[3, 3] = elevation[4, 4] = 20
     entry, exit_ = cliff_ends(elevation, np.ones((9, 9)), 10, 40, 8)
-    assert (entry[3, 3], exit_[3, 3]) == (Side.EAST, Side.SOUTH)
-    assert (entry[3, 2], exit_[3, 2]) == (Side.NORTH, Side.NONE)
+    assert (entry[3, 3], exit_[3, 3]) == (CellSide.EAST, CellSide.SOUTH)
+    assert (entry[3, 2], exit_[3, 2]) == (CellSide.NORTH, CellSide.NONE)
 
 
 def test_smoothing_keeps_only_corners_0_4_and_7_of_a_chunk():

@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from samebits import BadInput
 from samebits.factorio import search_seeds
 from samebits.factorio.search import pools, results, tasks
-from samebits.factorio.search.checkpoint import Checkpoint, Progress
+from samebits.factorio.search.checkpoint import Progress, SearchCheckpoint
 from samebits.factorio.search.finder import Search
 from tests.factorio.modding import write_mod
 from tests.factorio.mutations import damaged
@@ -110,7 +110,7 @@ def test_another_file_is_not_taken_for_a_checkpoint(cli, tmp_path):
 
 
 def load(path):
-    return Checkpoint(path, {"seeds": "range(0, 1000)"}).load(Progress(np.empty((0, 3))))
+    return SearchCheckpoint(path, {"seeds": "range(0, 1000)"}).load(Progress(np.empty((0, 3))))
 
 
 def test_a_version_1_checkpoint_opens():

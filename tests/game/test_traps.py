@@ -9,7 +9,7 @@ from samebits import BadInput
 from samebits.bsp import Map
 from samebits.game import Command
 from samebits.game.cvars import atof, atoi
-from samebits.qvm.log import Store
+from samebits.qvm.log import LoggedStore
 from tests.bsp.building import file_of, lumps
 from tests.game.puppet import BODY, FIELDS, NONE, Puppet, floats
 
@@ -273,5 +273,5 @@ def test_a_watchpoint_sees_what_the_host_writes():
     address = puppet.entity(1) + FIELDS["link_count"]
     puppet.game.machine.watch(address)
     puppet.box(1, (0, 0, 0))
-    stores = [(e.before, e.after) for e in puppet.game.machine.log if isinstance(e, Store)]
+    stores = [(e.before, e.after) for e in puppet.game.machine.log if isinstance(e, LoggedStore)]
     assert stores == [(bytes(4), b"\1\0\0\0")]

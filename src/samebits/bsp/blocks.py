@@ -14,7 +14,7 @@ _HEADROOM = 4096
 """Above the highest block, so that a falling player is inside the world."""
 
 
-class Block(NamedTuple):
+class SolidBox(NamedTuple):
     low: Corner
     high: Corner
     contents: int = SOLID
@@ -30,7 +30,7 @@ class Block(NamedTuple):
         return [*sides, (0, 0, -1, -z0), (0, 0, 1, z1), *self.cuts]
 
 
-def map_of_blocks(name: str, blocks: Sequence[Block], spawns: Sequence[Corner]) -> Map:
+def map_of_blocks(name: str, blocks: Sequence[SolidBox], spawns: Sequence[Corner]) -> Map:
     """Its tree is one node, on the first block's top, with every brush on both of its sides."""
     entities = ['{ "classname" "worldspawn" }']
     entities += [

@@ -11,7 +11,7 @@ from samebits.codegen.llvm import Library, Source
 from samebits.codegen.lowering import MOST_NOTED_STORES, REDO, RETURNED, UNDONE_BYTES, lower
 from samebits.ir.expressions import Space
 from samebits.ir.interpreter import DEFAULT_BUDGET, Host, Interpreter, Stopped, no_host
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ir.statements import FaultKind
 
 _FEWEST_COMPILED_ROWS = 8
@@ -33,7 +33,7 @@ class Results(NamedTuple):
 class BatchRunner:
     """For a program that is one function, with one space."""
 
-    def __init__(self, program: Program, host: Host = no_host, *, any_nan: bool = False) -> None:
+    def __init__(self, program: RowProgram, host: Host = no_host, *, any_nan: bool = False) -> None:
         self.program = program
         (self._space,) = program.module.spaces
         self._function = function = program.entry

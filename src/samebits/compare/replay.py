@@ -18,7 +18,7 @@ from samebits.logs.field_names import pair_names
 from samebits.logs.history import History
 from samebits.logs.phrases import counted, listed
 from samebits.logs.repeats import repeated
-from samebits.logs.signature import Signature, find_signature
+from samebits.logs.signature import StepSignature, find_signature
 from samebits.logs.steps import Place, Steps
 from samebits.ports.port import Port
 from samebits.ports.python import PythonPort
@@ -216,7 +216,7 @@ def _unknowns(port: Port, history: History, fitted: Collection[str]) -> list[str
     ]
 
 
-def _roles(signature: Signature, span: int) -> str:
+def _roles(signature: StepSignature, span: int) -> str:
     state = [signature.inputs[name] for name in signature.state]
     inputs = [field for field in signature.inputs.values() if field not in state]
     earlier = "the frame before" if span == 1 else f"{span:,} frames before"

@@ -17,7 +17,7 @@ from samebits.decompile.expressions import (
     Routine,
     own_effects,
 )
-from samebits.decompile.platform import FrameLayout, Platform
+from samebits.decompile.platform import CodePlatform, FrameLayout
 from samebits.decompile.reader import FunctionReader
 from samebits.decompile.statements import (
     Assignment,
@@ -43,7 +43,7 @@ def decompile(
     start_values: Mapping[Var, Expr],
     routine: Routine,
     frame: FrameLayout,
-    platform: Platform,
+    platform: CodePlatform,
 ) -> Definition:
     """The function as nested statements, with its variables not yet named or declared.
 

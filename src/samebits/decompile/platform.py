@@ -48,7 +48,7 @@ class FrameObject(NamedTuple):
     """It seems to be a member of the object before it, which decides only how it is named."""
 
 
-class Platform(Protocol):
+class CodePlatform(Protocol):
     @property
     def space(self) -> Space:
         """The memory. The decompiler takes programs that have only one."""

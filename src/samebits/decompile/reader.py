@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from samebits.decompile.algebra import low_bytes, simplified
 from samebits.decompile.expressions import Access, Invocation, Variable, word_type
 from samebits.decompile.layouts import CELLS, Scalar
-from samebits.decompile.platform import Platform
+from samebits.decompile.platform import CodePlatform
 from samebits.decompile.statements import Assignment, Evaluation, FlowBlock, Simple
 from samebits.ir import build
 from samebits.ir import statements as ir
@@ -26,7 +26,7 @@ class FunctionReader:
     """`start_values` says what the function's parameters, and its frame pointer, hold at first."""
 
     def __init__(
-        self, function: Function, start_values: Mapping[Var, Expr], platform: Platform
+        self, function: Function, start_values: Mapping[Var, Expr], platform: CodePlatform
     ) -> None:
         self.long_lived: dict[Variable, None] = {}
         """The variables that are more than temporaries, assigned once and read in that block."""

@@ -37,7 +37,7 @@ from samebits.decompile.statements import (
 )
 from samebits.emit.braces import CFamilyPrinter
 from samebits.emit.float_units import EXACT_CONVERSIONS
-from samebits.emit.lowering import Formula
+from samebits.emit.lowering import HelperRoutine
 from samebits.emit.operators import OVERFLOWING, UNSIGNED_ARITHMETIC, c_suffix, compound_form
 from samebits.emit.source_file import SourceFile
 from samebits.emit.text import INDENT, Code, Level, applied, numeral, prefixed
@@ -202,8 +202,8 @@ class CPrinter(CFamilyPrinter):
         # Formulas come before all other functions, but in no order among themselves.
         is_written = routine in self._signatures
         is_early = (
-            isinstance(self.definition.routine, Formula)
-            if isinstance(routine, Formula)
+            isinstance(self.definition.routine, HelperRoutine)
+            if isinstance(routine, HelperRoutine)
             else not is_written
         )
         if is_early:

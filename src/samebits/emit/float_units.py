@@ -21,7 +21,7 @@ from samebits.decompile.expressions import (
     Variable,
     operation,
 )
-from samebits.emit.lowering import INTEGER_TO_FLOAT, Formula, formula_of
+from samebits.emit.lowering import INTEGER_TO_FLOAT, HelperRoutine, formula_of
 from samebits.emit.operators import has_plain_mode
 from samebits.ir import build
 from samebits.ir.expressions import Const, Expr, Intrinsic, Operation
@@ -119,7 +119,7 @@ def _operand(value: Expr, mode: FloatMode) -> Expr:
 
 
 @cache
-def _flushed(kind: Type) -> Formula:
+def _flushed(kind: Type) -> HelperRoutine:
     x, smallest = Variable(kind, "x"), Const(kind.form.leading_bit, kind)
     is_tiny = operation(Operator.FLT, operation(Operator.FABS, x), smallest)
     value = operation(Operator.SELECT, is_tiny, operation(Operator.FMUL, x, _float(0, kind)), x)
@@ -133,7 +133,7 @@ def _from_integer(op: Operator, value: Expr) -> Expr:
 
 
 @cache
-def _from_long(op: Operator) -> Formula:
+def _from_long(op: Operator) -> HelperRoutine:
     n = Variable(I64, "n")
     halves = (operation(Operator.AND, n, mask) for mask in (~I32.mask, I32.mask))
     value = in_unit("add", F80, DEFAULT_MODE, *(Operation(op, (each,), F64) for each in halves))
@@ -147,7 +147,7 @@ def _to_integer(op: Operator, value: Expr, kind: Type) -> Expr:
 
 
 @cache
-def _to_long(op: Operator) -> Formula:
+def _to_long(op: Operator) -> HelperRoutine:
     x, toward_zero = Variable(F80, "x"), FloatMode(Rounding.ZERO)
     high = in_unit("round", F64, toward_zero, x)
     low = in_unit("round", F64, toward_zero, in_unit("sub", F80, DEFAULT_MODE, x, high))
@@ -179,7 +179,7 @@ def instruction(node: Intrinsic, in_runtime: Collection[str]) -> Expr | None:
 
 
 @cache
-def _intel_estimate(name: str) -> Formula:
+def _intel_estimate(name: str) -> HelperRoutine:
     def cut(word: Expr, bits: int) -> Expr:
         return operation(Operator.AND, word, -1 << bits)
 

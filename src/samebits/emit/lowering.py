@@ -2,9 +2,9 @@
 
 The IR defines every operator for all operands, and a language's own leave cases open: a division by
 zero, a long shift, a float too large for its integer. Such an operator becomes a call of a
-`Formula`, a small function that settles those cases and then uses the plain operator. It is written
-here in the structured form, so each printer spells it and none has to know it. Arithmetic on 8 and
-16 bits is done in 32 and cut down again, as C does it.
+`HelperRoutine`, a small function that settles those cases and then uses the plain operator. It is
+written here in the structured form, so each printer spells it and none has to know it. Arithmetic
+on 8 and 16 bits is done in 32 and cut down again, as C does it.
 """
 
 from dataclasses import dataclass, field, replace
@@ -79,14 +79,14 @@ FORMULA_NAMES = frozenset(
 
 
 @dataclass(eq=False)
-class Formula(Routine):
+class HelperRoutine(Routine):
     """A routine that only returns one expression. A file that calls it defines it."""
 
     definition: Definition = field(init=False)
 
 
-def formula_of(name: str, x: Variable, value: Expr, about: str) -> Formula:
-    formula = Formula(name, [x], [Variable(value.type)], effects=0)
+def formula_of(name: str, x: Variable, value: Expr, about: str) -> HelperRoutine:
+    formula = HelperRoutine(name, [x], [Variable(value.type)], effects=0)
     formula.definition = Definition(formula, (Return((value,)),), [about])
     return formula
 
@@ -100,7 +100,7 @@ def with_own_nan(value: Expr, default: Expr) -> Expr:
 
 
 @cache
-def _own_nan(default: Expr) -> Formula:
+def _own_nan(default: Expr) -> HelperRoutine:
     x = Variable(default.type, "x")
     value = _choose(operation(Operator.FEQ, x, x), x, default)
     return formula_of(f"own_nan_{x.type.label}", x, value, "The NaN that this processor makes.")
@@ -170,12 +170,12 @@ def _choose(test: Expr, one: Expr | int, two: Expr | int) -> Expr:
 
 
 @cache
-def _formula(op: Operator, source: Type, result: Type) -> Formula:
+def _formula(op: Operator, source: Type, result: Type) -> HelperRoutine:
     stem, about = _FORMULAS[op]
     kinds = (each.label for each in dict.fromkeys((source, result)) if each not in _USUAL)
     a, b = Variable(source, "a"), Variable(source, "b")
     parameters = [a, b][: OPERAND_COUNTS[op]]
-    formula = Formula("_".join([stem, *kinds]), parameters, [Variable(result)], effects=0)
+    formula = HelperRoutine("_".join([stem, *kinds]), parameters, [Variable(result)], effects=0)
     if source.is_float:
         value = _on_floats(op, a, b, result)
     else:

@@ -54,7 +54,7 @@ from samebits.decompile.statements import (
     variables_of,
 )
 from samebits.emit import float_units, lowering, runtime
-from samebits.emit.lowering import Formula
+from samebits.emit.lowering import HelperRoutine
 from samebits.emit.operators import INFIX, MASKS, RING, library_function
 from samebits.emit.source_file import Runtime, SourceFile
 from samebits.emit.structs import StructTable
@@ -109,7 +109,7 @@ class Printer(ABC):
         self.address_type = file.memory.address_type if file.memory else I32
         self.ranges: dict[Expr, Bounds] = {}
         self._constants: dict[Named | ArrayVariable, None] = {}
-        self._formulas: dict[Formula, None] = {}
+        self._formulas: dict[HelperRoutine, None] = {}
         self.definition = Definition(Routine(""), ())
         """The one being printed, of which the next two also speak."""
         self.viewed: set[Variable] = set()
@@ -173,7 +173,7 @@ class Printer(ABC):
 
     def source(self) -> str:
         functions = [self._function(each) for each in self.file.definitions]
-        formulas: dict[Formula, list[str]] = {}
+        formulas: dict[HelperRoutine, list[str]] = {}
         while pending := [each for each in self._formulas if each not in formulas]:
             formulas[pending[0]] = self._function(pending[0].definition)
         constants = sorted(
@@ -451,7 +451,7 @@ class Printer(ABC):
 
     def call(self, call: Invocation, *extra: str) -> Code:
         routine, operands, stack = call.routine, call.operands, self.file.stack_pointer
-        if isinstance(routine, Formula):
+        if isinstance(routine, HelperRoutine):
             self._formulas[routine] = None
         if routine.push and stack:
             operands = (Invocation(routine.push, (stack, words(operands))),)

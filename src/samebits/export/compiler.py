@@ -11,7 +11,7 @@ from samebits.decompile.names import Namespace
 from samebits.export import draft
 from samebits.export.dead_code import without_dead_code
 from samebits.export.draft import Local, Procedure, Steps
-from samebits.export.harness import Signature
+from samebits.export.harness import ExportedSignature
 from samebits.export.lifted_memory import MemoryFacts
 from samebits.export.limits import limits_of, unchecked_errors
 from samebits.export.lowering import FileLowering
@@ -27,7 +27,7 @@ _INTEGER_TYPES: dict[WordType, Range] = {"i32": INT32, "u32": UINT32, "i64": INT
 @dataclass(frozen=True)
 class CompiledPort:
     file: emit.SourceFile
-    signature: Signature
+    signature: ExportedSignature
     draft: Draft
     whole_outputs: list[Local]
     """The outputs without a stated type, for which the low bits are not enough."""
@@ -57,7 +57,7 @@ def compile_port(
     header = [f"{port.name}, exported from Python by samebits.", *limits]
     lines = [line for each in header + unchecked_errors(translated) for line in wrap(each, _WIDTH)]
     file = emit.SourceFile(definitions, lowering.namespace, lines)
-    signature = Signature(definitions[-1].routine.name, inputs, types)
+    signature = ExportedSignature(definitions[-1].routine.name, inputs, types)
     return CompiledPort(file, signature, translated, whole, limits)
 
 

@@ -28,7 +28,7 @@ from samebits.export.draft import (
     Repeat,
     Steps,
 )
-from samebits.export.heap import Heap, Holder, Snapshot, put, slots_of
+from samebits.export.heap import Heap, HeapState, Holder, put, slots_of
 from samebits.export.layouts import Layout, Role, Setting, holder_of
 from samebits.export.variables import is_in_array
 from samebits.ports.symbolic.values import UNBOUND, Number, Thunk, Vector
@@ -46,7 +46,7 @@ class Edge:
 
     label: Label
     block: Steps
-    state: Snapshot
+    state: HeapState
     value: object
     place: str
 
@@ -58,7 +58,9 @@ class _Slots:
     heap: Heap
     layouts: dict[tuple[int, object], tuple[Holder, Layout]] = field(default_factory=dict)
 
-    def compare(self, a: Snapshot, b: Snapshot, setting: Callable[[int, object], Setting]) -> None:
+    def compare(
+        self, a: HeapState, b: HeapState, setting: Callable[[int, object], Setting]
+    ) -> None:
         for key in a.contents.keys() & b.contents.keys():
             if a.contents[key] is not b.contents[key]:
                 self._compare(*a.contents[key], b.contents[key][1], setting)
@@ -216,7 +218,7 @@ class ControlFlow:
             for edge in edges:
                 edge.block.append(Leave(label))
 
-    def _join(self, edges: list[Edge], before: Snapshot, name: str = "chosen") -> object:
+    def _join(self, edges: list[Edge], before: HeapState, name: str = "chosen") -> object:
         if not edges:
             raise Ended
         if len(edges) == 1:
@@ -268,7 +270,7 @@ class ControlFlow:
             with self._builder.writing([]) as body:
                 self.leave(label, one_round(label) and None)
             edges = self.edges_to(label)
-            carried = Snapshot({key: head.contents[key] for key in entry.contents}, entry.facts)
+            carried = HeapState({key: head.contents[key] for key in entry.contents}, entry.facts)
             for edge in edges:
                 slots.compare(carried, edge.state, lambda *_: setting)
             for state in (entry, *(edge.state for edge in edges)):
@@ -301,6 +303,6 @@ class ControlFlow:
             raise error from None
 
 
-def _union(edges: list[Edge]) -> Snapshot:
+def _union(edges: list[Edge]) -> HeapState:
     contents = {key: each for edge in edges[::-1] for key, each in edge.state.contents.items()}
-    return Snapshot(contents, frozenset.intersection(*(edge.state.facts for edge in edges)))
+    return HeapState(contents, frozenset.intersection(*(edge.state.facts for edge in edges)))

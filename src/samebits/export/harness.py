@@ -25,7 +25,7 @@ C_FLAGS = ("-O2", "-march=native") if platform.machine() == "x86_64" else ("-O2"
 
 
 @dataclass(frozen=True)
-class Signature:
+class ExportedSignature:
     name: str
     inputs: Mapping[str, WordType]
     outputs: Mapping[str, WordType]
@@ -39,7 +39,7 @@ def _wide(word_type: WordType) -> WordType:
     return "i64" if is_integer_type(word_type) else "f64"
 
 
-def _c_main(signature: Signature) -> str:
+def _c_main(signature: ExportedSignature) -> str:
     inputs, outputs = signature.inputs.values(), list(signature.outputs.values())
     pointers = outputs if len(outputs) > 1 else []
     parameters = [*map(_c_type, inputs), *(f"{_c_type(kind)} *" for kind in pointers)]
@@ -65,7 +65,7 @@ def _c_main(signature: Signature) -> str:
     """
 
 
-def _rust_main(signature: Signature) -> str:
+def _rust_main(signature: ExportedSignature) -> str:
     inputs, outputs = signature.inputs.values(), list(signature.outputs.values())
     arguments = [
         f"{_wide(kind)}::from_ne_bytes(cell({at})) as {kind}" for at, kind in enumerate(inputs)
@@ -91,7 +91,7 @@ def _rust_main(signature: Signature) -> str:
     """
 
 
-def _javascript_main(signature: Signature) -> str:
+def _javascript_main(signature: ExportedSignature) -> str:
     return f"""
         import {{ readFileSync, writeFileSync }} from "node:fs";
         import {{ {signature.name} as exported }} from "./port.mjs";
@@ -116,7 +116,7 @@ def _javascript_main(signature: Signature) -> str:
     """
 
 
-def _program(language: str, source: str, signature: Signature, folder: Path) -> list[str]:
+def _program(language: str, source: str, signature: ExportedSignature, folder: Path) -> list[str]:
     """Build it in the folder, and give the command that runs it."""
     if language == "typescript":
         (folder / "port.mjs").write_text(source, "utf-8")
@@ -138,7 +138,9 @@ def _program(language: str, source: str, signature: Signature, folder: Path) -> 
     return [str(program)]
 
 
-def run_exported(language: str, source: str, signature: Signature, inputs: Columns) -> Columns:
+def run_exported(
+    language: str, source: str, signature: ExportedSignature, inputs: Columns
+) -> Columns:
     """TypeScript is given without its annotations. Raises `ProgramFailed` if the code stops."""
     with TemporaryDirectory() as scratch, np.errstate(all="ignore"):
         folder, types = Path(scratch), signature.inputs

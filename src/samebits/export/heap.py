@@ -22,7 +22,7 @@ _SHARED = "a list or object is changed through one name and read through another
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class HeapState:
     contents: dict[int, tuple[Holder, Holder]]
     """By id, each container with a copy of what it held."""
     facts: frozenset[Term]
@@ -98,13 +98,13 @@ class Heap:
         if self._sharers(holder):
             raise Unmodelled("a list, dict or object that differs from path to path changes size")
 
-    def save(self) -> Snapshot:
+    def save(self) -> HeapState:
         for key, (holder, saved) in self._contents.items():
             if not _holds(holder, saved):
                 self._contents[key] = holder, holder.copy()
-        return Snapshot(dict(self._contents), self.facts)
+        return HeapState(dict(self._contents), self.facts)
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: HeapState) -> None:
         self._contents, self.facts = dict(snapshot.contents), snapshot.facts
         for holder, saved in self._contents.values():
             if _holds(holder, saved):

@@ -25,7 +25,7 @@ from samebits.export.draft import (
     Procedure,
     Remark,
 )
-from samebits.export.heap import OUTSIDE, Snapshot
+from samebits.export.heap import OUTSIDE, HeapState
 from samebits.export.layouts import Layout, Role, Setting, is_constant
 from samebits.export.workspace import Escapes, Jumps, Workspace
 from samebits.ports.symbolic.closures import body_of, scope_for
@@ -139,7 +139,7 @@ class Helpers:
     def _translated(self, layouts: list[Layout], names: list[str]) -> _Helper | None:
         work = self._work
         undo, escapes = work.flow.undo_point(), work.escapes
-        work.heap.restore(Snapshot({}, frozenset()))
+        work.heap.restore(HeapState({}, frozenset()))
         work.escapes = Escapes()
         try:
             return self._translate(layouts, names)

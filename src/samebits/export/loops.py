@@ -14,7 +14,7 @@ from samebits.export.draft import Label, Local, LoopCounter
 from samebits.export.workspace import Workspace
 from samebits.ports.symbolic import numbers
 from samebits.ports.symbolic.statements import Statements
-from samebits.ports.symbolic.values import Number, Scope, Span, is_plain, number, static
+from samebits.ports.symbolic.values import Number, Scope, SymbolicRange, is_plain, number, static
 from samebits.symbolic import build
 from samebits.symbolic.terms import Range, Unmodelled
 
@@ -36,7 +36,7 @@ class Loops:
             self._body(node, scope, end, following)
 
         def counted(end: Label) -> None:
-            if isinstance(items, range | Span):
+            if isinstance(items, range | SymbolicRange):
                 name = node.target.id if isinstance(node.target, ast.Name) else "i"
                 self.count(name, items, lambda at, following: one_round(at, end, following))
             else:
@@ -63,12 +63,12 @@ class Loops:
         if self._work.is_folding:
             return False
         if not isinstance(items, list | tuple | np.ndarray):
-            return isinstance(items, Span) or (isinstance(items, range) and bool(items))
+            return isinstance(items, SymbolicRange) or (isinstance(items, range) and bool(items))
         is_table = is_plain(items) and not any(map(self._work.heap.owns, items))
         return len(items) > 1 and (is_table or all(map(is_numeric, items)))
 
     def count(
-        self, name: str, span: range | Span, one_round: Callable[[Number, Label], None]
+        self, name: str, span: range | SymbolicRange, one_round: Callable[[Number, Label], None]
     ) -> None:
         first, last = (numbers.integer(number(end)) for end in (span.start, span.stop))
         if span.step > 0:

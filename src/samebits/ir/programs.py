@@ -10,7 +10,7 @@ from samebits.ir.semantics import Evaluator
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class RowProgram:
     """`entry` has one parameter for each input column and one result for each output, in order.
 
     Arrays, structures and pointers are the front end's business: its entry stores the inputs where

@@ -24,7 +24,7 @@ def on_frame(name: str, number: int) -> str:
 
 
 @dataclass(frozen=True)
-class Span:
+class FrameSpan:
     parameters: Sequence[str]
     """The step's, in its order."""
     state: Mapping[str, str]
@@ -36,14 +36,14 @@ class Span:
     """The most that a row spans."""
 
 
-def repeated(port: Port, span: Span) -> Port:
+def repeated(port: Port, span: FrameSpan) -> Port:
     """A Python step stays a Python port, so that `explain` and `fit` can read its source."""
     if isinstance(port, PythonPort):
         return PythonPort(Driven(port.function, lambda step: _looped(step, span)))
     return RepeatedPort(port, span)
 
 
-def _looped(step: Callable[..., object], span: Span) -> Callable[..., object]:
+def _looped(step: Callable[..., object], span: FrameSpan) -> Callable[..., object]:
     own = inspect.signature(step).parameters.values()
     keyword = inspect.Parameter.KEYWORD_ONLY
     added = [COUNT, *(on_frame(name, n + 1) for name in span.varying for n in range(span.frames))]
@@ -75,7 +75,7 @@ def _looped(step: Callable[..., object], span: Span) -> Callable[..., object]:
 class RepeatedPort(Port):
     """A port that is not Python. All rows take their first step together, then their second."""
 
-    def __init__(self, port: Port, span: Span) -> None:
+    def __init__(self, port: Port, span: FrameSpan) -> None:
         self.name, self.parameters = port.name, None
         self.port, self.span = port, span
 

@@ -35,7 +35,7 @@ _NEXT_VALUE = re.compile(r"^(?:new|next|out)_?|_?(?:new|next|out)$", re.IGNORECA
 
 
 @dataclass(frozen=True)
-class Signature:
+class StepSignature:
     inputs: Mapping[str, str]
     """From each parameter to the field that feeds it."""
     outputs: Mapping[str, str]
@@ -56,7 +56,7 @@ def find_signature(
     inputs: Sequence[str],
     outputs: Sequence[str],
     constants: Mapping[str, object],
-) -> Signature:
+) -> StepSignature:
     """`constants` are the parameters that no field feeds, with values to try the step on."""
     fields = history.numeric_fields()
     types: dict[str, WordType] = {}
@@ -80,7 +80,7 @@ def find_signature(
         )
     if not returned:
         returned = _returned_fields(port, history, fields, given, types, constants)
-    signature = Signature(given, returned, types)
+    signature = StepSignature(given, returned, types)
     if not signature.state:
         raise BadInput(
             f"{port.name} returns none of its parameters, so it has no state to step",

@@ -11,10 +11,10 @@ from samebits.logs.field_names import names_bits, names_time
 from samebits.logs.history import History
 from samebits.logs.pairs import find_rows
 from samebits.logs.phrases import counted, listed
-from samebits.logs.repeats import COUNT, Span, on_frame
+from samebits.logs.repeats import COUNT, FrameSpan, on_frame
 from samebits.logs.result import Entity, Number
 from samebits.logs.rows import Rows, is_filled
-from samebits.logs.signature import Signature
+from samebits.logs.signature import StepSignature
 from samebits.logs.styles import exact_value
 from samebits.support.errors import BadInput
 
@@ -37,7 +37,7 @@ class Place:
 class Steps:
     """Rows are in the order of their frames."""
 
-    def __init__(self, history: History, signature: Signature) -> None:
+    def __init__(self, history: History, signature: StepSignature) -> None:
         self._history, self._signature, rows = history, signature, history.rows
         self.notes = list(history.notes)
         # A clock may advance by any amount on a frame, so its frames are counted instead.
@@ -52,7 +52,7 @@ class Steps:
         self.previous = self.previous[self._before]
         fields = dict.fromkeys([*signature.inputs.values(), *signature.outputs.values()])
         self._typed = history.typed(list(fields), signature.types)
-        self.span: Span | None = None
+        self.span: FrameSpan | None = None
         """How the step is repeated, if a row spans more than one frame."""
         self.capture = self._capture()
 
@@ -135,7 +135,7 @@ class Steps:
             columns |= {INPUT_PREFIX + each: values for each, values in own.items()}
             sources |= dict.fromkeys((INPUT_PREFIX + each for each in own), field)
         if self.longest > 1:
-            self.span = Span(
+            self.span = FrameSpan(
                 list(signature.inputs),
                 signature.state,
                 list(signature.outputs),

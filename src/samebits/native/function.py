@@ -14,7 +14,7 @@ from samebits.captures.probe import Field, random_inputs
 from samebits.captures.table import Columns, row_count, take_rows
 from samebits.codegen.batches import BatchRunner, Results
 from samebits.ir.interpreter import Stopped
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ir.statements import Call, FaultKind
 from samebits.ir.types import FLOAT_OF_SIZE, I64, INTEGER_OF_SIZE, Type
 from samebits.native import values
@@ -118,7 +118,7 @@ class NativeFunction(TypedPort):
         self._experience = Experience()
         self._left_out: list[str] = []
 
-    def program(self) -> Program:
+    def program(self) -> RowProgram:
         """As far as the rows that have been run so far have shown the function."""
         return self._runner.program
 

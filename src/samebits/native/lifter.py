@@ -24,7 +24,7 @@ from samebits.ir import build
 from samebits.ir.expressions import Const, Expr, Intrinsic, Load, Space, map_parts, variables, walk
 from samebits.ir.modules import Function, Module, copied
 from samebits.ir.operators import Operator as Op
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ir.statements import Call, Return, Store, inputs, map_inputs
 from samebits.ir.types import I32, I64, Type
 from samebits.native.function import NativeFunction
@@ -109,7 +109,7 @@ def _with_own_nans(function: Function, unit: Unit | None) -> Function:
     return function
 
 
-def _mirrored(program: Program) -> Program:
+def _mirrored(program: RowProgram) -> RowProgram:
     """Big-endian memory read backwards is little-endian, which is all that standard C has."""
     (old,) = program.module.spaces
     size = old.size + -old.size % I64.size
@@ -134,7 +134,7 @@ def _mirrored(program: Program) -> Program:
     return replace(program, module=Module((space,), {}), entry=entry, memory=memory)
 
 
-def _initialiser(program: Program, space: Space, namespace: Namespace) -> Definition:
+def _initialiser(program: RowProgram, space: Space, namespace: Namespace) -> Definition:
     content = program.memory[space].rstrip(b"\0") or b"\0"
     if len(content) > _LARGEST_TABLE:
         raise BadInput(f"the function may read {len(content):,} bytes of data, too many to print")

@@ -13,7 +13,7 @@ from samebits.ir.expressions import Const, Expr, Operation, Var, walk
 from samebits.ir.modules import Module, copied
 from samebits.ir.operators import COMPARISONS
 from samebits.ir.operators import Operator as Op
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ir.statements import Assign, Block, Return, Statement, Test, inputs
 from samebits.ir.types import BOOL, I8
 
@@ -29,7 +29,7 @@ class _Site(NamedTuple):
     is_sum: bool = False
 
 
-def observer_of(program: Program) -> Program:
+def observer_of(program: RowProgram) -> RowProgram:
     function = copied(program.entry)
     found = [site for block in function.blocks for site in _sites(block)]
     sites = sorted(found, key=lambda site: site.is_sum)[:_MOST_SITES]

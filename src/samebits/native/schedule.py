@@ -25,7 +25,7 @@ from samebits.ir.expressions import (
 )
 from samebits.ir.modules import Function, Module
 from samebits.ir.operators import Operator as Op
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ir.statements import (
     Abort,
     Assign,
@@ -64,7 +64,7 @@ class _Plan:
     placed: list[Value] = field(default_factory=list)
 
 
-def schedule(guest: Guest, exploration: Exploration, name: str, results: list[Type]) -> Program:
+def schedule(guest: Guest, exploration: Exploration, name: str, results: list[Type]) -> RowProgram:
     """The program's one space holds only the memory that the function still needs."""
     liveness = find_liveness(exploration.entry)
     process = guest.processor.process
@@ -86,7 +86,7 @@ def schedule(guest: Guest, exploration: Exploration, name: str, results: list[Ty
         )
     module = Module((space,), {function.address: function})
     models = {name: model.compute for name, model in MODELS.items()}
-    return Program(module, function, {space: bytes(memory)}, models, tuple(assumptions))
+    return RowProgram(module, function, {space: bytes(memory)}, models, tuple(assumptions))
 
 
 class _Scheduler:

@@ -71,7 +71,7 @@ class Prototype:
 
 
 @dataclass
-class Signature:
+class CSignature:
     functions: list[Prototype] = field(default_factory=list)
     globals: list[Variable] = field(default_factory=list)
 
@@ -81,7 +81,7 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, parser="earley", lexer="basic", maybe_placeholders=False)
 
 
-def parse_signature(text: str, architecture: Architecture, system: System) -> Signature:
+def parse_signature(text: str, architecture: Architecture, system: System) -> CSignature:
     text = plain_declarations(text)
     try:
         tree = _parser().parse(text)
@@ -121,7 +121,7 @@ def _tokens(tree: Tree[Token], kind: str) -> list[str]:
 
 class _Reader:
     def __init__(self, architecture: Architecture, system: System) -> None:
-        self.signature = Signature()
+        self.signature = CSignature()
         self._architecture, self._processor, self._system = architecture, architecture.name, system
         self._pointer_size = architecture.pointer_type.size
         self._structs: dict[str, Struct] = {}

@@ -16,7 +16,7 @@ _MACH_O = {7: "i386", 0x0100_0007: "x86-64", 0x0100_000C: "arm64"}
 _HOSTS = {"x86_64": "x86-64", "amd64": "x86-64", "aarch64": "arm64", "arm64": "arm64"}
 
 
-class Machine(NamedTuple):
+class BinaryKind(NamedTuple):
     processor: str
     system: str
 
@@ -31,16 +31,16 @@ class Machine(NamedTuple):
         return f"{self.system} on the {self.processor} processor"
 
 
-def machine_of(path: StrPath) -> Machine | None:
+def machine_of(path: StrPath) -> BinaryKind | None:
     """None for anything but an ELF, PE or single Mach-O file for a processor that we know of."""
     with suppress(OSError, KeyError, ValueError), Path(path).open("rb") as file:
         head = file.read(_HEADER_BYTES)
         if head[:4] == b"\x7fELF":
             number = int.from_bytes(head[18:20], "big" if head[5:6] == b"\2" else "little")
-            return Machine(_ELF[number], "Linux")
+            return BinaryKind(_ELF[number], "Linux")
         if head[:2] == b"MZ":
             start = int.from_bytes(head[60:64], "little") + 4
-            return Machine(_PE[int.from_bytes(head[start : start + 2], "little")], "Windows")
+            return BinaryKind(_PE[int.from_bytes(head[start : start + 2], "little")], "Windows")
         if head[1:4] == b"\xfa\xed\xfe":
-            return Machine(_MACH_O[int.from_bytes(head[4:8], "little")], "macOS")
+            return BinaryKind(_MACH_O[int.from_bytes(head[4:8], "little")], "macOS")
     return None

@@ -10,7 +10,7 @@ from samebits.bits import DTYPES, Array, WordType, is_integer_type
 from samebits.bits.narrowing import narrow, same_values
 from samebits.captures.probe import Field, random_inputs
 from samebits.captures.table import Columns, row_count, take_rows
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ports.port import Parameter, Port, PortFailure
 from samebits.ports.shapes import match_outputs
 from samebits.support.errors import BadInput, suggest
@@ -53,7 +53,7 @@ class TypedPort(Port):
     def run_fields(self, arguments: Columns) -> Columns:
         """Each of `self.outputs`, for columns that `arguments` gave."""
 
-    def program(self) -> Program:
+    def program(self) -> RowProgram:
         """The port as IR, for proofs and explanations."""
         raise Unmodelled(
             f"{self.name} is not given as source or machine code, so it can only be run"

@@ -19,7 +19,7 @@ from samebits.proofs import native, shapes
 from samebits.proofs.branches import witnesses
 from samebits.proofs.claim import Claim
 from samebits.proofs.differences import Difference, differences, left_open
-from samebits.proofs.evidence import TERM_VALUES, Evidence, Trial
+from samebits.proofs.evidence import TERM_VALUES, RealRuns, Trial
 from samebits.proofs.sides import Outcome, SideModel
 from samebits.proofs.verdicts import Finder, Method, Proved
 from samebits.support.errors import BadInput
@@ -45,7 +45,7 @@ class Attempt:
     """Gives `Proved`, or raises: `Differs`, or `GaveUp` or `Unmodelled` for undecided."""
 
     def __init__(
-        self, claim: Claim, evidence: Evidence, *, exhaustive: bool, unroll: int, budget: float
+        self, claim: Claim, evidence: RealRuns, *, exhaustive: bool, unroll: int, budget: float
     ) -> None:
         self._claim = claim
         self._evidence = evidence

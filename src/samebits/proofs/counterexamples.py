@@ -10,7 +10,7 @@ from samebits.proofs.claim import Claim
 from samebits.proofs.evidence import Differs, Header, Trial, try_rows
 from samebits.proofs.shapes import Returned
 from samebits.proofs.sides import Outcome
-from samebits.proofs.verdicts import Refuted, Value, Values
+from samebits.proofs.verdicts import Refuted, ShownValue, Values
 from samebits.symbolic.semantics import same
 
 _DIGITS_TRIED = (1, 2, 3, 4, 6)
@@ -36,7 +36,9 @@ def refutation(claim: Claim, found: Differs, header: Header) -> Refuted:
     return Refuted(
         **header,
         found_by=found.finder,
-        inputs={each.name: Value(trial.row[each.name], each.type) for each in claim.domain.fields},
+        inputs={
+            each.name: ShownValue(trial.row[each.name], each.type) for each in claim.domain.fields
+        },
         call=claim.call_text(trial.row),
         got=got,
         expected=expected,
@@ -44,7 +46,7 @@ def refutation(claim: Claim, found: Differs, header: Header) -> Refuted:
     )
 
 
-def _same_when_narrowed(a: Value, b: Value) -> bool:
+def _same_when_narrowed(a: ShownValue, b: ShownValue) -> bool:
     return a.type == b.type == "f64" and same(f32(a.number), f32(b.number))
 
 
@@ -69,9 +71,9 @@ def _values(claim: Claim, outcome: Outcome) -> Values | str:
         while name in values:  # Both {"a": {"b": 0}} and {"a_b": 0} give the name a_b.
             name += "'"
         if isinstance(number, float):
-            values[name] = Value(number, "f32" if kind == "f32" else "f64")
+            values[name] = ShownValue(number, "f32" if kind == "f32" else "f64")
         else:
-            values[name] = Value(number, "int" if kind == "number" else kind)
+            values[name] = ShownValue(number, "int" if kind == "number" else kind)
     return values
 
 

@@ -75,7 +75,7 @@ def try_rows(claim: Claim, rows: Sequence[Row]) -> list[Trial]:
     return list(map(Trial, rows, got, claim.original.run(rows[: len(got)])))
 
 
-class Evidence:
+class RealRuns:
     """Each method raises `Differs` as soon as the two sides do."""
 
     def __init__(self, claim: Claim, count: int, seed: int) -> None:

@@ -9,7 +9,7 @@ from samebits.ports.loading import PortLike, load_named, load_port
 from samebits.proofs.attempt import Attempt
 from samebits.proofs.claim import Options, state_claim
 from samebits.proofs.counterexamples import refutation
-from samebits.proofs.evidence import Differs, Evidence
+from samebits.proofs.evidence import Differs, RealRuns
 from samebits.proofs.verdicts import Proof, Undecided
 from samebits.support.errors import BadInput
 from samebits.symbolic.solver import GaveUp
@@ -59,7 +59,7 @@ def prove(
     claim = state_claim(
         load_port(port), original if isinstance(original, Probe) else load_port(original), options
     )
-    evidence = Evidence(claim, count, seed)
+    evidence = RealRuns(claim, count, seed)
     try:
         return Attempt(
             claim, evidence, exhaustive=exhaustive, unroll=unroll, budget=budget

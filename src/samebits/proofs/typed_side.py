@@ -14,7 +14,7 @@ from samebits.captures.probe import Field
 from samebits.captures.table import Columns, iterate_rows
 from samebits.ir.expressions import place_text
 from samebits.ir.interpreter import Stopped
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ir.semantics import Evaluator
 from samebits.ir.statements import FaultKind
 from samebits.ir.types import F32, F64
@@ -58,7 +58,7 @@ class TypedSide(Side):
         self._positions = match_outputs(self.name, own, list(self.outputs))
 
     @cached_property
-    def _program(self) -> Program:
+    def _program(self) -> RowProgram:
         return self.port.program()
 
     def assumptions(self) -> Sequence[str]:

@@ -12,7 +12,7 @@ Finder = Literal["sampling", "solver", "exhaustion"]
 
 
 @dataclass(frozen=True)
-class Value:
+class ShownValue:
     number: Any
     type: WordType | Literal["int"]
 
@@ -28,7 +28,7 @@ class Value:
         return {"type": self.type, "value": format_number(self.number, self.type), "word": word}
 
 
-Values = Mapping[str, Value]
+Values = Mapping[str, ShownValue]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -49,7 +49,7 @@ class Switch:
 
 
 @dataclass(frozen=True)
-class Block:
+class BytecodeBlock:
     start: int
     end: int
     """One past the last instruction."""
@@ -69,11 +69,11 @@ class CallSite:
 
 
 @dataclass(frozen=True, eq=False)
-class Function:
+class BytecodeFunction:
     entry: int
     end: int
     frame_size: int
-    blocks: Mapping[int, Block]
+    blocks: Mapping[int, BytecodeBlock]
     """By start, in order, the unreachable ones included."""
     calls: tuple[CallSite, ...]
     irregularity: str | None
@@ -84,7 +84,7 @@ class Function:
     """
 
     @cached_property
-    def reachable(self) -> tuple[Block, ...]:
+    def reachable(self) -> tuple[BytecodeBlock, ...]:
         return tuple(block for block in self.blocks.values() if block.depth is not None)
 
     @cached_property
@@ -97,10 +97,10 @@ class Function:
         return {block.start: tuple(sources[block.start]) for block in self.reachable}
 
 
-_ANALYSED: WeakKeyDictionary[Image, dict[int, Function]] = WeakKeyDictionary()
+_ANALYSED: WeakKeyDictionary[Image, dict[int, BytecodeFunction]] = WeakKeyDictionary()
 
 
-def function_at(image: Image, index: int) -> Function:
+def function_at(image: Image, index: int) -> BytecodeFunction:
     """The function that holds instruction `index`."""
     span = image.function_range(index)
     known = _ANALYSED.setdefault(image, {})
@@ -109,13 +109,15 @@ def function_at(image: Image, index: int) -> Function:
     return known[span.start]
 
 
-def functions(image: Image) -> list[Function]:
+def functions(image: Image) -> list[BytecodeFunction]:
     return [function_at(image, entry) for entry in image.entries]
 
 
-def call_tree(image: Image, entries: Iterable[int], *, skip: Iterable[int] = ()) -> list[Function]:
+def call_tree(
+    image: Image, entries: Iterable[int], *, skip: Iterable[int] = ()
+) -> list[BytecodeFunction]:
     """These functions and all that they call directly, in order, without entering `skip`."""
-    found: dict[int, Function] = {}
+    found: dict[int, BytecodeFunction] = {}
     pending = list(entries)
     callable_entries = set(image.entries).difference(skip)
     while pending:
@@ -126,7 +128,7 @@ def call_tree(image: Image, entries: Iterable[int], *, skip: Iterable[int] = ())
     return [found[entry] for entry in sorted(found)]
 
 
-def _analyse(image: Image, span: range) -> Function:
+def _analyse(image: Image, span: range) -> BytecodeFunction:
     ops, operands = image.ops, image.operands
     transfers = [index for index in span if ops[index] in _TRANSFERS]
     endings = {index: _ending(image, span, index, set()) for index in transfers}
@@ -139,7 +141,7 @@ def _analyse(image: Image, span: range) -> Function:
         start for start in {span.start, *labels, *(i + 1 for i in transfers)} if start in span
     )
     blocks = {
-        start: Block(start, end, *endings.get(end - 1, (Exit.FALL, (end,), None)))
+        start: BytecodeBlock(start, end, *endings.get(end - 1, (Exit.FALL, (end,), None)))
         for start, end in zip(starts, [*starts[1:], span.stop], strict=True)
     }
     calls = tuple(
@@ -148,7 +150,9 @@ def _analyse(image: Image, span: range) -> Function:
         if ops[index] == Op.CALL
     )
     irregularity = _measure_depths(image, blocks, span.start)
-    return Function(span.start, span.stop, operands[span.start], blocks, calls, irregularity)
+    return BytecodeFunction(
+        span.start, span.stop, operands[span.start], blocks, calls, irregularity
+    )
 
 
 def _constant_before(image: Image, index: int, labels: set[int]) -> int | None:
@@ -211,7 +215,7 @@ def _possible_targets(image: Image, span: range) -> tuple[int, ...]:
     return tuple(index for index in span[1:] if index in named)
 
 
-def _measure_depths(image: Image, blocks: dict[int, Block], entry: int) -> str | None:
+def _measure_depths(image: Image, blocks: dict[int, BytecodeBlock], entry: int) -> str | None:
     """Give each reachable block its depth, and return the first irregularity."""
     problems = []
     pending = [(entry, 0)]

@@ -42,7 +42,7 @@ class StackFrame(NamedTuple):
     callee: int
 
 
-class Interpreter:
+class QvmInterpreter:
     def __init__(self, image: Image, profile: Profile, budget: int = DEFAULT_BUDGET) -> None:
         self.image = image
         self.profile = profile

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from samebits.qvm.interpreter import Interpreter
+from samebits.qvm.interpreter import QvmInterpreter
 from samebits.qvm.observer import Handling, Observer
 from samebits.qvm.opcodes import Op
 
@@ -35,7 +35,7 @@ class Reply(Event):
 
 
 @dataclass(frozen=True)
-class Store(Event):
+class LoggedStore(Event):
     address: int
     before: bytes
     after: bytes
@@ -44,7 +44,7 @@ class Store(Event):
 
 
 @dataclass(frozen=True)
-class Load(Event):
+class LoggedLoad(Event):
     """Only watched loads are logged."""
 
     address: int
@@ -77,7 +77,7 @@ class Watchpoint:
 class Recorder(Observer):
     """Logs watched accesses and requests that ran nothing, or else `everything`."""
 
-    def __init__(self, interpreter: Interpreter, *, everything: bool) -> None:
+    def __init__(self, interpreter: QvmInterpreter, *, everything: bool) -> None:
         self.events: list[Event] = []
         self.watchpoints: list[Watchpoint] = []
         self._interpreter = interpreter
@@ -98,7 +98,9 @@ class Recorder(Observer):
         run = self._interpreter
         if run.running and self.watchpoints and self._watched(address, length, is_read=True):
             content = run.memory.buffer[address : address + length]
-            self.events.append(Load(run.instruction, address, content, run.local_offset(address)))
+            self.events.append(
+                LoggedLoad(run.instruction, address, content, run.local_offset(address))
+            )
 
     def writing(self, address: int, content: bytes) -> None:
         run = self._interpreter
@@ -109,7 +111,7 @@ class Recorder(Observer):
         if self._watched(address, len(content), is_read=False) or wanted:
             before = run.memory.buffer[address : address + len(content)]
             self.events.append(
-                Store(run.instruction, address, before, content, run.local_offset(address))
+                LoggedStore(run.instruction, address, before, content, run.local_offset(address))
             )
 
     def branched(self, op: Op, a: int, b: int, taken: bool) -> None:

@@ -10,7 +10,7 @@ from samebits.qvm.arithmetic import as_float
 from samebits.qvm.dependence import Dependence, find_dependence
 from samebits.qvm.faults import DEFAULT_BUDGET, Fault
 from samebits.qvm.image import Image
-from samebits.qvm.interpreter import Interpreter
+from samebits.qvm.interpreter import QvmInterpreter
 from samebits.qvm.loader import load_image
 from samebits.qvm.log import Event, Recorder, Watchpoint
 from samebits.qvm.lookup import Lookup, Reference
@@ -68,7 +68,9 @@ class Machine:
     ) -> None:
         self.image = load_image(qvm, module=module)
         self.lookup = Lookup(self.image, names)
-        self.interpreter = Interpreter(self.image, find_profile(profile), budget or DEFAULT_BUDGET)
+        self.interpreter = QvmInterpreter(
+            self.image, find_profile(profile), budget or DEFAULT_BUDGET
+        )
         self.memory = self.interpreter.memory
         self.strict = strict
         self._resumed_from: Snapshot | None = None

@@ -2,7 +2,7 @@
 
 from samebits.bits import format_number
 from samebits.qvm.arithmetic import as_float, is_nan
-from samebits.qvm.log import Branch, Event, Jump, Load, Reply, Request, Store
+from samebits.qvm.log import Branch, Event, Jump, LoggedLoad, LoggedStore, Reply, Request
 from samebits.qvm.machine import Machine
 from samebits.qvm.opcodes import signed
 
@@ -35,9 +35,9 @@ def narrate(event: Event, machine: Machine) -> str:
         case Reply(target=target, word=word):
             result = "nothing" if word is None else spell_word(word)
             return f"{lookup.callee_label(target)} returns {result}"
-        case Store(address=address, after=after, local=local):
+        case LoggedStore(address=address, after=after, local=local):
             return f"store {_place(machine, address, local)} = {_spell_bytes(after)}"
-        case Load(address=address, content=content, local=local):
+        case LoggedLoad(address=address, content=content, local=local):
             return f"load {_place(machine, address, local)}: {_spell_bytes(content)}"
         case Branch(op=op, a=a, b=b, taken=taken):
             return f"{op} {spell_word(a)}, {spell_word(b)}: {'taken' if taken else 'not taken'}"

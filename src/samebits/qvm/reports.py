@@ -10,7 +10,7 @@ from samebits.captures.table import Columns
 from samebits.qvm.cases import Case
 from samebits.qvm.faults import Fault
 from samebits.qvm.flow import function_at
-from samebits.qvm.interpreter import Interpreter
+from samebits.qvm.interpreter import QvmInterpreter
 from samebits.qvm.lookup import Lookup
 from samebits.qvm.observer import Handling, Observer
 from samebits.qvm.probes.live_probe import BoundProbe
@@ -29,7 +29,7 @@ Report = dict[str, Any]
 class _Survey(Observer):
     """Counts calls, and notes what is read from the fresh image because no fixture wrote it."""
 
-    def __init__(self, interpreter: Interpreter) -> None:
+    def __init__(self, interpreter: QvmInterpreter) -> None:
         self.calls: Counter[tuple[Handling, int]] = Counter()
         self.unsupplied: set[int] = set()
         self.written: set[int] = set()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from samebits.qvm.arithmetic import SIGN, as_float, is_finite
 from samebits.qvm.faults import Fault
-from samebits.qvm.interpreter import Interpreter
+from samebits.qvm.interpreter import QvmInterpreter
 from samebits.qvm.memory import PagedBytes
 from samebits.qvm.observer import Observer
 from samebits.qvm.opcodes import FLOAT_ARITHMETIC, Op
@@ -19,7 +19,7 @@ class Strictness(Observer):
     Copying moves unknown bytes along, since structures are often copied whole, padding included.
     """
 
-    def __init__(self, interpreter: Interpreter, describe: Callable[[int], str]) -> None:
+    def __init__(self, interpreter: QvmInterpreter, describe: Callable[[int], str]) -> None:
         self.known = PagedBytes(interpreter.memory.size, _KNOWN * len(interpreter.image.data))
         self._interpreter = interpreter
         self._describe = describe

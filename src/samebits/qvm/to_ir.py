@@ -112,7 +112,7 @@ class Translator:
 class FunctionTranslator:
     """The lifter overrides `call`, `negated`, `division`, `enter` and `block_copy`."""
 
-    def __init__(self, translator: Translator, source: flow.Function) -> None:
+    def __init__(self, translator: Translator, source: flow.BytecodeFunction) -> None:
         self.image, self.profile, self.space = (
             translator.image,
             translator.profile,
@@ -148,7 +148,7 @@ class FunctionTranslator:
         return Function(f"slice_{start}", start, (self.frame, *operands), (I32,), entry, self.frame)
 
     def _fill(
-        self, block: Block, source: flow.Block, start: int, blocks: dict[int, Block]
+        self, block: Block, source: flow.BytecodeBlock, start: int, blocks: dict[int, Block]
     ) -> list[Var]:
         """Translate `source` from `start` on. The result is the operand stack on entry."""
         effects = (STACK_EFFECT[_OPS[op]] for op in self.image.ops[source.start : start])

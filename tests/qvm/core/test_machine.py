@@ -6,7 +6,7 @@ import pytest
 from samebits import BadInput, f32
 from samebits.qvm import Fault, Machine, Snapshot
 from samebits.qvm.arithmetic import as_word
-from samebits.qvm.log import Branch, Jump, Load, Request, Store
+from samebits.qvm.log import Branch, Jump, LoggedLoad, LoggedStore, Request
 from tests.mutation import mutations
 from tests.qvm.core.programs import DATA, EXAMPLE, arg, function, run
 
@@ -66,8 +66,8 @@ def test_the_log_is_in_order():
     machine = rolling(log=True)
     machine.resume()
     kinds = [type(event) for event in machine.log if not getattr(event, "local", None)]
-    assert [kind for kind in kinds if kind in (Jump, Store, Branch)][:7] == [
-        *(Branch, Branch, Branch, Jump, Branch, Branch, Store)
+    assert [kind for kind in kinds if kind in (Jump, LoggedStore, Branch)][:7] == [
+        *(Branch, Branch, Branch, Jump, Branch, Branch, LoggedStore)
     ]
 
 
@@ -76,7 +76,10 @@ def test_a_watchpoint_logs_and_can_pause():
     machine.watch("ball+16", pause=True)
     machine.watch("ball+24", reads=True)
     machine.resume()
-    assert [(type(event), event.address) for event in machine.log] == [(Load, 68), (Store, 60)]
+    assert [(type(event), event.address) for event in machine.log] == [
+        (LoggedLoad, 68),
+        (LoggedStore, 60),
+    ]
     assert machine.read("ball+4") == 0
     machine.resume()
     assert machine.read("ball+4") == ROLLED[1] / 2

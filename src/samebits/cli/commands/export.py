@@ -13,7 +13,7 @@ from samebits.support.terminal import note
 _EXITS = {True: Exit.SAME, False: Exit.DIFFERENT, None: Exit.UNDECIDED}
 
 
-class Language(StrEnum):
+class ExportLanguage(StrEnum):
     C = "c"
     RUST = "rust"
     TYPESCRIPT = "typescript"
@@ -23,7 +23,9 @@ def command(
     source: Annotated[
         str, typer.Argument(metavar="PORT_OR_CAPTURE", help="FILE.py:FUNCTION, or a capture file.")
     ],
-    to: Annotated[Language, typer.Option(case_sensitive=False, help="The language to write.")],
+    to: Annotated[
+        ExportLanguage, typer.Option(case_sensitive=False, help="The language to write.")
+    ],
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="FILE", help="Default: standard output."),

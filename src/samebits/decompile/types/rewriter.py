@@ -27,7 +27,7 @@ from samebits.decompile.expressions import (
     words,
 )
 from samebits.decompile.layouts import CELLS, FLOAT, FLOATS, VEC3, Member, Struct, cell_of
-from samebits.decompile.platform import Platform
+from samebits.decompile.platform import CodePlatform
 from samebits.decompile.statements import Assignment, Evaluation, Simple, map_inputs
 from samebits.decompile.types.floats import FloatInference, looks_like_float, looks_like_integer
 from samebits.decompile.types.places import Places
@@ -44,7 +44,7 @@ _LARGEST_SCALE = 16
 """In bits. A shift in an address is an index times a size, unless it is larger than any element."""
 
 
-def give_types(statements: list[Simple], routine: Routine, platform: Platform) -> None:
+def give_types(statements: list[Simple], routine: Routine, platform: CodePlatform) -> None:
     places = Places(platform.globals, platform.space.address_type)
     places.infer_pointers(statements, routine)
     floats = FloatInference(places, routine)
@@ -54,7 +54,7 @@ def give_types(statements: list[Simple], routine: Routine, platform: Platform) -
         rewriter.rewrite(statement, routine)
 
 
-def by_name(member: Member, value: Const, platform: Platform, *, is_mask: bool = False) -> Expr:
+def by_name(member: Member, value: Const, platform: CodePlatform, *, is_mask: bool = False) -> Expr:
     """The constant in terms of the member's named values, if they make it up."""
     named = {bits & value.type.mask: name for name, bits in member.values}
     is_inverted = member.is_flags and value.signed < 0 and value.word not in named
@@ -71,7 +71,7 @@ def by_name(member: Member, value: Const, platform: Platform, *, is_mask: bool =
 
 
 class _Rewriter:
-    def __init__(self, places: Places, platform: Platform, floats: FloatInference) -> None:
+    def __init__(self, places: Places, platform: CodePlatform, floats: FloatInference) -> None:
         self._places, self._platform, self._floats = places, platform, floats
 
     def rewrite(self, statement: Simple, routine: Routine) -> None:

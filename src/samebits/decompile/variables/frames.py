@@ -16,7 +16,7 @@ from samebits.decompile.expressions import (
     declared_variable,
 )
 from samebits.decompile.layouts import CELLS, VEC3, ArrayOf, Member, Pointer, Scalar, Struct
-from samebits.decompile.platform import FrameLayout, FrameObject, Platform
+from samebits.decompile.platform import CodePlatform, FrameLayout, FrameObject
 from samebits.decompile.statements import (
     Assignment,
     FlowBlock,
@@ -46,7 +46,7 @@ class FrameSlots:
         self._starts: list[int] = []
         """Where each thing that stays in memory starts."""
 
-    def promote(self, blocks: list[FlowBlock], platform: Platform) -> None:
+    def promote(self, blocks: list[FlowBlock], platform: CodePlatform) -> None:
         """Replace the accesses of every slot that can be a variable."""
         frame = self._frame
         # An array or structure that a person declared stays whole, though nothing points to it.

@@ -8,7 +8,7 @@ t->trace(...)`. So a slot whose load only one store can reach is taken here to h
 from collections.abc import Mapping
 
 from samebits.decompile.expressions import Access, Invocation, MemberOf, Variable
-from samebits.decompile.platform import Platform
+from samebits.decompile.platform import CodePlatform
 from samebits.decompile.statements import Assignment, Evaluation, FlowBlock, statements_of
 from samebits.decompile.types.places import Places
 from samebits.decompile.webs import Web
@@ -19,7 +19,7 @@ _LONGEST_CHAIN = 4
 
 
 def link_pointer_calls(
-    blocks: list[FlowBlock], webs: list[Web], passed: Mapping[int, Variable], platform: Platform
+    blocks: list[FlowBlock], webs: list[Web], passed: Mapping[int, Variable], platform: CodePlatform
 ) -> None:
     """`passed` has the parameters by offset. Every call is still a statement of its own."""
     calls = [

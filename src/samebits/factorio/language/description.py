@@ -14,7 +14,7 @@ from samebits.factorio.language.syntax import (
     Literal,
     Misplaced,
     Name,
-    Operation,
+    NoiseOperation,
     Syntax,
     parts_of,
 )
@@ -166,7 +166,7 @@ class _Dependencies:
         match syntax:
             case Name():
                 return self._names.variable(syntax.name, scope) or syntax.name
-            case Operation():
+            case NoiseOperation():
                 return syntax.symbol
             case FunctionCall():
                 if not (found := self._names.function(syntax.name, scope)):

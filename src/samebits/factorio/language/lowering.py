@@ -30,7 +30,7 @@ from samebits.factorio.language.syntax import (
     Literal,
     Misplaced,
     Name,
-    Operation,
+    NoiseOperation,
     Syntax,
 )
 from samebits.factorio.language.variables import VARIABLES, rule_of_variable
@@ -114,7 +114,7 @@ class Lowering:
                 return literal if isinstance(literal, str) else self.graph.term(literal)
             case Name():
                 return (yield from self._variable(syntax, within.scope, position))
-            case Operation():
+            case NoiseOperation():
                 operands = []
                 for operand in syntax.operands:
                     value = yield self._value(operand, within, position)

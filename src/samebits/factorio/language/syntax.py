@@ -49,7 +49,7 @@ class Name:
 
 
 @dataclass(eq=False, slots=True)
-class Operation:
+class NoiseOperation:
     at: int
     symbol: str
     operands: tuple["Syntax", ...]
@@ -65,7 +65,7 @@ class FunctionCall:
     names: tuple[Name, ...] | None = None
 
 
-Syntax = Literal | Name | Operation | FunctionCall
+Syntax = Literal | Name | NoiseOperation | FunctionCall
 
 
 class Misplaced(Exception):
@@ -94,11 +94,11 @@ class _Builder(Transformer[Token, Syntax]):
     def name(self, token: Token) -> Name:
         return Name(_at(token), str(token))
 
-    def unary(self, symbol: Token, operand: Syntax) -> Operation:
-        return Operation(_at(symbol), str(symbol), (operand,))
+    def unary(self, symbol: Token, operand: Syntax) -> NoiseOperation:
+        return NoiseOperation(_at(symbol), str(symbol), (operand,))
 
-    def binary(self, left: Syntax, symbol: Token, right: Syntax) -> Operation:
-        return Operation(_at(symbol), "!=" if symbol == "~=" else str(symbol), (left, right))
+    def binary(self, left: Syntax, symbol: Token, right: Syntax) -> NoiseOperation:
+        return NoiseOperation(_at(symbol), "!=" if symbol == "~=" else str(symbol), (left, right))
 
     def call(self, name: Token, *arguments: Syntax) -> FunctionCall:
         return FunctionCall(_at(name), str(name), arguments)
@@ -147,6 +147,6 @@ def parse(expression: str | float) -> Syntax:
 
 
 def parts_of(syntax: Syntax) -> tuple[Syntax, ...]:
-    if isinstance(syntax, Operation):
+    if isinstance(syntax, NoiseOperation):
         return syntax.operands
     return syntax.arguments if isinstance(syntax, FunctionCall) else ()

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from samebits.factorio.data.model import Box
 from samebits.factorio.kernels.pointers import inlined_kernel, inner_kernel
 from samebits.factorio.maps.area import CHUNK, Area
-from samebits.factorio.maps.contours import Side, cliff_ends, level_changes, smoothed
+from samebits.factorio.maps.contours import CellSide, cliff_ends, level_changes, smoothed
 from samebits.factorio.maps.shapes import (
     Shape,
     Shapes,
@@ -33,14 +33,14 @@ from samebits.support.errors import BadInput
 from samebits.support.kernels import kernel
 
 # An orientation's number is its side of entry times `_SIDES`, plus its side of exit.
-_SIDES, _NO_SIDE = len(Side), int(Side.NONE)
+_SIDES, _NO_SIDE = len(CellSide), int(CellSide.NONE)
 NO_CLIFF = _NO_SIDE * _SIDES + _NO_SIDE
 ORIENTATIONS = {
     entry * _SIDES + exit_: f"{entry.name}-to-{exit_.name}".lower()
-    for entry, exit_ in product(Side, Side)
+    for entry, exit_ in product(CellSide, CellSide)
     if entry != exit_
 }
-# The way to the cell beyond each `Side`.
+# The way to the cell beyond each `CellSide`.
 _ACROSS, _DOWN = (-1, 0, 1, 0), (0, -1, 0, 1)
 
 

@@ -14,7 +14,7 @@ Field = NDArray[np.floating]
 Small = NDArray[np.int8]
 
 
-class Side(IntEnum):
+class CellSide(IntEnum):
     WEST = 0
     NORTH = 1
     EAST = 2
@@ -111,7 +111,7 @@ def _thin_out(upright: Small, level: Small, may_restart: bool = True) -> None:
 def cliff_ends(
     elevation: Field, cliffiness: Field, lowest: float, interval: float, cells: int
 ) -> tuple[Small, Small]:
-    """Each cell's `Side` of entry and of exit, given the corners of whole chunks."""
+    """Each cell's `CellSide` of entry and of exit, given the corners of whole chunks."""
     upright, level = _all_crossings(elevation, cliffiness, lowest, interval)
     # Each chunk gets its own copy of its rim, because thinning out may change that.
     upright = sliding_window_view(upright, (cells, cells + 1))[::cells, ::cells].copy()
@@ -121,7 +121,7 @@ def cliff_ends(
     flows = _flows(upright, level).swapaxes(2, 3).reshape(4, len(elevation) - 1, -1)
     usable = ~_is_crowded(flows)
     entry, exit_ = (
-        np.where(usable & ends.any(0), ends.argmax(0), Side.NONE).astype(np.int8)
+        np.where(usable & ends.any(0), ends.argmax(0), CellSide.NONE).astype(np.int8)
         for ends in (flows > 0, flows < 0)
     )
     return entry, exit_

@@ -36,7 +36,7 @@ class Progress:
     written: int = 0
 
 
-class Checkpoint:
+class SearchCheckpoint:
     def __init__(self, path: Path, identity: Mapping[str, str]) -> None:
         if path.suffix.lower() == ".gz":
             raise BadInput(f"{path}: a checkpoint is changed in place, so it cannot be compressed")

@@ -11,7 +11,7 @@ from time import monotonic
 from typing import IO
 
 from samebits.factorio.search import seeds as seed_lists
-from samebits.factorio.search.checkpoint import Checkpoint, Progress
+from samebits.factorio.search.checkpoint import Progress, SearchCheckpoint
 from samebits.factorio.search.finder import Search
 from samebits.factorio.search.hits import Hit
 from samebits.factorio.search.locks import exclusive_use
@@ -40,7 +40,9 @@ def run_search(
                 "seeds": seed_lists.identity(seeds),
                 "options --top or -o": f"{top} {not output}{twins}",
             }
-            record = stack.enter_context(closing(Checkpoint(checkpoint, search.identity | options)))
+            record = stack.enter_context(
+                closing(SearchCheckpoint(checkpoint, search.identity | options))
+            )
             state = record.load(state)
         file = stack.enter_context(_results_file(output, state.written)) if output else None
         total = len(seeds) * len(search.variants)
@@ -80,7 +82,9 @@ def _results_file(path: Path, written: int) -> IO[bytes]:
 class _Writer:
     """Keeps the results and the checkpoint in step."""
 
-    def __init__(self, state: Progress, file: IO[bytes] | None, record: Checkpoint | None) -> None:
+    def __init__(
+        self, state: Progress, file: IO[bytes] | None, record: SearchCheckpoint | None
+    ) -> None:
         self._state, self._file, self._record = state, file, record
         self.next_save = 0.0
 

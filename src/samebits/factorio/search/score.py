@@ -13,7 +13,7 @@ from samebits.factorio.language.syntax import (
     Literal,
     Misplaced,
     Name,
-    Operation,
+    NoiseOperation,
     Syntax,
     parse,
     parts_of,
@@ -70,7 +70,7 @@ class Score:
                 if name not in self._columns:
                     raise Misplaced(term.at, f"no condition {name!r}", suggest(name, self._columns))
                 return values[:, self._columns[name]]
-            case Operation(symbol=name) | FunctionCall(name=name):
+            case NoiseOperation(symbol=name) | FunctionCall(name=name):
                 if len(parts) == 1 and name in _UNARY:
                     return _UNARY[name](parts[0])
                 if len(parts) > 1 and name in _BINARY:

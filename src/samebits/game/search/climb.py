@@ -70,7 +70,7 @@ class Problem:
         return moves
 
 
-class Attempt(NamedTuple):
+class RunAttempt(NamedTuple):
     finish: Finish
     inputs: Array
     """Usercmds."""
@@ -105,7 +105,7 @@ class Climber:
         """The moves that a snapshot may come before."""
         self._snapshots: list[SavedServer] = [self._server.save()]
 
-    def climb(self, start: Attempt, seed: tuple[int, ...], trials: int) -> Attempt:
+    def climb(self, start: RunAttempt, seed: tuple[int, ...], trials: int) -> RunAttempt:
         problem, random, best = self.problem, np.random.default_rng(seed), start
         self._follow(best, 0)
         for _ in range(trials):
@@ -118,7 +118,7 @@ class Climber:
                 continue
             stop = bisect_right(self._stops, problem.rows[changed[0]]) - 1
             finish = self._try(draft.usercmds, stop, length + _EXTRA_COMMANDS)
-            if finish and (attempt := Attempt(finish, draft.usercmds)).score <= best.score:
+            if finish and (attempt := RunAttempt(finish, draft.usercmds)).score <= best.score:
                 best = attempt
                 self._follow(best, stop)
         return best
@@ -135,7 +135,7 @@ class Climber:
             return None  # Inputs that crash the game do not finish.
         return next(self._judge.finishes(played), None)
 
-    def _follow(self, best: Attempt, stop: int) -> None:
+    def _follow(self, best: RunAttempt, stop: int) -> None:
         """Play the best run again from a snapshot that still holds, and take the later ones."""
         moves, typed = self.problem.moves_with(best.inputs), self.problem.typed
         del self._snapshots[stop + 1 :]
@@ -152,7 +152,7 @@ class Climber:
 _of_this_thread = threading.local()
 
 
-def climb(problem: Problem, start: Attempt, seed: tuple[int, ...], trials: int) -> Attempt:
+def climb(problem: Problem, start: RunAttempt, seed: tuple[int, ...], trials: int) -> RunAttempt:
     """A task for a thread or a cluster. Each thread keeps its game from one task to the next."""
     climber: Climber | None = vars(_of_this_thread).get("climber")
     if climber is None or climber.problem.fingerprint != problem.fingerprint:

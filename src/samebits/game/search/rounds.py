@@ -17,7 +17,7 @@ import numpy as np
 from samebits.game.commands import USERCMD, Command
 from samebits.game.games import Game
 from samebits.game.records import OUTCOME
-from samebits.game.search.climb import Attempt, Problem, climb, play_part
+from samebits.game.search.climb import Problem, RunAttempt, climb, play_part
 from samebits.game.search.goals import Finish, Goal, Judge, Played
 from samebits.game.timeline import PlayerAction, Timeline, usercmds_of
 from samebits.support.cluster import dask_client
@@ -38,7 +38,7 @@ _FEWEST_TRIALS = 16
 
 @dataclass
 class Progress:
-    best: Attempt
+    best: RunAttempt
     rounds: int = 0
     trials: int = 0
 
@@ -55,7 +55,7 @@ def judged(game: Game, plan: Timeline, goal: Goal) -> tuple[Played, list[Finish]
 
 def pose(
     game: Game, actions: list[list[PlayerAction]], goal: Goal, start_time: int | None
-) -> tuple[Problem, Attempt]:
+) -> tuple[Problem, RunAttempt]:
     """The problem, and the script's own attempt. Only commands after `start_time` will change."""
     plan = game.timeline(actions)
     _, finishes = judged(game, plan, goal)
@@ -106,10 +106,10 @@ def pose(
         goal=goal,
         helpful_buttons=int(used) | game.dialect.buttons.get("sprint", 0),
     )
-    return problem, Attempt(finish, inputs)
+    return problem, RunAttempt(finish, inputs)
 
 
-Round = Callable[[Attempt, int, int], list[Attempt]]
+Round = Callable[[RunAttempt, int, int], list[RunAttempt]]
 """Given the best run, the round's number and the trials for each worker, each worker's result."""
 
 
@@ -120,7 +120,7 @@ def workers(problem: Problem, threads: int | None, scheduler: str | None) -> Ite
             # Scattered data would die with its worker. A task's result is simply made again.
             shared = client.submit(_itself, problem, pure=False)
 
-            def on_cluster(best: Attempt, number: int, trials: int) -> list[Attempt]:
+            def on_cluster(best: RunAttempt, number: int, trials: int) -> list[RunAttempt]:
                 seeds = [(number, n) for n in range(max(sum(client.nthreads().values()), 1))]
                 tasks = [client.submit(climb, shared, best, s, trials, pure=False) for s in seeds]
                 return [task.result() for task in tasks]
@@ -173,7 +173,7 @@ def load_checkpoint(path: Path, game: Game, problem: Problem) -> Progress:
     finish = finish_of(game, problem, inputs)[1] if is_in_step else None
     if finish is None:
         raise BadInput(f"{path}: its inputs do not achieve the goal", hint="Delete it.")
-    return Progress(Attempt(finish, inputs), *counts)
+    return Progress(RunAttempt(finish, inputs), *counts)
 
 
 def finish_of(game: Game, problem: Problem, inputs: np.ndarray) -> tuple[Played, Finish | None]:

@@ -11,7 +11,7 @@ from samebits.game.commands import TURN, Buttons, degrees
 from samebits.game.games import Game
 from samebits.game.runs import DIRECTIVES, Run, player_actions
 from samebits.game.scripts import parse_script
-from samebits.game.search.climb import Attempt, Problem
+from samebits.game.search.climb import Problem, RunAttempt
 from samebits.game.search.goals import Played
 from samebits.game.search.rounds import finish_of, judged
 from samebits.game.structures import DELTA_ANGLES_OFFSET
@@ -26,7 +26,7 @@ def checked_script(
     run: Run,
     game: Game,
     problem: Problem,
-    best: Attempt,
+    best: RunAttempt,
     entities: str,
 ) -> str:
     """The best run's script, which has been read back and played in a new game from `start`.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from pathlib import Path
 
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ports.languages.guard_test import GuardTest
 from samebits.ports.languages.harness import HarnessPort
 from samebits.ports.port import Port
@@ -35,7 +35,7 @@ class SourcePort(HarnessPort):
         """The user's own files that it is built from, as they were read. No system file is here."""
 
     @abstractmethod
-    def program(self) -> Program:
+    def program(self) -> RowProgram:
         """The model. Each operation, conversion, literal and call has the `Span` of its source.
 
         What the front end does not accept becomes an `Abort` of the kind `UNTRANSLATED` at its

@@ -24,7 +24,7 @@ from samebits.ports.symbolic.values import (
     Once,
     Opaque,
     Record,
-    Span,
+    SymbolicRange,
     Text,
     Vector,
     describe,
@@ -154,7 +154,7 @@ def _range(run: ModelContext, *ends: object) -> object:
         run.spread(lambda one: value_of(numbers.index(number(one)), int), end)
         for end in (start, stop)
     )
-    return Span(start, stop, step)
+    return SymbolicRange(start, stop, step)
 
 
 def _zip(run: ModelContext, *sequences: object, strict: object = False) -> Once:

@@ -25,7 +25,7 @@ from samebits.ports.symbolic.values import (
     Once,
     Opaque,
     Record,
-    Span,
+    SymbolicRange,
     Vector,
     describe,
     is_plain,
@@ -70,7 +70,7 @@ class Operations(ModelContext):
             return value.take()
         if isinstance(value, Vector):
             return (self.subscript(value.store, at) for at in value.positions)
-        if isinstance(value, Span):
+        if isinstance(value, SymbolicRange):
             return self._walk(value)
         if isinstance(value, dict):
             return containers.keys_of(value)
@@ -91,13 +91,13 @@ class Operations(ModelContext):
                 return
             yield self.subscript(sequences, index)
 
-    def _walk(self, span: Span) -> Iterator[object]:
+    def _walk(self, span: SymbolicRange) -> Iterator[object]:
         position = span.start
         while self.decide(self.within(position, span)):
             yield position
             position = self.binary("add", position, span.step)
 
-    def within(self, position: object, span: Span) -> Term:
+    def within(self, position: object, span: SymbolicRange) -> Term:
         return self.truth(self.compare("lt" if span.step > 0 else "gt", position, span.stop))
 
     def binary(self, op: str, a: object, b: object) -> Any:

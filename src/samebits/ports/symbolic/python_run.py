@@ -21,7 +21,7 @@ from samebits.ports.symbolic.values import (
     Closure,
     Number,
     Scope,
-    Span,
+    SymbolicRange,
     Thunk,
     describe,
     is_plain,
@@ -313,7 +313,9 @@ class PythonRun(Statements):
 
         def rounds(finished: list[SavedPath]) -> Iterator[None]:
             source = (
-                self._count(items, finished) if isinstance(items, Span) else self.iterate(items)
+                self._count(items, finished)
+                if isinstance(items, SymbolicRange)
+                else self.iterate(items)
             )
             for item in source:
                 self.assign(node.target, item, scope)
@@ -321,7 +323,7 @@ class PythonRun(Statements):
 
         self._loop(node, scope, rounds)
 
-    def _count(self, span: Span, finished: list[SavedPath]) -> Iterator[object]:
+    def _count(self, span: SymbolicRange, finished: list[SavedPath]) -> Iterator[object]:
         position = span.start
 
         def is_within() -> Term:

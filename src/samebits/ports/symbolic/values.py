@@ -78,7 +78,7 @@ class Vector(Opaque):
 
 
 @dataclass(frozen=True, eq=False)
-class Span(Opaque):
+class SymbolicRange(Opaque):
     """A `range` whose ends depend on the inputs."""
 
     start: object

@@ -11,7 +11,7 @@ from samebits.decompile.layouts import FLOAT, DataType, Pointer
 from samebits.qvm.analysis.dataflow import Facts
 from samebits.qvm.analysis.locations import locate
 from samebits.qvm.analysis.named_image import NamedImage
-from samebits.qvm.analysis.values import NUMBER, Value
+from samebits.qvm.analysis.values import NUMBER, AbstractValue
 from samebits.qvm.opcodes import (
     FIRST_ARGUMENT,
     FLOAT_ARITHMETIC,
@@ -78,7 +78,7 @@ def _passed_on(program: NamedImage, value: int, declared: DataType | None) -> Me
     if value >= SMALLEST_LIKELY_ADDRESS or (value and isinstance(declared, Pointer)):
         if value in program.entries and not isinstance(declared, Pointer):
             return Meaning("function", f"&{program.label(value)}")
-        location = locate(Value(NUMBER, value), 0, program.names)
+        location = locate(AbstractValue(NUMBER, value), 0, program.names)
         is_near_a_name = location and (location.places or location.offset <= _NEAR_A_NAME)
         if location and is_near_a_name and not _is_number(declared):
             return Meaning("address", f"&{location.text}")

@@ -18,7 +18,7 @@ from samebits.qvm.analysis.values import (
     INTEGER,
     NUMBER,
     UNKNOWN,
-    Value,
+    AbstractValue,
     add,
     found_at,
     merge,
@@ -26,7 +26,7 @@ from samebits.qvm.analysis.values import (
     scaled,
     subtract,
 )
-from samebits.qvm.flow import Block, Function
+from samebits.qvm.flow import BytecodeBlock, BytecodeFunction
 from samebits.qvm.image import Image
 from samebits.qvm.opcodes import FIRST_ARGUMENT, LOAD_BYTES, STACK_EFFECT, STORE_BYTES, Op
 
@@ -42,7 +42,7 @@ class Access(NamedTuple):
     instruction: int
     kind: AccessKind
     size: int
-    address: Value
+    address: AbstractValue
     location: Location | None
 
 
@@ -62,8 +62,8 @@ class Facts:
     """The instructions whose word is used directly as an address."""
 
 
-_Slots = dict[int, Value]
-_Operand = tuple[Value, int]
+_Slots = dict[int, AbstractValue]
+_Operand = tuple[AbstractValue, int]
 """A word on the operand stack, and the instruction that produced it."""
 
 _NO_OPERAND: _Operand = (UNKNOWN, -1)
@@ -74,7 +74,7 @@ _STORES: Mapping[int, int] = {int(op): size for op, size in STORE_BYTES.items()}
 _LOCAL, _CONST = int(Op.LOCAL), int(Op.CONST)
 
 
-def trace(image: Image, function: Function, names: Names) -> Facts:
+def trace(image: Image, function: BytecodeFunction, names: Names) -> Facts:
     tracer = _Tracer(image, names)
     settled = _settle(tracer, function)
     for start, block in function.blocks.items():
@@ -83,7 +83,7 @@ def trace(image: Image, function: Function, names: Names) -> Facts:
     return tracer.facts
 
 
-def _settle(tracer: "_Tracer", function: Function) -> Container[int]:
+def _settle(tracer: "_Tracer", function: BytecodeFunction) -> Container[int]:
     """Run blocks until their slots stop changing. Returns those reached, or none if it gave up."""
     states = {function.entry: _parameter_slots(function, tracer.names)}
     pending = [function.entry]
@@ -104,7 +104,7 @@ def _settle(tracer: "_Tracer", function: Function) -> Container[int]:
     return states
 
 
-def _parameter_slots(function: Function, names: Names) -> _Slots:
+def _parameter_slots(function: BytecodeFunction, names: Names) -> _Slots:
     named = names.functions.get(function.entry)
     first = function.frame_size + FIRST_ARGUMENT
     return {
@@ -113,7 +113,7 @@ def _parameter_slots(function: Function, names: Names) -> _Slots:
     }
 
 
-def _value_of(declared: DataType | None, label: str) -> Value:
+def _value_of(declared: DataType | None, label: str) -> AbstractValue:
     if isinstance(declared, Pointer):
         return pointer_to(declared.target, label)
     return UNKNOWN if declared is None else INTEGER
@@ -134,17 +134,17 @@ class _Tracer:
         self.facts = Facts()
         self.slots: _Slots = {}
 
-    def run(self, block: Block, slots: _Slots) -> _Slots:
+    def run(self, block: BytecodeBlock, slots: _Slots) -> _Slots:
         self.slots = slots
         ops, operands, uses = self.image.ops, self.image.operands, self.facts.uses
         stack: list[_Operand] = []
         for index in range(block.start, block.end):
             op = ops[index]
             if op == _LOCAL:
-                stack.append((Value(FRAME, operands[index]), index))
+                stack.append((AbstractValue(FRAME, operands[index]), index))
                 continue
             if op == _CONST:
-                stack.append((Value(NUMBER, operands[index]), index))
+                stack.append((AbstractValue(NUMBER, operands[index]), index))
                 continue
             popped, pushed = _EFFECTS[op]
             top = stack.pop() if popped and stack else _NO_OPERAND
@@ -159,7 +159,7 @@ class _Tracer:
                 stack.append((result, index))
         return slots
 
-    def _unary(self, index: int, op: int, operand: _Operand) -> Value:
+    def _unary(self, index: int, op: int, operand: _Operand) -> AbstractValue:
         value = operand[0]
         if size := _LOADS.get(op):
             if value.base is FRAME:
@@ -176,7 +176,9 @@ class _Tracer:
             self._pass_on(index, value)
         return INTEGER
 
-    def _binary(self, index: int, op: int, under: _Operand, top: Value, source: int) -> Value:
+    def _binary(
+        self, index: int, op: int, under: _Operand, top: AbstractValue, source: int
+    ) -> AbstractValue:
         if size := _STORES.get(op):
             self._store(index, size, under, top)
         elif op == Op.ADD:
@@ -194,7 +196,7 @@ class _Tracer:
             self._store(index, size, under, UNKNOWN)
         return INTEGER
 
-    def _store(self, index: int, size: int, destination: _Operand, value: Value) -> None:
+    def _store(self, index: int, size: int, destination: _Operand, value: AbstractValue) -> None:
         address = destination[0]
         if address.base is not FRAME:
             self._access(index, "write", size, destination)
@@ -207,7 +209,7 @@ class _Tracer:
         else:
             self.slots[address.offset] = value
 
-    def _pass_on(self, index: int, value: Value) -> None:
+    def _pass_on(self, index: int, value: AbstractValue) -> None:
         """Whoever receives an address may read or write through it."""
         self.facts.accesses.pop((index, "address"), None)
         if value.base is FRAME:

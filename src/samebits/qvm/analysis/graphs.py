@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from samebits.qvm.analysis.listing import cases_by_target, comments, instruction_lines, listed
 from samebits.qvm.analysis.named_image import NamedImage
-from samebits.qvm.flow import Block, Exit, function_at
+from samebits.qvm.flow import BytecodeBlock, Exit, function_at
 from samebits.support.terminal import plain
 
 
@@ -39,7 +39,7 @@ def flow_graph(program: NamedImage, entry: int) -> Graph:
     return graph
 
 
-def _edge_labels(block: Block) -> list[str]:
+def _edge_labels(block: BytecodeBlock) -> list[str]:
     if block.switch:
         cases = cases_by_target(block.switch)
         return [listed(cases[target]) for target in block.successors]

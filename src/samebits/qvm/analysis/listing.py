@@ -13,7 +13,7 @@ from samebits.qvm.analysis.constants import (
 )
 from samebits.qvm.analysis.dataflow import Access, Facts
 from samebits.qvm.analysis.named_image import NamedImage
-from samebits.qvm.flow import Function, Switch, function_at
+from samebits.qvm.flow import BytecodeFunction, Switch, function_at
 from samebits.qvm.opcodes import FIRST_ARGUMENT, OPERAND_BYTES, WORD_MASK, Op
 
 _MOST_LISTED = 8
@@ -94,7 +94,7 @@ def cases_by_target(switch: Switch) -> dict[int, list[int]]:
     return cases
 
 
-def _labels(function: Function) -> Iterator[tuple[int, str]]:
+def _labels(function: BytecodeFunction) -> Iterator[tuple[int, str]]:
     sources = defaultdict(list)
     for block in function.reachable:
         last = block.end - 1
@@ -113,7 +113,7 @@ def _labels(function: Function) -> Iterator[tuple[int, str]]:
 
 
 def _operand_notes(
-    program: NamedImage, function: Function, facts: Facts
+    program: NamedImage, function: BytecodeFunction, facts: Facts
 ) -> Iterator[tuple[int, str]]:
     ops, operands = program.image.ops, program.image.operands
     first_argument = function.frame_size + FIRST_ARGUMENT

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from samebits.decompile.layouts import ArrayOf, DataType, Scalar, Struct
 from samebits.qvm.analysis.layouts import Place, places_at
 from samebits.qvm.analysis.names import Names
-from samebits.qvm.analysis.values import NUMBER, Value
+from samebits.qvm.analysis.values import NUMBER, AbstractValue
 
 # No structure is this large, so `x + k` is then an index into a global and not a field of x.
 _LARGEST_FIELD_OFFSET = 1 << 16
@@ -23,7 +23,7 @@ class Location(NamedTuple):
     """Of the first byte, counted like the offsets of `places`."""
 
 
-def global_address(value: Value) -> int | None:
+def global_address(value: AbstractValue) -> int | None:
     """The fixed address that `value` is, or that it adds an index to."""
     if value.base is NUMBER:
         return value.offset if value.offset or not value.strides else None
@@ -31,7 +31,7 @@ def global_address(value: Value) -> int | None:
     return value.offset if is_index else None
 
 
-def locate(value: Value, size: int, names: Names) -> Location | None:
+def locate(value: AbstractValue, size: int, names: Names) -> Location | None:
     """The `size` bytes at `value`, if the names cover them. Size 0 asks for an address's name."""
     if (target := value.base.target) is not None:
         label = value.base.label or f"({target})"
@@ -48,7 +48,9 @@ def locate(value: Value, size: int, names: Names) -> Location | None:
     return inside._replace(text=named.name + inside.text)
 
 
-def _through_pointer(label: str, target: DataType, value: Value, size: int) -> Location | None:
+def _through_pointer(
+    label: str, target: DataType, value: AbstractValue, size: int
+) -> Location | None:
     item, offset = divmod(value.offset, target.size)
     # A structure is often the start of a larger one, so past its end is not "the next one".
     if item and not isinstance(target, Scalar):

@@ -65,17 +65,17 @@ def _no_match(image: Image, reason: str) -> BadInput:
     )
 
 
-def _pointer_calls(function: flow.Function, count: int) -> list[int]:
+def _pointer_calls(function: flow.BytecodeFunction, count: int) -> list[int]:
     return [c.index for c in function.calls if c.target is None and c.argument_count == count]
 
 
-def _globals_loaded(image: Image, function: flow.Function) -> Iterator[int]:
+def _globals_loaded(image: Image, function: flow.BytecodeFunction) -> Iterator[int]:
     for index in range(function.entry, function.end - 1):
         if image.ops[index] == Op.CONST and image.ops[index + 1] == Op.LOAD4:
             yield image.operands[index]
 
 
-def _anchors(image: Image, users: list[flow.Function], pm: int) -> dict[str, int]:
+def _anchors(image: Image, users: list[flow.BytecodeFunction], pm: int) -> dict[str, int]:
     """The offset that most uses agree on, for each field such as `pm.mins` that has a known use."""
     state, move = Struct("ps", _LARGEST_STRUCTURE), Struct("pm", _LARGEST_STRUCTURE)
     move.members["ps"] = Member("ps", 0, Pointer(state))
@@ -114,7 +114,7 @@ def _arguments(image: Image, call: int) -> dict[int, int]:
     return found
 
 
-def _cleared(image: Image, users: list[flow.Function], pm: int) -> range | None:
+def _cleared(image: Image, users: list[flow.BytecodeFunction], pm: int) -> range | None:
     """The largest global that the function which sets `pm` passes to memset, with a zero."""
     spans = []
     for function in users:
@@ -128,7 +128,7 @@ def _cleared(image: Image, users: list[flow.Function], pm: int) -> range | None:
     return max(spans, key=len, default=None) or None
 
 
-def _ground(image: Image, users: list[flow.Function], pml: range) -> dict[str, int]:
+def _ground(image: Image, users: list[flow.BytecodeFunction], pml: range) -> dict[str, int]:
     """The ground trace is the one thing of its size that is copied into `pml`."""
     size = read_names_toml(LAYOUTS).names.struct_named("trace_t").size
     for function in users:

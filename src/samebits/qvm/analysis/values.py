@@ -23,7 +23,7 @@ UNTYPED_RANK, TYPED_RANK = 1, 3
 NUMBER, FRAME = Base(0), Base(2)
 
 
-class Value(NamedTuple):
+class AbstractValue(NamedTuple):
     base: Base
     offset: int = 0
     strides: frozenset[int] = frozenset()
@@ -42,43 +42,43 @@ class Value(NamedTuple):
 
 
 _BYTES = frozenset({1})
-UNKNOWN = Value(Base(UNTYPED_RANK))
-INTEGER = Value(NUMBER, 0, _BYTES)
+UNKNOWN = AbstractValue(Base(UNTYPED_RANK))
+INTEGER = AbstractValue(NUMBER, 0, _BYTES)
 """Some number that is not a pointer."""
 
 
-def pointer_to(target: DataType, label: str) -> Value:
-    return Value(Base(TYPED_RANK, label, target))
+def pointer_to(target: DataType, label: str) -> AbstractValue:
+    return AbstractValue(Base(TYPED_RANK, label, target))
 
 
-def found_at(address: Value) -> Value:
+def found_at(address: AbstractValue) -> AbstractValue:
     """A word without a type. The offset that it was found at often tells a reader what it is."""
     if address.is_untyped and address.offset:
-        return Value(Base(UNTYPED_RANK, f"[?{address.offset:+}]"))
+        return AbstractValue(Base(UNTYPED_RANK, f"[?{address.offset:+}]"))
     return UNKNOWN
 
 
-def scaled(stride: int | None) -> Value:
+def scaled(stride: int | None) -> AbstractValue:
     """An index times `stride`."""
-    return Value(NUMBER, 0, frozenset({stride})) if stride else INTEGER
+    return AbstractValue(NUMBER, 0, frozenset({stride})) if stride else INTEGER
 
 
-def add(first: Value, second: Value) -> Value:
+def add(first: AbstractValue, second: AbstractValue) -> AbstractValue:
     if first.base.rank < second.base.rank:
         first, second = second, first
     strides = first.strides
     if second.strides or second.base is not NUMBER:
         strides |= second.strides or _BYTES
-    return Value(first.base, signed(first.offset + second.offset), strides)
+    return AbstractValue(first.base, signed(first.offset + second.offset), strides)
 
 
-def subtract(first: Value, second: Value) -> Value:
+def subtract(first: AbstractValue, second: AbstractValue) -> AbstractValue:
     if second.base is not NUMBER:
         return INTEGER
-    return add(first, Value(NUMBER, -second.offset, second.strides))
+    return add(first, AbstractValue(NUMBER, -second.offset, second.strides))
 
 
-def merge(old: Value, new: Value, names: Names) -> Value | None:
+def merge(old: AbstractValue, new: AbstractValue, names: Names) -> AbstractValue | None:
     """What holds on both paths, or None. A pointer that walks an array keeps its field."""
     if old == new:
         return old
@@ -97,4 +97,4 @@ def merge(old: Value, new: Value, names: Names) -> Value | None:
     if (old.offset - new.offset) % step:
         return None
     walked = {step} if old.offset != new.offset else set()
-    return Value(base, old.offset, old.strides | new.strides | walked)
+    return AbstractValue(base, old.offset, old.strides | new.strides | walked)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from samebits.qvm.flow import Function
+from samebits.qvm.flow import BytecodeFunction
 from samebits.qvm.jit.code import Area, Code, Operand
 from samebits.qvm.jit.loops import Loops
 from samebits.qvm.jit.operations import Local, Word, binary, bits
@@ -14,7 +14,7 @@ _VECTOR_LENGTHS = (4, 8, 12, 16)
 
 
 class Accesses:
-    def __init__(self, code: Code, function: Function, loops: Loops, inlined: bool) -> None:
+    def __init__(self, code: Code, function: BytecodeFunction, loops: Loops, inlined: bool) -> None:
         self._code, self._target, self._function = code, code.target, function
         self._inlined = inlined
         # The engine's own frame lies above the outermost function's, so this much is in memory.

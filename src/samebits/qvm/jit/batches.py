@@ -11,7 +11,7 @@ import numpy as np
 from samebits.bits import Array
 from samebits.qvm.faults import Fault
 from samebits.qvm.image import Image
-from samebits.qvm.jit.driver import RESULT, Copy, Moment, driver_for
+from samebits.qvm.jit.driver import RESULT, MemoryCopy, Moment, driver_for
 from samebits.qvm.jit.machine import LARGEST_BUDGET, NativeMachine, Unsupported, address_of
 from samebits.qvm.jit.target import NativeTrap
 from samebits.qvm.memory import Memory
@@ -100,7 +100,7 @@ def _is_stepwise(transfer: Transfer) -> bool:
     return transfer.moment in (Moment.BEFORE_STEP, Moment.AFTER_STEP)
 
 
-def _checked(transfer: Transfer, memory: Memory, rows: int, steps: int) -> Copy:
+def _checked(transfer: Transfer, memory: Memory, rows: int, steps: int) -> MemoryCopy:
     """Native code trusts every size and address that passes here."""
     moment, address, items = transfer
     is_output = moment in (Moment.AFTER_STEP, Moment.AFTER_ROW)
@@ -110,7 +110,7 @@ def _checked(transfer: Transfer, memory: Memory, rows: int, steps: int) -> Copy:
         raise ValueError("an array that native code cannot use")
     if not (is_output and address == RESULT and items.itemsize == np.int64().itemsize):
         memory.check(address, items.itemsize)
-    return Copy(moment, address, items.itemsize)
+    return MemoryCopy(moment, address, items.itemsize)
 
 
 def _strides(transfer: Transfer) -> tuple[int, int, int]:

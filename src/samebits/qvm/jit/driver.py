@@ -31,7 +31,7 @@ class Moment(Enum):
     AFTER_ROW = "after row"
 
 
-class Copy(NamedTuple):
+class MemoryCopy(NamedTuple):
     moment: Moment
     address: int
     length: int
@@ -44,7 +44,7 @@ class Driver:
     starts as, a table of (address, row stride, step stride) for each copy, first, end and steps.
     """
 
-    def __init__(self, target: Target, copies: tuple[Copy, ...]) -> None:
+    def __init__(self, target: Target, copies: tuple[MemoryCopy, ...]) -> None:
         key = f"{target.size} {copies} {source_fingerprint(__name__)}"
         self._library = Library(key, lambda: Source(_text(target, copies)))
         prototype = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (4 + len(_ARGUMENTS)))
@@ -54,7 +54,7 @@ class Driver:
 driver_for = lru_cache(maxsize=32)(Driver)
 
 
-def _text(target: Target, copies: tuple[Copy, ...]) -> str:
+def _text(target: Target, copies: tuple[MemoryCopy, ...]) -> str:
     kinds = {"function": "ptr", "baseline": "ptr", "arrays": "ptr"}
     parameters = ", ".join(f"{kinds.get(name, 'i64')} %{name}" for name in _ARGUMENTS)
     code = Code(target, f"i64 @drive({PARAMETERS}, {parameters}) nounwind")
@@ -78,7 +78,7 @@ def _text(target: Target, copies: tuple[Copy, ...]) -> str:
     return code.text() + METADATA
 
 
-def _copy(code: Code, copy: Copy, position: int, row: str, step: str) -> None:
+def _copy(code: Code, copy: MemoryCopy, position: int, row: str, step: str) -> None:
     start, row_stride, step_stride = (
         code.load(kind, code.offset("%arrays", 24 * position + 8 * slot), Area.CONTEXT)
         for slot, kind in enumerate(("ptr", "i64", "i64"))

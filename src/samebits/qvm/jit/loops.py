@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from samebits.qvm.flow import Function
+from samebits.qvm.flow import BytecodeFunction
 from samebits.qvm.jit.target import Target
 from samebits.qvm.jit.traps import is_pure
 from samebits.qvm.opcodes import Op
@@ -29,7 +29,7 @@ class Loops:
     """By instruction: the short, quiet loop that it is in."""
 
 
-def find_loops(target: Target, function: Function) -> Loops:
+def find_loops(target: Target, function: BytecodeFunction) -> Loops:
     ops, operands, entry = target.image.ops, target.image.operands, function.entry
     size = function.end - entry + 1
     noise = [0] * size

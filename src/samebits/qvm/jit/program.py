@@ -14,7 +14,7 @@ import numpy as np
 
 from samebits.codegen.llvm import LOCK, Library, Source
 from samebits.qvm.faults import BYTES_PER_INSTRUCTION
-from samebits.qvm.flow import Function, function_at
+from samebits.qvm.flow import BytecodeFunction, function_at
 from samebits.qvm.jit.code import METADATA, PARAMETERS, Code
 from samebits.qvm.jit.runtime import runtime
 from samebits.qvm.jit.target import Target
@@ -80,7 +80,7 @@ def _source(target: Target, roots: list[int]) -> Source:
     return Source("\n".join([*runtime(target), *functions, *doors, METADATA]), thorough)
 
 
-def _call_tree(target: Target, roots: list[int]) -> dict[int, Function]:
+def _call_tree(target: Target, roots: list[int]) -> dict[int, BytecodeFunction]:
     tree = {root: function_at(target.image, root) for root in roots}
     entries, pending = set(target.image.entries), deque(tree.values())
     size = sum(function.end - function.entry for function in pending)
@@ -93,7 +93,7 @@ def _call_tree(target: Target, roots: list[int]) -> dict[int, Function]:
     return tree
 
 
-def _with_helpers(target: Target, roots: list[int]) -> dict[int, Function]:
+def _with_helpers(target: Target, roots: list[int]) -> dict[int, BytecodeFunction]:
     """The roots, and the short functions that they call, directly or through other short ones."""
     tree = {root: function_at(target.image, root) for root in roots}
     entries, pending = set(target.image.entries), deque(tree.values())
@@ -107,7 +107,7 @@ def _with_helpers(target: Target, roots: list[int]) -> dict[int, Function]:
     return tree
 
 
-def _bounded(tree: Mapping[int, Function]) -> set[int]:
+def _bounded(tree: Mapping[int, BytecodeFunction]) -> set[int]:
     """Functions whose direct calls end within a few levels. Any other call checks for itself."""
     bounded: set[int] = set()
     for _ in range(_DEEPEST_UNCHECKED):
@@ -119,7 +119,7 @@ def _bounded(tree: Mapping[int, Function]) -> set[int]:
     return bounded
 
 
-def _inlined(tree: Mapping[int, Function]) -> set[int]:
+def _inlined(tree: Mapping[int, BytecodeFunction]) -> set[int]:
     """Functions that are short even with their callees, unless there are too many calls to them."""
     sizes: dict[int | None, int] = {}
     for _ in range(_DEEPEST_INLINED):

@@ -9,7 +9,7 @@ The budget is charged block by block, and looked at on entering a loop's head an
 from collections.abc import Container
 from typing import NamedTuple
 
-from samebits.qvm.flow import Block, Exit, Function
+from samebits.qvm.flow import BytecodeBlock, BytecodeFunction, Exit
 from samebits.qvm.jit import operations
 from samebits.qvm.jit.accesses import Accesses
 from samebits.qvm.jit.code import ALIGNED_LOOP, Code
@@ -56,7 +56,7 @@ class Strategy(NamedTuple):
 
 
 def translate(
-    target: Target, function: Function, linked: Container[int], strategy: Strategy
+    target: Target, function: BytecodeFunction, linked: Container[int], strategy: Strategy
 ) -> str:
     """`linked` are the functions of the same module."""
     header = (
@@ -79,7 +79,7 @@ def translate(
     return code.text()
 
 
-def _write_exit(code: Code, function: Function, result: _Result) -> None:
+def _write_exit(code: Code, function: BytecodeFunction, result: _Result) -> None:
     """There is one return, so that a caller that inlines it can tell a stop from a result."""
     code.begin("unwind")
     code.emit(f"call fastcc void @unwind(ptr %context, i32 {function.entry})")
@@ -97,7 +97,7 @@ class _Translator:
     def __init__(
         self,
         code: Code,
-        function: Function,
+        function: BytecodeFunction,
         linked: Container[int],
         result: _Result,
         strategy: Strategy,
@@ -139,7 +139,7 @@ class _Translator:
         code.emit("%sp32 = trunc nuw nsw i64 %sp to i32")
         code.emit(f"%frame = getelementptr inbounds i8, ptr %callers_frame, i64 {-size}")
 
-    def _block(self, block: Block) -> None:
+    def _block(self, block: BytecodeBlock) -> None:
         code = self.code
         code.begin(f"i{block.start}.{self.copy}")
         self.accesses.begin_block(block.start)
@@ -155,7 +155,7 @@ class _Translator:
         code.instruction = block.end - 1
         self._ending(block)
 
-    def _label(self, block: Block, start: int) -> str:
+    def _label(self, block: BytecodeBlock, start: int) -> str:
         """Where a jump from `block` lands. In an unrolled loop, a jump back is to the next copy."""
         stays = start in self.unrolled.get(block.start, ())
         copy = (self.copy + (start <= block.start)) % COPIES if stays else 0
@@ -223,7 +223,7 @@ class _Translator:
             self.accesses.promoted.refresh()
         return code.value(f"trunc i64 {result} to i32")
 
-    def _ending(self, block: Block) -> None:
+    def _ending(self, block: BytecodeBlock) -> None:
         code, pop, last = self.code, self.stack.pop, block.end - 1
         if block.exit is Exit.RETURN:
             self.accesses.promoted.flush()
@@ -239,7 +239,7 @@ class _Translator:
             self._carry()
             code.emit(f"br {self._label(block, block.successors[0])}")
 
-    def _branch(self, block: Block, op: Op, left: Word, right: Word) -> None:
+    def _branch(self, block: BytecodeBlock, op: Op, left: Word, right: Word) -> None:
         code, (target, following) = self.code, block.successors
         taken = operations.comparison(code, op, left, right)
         self._carry()
@@ -256,7 +256,7 @@ class _Translator:
         for word, slot in zip(self.stack, self.carried, strict=False):
             self.code.emit(f"store i32 {bits(self.code, word)}, ptr {slot}")
 
-    def _jump(self, block: Block, word: Word) -> None:
+    def _jump(self, block: BytecodeBlock, word: Word) -> None:
         """A jump table is memory that may have changed, so what decides is the word itself."""
         code, index = self.code, bits(self.code, word)
         self._carry()

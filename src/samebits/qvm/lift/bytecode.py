@@ -18,7 +18,7 @@ from samebits.qvm.profiles import Profile
 from samebits.qvm.to_ir import FunctionTranslator, Translator
 
 
-def translate(image: Image, profile: Profile, source: flow.Function) -> Function:
+def translate(image: Image, profile: Profile, source: flow.BytecodeFunction) -> Function:
     function = _ReadableTranslator(Translator(image, profile), source).translate(source.entry)
     for block in function.blocks:
         if block.cases is not None and (table := source.blocks[block.start].switch):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from samebits.qvm.cases import Case
 from samebits.qvm.faults import Fault
 from samebits.qvm.image import Image
-from samebits.qvm.interpreter import Interpreter
+from samebits.qvm.interpreter import QvmInterpreter
 from samebits.qvm.lookup import Lookup
 from samebits.qvm.memory import PAGE, bytes_of
 from samebits.qvm.observer import Observer
@@ -20,7 +20,7 @@ from samebits.qvm.runner import InterpreterEngine
 class _StackGuard(Observer):
     """Faults on a read of stack bytes that their frame never wrote, since engines differ there."""
 
-    def __init__(self, interpreter: Interpreter) -> None:
+    def __init__(self, interpreter: QvmInterpreter) -> None:
         self.written: set[int] = set()
         self._run = interpreter
         self._top = interpreter.image.entry_stack_pointer() + FIRST_ARGUMENT

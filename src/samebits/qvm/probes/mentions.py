@@ -15,7 +15,7 @@ from samebits.decompile.layouts import ArrayOf, DataType, Pointer, Scalar, Struc
 from samebits.qvm.analysis import dataflow
 from samebits.qvm.analysis.layouts import Place, leaves
 from samebits.qvm.analysis.locations import global_address
-from samebits.qvm.flow import CallSite, Function, call_tree
+from samebits.qvm.flow import BytecodeFunction, CallSite, call_tree
 from samebits.qvm.image import Image
 from samebits.qvm.opcodes import FIRST_ARGUMENT, LOAD_BYTES, WORD_MASK, Op
 from samebits.qvm.probes.draft_memory import DraftMemory
@@ -190,7 +190,7 @@ def traces_made(image: Image, entry: int, code: set[int]) -> dict[TraceKey, list
     return traces
 
 
-def _is_in_loop(function: Function, call: CallSite) -> bool:
+def _is_in_loop(function: BytecodeFunction, call: CallSite) -> bool:
     return any(
         successor <= call.index < block.end
         for block in function.reachable
@@ -198,7 +198,7 @@ def _is_in_loop(function: Function, call: CallSite) -> bool:
     )
 
 
-def _result_pointer(image: Image, function: Function, call: CallSite) -> int:
+def _result_pointer(image: Image, function: BytecodeFunction, call: CallSite) -> int:
     """The instruction that gives a call its first argument."""
     passing = (
         index
@@ -209,7 +209,7 @@ def _result_pointer(image: Image, function: Function, call: CallSite) -> int:
 
 
 def _bytes_read(
-    image: Image, function: Function, call: CallSite, calls: list[CallSite]
+    image: Image, function: BytecodeFunction, call: CallSite, calls: list[CallSite]
 ) -> Iterator[int]:
     """Of a trace's result. That is nearly always a local, whose fields lcc addresses directly."""
     pointer = _result_pointer(image, function, call)

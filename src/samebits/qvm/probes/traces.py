@@ -18,7 +18,7 @@ from samebits.decompile.layouts import FLOAT, VEC3, DataType, Member, Struct
 from samebits.qvm.analysis.layouts import SCALARS, place_named
 from samebits.qvm.analysis.name_resolution import find_function
 from samebits.qvm.faults import Fault
-from samebits.qvm.interpreter import Interpreter
+from samebits.qvm.interpreter import QvmInterpreter
 from samebits.qvm.lookup import Lookup
 from samebits.qvm.trap_signatures import SIGNATURES, TRACE_BYTES, VECTOR_BYTES
 from samebits.qvm.trap_tables import trap_number, trap_numbers
@@ -130,10 +130,10 @@ class TraceTable:
         functions = dict.fromkeys(key.function for key in given)
         return cls(records, {each: end + 4 * at for at, each in enumerate(functions)}, address)
 
-    def serve(self, interpreter: Interpreter) -> None:
+    def serve(self, interpreter: QvmInterpreter) -> None:
         interpreter.stand_ins[TRACE] = partial(self._answer, interpreter)
 
-    def _answer(self, run: Interpreter) -> int:
+    def _answer(self, run: QvmInterpreter) -> int:
         memory, record = run.memory, self._next_record(run)
         result, *vectors, skip, mask = run.call_arguments(TRACE_ARGUMENTS)
         if not (result and vectors[0] and vectors[-1]):
@@ -149,7 +149,7 @@ class TraceTable:
             memory.copy(result + offset, record.address + offset, width)
         return 0
 
-    def _next_record(self, run: Interpreter) -> TraceRecord:
+    def _next_record(self, run: QvmInterpreter) -> TraceRecord:
         spare = TraceRecord(self.spare, ())
         function = run.image.function_range(run.instruction).start
         if (counter := self.counters.get(function)) is None:

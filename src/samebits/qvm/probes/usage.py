@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from samebits.qvm.arithmetic import as_float
 from samebits.qvm.image import Image
-from samebits.qvm.interpreter import Interpreter
+from samebits.qvm.interpreter import QvmInterpreter
 from samebits.qvm.observer import Handling
 from samebits.qvm.opcodes import (
     BRANCHES,
@@ -74,7 +74,7 @@ class Source:
 
 
 class Usage(Flows):
-    def __init__(self, interpreter: Interpreter, most_sources: int, ignored: range) -> None:
+    def __init__(self, interpreter: QvmInterpreter, most_sources: int, ignored: range) -> None:
         super().__init__(interpreter)
         self._most_sources, self._ignored = most_sources, ignored
         self.settled: set[int] = set()

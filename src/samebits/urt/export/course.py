@@ -10,7 +10,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from samebits.bsp.blocks import Block, Corner, Plane, map_of_blocks
+from samebits.bsp.blocks import Corner, Plane, SolidBox, map_of_blocks
 from samebits.bsp.maps import SOLID, Map
 from samebits.game.commands import FULL, Command
 from samebits.urt.layouts import TRACE
@@ -35,11 +35,11 @@ _LIMPING, _WOUNDED, _VEST, _MEDKIT = 128, 256, 17, 19
 
 def _box(
     x0: float, x1: float, z1: float, z0: float = 0, *, contents: int = SOLID, surface_flags: int = 0
-) -> Block:
-    return Block((x0, -_REACH, z0), (x1, _REACH, z1), contents, surface_flags)
+) -> SolidBox:
+    return SolidBox((x0, -_REACH, z0), (x1, _REACH, z1), contents, surface_flags)
 
 
-def _slope(x: float, *normals: Corner) -> Block:
+def _slope(x: float, *normals: Corner) -> SolidBox:
     """What lies under planes that meet the floor at `x`."""
     units = ([part / math.hypot(*each) for part in each] for each in normals)
     return _box(x, x + 300, 400)._replace(cuts=tuple((a, b, c, a * x) for a, b, c in units))
@@ -47,7 +47,7 @@ def _slope(x: float, *normals: Corner) -> Block:
 
 @dataclass(frozen=True)
 class _Station:
-    blocks: tuple[Block, ...] = ()
+    blocks: tuple[SolidBox, ...] = ()
     state: dict[str, object] = field(default_factory=dict)
     height: float = _STANDING
     up: int = 0
@@ -85,13 +85,13 @@ _STATIONS = {
 
 
 def course() -> Map:
-    blocks = [Block((-_LANE, -_LANE, -64), (_LANE, _LANE * len(_STATIONS), 0))]
+    blocks = [SolidBox((-_LANE, -_LANE, -64), (_LANE, _LANE * len(_STATIONS), 0))]
     for lane, station in enumerate(_STATIONS.values()):
         blocks += (_moved(each, _LANE * lane) for each in station.blocks)
     return map_of_blocks("course.bsp", blocks, spawns=[(0, 0, _STANDING)])
 
 
-def _moved(block: Block, y: float) -> Block:
+def _moved(block: SolidBox, y: float) -> SolidBox:
     (x0, y0, z0), (x1, y1, z1) = block.low, block.high
     cuts: list[Plane] = [(a, b, c, distance + b * y) for a, b, c, distance in block.cuts]
     return block._replace(low=(x0, y0 + y, z0), high=(x1, y1 + y, z1), cuts=tuple(cuts))

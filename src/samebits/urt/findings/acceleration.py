@@ -6,7 +6,7 @@ from itertools import product
 
 from samebits.bits import f32, to_word
 from samebits.urt import ports, probes
-from samebits.urt.findings.bench import Bench, Finding, Fixture
+from samebits.urt.findings.bench import Bench, Fixture, NotedFinding
 
 _FRAME_TIME = f32(0.016)
 _DIAGONAL = f32(math.sqrt(0.5))
@@ -116,22 +116,22 @@ def _noclip(bench: Bench) -> Iterator[Fixture]:
 
 
 FINDINGS = (
-    Finding(
+    NotedFinding(
         "ACCEL-001",
         "command scale is speed * largest / (length * 127), at 340 only when sprinting",
         _command_scale,
     ),
-    Finding(
+    NotedFinding(
         "ACCEL-002", "accelerate closes the gap between projection and wish speed", _accelerate
     ),
-    Finding(
+    NotedFinding(
         "ACCEL-002 NaN",
         "a NaN gap changes nothing",
         _accelerate_with_nan,
         strict=False,
     ),
-    Finding(
+    NotedFinding(
         "ACCEL-003 slice", "noclip's tail scales, normalises, accelerates, moves", _noclip_tail
     ),
-    Finding("ACCEL-003 whole", "all of noclip, with its friction and coefficient 8", _noclip),
+    NotedFinding("ACCEL-003 whole", "all of noclip, with its friction and coefficient 8", _noclip),
 )

@@ -24,7 +24,7 @@ class Fixture(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Finding:
+class NotedFinding:
     name: str
     claim: str
     fixtures: Callable[["Bench"], Iterator[Fixture]]

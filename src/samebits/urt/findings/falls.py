@@ -7,10 +7,10 @@ from itertools import product
 import numpy as np
 
 from samebits.bits import f32, from_word
-from samebits.qvm.log import Reply, Request, Store
+from samebits.qvm.log import LoggedStore, Reply, Request
 from samebits.qvm.opcodes import signed
 from samebits.urt import ports, probes
-from samebits.urt.findings.bench import Bench, FieldValue, Finding, Fixture
+from samebits.urt.findings.bench import Bench, FieldValue, Fixture, NotedFinding
 from samebits.urt.findings.floor import NO_ENTITY, WORLD, stand_on_floor
 from samebits.urt.layouts import PLAYER_STATE_ADDRESS, PMOVE_ADDRESS, entry_of, field_at
 
@@ -112,7 +112,7 @@ def _story(bench: Bench) -> list[str]:
     watched = {field_at(f"ps.{name}")[0]: name for name in ("move_timer", "ground_entity")}
     story = []
     for event in bench.machine.log:
-        if isinstance(event, Store) and event.address in watched:
+        if isinstance(event, LoggedStore) and event.address in watched:
             story.append(f"{watched[event.address]} = {int.from_bytes(event.after, 'little')}")
         elif isinstance(event, Reply) and event.target == entry_of("landing"):
             story.append("landing returns")
@@ -160,26 +160,28 @@ def _water_jump_chains(bench: Bench) -> Iterator[Fixture]:
 
 
 FINDINGS = (
-    Finding(
+    NotedFinding(
         "LANDEVENT-001",
         "two slots are overwritten in turn; the sequence rolls over, and 0xffffffff goes to 0",
         _queue,
     ),
-    Finding("LAND-001", "landing's score, gates, events, damage, animation and slide", _landing),
-    Finding("LAND-001 suffix", "scores at 1, 7, 30 and 45, and one ULP to each side", _suffix),
-    Finding(
+    NotedFinding(
+        "LAND-001", "landing's score, gates, events, damage, animation and slide", _landing
+    ),
+    NotedFinding("LAND-001 suffix", "scores at 1, 7, 30 and 45, and one ULP to each side", _suffix),
+    NotedFinding(
         "LAND-001 NaN",
         "gravity 0 makes a NaN score, which exits like a score below 1",
         _landing_without_gravity,
         strict=False,
     ),
-    Finding(
+    NotedFinding(
         "LANDCHAIN-001",
         "landing returns before the timer, ground and touch stores; 250 ages to 234",
         _chains,
         strict=False,
     ),
-    Finding(
+    NotedFinding(
         "LANDCHAIN-001 level 3",
         "under water, the water jump's flight is chosen only if flag 128 is already set",
         _water_jump_chains,

@@ -8,8 +8,8 @@ from samebits.game.commands import Command
 from samebits.game.events import Event
 from samebits.game.games import Game
 from samebits.game.structures import ORIGIN_OFFSET
-from samebits.qvm.log import Store
-from samebits.urt.findings.bench import Bench, Finding, Fixture
+from samebits.qvm.log import LoggedStore
+from samebits.urt.findings.bench import Bench, Fixture, NotedFinding
 from samebits.urt.findings.floor import NO_ENTITY
 from samebits.urt.findings.yard import yard
 from samebits.urt.layouts import PLAYER_STATE, address_of, field_at
@@ -80,7 +80,7 @@ def _spawn(bench: Bench) -> Iterator[Fixture]:
         stores = [
             (machine.image.function_range(e.instruction).start, e.after[address - e.address :][:4])
             for e in machine.log
-            if isinstance(e, Store)
+            if isinstance(e, LoggedStore)
         ]
         last = [(entry, int.from_bytes(word, "little")) for entry, word in stores[-2:]]
         yield Fixture("the player spawns", Event("spawn") in tick.events, True)
@@ -111,19 +111,19 @@ def _stomp(bench: Bench) -> Iterator[Fixture]:
 
 
 FINDINGS = (
-    Finding(
+    NotedFinding(
         "LIVE-GLOBALS",
         "after GAME_INIT the coefficients are the file's, noclip's being 8, and g_walljumps is 3",
         _globals,
         strict=False,
     ),
-    Finding(
+    NotedFinding(
         "SPAWN-STAMINA",
         f"on a spawn, function {CLIENT_SPAWN} clears the client and then sets stamina to 30,000",
         _spawn,
         strict=False,
     ),
-    Finding(
+    NotedFinding(
         "STOMP",
         "event 87 kills the player landed on, by UT_MOD_GOOMBA, and leaves the other unhurt",
         _stomp,

@@ -6,7 +6,7 @@ from itertools import product
 from samebits.qvm.analysis.references import references
 from samebits.qvm.analysis.targets import parse_target
 from samebits.urt import ports, probes
-from samebits.urt.findings.bench import Bench, Finding, Fixture
+from samebits.urt.findings.bench import Bench, Fixture, NotedFinding
 from samebits.urt.findings.floor import WORLD, stand_on_floor
 from samebits.urt.layouts import PLAYER_STATE_ADDRESS, PMOVE_ADDRESS, address_of
 
@@ -119,19 +119,19 @@ def _sprint(bench: Bench) -> Iterator[Fixture]:
 
 
 FINDINGS = (
-    Finding(
+    NotedFinding(
         "FALL-DAMAGE",
         "on events 49 and 50, client_events takes ps+216 from health, and makes the player limp",
         _fall_damage,
         strict=False,
     ),
-    Finding(
+    NotedFinding(
         "STAMINA",
         "ps+184 is stamina: sprints, jumps, crouches and damage spend it, and rest restores it",
         _stamina,
         strict=False,
     ),
-    Finding(
+    NotedFinding(
         "SPRINT",
         "button 256 is sprint: it sets the speed, the drain, a held key and the legs' animation",
         _sprint,

@@ -10,7 +10,7 @@ from samebits.qvm.image import Image
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
 from samebits.urt.findings import acceleration, falls, live, meanings
-from samebits.urt.findings.bench import Bench, Finding
+from samebits.urt.findings.bench import Bench, NotedFinding
 from samebits.urt.layouts import SHA256
 
 FINDINGS = (*acceleration.FINDINGS, *falls.FINDINGS, *meanings.FINDINGS, *live.FINDINGS)
@@ -41,7 +41,7 @@ def verify(qvm: StrPath | Image, *, profile: str = "default") -> Iterator[Result
     return (rerun(finding, program, profile=profile) for finding in FINDINGS)
 
 
-def rerun(finding: Finding, program: NamedImage, *, profile: str = "default") -> Result:
+def rerun(finding: NotedFinding, program: NamedImage, *, profile: str = "default") -> Result:
     bench = Bench(program, profile=profile, strict=finding.strict)
     exact, failures = 0, []
     try:

@@ -11,7 +11,7 @@ from samebits.qvm.trap_tables import trap_names, trap_number
 from samebits.support.errors import BadInput
 from samebits.support.files import record_fields
 from samebits.urt.movement.blame import Write, cut_case, watch_frame
-from samebits.urt.movement.layout import Field, Layout
+from samebits.urt.movement.layout import Layout, LayoutField
 from samebits.urt.movement.pmove import Pmove
 from samebits.urt.movement.records import encode, spell
 from samebits.urt.movement.reports import Reporter
@@ -22,7 +22,7 @@ _PRINTED_DIGITS = ("{:g}", "{:f}", "{:.7g}", "{:.1f}", "{:.2f}", "{:.3f}", "{:.4
 
 @dataclass(frozen=True)
 class Difference:
-    field: Field
+    field: LayoutField
     expected: bytes
     got: bytes
 
@@ -165,7 +165,9 @@ def compare(runs: Iterable[Pmove], layout: Layout, reporter: Reporter) -> Compar
     return Comparison(same, len(compared), patchy=tuple(patchy))
 
 
-def _encoded(layout: Layout, place: str, values: Mapping[str, object]) -> list[tuple[Field, bytes]]:
+def _encoded(
+    layout: Layout, place: str, values: Mapping[str, object]
+) -> list[tuple[LayoutField, bytes]]:
     with record_fields(place):
         try:
             parts = list(layout.encode(values))

@@ -8,7 +8,7 @@ from pathlib import Path
 from samebits.game.commands import degrees
 from samebits.support.errors import BadInput
 from samebits.support.files import StrPath
-from samebits.urt.movement.layout import SHORT_NAMES, Field, Layout
+from samebits.urt.movement.layout import SHORT_NAMES, Layout, LayoutField
 from samebits.urt.movement.records import spell, to_json
 from samebits.urt.movement.simulator import Frame
 
@@ -25,7 +25,7 @@ def ground_speed(frame: Frame) -> float:
     return math.hypot(*frame.state["velocity"][:2].tolist())
 
 
-def chosen_fields(layout: Layout, names: Collection[str]) -> list[Field]:
+def chosen_fields(layout: Layout, names: Collection[str]) -> list[LayoutField]:
     """The layout's usual columns and `names`, of which "all" stands for every field."""
     chosen = [layout.field(name) for name in (*layout.columns, *names) if name != "all"]
     if globals_ := [field.name for field in chosen if field.root == "global"]:
@@ -35,7 +35,7 @@ def chosen_fields(layout: Layout, names: Collection[str]) -> list[Field]:
 
 
 def csv_lines(
-    frames: Iterable[Frame], layout: Layout, extra: list[Field], time: int
+    frames: Iterable[Frame], layout: Layout, extra: list[LayoutField], time: int
 ) -> Iterator[str]:
     """The first columns are the commands, so the table can be run again. `time` is the start's."""
     motion = [layout.field(name) for name in SHORT_NAMES]

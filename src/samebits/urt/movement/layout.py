@@ -48,7 +48,7 @@ SHORT_NAMES = {
 Root = Literal["ps", "pm", "global"]
 
 
-class Field(NamedTuple):
+class LayoutField(NamedTuple):
     """A part of the playerState or the pmove_t, by offset, or of a global, by address."""
 
     name: str
@@ -59,9 +59,11 @@ class Field(NamedTuple):
     def of(self, content: bytes) -> bytes:
         return content[self.offset : self.offset + self.type.size]
 
-    def parts(self) -> list["Field"]:
+    def parts(self) -> list["LayoutField"]:
         places = leaves(self.type, self.name, self.offset)
-        return [Field(p.path.removeprefix("ps."), self.root, p.offset, p.type) for p in places]
+        return [
+            LayoutField(p.path.removeprefix("ps."), self.root, p.offset, p.type) for p in places
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,29 +89,29 @@ class Layout:
         return dtype_of(self.move)
 
     @cached_property
-    def fields(self) -> list[Field]:
+    def fields(self) -> list[LayoutField]:
         """Every number in the playerState, and then in the pmove_t."""
         return self.field("ps").parts() + self.field("pm").parts()
 
-    def field(self, name: str) -> Field:
+    def field(self, name: str) -> LayoutField:
         """`velocity[2]`, `vz`, `pm.water_level`, or a global such as `g_stamina`."""
         path = SHORT_NAMES.get(name, name)
         head = path.replace("[", ".").partition(".")[0]
         if head in self.state.members or head == "ps":
             inner = path.removeprefix("ps") if head == "ps" else path
             place = place_named(self.state, inner)
-            return Field(place.path[1:] or "ps", "ps", place.offset, place.type)
+            return LayoutField(place.path[1:] or "ps", "ps", place.offset, place.type)
         if head == "pm":
             place = place_named(self.move, path.removeprefix(head))
-            return Field(path, "pm", place.offset, place.type)
+            return LayoutField(path, "pm", place.offset, place.type)
         named = {each.name: each for each in self.names.globals.values()}
         if head not in named:
             hint = suggest(head, [*self.state.members, *SHORT_NAMES, *named])
             raise BadInput(f"{self.game} has no field {name!r}", hint=hint)
         place = place_named(named[head].type or _I32, path.removeprefix(head))
-        return Field(path, "global", named[head].address + place.offset, place.type)
+        return LayoutField(path, "global", named[head].address + place.offset, place.type)
 
-    def encode(self, values: Mapping[str, Any]) -> Iterator[tuple[Field, bytes]]:
+    def encode(self, values: Mapping[str, Any]) -> Iterator[tuple[LayoutField, bytes]]:
         """Each number among named values. A structure is a mapping, a record or hex bytes."""
         for name, value in values.items():
             field = self.field(name)
@@ -122,7 +124,9 @@ class Layout:
             else:
                 yield field, encode(value, field.type, name)
 
-    def _encode_structure(self, field: Field, value: Any) -> Iterator[tuple[Field, bytes]]:
+    def _encode_structure(
+        self, field: LayoutField, value: Any
+    ) -> Iterator[tuple[LayoutField, bytes]]:
         if isinstance(value, Mapping):
             yield from self.encode({f"{field.name}.{name}": each for name, each in value.items()})
             return

@@ -14,7 +14,7 @@ from samebits.ports.languages.llvm.debug_info import Node
 from samebits.ports.languages.llvm.signature import (
     Argument,
     Cell,
-    Signature,
+    CompiledSignature,
     source_types,
     unqualified,
 )
@@ -66,7 +66,7 @@ static int count_differences(void) {{
 def guard_text(
     guard: GuardTest,
     name: str,
-    signature: Signature,
+    signature: CompiledSignature,
     recipes: Sequence[Recipe],
     binaries: Sequence[Path],
 ) -> str:
@@ -117,7 +117,7 @@ def _scalar(word_type: WordType) -> str:
 
 
 class _Call:
-    def __init__(self, guard: GuardTest, signature: Signature, is_cpp: bool) -> None:
+    def __init__(self, guard: GuardTest, signature: CompiledSignature, is_cpp: bool) -> None:
         self._guard, self._signature, self._is_cpp = guard, signature, is_cpp
 
     def lines(self, function: str) -> Iterator[str]:

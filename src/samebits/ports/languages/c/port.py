@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ports.languages.builds import Build
 from samebits.ports.languages.c import compilation, shims
 from samebits.ports.languages.c.definitions import Declarator, array_lengths, declarators
@@ -98,7 +98,7 @@ class CPort(CompiledPort):
             project.recipes, project.binaries, self.sources, self._shim, harness
         )
 
-    def _translate(self) -> Program:
+    def _translate(self) -> RowProgram:
         from samebits.ports.languages.llvm.entry import is_called_directly, program_of
 
         for flag in (flag for recipe in self._project.recipes for flag in recipe.unmodelled_flags):

@@ -4,7 +4,7 @@ from samebits.ports.languages.llvm.debug_info import Node
 from samebits.ports.languages.llvm.library import is_built_in
 from samebits.ports.languages.llvm.signature import (
     SHIM,
-    Signature,
+    CompiledSignature,
     is_const,
     source_types,
     unqualified,
@@ -41,7 +41,7 @@ def cpp_probe(name: str, parameters: str | None, namespace: str) -> str:
     return "\n".join([*lines, f'extern "C" {{ auto {TARGET} = {target}; }}\n'])
 
 
-def c_shim(name: str, signature: Signature) -> str:
+def c_shim(name: str, signature: CompiledSignature) -> str:
     kinds = enumerate(source_types(signature.function)[1:], 1)
     # Called by its name, a function such as `abs` would be the compiler's own.
     callee = (
@@ -62,7 +62,7 @@ def _c_type(kind: Node | None) -> str:
     return "void *"
 
 
-def cpp_shim(name: str, signature: Signature) -> str:
+def cpp_shim(name: str, signature: CompiledSignature) -> str:
     """It follows `cpp_probe`, whose pointer gives it the parameters' types."""
     is_method = signature.is_method
     numbers = range(2 if is_method else 1, len(signature.arguments) + 1)
@@ -90,7 +90,7 @@ extern "C" void {SHIM}(void **samebits_slots) {{
 """
 
 
-def _keeping(call: str, kind: str, signature: Signature) -> str:
+def _keeping(call: str, kind: str, signature: CompiledSignature) -> str:
     if signature.result_type is None:
         return f"{call};"
     copy = "__builtin_memcpy(samebits_slots[0], &samebits_result, sizeof samebits_result);"

@@ -9,7 +9,13 @@ from samebits.ir.operators import COMPARISONS, Operator
 from samebits.ir.statements import Assign, Block, Copy, FaultIf, FaultKind, Statement, Store
 from samebits.ir.types import BOOL, F80, I8, I64, INTEGER_OF_SIZE, Type
 from samebits.ports.languages.llvm import types
-from samebits.ports.languages.llvm.memory import ADDRESS_BITS, Bounded, Image, Mark, unset_marks
+from samebits.ports.languages.llvm.memory import (
+    ADDRESS_BITS,
+    Bounded,
+    Mark,
+    StaticImage,
+    unset_marks,
+)
 from samebits.ports.languages.llvm.types import Integer, LlvmType, Pointer, Scalar
 from samebits.symbolic.terms import Unmodelled
 
@@ -29,7 +35,9 @@ _LONGEST_FILL = 1 << 16
 
 
 class Emitter:
-    def __init__(self, image: Image, unit: Unit, *, tracks_unset: bool, has_state: bool) -> None:
+    def __init__(
+        self, image: StaticImage, unit: Unit, *, tracks_unset: bool, has_state: bool
+    ) -> None:
         self.image, self._unit = image, unit
         self.is_checked, self.has_marks = image.is_checked, tracks_unset or has_state
         self._tracks_unset, self._has_state = tracks_unset, has_state

@@ -1,4 +1,4 @@
-"""The whole `Program`: the entry that passes a row to the function, and the memory it starts with.
+"""The whole `RowProgram`: the entry that passes a row to the function, and its starting memory.
 
 A row must not depend on the rows before it. So a global that the function may change is marked, and
 reading it before it has been set in the same call is not modelled. Any other global keeps its first
@@ -16,14 +16,14 @@ from samebits.ir.expressions import Expr, Space, Var
 from samebits.ir.interpreter import SPARE_BYTES, Interpreter, Stopped
 from samebits.ir.modules import Function, Module
 from samebits.ir.operators import Operator as Op
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ir.statements import Return
 from samebits.ir.types import BOOL, FLOAT_OF_SIZE, I8, I64, INTEGER_OF_SIZE, Type
 from samebits.ports.languages.llvm import types
 from samebits.ports.languages.llvm.emitter import MARKS, MEMORY, Emitter, Words
 from samebits.ports.languages.llvm.memory import Bounded, Mark
 from samebits.ports.languages.llvm.pointers import PointerUse
-from samebits.ports.languages.llvm.signature import SHIM, Cell, Region, Signature
+from samebits.ports.languages.llvm.signature import SHIM, Cell, CompiledSignature, Region
 from samebits.ports.languages.llvm.statics import fixed_statics
 from samebits.ports.languages.llvm.tidying import tidy
 from samebits.ports.languages.llvm.translation import Setting, Translator
@@ -34,7 +34,7 @@ _UNITS = {"x86_64": Unit.SSE, "aarch64": Unit.ARM, "arm64": Unit.ARM}
 _TERMINATE = "__clang_call_terminate"
 
 
-def is_called_directly(signature: Signature) -> bool:
+def is_called_directly(signature: CompiledSignature) -> bool:
     """Whether each parameter is one number or pointer when compiled, so that no shim is needed."""
     function, result = signature.function, signature.result_type
     plain = ("", "base_type", "pointer_type", "reference_type")
@@ -46,14 +46,14 @@ def is_called_directly(signature: Signature) -> bool:
 
 def program_of(
     linked: Linked,
-    signature: Signature,
+    signature: CompiledSignature,
     user_files: Collection[Path],
     *,
     is_rust: bool,
     is_checked: bool,
     is_optimised: bool,
     assumptions: Sequence[str],
-) -> Program:
+) -> RowProgram:
     root = signature.function.symbol if is_called_directly(signature) else SHIM
     own = linked.reachable([root])
     use = PointerUse(linked, [root, *linked.constructors]).solve()
@@ -116,10 +116,10 @@ def program_of(
         *sorted(translator.library.assumptions),
         *_assumptions(signature, fixed),
     ]
-    return Program(module, entry, contents, translator.library.models, tuple(stated))
+    return RowProgram(module, entry, contents, translator.library.models, tuple(stated))
 
 
-def _assumptions(signature: Signature, fixed: Sequence[str]) -> list[str]:
+def _assumptions(signature: CompiledSignature, fixed: Sequence[str]) -> list[str]:
     stated = []
     if sum(bool(each.region.points_at) or each.is_reference for each in signature.arguments) > 1:
         stated.append(f"the pointers that {signature.function.name} takes do not overlap")
@@ -173,7 +173,7 @@ def _llvm_type(kind: Type) -> types.LlvmType:
 
 
 class _Entry:
-    def __init__(self, translator: Translator, signature: Signature) -> None:
+    def __init__(self, translator: Translator, signature: CompiledSignature) -> None:
         self._translator, self._signature = translator, signature
         self._out: Emitter = translator.out
         self._places: dict[Region, Bounded] = {}

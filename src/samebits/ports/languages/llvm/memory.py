@@ -45,7 +45,7 @@ class Mark(IntEnum):
     """A global that the function changes, so that it holds what an earlier call left."""
 
 
-class Image:
+class StaticImage:
     def __init__(
         self,
         linked: Linked,

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from samebits.bits import DTYPES
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ports.languages.builds import Build
-from samebits.ports.languages.llvm.signature import Signature
+from samebits.ports.languages.llvm.signature import CompiledSignature
 from samebits.ports.languages.llvm.types import round_up
 from samebits.ports.languages.source_port import SourcePort
 from samebits.ports.shapes import fields_of
@@ -19,7 +19,9 @@ _ROOM = 256
 
 
 class CompiledPort(SourcePort):
-    def __init__(self, signature: Signature, sources: Mapping[Path, bytes], timeout: float) -> None:
+    def __init__(
+        self, signature: CompiledSignature, sources: Mapping[Path, bytes], timeout: float
+    ) -> None:
         self.signature, self._sources = signature, sources
         name = signature.function.name
         inputs = fields_of(name, (cell.leaf for cell in signature.inputs))
@@ -36,20 +38,20 @@ class CompiledPort(SourcePort):
         """A folder that holds `EXECUTABLE`."""
 
     @abstractmethod
-    def _translate(self) -> Program: ...
+    def _translate(self) -> RowProgram: ...
 
     @cached_property
     def _built(self) -> Build:
         return self._build()
 
     @cached_property
-    def _program(self) -> Program:
+    def _program(self) -> RowProgram:
         return self._translate()
 
     def command(self) -> Sequence[str]:
         return [str(self._built.folder / EXECUTABLE)]
 
-    def program(self) -> Program:
+    def program(self) -> RowProgram:
         return self._program
 
     def harness_text(self, template: str) -> str:

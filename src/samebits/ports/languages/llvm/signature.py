@@ -88,7 +88,7 @@ class Argument:
 
 
 @dataclass
-class Signature:
+class CompiledSignature:
     function: Definition
     result: Region
     result_type: Node | None
@@ -139,7 +139,7 @@ class SignatureReader:
         self._linked, self._function, self._is_rust = linked, function, is_rust
         self._null_pointers: list[str] = []
 
-    def read(self, declared: Mapping[str, int], stated: Mapping[str, int]) -> Signature:
+    def read(self, declared: Mapping[str, int], stated: Mapping[str, int]) -> CompiledSignature:
         """The lengths of pointers, by name: `declared` in the source, and `stated` by the user."""
         function = self._function
         returned, *given = source_types(function)
@@ -153,7 +153,7 @@ class SignatureReader:
             raise BadInput(f"{function.name} has no parameter {name!r}", suggest(name, names))
         if returned and returned.tag in _REFERENCES:
             returned = unqualified(returned.child("baseType"))
-        made = Signature(function, Region(_size(returned)), returned)
+        made = CompiledSignature(function, Region(_size(returned)), returned)
         if returned and made.result.size:
             made.outputs += self._cells(RESULT, returned, made.result)
             if self._null_pointers:
@@ -182,7 +182,12 @@ class SignatureReader:
         return use.solve()
 
     def _add(
-        self, made: Signature, name: str, declared: Node, use: PointerUse | None, length: int | None
+        self,
+        made: CompiledSignature,
+        name: str,
+        declared: Node,
+        use: PointerUse | None,
+        length: int | None,
     ) -> None:
         kind = unqualified(declared) or declared
         pointee = _pointee(kind)

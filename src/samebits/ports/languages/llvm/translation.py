@@ -23,7 +23,7 @@ from samebits.ports.languages.llvm.emitter import UNSET, Emitter, Words
 from samebits.ports.languages.llvm.externals import FAILURES, THROWS, WITHOUT_EFFECT, MemoryCalls
 from samebits.ports.languages.llvm.instructions import Global, Instruction, Local, Operand
 from samebits.ports.languages.llvm.library import Library, is_built_in
-from samebits.ports.languages.llvm.memory import Image
+from samebits.ports.languages.llvm.memory import StaticImage
 from samebits.ports.languages.llvm.promotion import Promotion, Slot
 from samebits.ports.languages.llvm.units import Definition, Linked, plain_name
 from samebits.ports.languages.llvm.values import computed
@@ -55,7 +55,7 @@ class Translator:
     def __init__(self, linked: Linked, setting: Setting) -> None:
         self.linked, self.setting = linked, setting
         self.addresses: dict[str, int] = {}
-        image = Image(
+        image = StaticImage(
             linked,
             is_checked=setting.is_checked,
             changing=setting.changing,

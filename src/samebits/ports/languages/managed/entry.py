@@ -8,21 +8,21 @@ from functools import partial
 from samebits.ir import statements as ir
 from samebits.ir.expressions import Intrinsic, Load, Var, variables, walk
 from samebits.ir.modules import Function, Module
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ir.statements import Block, FaultKind, in_flow_order
 from samebits.ports.languages.managed.flow import PathEnded, unmodelled
 from samebits.ports.languages.managed.scalars import variable
 from samebits.ports.languages.managed.signatures import (
     Input,
     Route,
-    Signature,
     Slot,
+    StatedSignature,
     Wishes,
     grown,
     members_of,
 )
 from samebits.ports.languages.managed.translator import Translator
-from samebits.ports.languages.managed.values import KINDS, Scalar, Value
+from samebits.ports.languages.managed.values import KINDS, ManagedValue, Scalar
 from samebits.ports.shapes import Number, Shape, leaves
 from samebits.symbolic.terms import Unmodelled
 
@@ -46,7 +46,7 @@ def translating(translator: Translator) -> Iterator[None]:
         raise error from None
 
 
-def program_of(translator: Translator, signature: Signature, name: str) -> Program:
+def program_of(translator: Translator, signature: StatedSignature, name: str) -> RowProgram:
     flow, kept = translator.flow, -1
     # A cell that a call changes is unknown to the next call, which may then change others.
     while kept < len(flow.kept):
@@ -76,7 +76,7 @@ def program_of(translator: Translator, signature: Signature, name: str) -> Progr
     function = Function(name, 0, parameters, tuple(each.kind.type for each in outputs), entry)
     models = {key: model for key, model in translator.math.models.items() if key in called}
     module = Module(tuple(memory), {0: function})
-    return Program(module, function, memory, models, translator.assumptions)
+    return RowProgram(module, function, memory, models, translator.assumptions)
 
 
 def settled(make: Callable[[], Translator], slots: Sequence[Slot]) -> list[Slot]:
@@ -131,14 +131,14 @@ def _inputs(slots: Sequence[Slot]) -> tuple[list[Input], tuple[Var, ...]]:
     return inputs, tuple(each.expr for each in numbers.values() if isinstance(each.expr, Var))
 
 
-def _flattened(translator: Translator, value: Value, shape: Shape) -> list[Scalar]:
+def _flattened(translator: Translator, value: ManagedValue, shape: Shape) -> list[Scalar]:
     flow = translator.flow
     if isinstance(shape, Number):
         number = flow.each(value, partial(translator.output, kind=KINDS[shape.type]))
         return [translator.scalar(number)]
     members = {str(key): inner for key, inner in members_of(shape).items()}
 
-    def part(name: str, whole: Value) -> Value:
+    def part(name: str, whole: ManagedValue) -> ManagedValue:
         parts = translator.parts(whole, shape)
         if parts.keys() != members.keys():
             flow.refuse("a result of another shape")

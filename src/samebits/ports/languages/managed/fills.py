@@ -45,7 +45,9 @@ class Fill(NamedTuple):
 def _fill_in(loop: tree.Loop) -> Fill | None:
     match loop:
         case tree.Loop(
-            condition=tree.Binary(symbol="<" | "<=" as symbol, left=tree.Name() as counter) as test,
+            condition=tree.BinaryOperation(
+                symbol="<" | "<=" as symbol, left=tree.Name() as counter
+            ) as test,
             step=[tree.Increment(target=tree.Name(name=stepped), symbol="+")],
             tests_first=True,
         ) if stepped == counter.name and _is_plain(test.right, stepped):

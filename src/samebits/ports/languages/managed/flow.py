@@ -32,9 +32,9 @@ from samebits.ports.languages.managed.values import (
     Cell,
     Choice,
     Instance,
+    ManagedValue,
     Opaque,
     Scalar,
-    Value,
     is_same,
 )
 from samebits.symbolic.terms import Unmodelled
@@ -57,12 +57,12 @@ class PathEnded(Exception):
 @dataclass(eq=False)
 class Path:
     block: Block
-    written: dict[Cell, Value]
+    written: dict[Cell, ManagedValue]
     is_shared: bool = True
     """Whether another path has this very dict, so that it must be copied before a write."""
 
 
-Arrival = tuple[Path, Value]
+Arrival = tuple[Path, ManagedValue]
 
 
 class Flow:
@@ -105,30 +105,30 @@ class Flow:
 
     # Cells.
 
-    def cell(self, value: Value, declared: object = None, *, is_final: bool = False) -> Cell:
+    def cell(self, value: ManagedValue, declared: object = None, *, is_final: bool = False) -> Cell:
         epoch = _LASTING if self.start_up else self.epoch
         return Cell(self.named(value), epoch, self.start_up, declared, is_final)
 
     def instance(self, family: object = None) -> Instance:
         return Instance(self.cell(ABSENT), family)
 
-    def array(self, elements: Sequence[Value], family: object = None) -> Instance:
+    def array(self, elements: Sequence[ManagedValue], family: object = None) -> Instance:
         cells: dict[str | int, Cell] = dict(enumerate(map(self.cell, elements)))
         cells[LENGTH] = self.cell(constant(len(elements), INT))
         return Instance(self.cell(ABSENT), family, cells, is_array=True)
 
-    def peek(self, cell: Cell) -> Value:
+    def peek(self, cell: Cell) -> ManagedValue:
         if (reader := self.start_up or self.on_trial_for) and cell.start_up not in (reader, None):
             self.borrowed.add(cell)
         return self.path.written.get(cell, cell.value)
 
-    def read(self, cell: Cell) -> Value:
+    def read(self, cell: Cell) -> ManagedValue:
         value = self.peek(cell)
         if isinstance(value, Opaque) and value.is_trap:
             self.refuse(value.what)
         return value
 
-    def write(self, cell: Cell, value: Value) -> None:
+    def write(self, cell: Cell, value: ManagedValue) -> None:
         if cell.frozen:
             self.refuse(cell.frozen)
         value, cell.is_written = self.named(value), True
@@ -156,7 +156,7 @@ class Flow:
             raise unmodelled(f"a model of more than {MOST_STATEMENTS:,} statements", self.at)
         self.path.block.statements.append(statement)
 
-    def named(self, value: Value) -> Value:
+    def named(self, value: ManagedValue) -> ManagedValue:
         return self.computed(value) if isinstance(value, Scalar) else value
 
     def computed(self, value: Scalar) -> Scalar:
@@ -188,7 +188,7 @@ class Flow:
         self.path, path.is_shared = path, True
         self.epoch += 1
 
-    def jump(self, arrivals: list[Arrival], value: Value = UNDEFINED) -> NoReturn:
+    def jump(self, arrivals: list[Arrival], value: ManagedValue = UNDEFINED) -> NoReturn:
         arrivals.append((self.path, value))
         raise PathEnded
 
@@ -209,7 +209,7 @@ class Flow:
             self.jump(arrivals)
 
     def follow(
-        self, paths: Sequence[Path], arms: Sequence[Callable[[], Value]]
+        self, paths: Sequence[Path], arms: Sequence[Callable[[], ManagedValue]]
     ) -> list[Arrival | None]:
         """Where each arm arrives, and with what. None for one that does not."""
         arrivals: list[Arrival | None] = [None] * len(paths)
@@ -225,9 +225,9 @@ class Flow:
     def branch(
         self,
         selector: Scalar,
-        arms: Sequence[Callable[[], Value]],
-        adapt: Callable[[Value], Value] | None = None,
-    ) -> Value:
+        arms: Sequence[Callable[[], ManagedValue]],
+        adapt: Callable[[ManagedValue], ManagedValue] | None = None,
+    ) -> ManagedValue:
         """The value of the arm that is selected, after `adapt`, which runs once all are known.
 
         Arms that have no effect and cannot stop need no branch in the IR, only a selection.
@@ -255,17 +255,19 @@ class Flow:
         self.resume(origin)
         return self.pick(selector, [value for _, value in arrivals])
 
-    def each(self, value: Value, action: Callable[[Value], Value]) -> Value:
+    def each(
+        self, value: ManagedValue, action: Callable[[ManagedValue], ManagedValue]
+    ) -> ManagedValue:
         """What `action` gives for the value, or for whichever option of a choice it is."""
 
-        def attempt(option: Value) -> Value:
+        def attempt(option: ManagedValue) -> ManagedValue:
             return self.refuse(option.what) if isinstance(option, Opaque) else action(option)
 
         if isinstance(value, Choice):
             return self.branch(value.selector, [partial(attempt, each) for each in value.options])
         return attempt(value)
 
-    def join(self, arrivals: Sequence[Arrival]) -> Value:
+    def join(self, arrivals: Sequence[Arrival]) -> ManagedValue:
         """Go on from where these paths meet."""
         if not arrivals:
             raise PathEnded
@@ -299,24 +301,24 @@ class Flow:
 
     # Selections.
 
-    def pick(self, selector: Scalar, values: Sequence[Value]) -> Value:
+    def pick(self, selector: Scalar, values: Sequence[ManagedValue]) -> ManagedValue:
         """`values[selector]`, for an index in range. A truth value picks the first if it holds."""
         if selector.word is not None:
             return values[1 - selector.word if selector.kind is BOOLEAN else selector.word]
         return self._one_of(values, partial(self._selection, self.computed(selector)))
 
     def _one_of(
-        self, values: Sequence[Value], merge: Callable[[Sequence[Scalar]], Scalar]
-    ) -> Value:
+        self, values: Sequence[ManagedValue], merge: Callable[[Sequence[Scalar]], Scalar]
+    ) -> ManagedValue:
         first = values[0]
         if all(is_same(first, each) for each in values[1:]):
             return first
         numbers = [each for each in values if isinstance(each, Scalar)]
         if len(numbers) == len(values) and all(each.kind is numbers[0].kind for each in numbers):
             return combined(numbers, merge)
-        options: dict[Value, Scalar] = {}
+        options: dict[ManagedValue, Scalar] = {}
 
-        def index_of(value: Value) -> Scalar:
+        def index_of(value: ManagedValue) -> Scalar:
             if isinstance(value, Choice):
                 return _tree(value.selector, list(map(index_of, value.options)), 0, self.at)
             return options.setdefault(value, constant(len(options), INT))
@@ -340,7 +342,7 @@ class Flow:
         element = self.computed(Scalar(stored, load))
         return arithmetic("!=", element, 0, None) if kind is BOOLEAN else element
 
-    def store_at(self, index: Scalar, cells: Sequence[Cell], value: Value) -> None:
+    def store_at(self, index: Scalar, cells: Sequence[Cell], value: ManagedValue) -> None:
         """Write the cell that an index in range selects."""
         index, value = self.computed(index), self.named(value)
         for position, cell in enumerate(cells):

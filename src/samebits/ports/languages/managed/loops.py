@@ -26,9 +26,9 @@ from samebits.ports.languages.managed.values import (
     Cell,
     Choice,
     Instance,
+    ManagedValue,
     Opaque,
     Scalar,
-    Value,
     is_same,
 )
 
@@ -46,7 +46,7 @@ _Moves = list[tuple[Scalar, Scalar]]
 def close_loop(flow: Flow, one_round: Callable[[], None], exits: Sequence[list[Arrival]]) -> None:
     """Translate all further rounds. Every path out of them arrives in one of `exits`."""
     before, sizes = flow.path, [len(each) for each in exits]
-    at_head: dict[Cell, Value] = {}
+    at_head: dict[Cell, ManagedValue] = {}
     while True:
         head = flow.new_block()
         flow.resume(Path(head, before.written | at_head))
@@ -88,7 +88,7 @@ def _go_to_head(flow: Flow, moves: _Moves, head: Path) -> None:
     flow.path.block.successors = [head.block]
 
 
-def _widened(flow: Flow, a: Value, b: Value, depth: int) -> Value:
+def _widened(flow: Flow, a: ManagedValue, b: ManagedValue, depth: int) -> ManagedValue:
     """A value of the head's own that covers both."""
     if isinstance(a, Scalar) and isinstance(b, Scalar) and a.kind is b.kind:
         result = variable(a.kind)
@@ -118,13 +118,13 @@ def _widened(flow: Flow, a: Value, b: Value, depth: int) -> Value:
     return copy
 
 
-def _varies(value: Value) -> bool:
+def _varies(value: ManagedValue) -> bool:
     if isinstance(value, Instance):
         return value.is_copy
     return isinstance(value, Choice) or (isinstance(value, Scalar) and value.word is None)
 
 
-def _covers(flow: Flow, general: Value, value: Value, moves: _Moves) -> bool:
+def _covers(flow: Flow, general: ManagedValue, value: ManagedValue, moves: _Moves) -> bool:
     """Whether the head's value can stand for this one. If so, `moves` gets what makes it do so."""
     if general is _VARYING or is_same(general, value):
         return True
@@ -149,7 +149,9 @@ def _covers(flow: Flow, general: Value, value: Value, moves: _Moves) -> bool:
     )
 
 
-def _fields(flow: Flow, pattern: Instance, value: Value) -> dict[str | int, Value] | None:
+def _fields(
+    flow: Flow, pattern: Instance, value: ManagedValue
+) -> dict[str | int, ManagedValue] | None:
     """What an object of the pattern's class and shape holds. It is frozen from now on."""
     options = value.options if isinstance(value, Choice) else (value,)
     objects = [

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from samebits.codegen.toolchains import ProgramFailed, run_program
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ports.languages.managed.entry import program_of
-from samebits.ports.languages.managed.signatures import Signature, Slot, array_lengths
+from samebits.ports.languages.managed.signatures import Slot, StatedSignature, array_lengths
 from samebits.ports.languages.managed.translator import Observer, Translator
 from samebits.ports.languages.source_port import SourcePort
 from samebits.support.errors import BadInput
@@ -18,19 +18,19 @@ _SECONDS_TO_DESCRIBE = 60.0
 
 
 class ManagedPort(SourcePort):
-    signature: Signature
-    _program: Program | None = None
+    signature: StatedSignature
+    _program: RowProgram | None = None
 
     @abstractmethod
     def translator(self) -> Translator:
         """A new one, which has not yet run any of the user's code."""
 
-    def program(self) -> Program:
+    def program(self) -> RowProgram:
         if self._program is None:
             self._program = self.observed_program(None)
         return self._program
 
-    def observed_program(self, observe: Observer | None) -> Program:
+    def observed_program(self, observe: Observer | None) -> RowProgram:
         """The model, translated anew while `observe` watches each numeric expression."""
         translator = self.translator()
         translator.observe = observe

@@ -10,7 +10,7 @@ from samebits.ir.expressions import Span
 from samebits.ports.languages.managed import tree
 from samebits.ports.languages.managed.flow import unmodelled
 from samebits.ports.languages.managed.tree import Node
-from samebits.ports.languages.managed.values import LENGTH, Value
+from samebits.ports.languages.managed.values import LENGTH, ManagedValue
 from samebits.ports.languages.syntax import SyntaxTree, descendants, parts_of, text_of
 
 _ITEMS, _POSITION = "#items", "#position"
@@ -140,7 +140,7 @@ class Reader(ABC):
             case "binary_expression":
                 operator = child(syntax, "operator")
                 left, right = self.part(syntax, "left"), self.part(syntax, "right")
-                return tree.Binary(self.at(operator), operator.type, left, right)
+                return tree.BinaryOperation(self.at(operator), operator.type, left, right)
             case "assignment_expression" | "augmented_assignment_expression":
                 operator = tokens_of(syntax)[1]
                 target, value = self.part(syntax, "left"), self.part(syntax, "right")
@@ -171,7 +171,7 @@ class Reader(ABC):
                 return tree.Jump(at, syntax.type == "continue_statement", label)
             case "return_statement":
                 values = [each for each in tokens_of(syntax)[1:] if each.type != ";"]
-                return tree.Return(at, self.read(values[0]) if values else None)
+                return tree.ReturnStatement(at, self.read(values[0]) if values else None)
             case "throw_statement" | "throw_expression":
                 return tree.Throw(at)
         return self.refused(syntax)
@@ -192,14 +192,16 @@ class Reader(ABC):
             last.label = label
         return tree.Labelled(body.at, label, body)
 
-    def for_each(self, declaration: tree.Declaration, items: Node, body: Node, zero: Value) -> Node:
+    def for_each(
+        self, declaration: tree.Declaration, items: Node, body: Node, zero: ManagedValue
+    ) -> Node:
         """A loop over an array, as one over its indices, which start at the language's `zero`."""
         at = declaration.at
         array, position = tree.Name(at, _ITEMS), tree.Name(at, _POSITION)
         declaration.value = tree.Index(at, array, [position])
         loop = tree.Loop(
             at,
-            tree.Binary(at, "<", position, tree.Member(at, array, LENGTH)),
+            tree.BinaryOperation(at, "<", position, tree.Member(at, array, LENGTH)),
             tree.Compound(at, [declaration, body]),
             [tree.Increment(at, position, "+", gives_old=False)],
         )

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from samebits.bits import DTYPES
 from samebits.captures.probe import Field
-from samebits.ports.languages.managed.values import LENGTH, Scalar, Value
+from samebits.ports.languages.managed.values import LENGTH, ManagedValue, Scalar
 from samebits.ports.shapes import (
     COLUMN_LIMIT,
     RESULT,
@@ -67,7 +67,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Signature:
+class StatedSignature:
     slots: tuple[Slot, ...]
     result: Shape | None
 
@@ -104,12 +104,12 @@ class Input(NamedTuple):
 
 @dataclass
 class Wishes:
-    routes: dict[Value, Route] = field(default_factory=dict)
+    routes: dict[ManagedValue, Route] = field(default_factory=dict)
     """The values that are inputs, or parts of them."""
     made: dict[tuple[Route, Key], None] = field(default_factory=dict)
     """In the order that they were made. `LENGTH` means that the whole of an array is used."""
 
-    def ask(self, value: Value, key: Key) -> None:
+    def ask(self, value: ManagedValue, key: Key) -> None:
         if value in self.routes:
             self.made[self.routes[value], key] = None
 

@@ -16,7 +16,14 @@ from samebits.ports.languages.managed.runtime_math import RuntimeMath
 from samebits.ports.languages.managed.scalars import folded
 from samebits.ports.languages.managed.signatures import Input, Wishes
 from samebits.ports.languages.managed.tree import Node
-from samebits.ports.languages.managed.values import UNDEFINED, Cell, Kind, Scalar, Value, describe
+from samebits.ports.languages.managed.values import (
+    UNDEFINED,
+    Cell,
+    Kind,
+    ManagedValue,
+    Scalar,
+    describe,
+)
 from samebits.ports.shapes import Shape
 
 MOST_STEPS = 4_000_000
@@ -55,8 +62,8 @@ class Scope:
 class Place(NamedTuple):
     """Something that can be assigned to."""
 
-    get: Callable[[], Value]
-    set: Callable[[Value], Value]
+    get: Callable[[], ManagedValue]
+    set: Callable[[ManagedValue], ManagedValue]
     """Gives the value as it was stored."""
     declared: object = None
 
@@ -85,25 +92,25 @@ class Translator(ABC):
     # What each language defines.
 
     @abstractmethod
-    def call_entry(self, arguments: Sequence[Input]) -> tuple[Value, list[Value]]:
+    def call_entry(self, arguments: Sequence[Input]) -> tuple[ManagedValue, list[ManagedValue]]:
         """Call the port with new inputs. Gives its result, and each argument as it is after."""
 
     @abstractmethod
-    def parts(self, value: Value, shape: Shape) -> dict[str, Value]:
+    def parts(self, value: ManagedValue, shape: Shape) -> dict[str, ManagedValue]:
         """The elements or members of a result, by the names that the shape would give them."""
 
     @abstractmethod
-    def output(self, value: Value, kind: Kind) -> Scalar:
+    def output(self, value: ManagedValue, kind: Kind) -> Scalar:
         """A number in a result, as its column holds it."""
 
     @abstractmethod
-    def own_expression(self, node: Node) -> Value: ...
+    def own_expression(self, node: Node) -> ManagedValue: ...
 
     @abstractmethod
     def place(self, node: Node) -> Place: ...
 
     @abstractmethod
-    def assign(self, node: tree.Assignment) -> Value:
+    def assign(self, node: tree.Assignment) -> ManagedValue:
         """A plain assignment, to a place or a pattern."""
 
     @abstractmethod
@@ -121,28 +128,28 @@ class Translator(ABC):
         self.hoist(statements)
 
     @abstractmethod
-    def truth(self, value: Value) -> Scalar: ...
+    def truth(self, value: ManagedValue) -> Scalar: ...
 
     @abstractmethod
-    def binary(self, symbol: str, left: Value, right: Value) -> Value: ...
+    def binary(self, symbol: str, left: ManagedValue, right: ManagedValue) -> ManagedValue: ...
 
     @abstractmethod
-    def incremented(self, value: Value, symbol: str) -> tuple[Value, Value]:
+    def incremented(self, value: ManagedValue, symbol: str) -> tuple[ManagedValue, ManagedValue]:
         """The value before and after `++` or `--`."""
 
     @abstractmethod
-    def matches(self, subject: Value, label: Node) -> Scalar:
+    def matches(self, subject: ManagedValue, label: Node) -> Scalar:
         """Whether a `switch` goes to this label."""
 
     @abstractmethod
-    def returned(self, value: Node) -> Value: ...
+    def returned(self, value: Node) -> ManagedValue: ...
 
     # Expressions.
 
     def mark(self, node: Node) -> None:
         self.flow.at = node.at or self.flow.at
 
-    def scalar(self, value: Value) -> Scalar:
+    def scalar(self, value: ManagedValue) -> Scalar:
         if not isinstance(value, Scalar):
             self.flow.refuse(f"{describe(value)} in the place of a number")
         return value
@@ -150,7 +157,7 @@ class Translator(ABC):
     def condition(self, node: Node) -> Scalar:
         return self.truth(self.evaluate(node))
 
-    def evaluate(self, node: Node) -> Value:
+    def evaluate(self, node: Node) -> ManagedValue:
         self.steps += 1
         if self.steps > MOST_STEPS:
             raise unmodelled(f"code that takes more than {MOST_STEPS:,} steps", self.flow.at)
@@ -159,18 +166,18 @@ class Translator(ABC):
         is_stored = isinstance(node, tree.Assignment)
         return value if is_stored else self.observed(node, value)
 
-    def observed(self, node: Node, value: Value) -> Value:
+    def observed(self, node: Node, value: ManagedValue) -> ManagedValue:
         if self.observe and node.syntax and isinstance(value, Scalar):
             return self.observe(self.flow, node, value)
         return value
 
-    def _value_of(self, node: Node) -> Value:
+    def _value_of(self, node: Node) -> ManagedValue:
         match node:
             case tree.Name():
                 return self.own_expression(node)
             case tree.Literal():
                 return node.value
-            case tree.Binary() if node.symbol not in ("&&", "||", "??"):
+            case tree.BinaryOperation() if node.symbol not in ("&&", "||", "??"):
                 left, right = self.evaluate(node.left), self.evaluate(node.right)
                 self.mark(node)
                 return self.binary(node.symbol, left, right)
@@ -209,7 +216,7 @@ class Translator(ABC):
                 for cell in scope.cells.values():
                     cell.is_dead = True
 
-    def run_body(self, body: Callable[[], Value]) -> Value:
+    def run_body(self, body: Callable[[], ManagedValue]) -> ManagedValue:
         """Enter a function. `body` gives the result of a path that reaches the function's end."""
         if self._depth >= _DEEPEST_CALLS:
             self.flow.refuse(f"a call that is nested more than {_DEEPEST_CALLS} deep")
@@ -228,13 +235,13 @@ class Translator(ABC):
         self.flow.at = at
         return self.flow.join(returns)
 
-    def run_all(self, statements: Sequence[Node]) -> Value:
+    def run_all(self, statements: Sequence[Node]) -> ManagedValue:
         self.hoist(statements)
         for statement in statements:
             self.run(statement)
         return UNDEFINED
 
-    def run(self, node: Node | None) -> Value:
+    def run(self, node: Node | None) -> ManagedValue:
         if node is None:
             return UNDEFINED
         self.mark(node)
@@ -246,7 +253,7 @@ class Translator(ABC):
                     self.run_all(node.statements)
             case tree.If():
                 self._if(node)
-            case tree.Return():
+            case tree.ReturnStatement():
                 value = self.returned(node.value) if node.value else UNDEFINED
                 self.flow.jump(self._returns, value)
             case tree.Loop():
@@ -344,7 +351,7 @@ class Translator(ABC):
             for name, cell in outer.items():
                 self.flow.write(cell, self.flow.read(scope.cells[name]))
 
-    def _switch(self, node: tree.Switch, subject: Value, breaks: list[Arrival]) -> None:
+    def _switch(self, node: tree.Switch, subject: ManagedValue, breaks: list[Arrival]) -> None:
         self.hoist_in_switch(
             [statement for _, statements in node.cases for statement in statements]
         )

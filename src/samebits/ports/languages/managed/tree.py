@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from tree_sitter import Node as Syntax
 
 from samebits.ir.expressions import Span
-from samebits.ports.languages.managed.values import Value
+from samebits.ports.languages.managed.values import ManagedValue
 
 ARRAY, GRID, TUPLE = "[]", "[,]", "()"
 
@@ -42,7 +42,7 @@ class Refused(Node):
 
 @dataclass(eq=False)
 class Literal(Node):
-    value: Value
+    value: ManagedValue
 
 
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class Unary(Node):
 
 
 @dataclass(eq=False)
-class Binary(Node):
+class BinaryOperation(Node):
     symbol: str
     left: Node
     right: Node
@@ -270,7 +270,7 @@ class Jump(Node):
 
 
 @dataclass(eq=False)
-class Return(Node):
+class ReturnStatement(Node):
     value: Node | None
 
 

@@ -47,7 +47,7 @@ KINDS = {
 Bounds = tuple[int, int]
 
 
-class Value:
+class ManagedValue:
     __slots__ = ()
 
     def held_cells(self) -> Iterable["Cell"]:
@@ -63,7 +63,7 @@ class Value:
 
 
 @dataclass(eq=False, slots=True)
-class Scalar(Value):
+class Scalar(ManagedValue):
     """A number or a truth value. It never changes, and nor does any variable in `expr`."""
 
     kind: Kind
@@ -86,12 +86,12 @@ class Scalar(Value):
 
 
 @dataclass(frozen=True)
-class Text(Value):
+class Text(ManagedValue):
     text: str
 
 
 @dataclass(frozen=True)
-class Nothing(Value):
+class Nothing(ManagedValue):
     name: str
 
 
@@ -101,7 +101,7 @@ ABSENT = Nothing("absent")
 
 
 @dataclass(frozen=True)
-class Opaque(Value):
+class Opaque(ManagedValue):
     """Something that is not modelled. It may be passed around, but any use of it is refused."""
 
     what: str
@@ -110,18 +110,18 @@ class Opaque(Value):
 
 
 @dataclass(eq=False, slots=True)
-class Choice(Value):
+class Choice(ManagedValue):
     """`options[selector]`, where the inputs decide. No option is itself a choice."""
 
     selector: Scalar
-    options: tuple[Value, ...]
+    options: tuple[ManagedValue, ...]
 
 
 @dataclass(eq=False, slots=True)
 class Cell:
     """A variable, a field or an element. `Flow.read` gives what it holds on the current path."""
 
-    value: Value
+    value: ManagedValue
     """What it holds on a path that has no entry for it."""
     epoch: int
     start_up: object = None
@@ -136,7 +136,7 @@ class Cell:
 
 
 @dataclass(eq=False)
-class Instance(Value):
+class Instance(ManagedValue):
     """An object, a struct, a tuple or a plain array, whose elements are named by their indices."""
 
     birth: Cell
@@ -163,7 +163,7 @@ LENGTH = "#length"
 """No identifier of the four languages can be mistaken for this name."""
 
 
-def is_same(a: Value, b: Value) -> bool:
+def is_same(a: ManagedValue, b: ManagedValue) -> bool:
     """Whether the two are known to be one value. False means only that they may differ."""
     if isinstance(a, Scalar) and isinstance(b, Scalar) and a.word is not None:
         same_range = a.kind is not BIGINT or a.bounds == b.bounds
@@ -171,7 +171,7 @@ def is_same(a: Value, b: Value) -> bool:
     return a == b
 
 
-def describe(value: Value) -> str:
+def describe(value: ManagedValue) -> str:
     """For a message that says what is not modelled."""
     match value:
         case Scalar():

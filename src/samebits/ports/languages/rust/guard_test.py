@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from samebits.ports.languages.guard_test import GuardTest, relative_path
 from samebits.ports.languages.llvm.debug_info import Node
-from samebits.ports.languages.llvm.signature import Argument, Cell, Signature
+from samebits.ports.languages.llvm.signature import Argument, Cell, CompiledSignature
 from samebits.ports.languages.rust.definitions import Item
 from samebits.ports.shapes import RESULT
 
@@ -36,7 +36,7 @@ def guard_text(
     guard: GuardTest,
     item: Item,
     generics: str,
-    signature: Signature,
+    signature: CompiledSignature,
     *,
     source: bytes,
     is_root: bool,
@@ -77,7 +77,7 @@ def _has_names(kind: Node | None) -> bool:
 
 
 def _lines(
-    guard: GuardTest, function: str, signature: Signature, *, is_unsafe: bool
+    guard: GuardTest, function: str, signature: CompiledSignature, *, is_unsafe: bool
 ) -> Iterator[str]:
     passed, cells = [], {cell.leaf.column: cell for cell in signature.outputs}
     for argument in signature.arguments:

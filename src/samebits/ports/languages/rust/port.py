@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from samebits.codegen.toolchains import RUST_COMPILER
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ports.languages.builds import Build, cached_build, run_compiler, tool_key
 from samebits.ports.languages.guard_test import GuardTest
 from samebits.ports.languages.llvm.mirror import Mirror, content_key, files_in_rule, split_lengths
@@ -143,7 +143,7 @@ class RustPort(CompiledPort):
         sources = {**self._shimmed, root: b"#![no_main] " + own + harness.encode()}
         return project.compiled([*project.command(optimised=True), *_TO_RUN], sources, EXECUTABLE)
 
-    def _translate(self) -> Program:
+    def _translate(self) -> RowProgram:
         from samebits.ports.languages.llvm.entry import program_of
 
         for flag in self._project.flags:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from samebits.qvm.arithmetic import as_float
 from samebits.qvm.faults import Fault
-from samebits.qvm.interpreter import Handler, Interpreter
+from samebits.qvm.interpreter import Handler, QvmInterpreter
 from samebits.qvm.observer import Handling, Observer
 from samebits.qvm.opcodes import (
     FIRST_ARGUMENT,
@@ -108,7 +108,7 @@ class Tracer(Observer):
 class Flows(Observer):
     """Carries a set of sources, as a bit mask, along with every word. Control flow adds none."""
 
-    def __init__(self, interpreter: Interpreter) -> None:
+    def __init__(self, interpreter: QvmInterpreter) -> None:
         self.memory: dict[int, int] = {}
         self.stack: list[int] = []
         self.results: dict[int, int] = {}

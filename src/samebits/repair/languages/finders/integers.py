@@ -26,7 +26,7 @@ from samebits.repair.languages.syntax.scalars import (
     is_signed,
     range_of,
 )
-from samebits.repair.languages.syntax.terms import CAST, CONSTANT, ORDERINGS, SELECT, Term
+from samebits.repair.languages.syntax.terms import CAST, CONSTANT, ORDERINGS, SELECT, SourceTerm
 from samebits.repair.model.integers import (
     CLAMPS,
     DIVIDE_TOWARD_ZERO,
@@ -241,7 +241,7 @@ def _floored_dividend(joined: Joined) -> Joined | None:
     return inner.parts[0] if is_one_divisor else None
 
 
-def _clamps(term: Term, comparison: Joined) -> list[tuple[str, int]] | None:
+def _clamps(term: SourceTerm, comparison: Joined) -> list[tuple[str, int]] | None:
     """The limits that a conditional puts on the compared value, outermost first."""
     subject, found = comparison.term.parts[0], []
     while term.op == SELECT and term.parts[0].op in ORDERINGS:
@@ -255,7 +255,7 @@ def _clamps(term: Term, comparison: Joined) -> list[tuple[str, int]] | None:
     return found if term.text == subject.text and comparison.parts[0].value else None
 
 
-def _is_zero(term: Term) -> bool:
+def _is_zero(term: SourceTerm) -> bool:
     return term.op == CONSTANT and term.value == 0
 
 

@@ -43,7 +43,7 @@ from samebits.repair.languages.syntax.terms import (
     ORDERINGS,
     SELECT,
     SELECTIONS,
-    Term,
+    SourceTerm,
     call_parts,
 )
 from samebits.repair.model.sites import FormulaRole
@@ -75,7 +75,7 @@ class Sink(Enum):
 @dataclass(eq=False)
 class Slot:
     file: PortFile
-    owner: Declaration | Definition | Term
+    owner: Declaration | Definition | SourceTerm
     scalar: WordType | None
     """As the port has it. None while that is not known."""
     is_pinned: bool = False
@@ -84,7 +84,7 @@ class Slot:
 
 
 class Pass(NamedTuple):
-    term: Term
+    term: SourceTerm
     source: Slot | None
     sink: Slot | Sink
 
@@ -136,7 +136,7 @@ class Slots:
             is_shared = computed.setdefault(formula.node, formula) is not formula or bool(twins)
             for slot in (each for each in (sink, *twins) if isinstance(each, Slot)):
                 slot.writers.append(formula)
-                slot.is_pinned |= is_shared and not isinstance(slot.owner, Term)
+                slot.is_pinned |= is_shared and not isinstance(slot.owner, SourceTerm)
                 slot.scalar = _wider(slot, formula.scalar)
             if twins:
                 self.sinks[formula.index] = Sink.FIXED
@@ -210,7 +210,7 @@ class Slots:
     # Slots.
 
     def _slot(
-        self, file: PortFile, owner: Declaration | Definition | Term, scalar: WordType | None
+        self, file: PortFile, owner: Declaration | Definition | SourceTerm, scalar: WordType | None
     ) -> Slot:
         return self.all.setdefault(owner, Slot(file, owner, scalar))
 
@@ -265,7 +265,7 @@ class Slots:
         slot.is_pinned |= not self._is_only_called(definition)
         return slot
 
-    def _choice(self, term: Term) -> Slot:
+    def _choice(self, term: SourceTerm) -> Slot:
         is_double = self._model.language is Language.C and term.callee in ("fabs", "fmin", "fmax")
         return self._slot(term.file, term, "f64" if is_double else None)
 
@@ -274,7 +274,7 @@ class Slots:
         found = self._declarations.functions.get(file.source(name), []) if name else []
         return found[0] if len(found) == 1 else None
 
-    def _source_of(self, term: Term) -> Slot | None:
+    def _source_of(self, term: SourceTerm) -> Slot | None:
         if term.op in (SELECT, *SELECTIONS) or term.node.type == "if_expression":
             return self._choice(term)
         if term.parts:
@@ -331,7 +331,9 @@ class Slots:
             return self._choice(self._terms.of(file, parent))
         return self._returned(parent) if parent and parent.type in FUNCTION_NODES else Sink.UNKNOWN
 
-    def _argument_sink(self, file: PortFile, term: Term, outer: Node, listed: Node) -> Slot | Sink:
+    def _argument_sink(
+        self, file: PortFile, term: SourceTerm, outer: Node, listed: Node
+    ) -> Slot | Sink:
         if (call := listed.parent) is None:
             return Sink.UNKNOWN
         whole = self._terms.of(file, call)
@@ -366,5 +368,5 @@ def _is_value(statement: Node) -> bool:
 
 def _wider(slot: Slot, scalar: WordType) -> WordType:
     """A slot that has no declared type has that of its widest value."""
-    is_chosen = isinstance(slot.owner, Term)
+    is_chosen = isinstance(slot.owner, SourceTerm)
     return max(slot.scalar, scalar) if slot.scalar and is_chosen else slot.scalar or scalar

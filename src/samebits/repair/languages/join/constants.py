@@ -11,7 +11,7 @@ from samebits.ir.types import FLOAT_OF_SIZE, INTEGER_OF_SIZE
 from samebits.ports.languages.source_port import Language
 from samebits.repair.languages.join.joined import Joined
 from samebits.repair.languages.syntax.scalars import bits_of, is_float, promoted, wrapped
-from samebits.repair.languages.syntax.terms import CAST, CONSTANT, OPAQUE, Term, Terms
+from samebits.repair.languages.syntax.terms import CAST, CONSTANT, OPAQUE, SourceTerm, Terms
 
 _OPERATIONS: dict[str, Callable[..., float]] = {
     "+": operator.add,
@@ -47,7 +47,7 @@ def number_of(const: Const, scalar: WordType) -> float:
     return number
 
 
-def fold(terms: Terms, term: Term, wanted: WordType, depth: int = 0) -> Folded | None:
+def fold(terms: Terms, term: SourceTerm, wanted: WordType, depth: int = 0) -> Folded | None:
     """None unless the term is constant. A Rust literal without a suffix takes the `wanted` type."""
     if depth > _DEEPEST:
         return None
@@ -81,7 +81,7 @@ def fold(terms: Terms, term: Term, wanted: WordType, depth: int = 0) -> Folded |
     return Folded(Joined(term, OPAQUE, scalar, const_of(number, scalar)), number)
 
 
-def _named(terms: Terms, term: Term, wanted: WordType, depth: int) -> Folded | None:
+def _named(terms: Terms, term: SourceTerm, wanted: WordType, depth: int) -> Folded | None:
     declarations, scalar = terms.declarations, None
     if macro := terms.macro_of(term):
         file, node = macro.file, macro.expression if macro.parameters is None else None

@@ -12,14 +12,14 @@ from samebits.ir.statements import Assign, Statement, Store, assigned, inputs
 from samebits.ports.languages.source_port import Language
 from samebits.repair.languages.join.constants import const_of, converted, fold
 from samebits.repair.languages.syntax.scalars import scalar_of
-from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, Term, Terms
+from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, SourceTerm, Terms
 
 INLINED = (*SELECTIONS, "//", "floor %", "saturating +", "saturating -", "saturating *")
 
 
 def arguments_of_call(
     terms: Terms,
-    term: Term,
+    term: SourceTerm,
     scalar: WordType,
     own: Sequence[Statement],
     around: Sequence[Statement],
@@ -31,7 +31,7 @@ def arguments_of_call(
     by_reference = terms.language is Language.CPP and term.callee.startswith("std::")
     found = (_loaded(own, around) if by_reference else None) or _read(own)
     found = [each for each in found if scalar_of(each.type) == scalar.replace("u", "i")]
-    arguments: dict[Term, Expr | None] = {}
+    arguments: dict[SourceTerm, Expr | None] = {}
     for part in sorted(term.parts, key=lambda each: each.op != CONSTANT):
         if len(term.parts) - len(arguments) > len(found):
             if constant := fold(terms, part, scalar):

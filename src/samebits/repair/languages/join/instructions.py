@@ -42,7 +42,7 @@ from samebits.repair.languages.syntax.terms import (
     OPAQUE,
     ORDERINGS,
     SELECT,
-    Term,
+    SourceTerm,
     Terms,
 )
 from samebits.repair.model import trees
@@ -134,7 +134,7 @@ class InstructionJoin:
                 self._taken[attempt.use, each.term.node] = each.scalar
             yield self._with_selection(joined), use
 
-    def _terms_at(self, file: PortFile, offset: int) -> Iterator[tuple[Term, Caller | None]]:
+    def _terms_at(self, file: PortFile, offset: int) -> Iterator[tuple[SourceTerm, Caller | None]]:
         """Those that are evaluated last come first."""
         token = file.tree.root.descendant_for_byte_range(offset, offset + 1)
         if token is None:
@@ -149,11 +149,11 @@ class InstructionJoin:
             for term in (*self._expansion(macro, 0), *self._within(file, use.node, 0)):
                 yield term, use
 
-    def _expansion(self, macro: Macro, depth: int) -> Iterator[Term]:
+    def _expansion(self, macro: Macro, depth: int) -> Iterator[SourceTerm]:
         if macro.body is not None and depth < _DEEPEST_MACROS:
             yield from self._within(macro.file, macro.body, depth + 1)
 
-    def _within(self, file: PortFile, outer: Node, depth: int) -> Iterator[Term]:
+    def _within(self, file: PortFile, outer: Node, depth: int) -> Iterator[SourceTerm]:
         for node in sorted(descendants(outer), key=lambda each: (-each.end_byte, each.start_byte)):
             term = self._terms.of(file, node)
             if term.node == node and term.parts:
@@ -163,7 +163,9 @@ class InstructionJoin:
 
     # Matching from the top down.
 
-    def _part(self, term: Term, value: Expr, signed: bool | None, attempt: _Attempt) -> Joined:
+    def _part(
+        self, term: SourceTerm, value: Expr, signed: bool | None, attempt: _Attempt
+    ) -> Joined:
         """A term as an operand. `signed` is how the instruction that takes it reads it."""
         if not self._is_rust:
             value, signed = self._before_implicit_casts(term, value, signed, attempt)
@@ -181,7 +183,7 @@ class InstructionJoin:
             attempt.misfits += 1
         return Joined(term, OPAQUE, scalar or "i32", value, (), self._is_reference(term, value))
 
-    def _is_reference(self, term: Term, value: Expr) -> bool:
+    def _is_reference(self, term: SourceTerm, value: Expr) -> bool:
         """A name whose value is loaded through it. A `let` of a number may be in memory too."""
         statement = self._computation(value) if self._is_rust else None
         is_loaded = isinstance(statement, Assign) and isinstance(statement.value, Load)
@@ -195,7 +197,7 @@ class InstructionJoin:
         is_spelled = hint is not None and declaration.file.source(hint).startswith("&")
         return is_spelled or (hint is None and declaration.statement.type != "let_declaration")
 
-    def _constant(self, term: Term, value: Const, scalar: WordType) -> Joined:
+    def _constant(self, term: SourceTerm, value: Const, scalar: WordType) -> Joined:
         if not is_float(scalar):
             return Joined(term, CONSTANT if term.op == CONSTANT else OPAQUE, scalar, value)
         found = fold(self._terms, term, scalar)
@@ -204,7 +206,7 @@ class InstructionJoin:
         return replace(found.joined, value=const_of(found.number, found.joined.scalar))
 
     def _before_implicit_casts(
-        self, term: Term, value: Expr, signed: bool | None, attempt: _Attempt
+        self, term: SourceTerm, value: Expr, signed: bool | None, attempt: _Attempt
     ) -> tuple[Expr, bool | None]:
         while (cast := self._listing.operation(value)) and cast.op in _CASTS:
             is_spelled = term.op == CAST and _is_of_type(value, term.scalar)
@@ -216,7 +218,7 @@ class InstructionJoin:
             value, signed = cast.operands[0], _SIGNS.get(cast.op)
         return value, signed
 
-    def _operation(self, term: Term, value: Var, attempt: _Attempt) -> Joined | None:
+    def _operation(self, term: SourceTerm, value: Var, attempt: _Attempt) -> Joined | None:
         statement = self._computation(value)
         is_own = statement is not None and self._is_at(statement, term, attempt)
         operands = _operands(statement) if statement and is_own else ()
@@ -254,7 +256,7 @@ class InstructionJoin:
         return Joined(term, term.op, scalar, value, parts) if scalar else None
 
     def _inlined(
-        self, term: Term, value: Var | None, scalar: WordType | None, attempt: _Attempt
+        self, term: SourceTerm, value: Var | None, scalar: WordType | None, attempt: _Attempt
     ) -> Joined | None:
         file, node = term.file, term.node
         anchor = term.token if term.token and self._is_rust else node
@@ -297,7 +299,7 @@ class InstructionJoin:
             return self._computation(statement.value)
         return statement
 
-    def _is_at(self, statement: Statement, term: Term, attempt: _Attempt) -> bool:
+    def _is_at(self, statement: Statement, term: SourceTerm, attempt: _Attempt) -> bool:
         place = self._locate(statement.at)
         if place is None or statement in self._claimed or statement in attempt.claimed:
             return False
@@ -305,7 +307,7 @@ class InstructionJoin:
             return place[1] == attempt.use
         return place[0] is term.file and place[1] in _anchors(term)
 
-    def _is_near(self, statement: Statement | None, term: Term, attempt: _Attempt) -> bool:
+    def _is_near(self, statement: Statement | None, term: SourceTerm, attempt: _Attempt) -> bool:
         """Whether it is placed within the operation that takes the term."""
         place = self._locate(statement.at if statement else None)
         outer = with_brackets(term.node).parent
@@ -334,7 +336,7 @@ class InstructionJoin:
         return Joined(term, SELECT, scalar, user.target, (joined,)) if scalar else joined
 
 
-def _anchors(term: Term) -> set[int]:
+def _anchors(term: SourceTerm) -> set[int]:
     """The offsets at which a compiler may place the term's own instruction."""
     if term.token and term.file.language is not Language.RUST and not term.token.is_named:
         return {term.token.start_byte}

@@ -9,14 +9,14 @@ from tree_sitter import Node
 from samebits.bits import WordType
 from samebits.ir.expressions import Const, Var
 from samebits.repair.languages.syntax.files import PortFile
-from samebits.repair.languages.syntax.terms import Term
+from samebits.repair.languages.syntax.terms import SourceTerm
 
 Atom = Var | Const
 
 
 @dataclass(frozen=True, eq=False)
 class Joined:
-    term: Term
+    term: SourceTerm
     op: str
     """The term's; or OPAQUE if the IR does not show its parts; or CAST for an implicit one."""
     scalar: WordType

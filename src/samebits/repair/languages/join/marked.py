@@ -21,16 +21,23 @@ from samebits.ports.languages.managed.values import BIGINT, Scalar
 from samebits.repair.languages.join.joined import Caller, Joined, Root
 from samebits.repair.languages.syntax.files import PortFile, enclosing_function
 from samebits.repair.languages.syntax.scalars import scalar_of
-from samebits.repair.languages.syntax.terms import CONSTANT, OPAQUE, ORDERINGS, SELECT, Term, Terms
+from samebits.repair.languages.syntax.terms import (
+    CONSTANT,
+    OPAQUE,
+    ORDERINGS,
+    SELECT,
+    SourceTerm,
+    Terms,
+)
 
 
 class Marks:
     def __init__(self, terms: Terms, file_named: Callable[[str], PortFile | None]) -> None:
         self._terms, self._file_named = terms, file_named
-        self._known: dict[tree.Node, Term | None] = {}
+        self._known: dict[tree.Node, SourceTerm | None] = {}
         self._unclaimed: dict[Joined, Span | None] = {}
         """Those that are part of no other so far, each with the call that it was evaluated for."""
-        self._latest: dict[Term, list[Joined]] = defaultdict(list)
+        self._latest: dict[SourceTerm, list[Joined]] = defaultdict(list)
 
     def observe(self, flow: Flow, node: tree.Node, value: Scalar) -> Scalar:
         """Hears of each expression after its parts."""
@@ -51,7 +58,9 @@ class Marks:
             self._latest[term].append(joined)
         return value
 
-    def _joined(self, term: Term, value: Var | Const, scalar: WordType | None) -> Joined | None:
+    def _joined(
+        self, term: SourceTerm, value: Var | Const, scalar: WordType | None
+    ) -> Joined | None:
         """Of a conditional, only the test is a part, since only one arm runs."""
         wanted = term.parts[:1] if term.op == SELECT else term.parts
         is_whole = bool(wanted) and all(self._latest[each] for each in wanted)
@@ -66,7 +75,7 @@ class Marks:
             del self._unclaimed[part]
         return Joined(term, term.op, scalar, value, parts)
 
-    def _term(self, node: tree.Node) -> Term | None:
+    def _term(self, node: tree.Node) -> SourceTerm | None:
         if node not in self._known:
             file = self._file_named(node.at.file) if node.at else None
             own = _same_node(file, node.syntax) if file and node.syntax else None

@@ -8,7 +8,7 @@ from samebits.ports.languages.source_port import Language
 from samebits.repair.languages.rewrite.additions import Additions
 from samebits.repair.languages.rewrite.code import Binding, Code
 from samebits.repair.languages.syntax.scalars import SCRIPTS
-from samebits.repair.languages.syntax.terms import Term
+from samebits.repair.languages.syntax.terms import SourceTerm
 
 _DECIMAL = re.compile(r"(-?[\d_]*\.?[\d_]*(?:[eE][+-]?\d+)?)(?:[fFdD]|f32|f64)?")
 _PI = {
@@ -22,7 +22,11 @@ _PI = {
 
 
 def float_literal(
-    value: float, is_rounded: bool, names: Additions, term: Term | None, scalar: WordType = "f64"
+    value: float,
+    is_rounded: bool,
+    names: Additions,
+    term: SourceTerm | None,
+    scalar: WordType = "f64",
 ) -> Code:
     """`term` is how the port spells this value, in the type `scalar`, if it does."""
 
@@ -43,7 +47,7 @@ def _signed(text: str, scalar: WordType) -> Code:
     return Code(text, Binding.PREFIX if text.startswith("-") else Binding.ATOM, scalar)
 
 
-def _spelled(value: float, scalar: WordType, names: Additions, term: Term | None) -> Code:
+def _spelled(value: float, scalar: WordType, names: Additions, term: SourceTerm | None) -> Code:
     language = names.language
     text = term.text if term else _PI.get(language, "") if value == math.pi else ""
     found = _DECIMAL.fullmatch(text)

@@ -15,7 +15,7 @@ from samebits.repair.languages.rewrite.code import CodeType
 from samebits.repair.languages.syntax.declarations import Declaration, Declarations, Definition
 from samebits.repair.languages.syntax.files import PortFile, holds
 from samebits.repair.languages.syntax.scalars import type_name
-from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, Term
+from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, SourceTerm
 from samebits.repair.model.trees import (
     LEAF,
     SINGLE,
@@ -149,7 +149,7 @@ def declaration_splices(
         name = "long double" if scalar == "f80" else type_name(scalar, slot.file.language)
         if isinstance(owner, Definition) and owner.result_type:
             yield slot.file, _replacing(owner.result_type, name)
-        elif isinstance(owner, Term) and owner.op in SELECTIONS:
+        elif isinstance(owner, SourceTerm) and owner.op in SELECTIONS:
             yield from ((slot.file, each) for each in _renamed_selection(owner, scalar))
         elif isinstance(owner, Declaration) and owner.type_node:
             by_statement[owner.statement][owner] = name
@@ -167,7 +167,7 @@ def _replacing(node: Node, text: str) -> Splice:
     return Splice(node.start_byte, node.end_byte, (text,))
 
 
-def _renamed_selection(term: Term, scalar: CodeType) -> Iterator[Splice]:
+def _renamed_selection(term: SourceTerm, scalar: CodeType) -> Iterator[Splice]:
     """`fabsf` and `MathF.Abs` have a type in their names."""
     name, is_single = term.callee, scalar == "f32"
     if re.fullmatch("(std::)?f(abs|min|max)f?", name):

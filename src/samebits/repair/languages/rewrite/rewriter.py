@@ -28,7 +28,7 @@ from samebits.repair.languages.rewrite.retyping import declaration_splices, is_w
 from samebits.repair.languages.syntax.declarations import Declaration
 from samebits.repair.languages.syntax.files import COMMENT_NODES, PortFile, with_brackets
 from samebits.repair.languages.syntax.scalars import SCRIPTS
-from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, Term
+from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, SourceTerm
 from samebits.repair.model.sites import FormulaRole
 from samebits.repair.model.trees import (
     LEAF,
@@ -184,10 +184,11 @@ class Rewriter:
         if isinstance(owner, Declaration):
             return not owner.is_inferred or sink in self._retyped
         return (
-            not (isinstance(owner, Term) and owner.op in SELECTIONS) or self._language is Language.C
+            not (isinstance(owner, SourceTerm) and owner.op in SELECTIONS)
+            or self._language is Language.C
         )
 
-    def _assignment(self, term: Term, code: Code, formula: SourceFormula) -> Code:
+    def _assignment(self, term: SourceTerm, code: Code, formula: SourceFormula) -> Code:
         """`x += y` stays so if it can."""
         target = term.parts[0].file.source(term.parts[0].node)
         found = re.match(rf"{re.escape(target)} (\S+) ", code.text)
@@ -258,7 +259,7 @@ class Rewriter:
                 node,
             )
 
-    def _passed(self, term: Term, wanted: CodeType, editor: Editor, edit: Edit) -> Code:
+    def _passed(self, term: SourceTerm, wanted: CodeType, editor: Editor, edit: Edit) -> Code:
         names = self._names(term.file, term.node)
         if term.op == CONSTANT and f32(term.value) == term.value and wanted != "f80":
             respelled = float_literal(term.value, False, names, term).respelled

@@ -4,13 +4,19 @@ from samebits.bits import WordType
 from samebits.ports.languages.source_port import Language
 from samebits.repair.languages.syntax.files import unbracketed
 from samebits.repair.languages.syntax.scalars import promoted
-from samebits.repair.languages.syntax.terms import CALL_NODES, CONSTANT, Term, Terms, call_parts
+from samebits.repair.languages.syntax.terms import (
+    CALL_NODES,
+    CONSTANT,
+    SourceTerm,
+    Terms,
+    call_parts,
+)
 
 _DEEPEST = 12
 """Variables that take their types from one another."""
 
 
-def declared_type(terms: Terms, term: Term, depth: int = 0) -> WordType | None:
+def declared_type(terms: Terms, term: SourceTerm, depth: int = 0) -> WordType | None:
     if term.scalar or term.op == CONSTANT or depth > _DEEPEST:
         return term.scalar
     if term.parts:

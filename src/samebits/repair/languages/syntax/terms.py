@@ -86,12 +86,12 @@ _NUMBER = re.compile(
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class SourceTerm:
     file: PortFile
     node: Node
     """Without its brackets."""
     op: str
-    parts: tuple["Term", ...] = ()
+    parts: tuple["SourceTerm", ...] = ()
     scalar: WordType | None = None
     """The type that the text itself states, by a suffix or a cast."""
     value: float = 0
@@ -126,25 +126,25 @@ def call_parts(node: Node) -> tuple[Node | None, Node | None, list[Node]]:
 class Terms:
     def __init__(self, declarations: Declarations) -> None:
         self.declarations, self.language = declarations, declarations.language
-        self._known: dict[Node, Term] = {}
+        self._known: dict[Node, SourceTerm] = {}
         self.rounders: dict[str, PortFile] = {}
         """What a script already calls `Math.fround`, and in which file."""
 
-    def of(self, file: PortFile, node: Node) -> Term:
+    def of(self, file: PortFile, node: Node) -> SourceTerm:
         node = unbracketed(node)
         if node not in self._known:
-            self._known[node] = self._read(file, node) or Term(file, node, OPAQUE)
+            self._known[node] = self._read(file, node) or SourceTerm(file, node, OPAQUE)
         return self._known[node]
 
-    def macro_of(self, term: Term) -> Macro | None:
+    def macro_of(self, term: SourceTerm) -> Macro | None:
         """The macro that an opaque term expands."""
         name = call_parts(term.node)[1] if term.node.type in CALL_NODES else term.node
         return self.declarations.macros.get(term.file.source(name)) if name else None
 
-    def _over(self, file: PortFile, node: Node, op: str, token: Node, *parts: Node) -> Term:
-        return Term(file, node, op, tuple(self.of(file, each) for each in parts), token=token)
+    def _over(self, file: PortFile, node: Node, op: str, token: Node, *parts: Node) -> SourceTerm:
+        return SourceTerm(file, node, op, tuple(self.of(file, each) for each in parts), token=token)
 
-    def _read(self, file: PortFile, node: Node) -> Term | None:
+    def _read(self, file: PortFile, node: Node) -> SourceTerm | None:
         if node.type in NUMBER_NODES:
             return self._number(file, node)
         if node.type == "binary_expression" or node.type in ASSIGNMENT_NODES:
@@ -161,7 +161,7 @@ class Terms:
                 return self._over(file, node, SELECT, node, *parts)
         return self._known_constant(file, node) if last_name(node) else None
 
-    def _binary(self, file: PortFile, node: Node) -> Term | None:
+    def _binary(self, file: PortFile, node: Node) -> SourceTerm | None:
         left, token, right = (field(node, name) for name in ("left", "operator", "right"))
         if not (left and token and right):
             return None
@@ -169,22 +169,22 @@ class Terms:
         is_known = op in (*BINARY, *ORDERINGS, *EQUALITIES)
         return self._over(file, node, op, token, left, right) if is_known else None
 
-    def _unary(self, file: PortFile, node: Node, operand: Node) -> Term | None:
+    def _unary(self, file: PortFile, node: Node, operand: Node) -> SourceTerm | None:
         token, inner = node.children[0], self.of(file, operand)
         if token.type == "-" and operand.type in NUMBER_NODES and inner.op == CONSTANT:
-            return Term(file, node, CONSTANT, (), inner.scalar, -inner.value)
+            return SourceTerm(file, node, CONSTANT, (), inner.scalar, -inner.value)
         op = {"-": "neg", "!" if self.language is Language.RUST else "~": "~"}.get(token.type)
         return self._over(file, node, op, token, operand) if op else None
 
     def _cast(
         self, file: PortFile, node: Node, type_node: Node | None, operand: Node | None
-    ) -> Term | None:
+    ) -> SourceTerm | None:
         scalar = self.declarations.scalar_named(file.words(type_node)) if type_node else None
         if scalar is None or operand is None:
             return None
-        return Term(file, node, CAST, (self.of(file, operand),), scalar)
+        return SourceTerm(file, node, CAST, (self.of(file, operand),), scalar)
 
-    def _functional_cast(self, file: PortFile, node: Node) -> Term | None:
+    def _functional_cast(self, file: PortFile, node: Node) -> SourceTerm | None:
         """`float(x)`, `(real)(x)`, `static_cast<float>(x)` and `f64::from(x)`."""
         (owner, name, arguments), function = call_parts(node), field(node, "function")
         if len(arguments) != 1 or function is None:
@@ -196,7 +196,7 @@ class Terms:
             return self._cast(file, node, owner, arguments[0]) if title == "from" else None
         return self._cast(file, node, type_node, arguments[0])
 
-    def _library_call(self, file: PortFile, node: Node) -> Term | None:
+    def _library_call(self, file: PortFile, node: Node) -> SourceTerm | None:
         (owner, name, arguments), function = call_parts(node), field(node, "function")
         if name is None:
             return None
@@ -223,7 +223,7 @@ class Terms:
         parts = tuple(self.of(file, each) for each in arguments)
         if op == CAST and owner is None:
             self.rounders.setdefault(file.source(name), file)
-        return Term(file, node, op, parts, "f32" if op == CAST else None, token=name)
+        return SourceTerm(file, node, op, parts, "f32" if op == CAST else None, token=name)
 
     def _own_extreme(self, title: str) -> str | None:
         """C has no `min` or `max` of integers, so ports write their own."""
@@ -258,7 +258,7 @@ class Terms:
             )
         return value.removeprefix("Math.") if value.startswith("Math.") else ""
 
-    def _known_constant(self, file: PortFile, node: Node) -> Term | None:
+    def _known_constant(self, file: PortFile, node: Node) -> SourceTerm | None:
         text = file.source(node)
         found = _KNOWN_CONSTANT.fullmatch(text)
         if found is None or found[2] not in _KNOWN_CONSTANTS or text in self.declarations.macros:
@@ -268,9 +268,9 @@ class Terms:
         scalar: WordType | None = "f32" if found[1] or "f32::" in text else "f64"
         if self.language is Language.RUST and not re.search("f32::|f64::", text):
             scalar = None
-        return Term(file, node, CONSTANT, (), scalar, _KNOWN_CONSTANTS[found[2]])
+        return SourceTerm(file, node, CONSTANT, (), scalar, _KNOWN_CONSTANTS[found[2]])
 
-    def _number(self, file: PortFile, node: Node) -> Term | None:
+    def _number(self, file: PortFile, node: Node) -> SourceTerm | None:
         found = _NUMBER.fullmatch(re.sub("['_]", "", file.source(node).lower()))
         if found is None:
             return None
@@ -283,14 +283,16 @@ class Terms:
             value = float.fromhex(digits) if is_hex else float(digits)
             is_untyped = self.language is Language.RUST and not suffix
             scalar: WordType = "f32" if suffix in ("f", "f32") else "f64"
-            return Term(file, node, CONSTANT, (), None if is_untyped else scalar, value)
+            return SourceTerm(file, node, CONSTANT, (), None if is_untyped else scalar, value)
         if suffix in ("n", "m"):
             return None
         if re.fullmatch(r"-?0\d+", digits):
             value = int(digits, 10 if self.language in (Language.RUST, Language.CSHARP) else 8)
         else:
             value = int(digits, 0)
-        return Term(file, node, CONSTANT, (), self._integer_type(int(value), suffix, is_hex), value)
+        return SourceTerm(
+            file, node, CONSTANT, (), self._integer_type(int(value), suffix, is_hex), value
+        )
 
     def _integer_type(self, value: int, suffix: str, is_hex: bool) -> WordType | None:
         if self.language in SCRIPTS:

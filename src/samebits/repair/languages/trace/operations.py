@@ -7,7 +7,7 @@ from samebits.bits.softfloat import DEFAULT_MODE
 from samebits.ir.expressions import Intrinsic, Operation, Space
 from samebits.ir.interpreter import Stopped
 from samebits.ir.operators import Operator as Op
-from samebits.ir.programs import Program
+from samebits.ir.programs import RowProgram
 from samebits.ir.semantics import Evaluator, evaluator
 from samebits.ir.statements import Block, FaultKind
 from samebits.ir.types import F32, F64, Type
@@ -83,7 +83,7 @@ _REMEMBERED_CALLS = 65_536
 class Operations:
     """The names that translated functions share."""
 
-    def __init__(self, program: Program, constants: Mapping[float, Float]) -> None:
+    def __init__(self, program: RowProgram, constants: Mapping[float, Float]) -> None:
         """`constants` gives the recorded value that stands for each loose constant."""
         self._program, self._constants = program, constants
         self.namespace: dict[str, object] = {}

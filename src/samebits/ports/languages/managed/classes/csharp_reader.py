@@ -169,7 +169,9 @@ class CSharpReader(Reader):
         for each in members:
             name, value = _plain(child(each, "name")), self.optional(each, "value") or following
             made.add_field(FieldDeclaration(name, own, tree.Cast(None, own, value), shared))
-            following = tree.Binary(None, "+", tree.Name(None, name), literal(1, INT, None))
+            following = tree.BinaryOperation(
+                None, "+", tree.Name(None, name), literal(1, INT, None)
+            )
 
     def _member(self, made: ClassType, syntax: Syntax) -> None:
         modifiers = _modifiers(syntax)
@@ -245,7 +247,7 @@ class CSharpReader(Reader):
     def _body(self, syntax: Syntax, *, gives: bool) -> list[Node] | None:
         if arrow := first_of(syntax, "arrow_expression_clause"):
             value = self.read(tokens_of(arrow)[-1])
-            return [tree.Return(self.at(arrow), value) if gives else value]
+            return [tree.ReturnStatement(self.at(arrow), value) if gives else value]
         block = first_of(syntax, "block")
         return None if block is None else [self.read(block)]
 

@@ -20,7 +20,7 @@ from samebits.ports.languages.managed.values import (
     ULONG,
     USHORT,
     Kind,
-    Value,
+    ManagedValue,
 )
 
 CONSTRUCTOR = "#new"
@@ -81,7 +81,7 @@ class FieldDeclaration:
 
 
 @dataclass(eq=False)
-class ClassType(Value):
+class ClassType(ManagedValue):
     """A class, a struct, an interface, a record or an enum."""
 
     name: str
@@ -134,7 +134,7 @@ class TupleType:
 
 
 @dataclass(frozen=True)
-class Foreign(Value):
+class Foreign(ManagedValue):
     """A dotted name that the sources do not declare: a package, or a class that is not modelled."""
 
     name: str

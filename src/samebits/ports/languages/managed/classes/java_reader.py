@@ -147,9 +147,9 @@ class JavaReader(Reader):
             made.add_field(FieldDeclaration(text_of(child(each, "name")), own, value, shared))
             names.append(tree.Name(None, text_of(child(each, "name"))))
         every = TypeName(ARRAY, (own,))
-        values = tree.Return(None, tree.ArrayLiteral(None, names, every))
+        values = tree.ReturnStatement(None, tree.ArrayLiteral(None, names, every))
         made.add_method(tree.Routine(None, "values", [], [values], every, shared))
-        ordinal_of = tree.Return(None, tree.Name(None, ORDINAL))
+        ordinal_of = tree.ReturnStatement(None, tree.Name(None, ORDINAL))
         made.add_method(tree.Routine(None, "ordinal", [], [ordinal_of], TypeName("int")))
 
     def _record(self, made: ClassType, formals: list[tree.Formal], compact: Syntax | None) -> None:
@@ -161,7 +161,9 @@ class JavaReader(Reader):
             own = tree.Member(None, tree.Name(None, "this"), name)
             body.append(tree.Assignment(None, own, tree.Name(None, name)))
             if not any(not each.formals for each in made.methods.get(name, ())):
-                made.add_method(tree.Routine(None, name, [], [tree.Return(None, own)], formal.type))
+                made.add_method(
+                    tree.Routine(None, name, [], [tree.ReturnStatement(None, own)], formal.type)
+                )
         types = [formal.type for formal in formals]
         if all(
             [f.type for f in each.formals] != types for each in made.methods.get(CONSTRUCTOR, ())
@@ -264,7 +266,7 @@ class JavaReader(Reader):
             case "switch_expression" if syntax.parent and syntax.parent.type.endswith("statement"):
                 return self._switch(syntax, None)
             case "return_statement" if parts and parts[0].type == "switch_expression":
-                return self._switch(parts[0], tree.Return(at, None))
+                return self._switch(parts[0], tree.ReturnStatement(at, None))
             case "expression_statement" if switch := self._assigned_switch(parts[0]):
                 return switch
             case "yield_statement" if self._yields:
@@ -304,8 +306,8 @@ class JavaReader(Reader):
 
     def _yield(self, syntax: Syntax) -> Node:
         at, target, value = self.at(syntax), self._yields[-1], self.read(syntax)
-        if target is None or isinstance(target, tree.Return):
-            return tree.Return(at, value)
+        if target is None or isinstance(target, tree.ReturnStatement):
+            return tree.ReturnStatement(at, value)
         return tree.Compound(
             at, [tree.Assignment(at, target, value), tree.Jump(at, label=_SWITCH_END)]
         )

@@ -33,10 +33,10 @@ from samebits.ports.languages.managed.values import (
     UNDEFINED,
     Cell,
     Instance,
+    ManagedValue,
     Opaque,
     Scalar,
     Text,
-    Value,
     describe,
 )
 
@@ -75,11 +75,11 @@ class NameResolver(ClassRunner):
                 return self.place(node.target)
         return self._fixed(self.evaluate(node))
 
-    def receiver(self, node: Node) -> Value:
+    def receiver(self, node: Node) -> ManagedValue:
         """The very struct that an expression names, and no copy, since it may be changed."""
         return self.place(node).get()
 
-    def _fixed(self, value: Value) -> Place:
+    def _fixed(self, value: ManagedValue) -> Place:
         return Place(
             lambda: value, lambda _: self.flow.refuse(f"an assignment to {describe(value)}")
         )
@@ -89,7 +89,7 @@ class NameResolver(ClassRunner):
             return cell.value.place
         return Place(partial(self._read, cell), partial(self._write, cell), cell.declared)
 
-    def _read(self, cell: Cell) -> Value:
+    def _read(self, cell: Cell) -> ManagedValue:
         value = self.flow.read(cell)
         if not cell.is_final or not is_struct(cell.declared):
             return value
@@ -98,7 +98,7 @@ class NameResolver(ClassRunner):
             return _guarded(self.objects.copy(value))
         return self.objects.copy(value)
 
-    def _write(self, cell: Cell, value: Value) -> Value:
+    def _write(self, cell: Cell, value: ManagedValue) -> ManagedValue:
         if cell.declared is None and isinstance(value, Scalar):
             # `out var x` has the type of what it is first given.
             cell.declared = value.kind
@@ -120,7 +120,7 @@ class NameResolver(ClassRunner):
                 return each
         return None
 
-    def _this(self, declared: ClassType) -> Value:
+    def _this(self, declared: ClassType) -> ManagedValue:
         cell = self.scope.find("this")
         if cell is None or declared not in self.table.lineage(self.owner):
             self.flow.refuse("an outer object")
@@ -157,7 +157,7 @@ class NameResolver(ClassRunner):
         is_open = modifiers & {"public", "internal", "protected"} or "interface" in base.keywords
         return not is_open and base not in self.owner.enclosing()
 
-    def _owner_of(self, node: tree.Member) -> Value:
+    def _owner_of(self, node: tree.Member) -> ManagedValue:
         # In C#, `Color.Red` means the type even where a member of that type is also named `Color`.
         if isinstance(node.owner, tree.Name) and not self.is_java:
             found = self.table.find(node.owner.name, self.owner)
@@ -165,7 +165,7 @@ class NameResolver(ClassRunner):
                 return found
         return self.receiver(node.owner)
 
-    def member(self, owner: Value, name: str) -> Place:
+    def member(self, owner: ManagedValue, name: str) -> Place:
         if isinstance(owner, Foreign):
             path = f"{owner.name}.{name}"
             return self._fixed(self.table.find(path, self.owner) or Foreign(path))
@@ -208,10 +208,10 @@ class NameResolver(ClassRunner):
             example.cells[key].declared if isinstance(example, Instance) and is_there else None
         )
 
-        def get() -> Value:
+        def get() -> ManagedValue:
             return self.flow.each(owner, lambda each: self._read(self.objects.cell(each, key)))
 
-        def put(value: Value) -> Value:
+        def put(value: ManagedValue) -> ManagedValue:
             return self.flow.each(
                 owner, lambda each: self._write(self.objects.cell(each, key), value)
             )
@@ -244,11 +244,11 @@ class NameResolver(ClassRunner):
             return self._fixed(self.objects.example(self.objects.field_type(declarer, declared)))
         return self.place_of(self.static_cell(declarer, name))
 
-    def _property(self, owner: Value, name: str, given: Sequence[Passed]) -> Place:
-        def get() -> Value:
+    def _property(self, owner: ManagedValue, name: str, given: Sequence[Passed]) -> Place:
+        def get() -> ManagedValue:
             return self.call_member(owner, f"get {name}", given)
 
-        def put(value: Value) -> Value:
+        def put(value: ManagedValue) -> ManagedValue:
             # `x.P += 1` narrows as a cast does, and the assignment's value has the property's type.
             with self.flow.aside(self.flow.start_up):
                 was_typing, self.is_typing = self.is_typing, True
@@ -262,7 +262,7 @@ class NameResolver(ClassRunner):
 
         return Place(get, put)
 
-    def _element(self, owner: Value, given: Sequence[Passed]) -> Place:
+    def _element(self, owner: ManagedValue, given: Sequence[Passed]) -> Place:
         example = next((each for each in options_of(owner) if each is not NULL), NULL)
         family = example.family if isinstance(example, Instance) else None
         if not isinstance(family, ArrayType):
@@ -274,21 +274,21 @@ class NameResolver(ClassRunner):
         if self.is_typing:
             return Place(partial(self.objects.example, family.element), lambda value: value)
 
-        def array(each: Value) -> Instance:
+        def array(each: ManagedValue) -> Instance:
             self.objects.cell(each, LENGTH)
             assert isinstance(each, Instance)
             position = known(index)
             self.wishes.ask(each, LENGTH if position is None else int(position))
             return each
 
-        def put_in(value: Value, each: Value) -> Value:
+        def put_in(value: ManagedValue, each: ManagedValue) -> ManagedValue:
             target = array(each)
             assert isinstance(target.family, ArrayType)
             value = self.flow.named(self.converted(value, target.family.element))
             self.objects.set_element(target, index, value)
             return value
 
-        def get() -> Value:
+        def get() -> ManagedValue:
             return self.flow.each(owner, lambda each: self.objects.element(array(each), index))
 
         return Place(
@@ -316,12 +316,12 @@ class NameResolver(ClassRunner):
         is_variable = isinstance(node, tree.Name | tree.Member | tree.Index)
         return Passed(value, name, origin=self._last_read if is_variable else None)
 
-    def value_at(self, node: Node) -> Value:
+    def value_at(self, node: Node) -> ManagedValue:
         place = self.place(node)
         value, self._last_read = self.objects.copy(place.get()), place
         return value
 
-    def invocation(self, node: tree.Invocation) -> Value:
+    def invocation(self, node: tree.Invocation) -> ManagedValue:
         callee = node.callee
         if isinstance(callee, tree.Name):
             given = self.passed(node.arguments)
@@ -340,7 +340,7 @@ class NameResolver(ClassRunner):
         methods = self.methods(base, callee.name) if base else []
         return self.invoke(self.chosen(methods, given, callee.name), owner, given)
 
-    def _call_name(self, name: str, given: Sequence[Passed]) -> Value:
+    def _call_name(self, name: str, given: Sequence[Passed]) -> ManagedValue:
         if not self.is_java and (cell := self.scope.find(name)):
             if not isinstance(local := self.flow.read(cell), Method):
                 self.flow.refuse("a call of a delegate")
@@ -367,7 +367,7 @@ class NameResolver(ClassRunner):
             if not self.is_java or each.owner is seen or "private" not in each.routine.modifiers
         ]
 
-    def call_member(self, owner: Value, name: str, given: Sequence[Passed]) -> Value:
+    def call_member(self, owner: ManagedValue, name: str, given: Sequence[Passed]) -> ManagedValue:
         if isinstance(owner, ClassType):
             spelling = f"{owner.name}.{name}"
             return self.invoke(self.chosen(self.methods(owner, name), given, spelling), None, given)
@@ -412,7 +412,7 @@ class NameResolver(ClassRunner):
             if self.table.find(each.name, self.owner) is each
         ]
 
-    def foreign(self, name: str, given: Sequence[Passed]) -> Value:
+    def foreign(self, name: str, given: Sequence[Passed]) -> ManagedValue:
         """A call into a library. Given only numbers and strings, it cannot change the port."""
         is_plain = all(isinstance(each.value, Scalar | Text | Foreign) for each in given)
         if not is_plain or not (name in _PRINTS or self.flow.start_up):
@@ -420,7 +420,7 @@ class NameResolver(ClassRunner):
         return Opaque(name)
 
 
-def _guarded(struct: Value) -> Value:
+def _guarded(struct: ManagedValue) -> ManagedValue:
     for cell in struct.held_cells():
         cell.frozen = "a change to a read-only struct while its owner is being made"
         if is_struct(cell.declared):

@@ -30,9 +30,9 @@ from samebits.ports.languages.managed.values import (
     Choice,
     Instance,
     Kind,
+    ManagedValue,
     Opaque,
     Scalar,
-    Value,
     describe,
 )
 
@@ -41,13 +41,13 @@ _DEEPEST_EXAMPLE = 3
 
 
 @dataclass(eq=False)
-class Alias(Value):
+class Alias(ManagedValue):
     """What the cell of a `ref` or `out` parameter holds."""
 
     place: Place
 
 
-def options_of(value: Value) -> Sequence[Value]:
+def options_of(value: ManagedValue) -> Sequence[ManagedValue]:
     return value.options if isinstance(value, Choice) else (value,)
 
 
@@ -56,7 +56,7 @@ def is_struct(declared: object) -> bool:
     return is_declared or isinstance(declared, TupleType)
 
 
-def struct_in(value: Value) -> Instance | None:
+def struct_in(value: ManagedValue) -> Instance | None:
     """An example of the struct or tuple that the value is, if it is one."""
     first = options_of(value)[0]
     return first if isinstance(first, Instance) and is_struct(first.family) else None
@@ -74,7 +74,7 @@ class Objects:
         is_final = bool(declared.modifiers & {"readonly", "property"})
         return self.flow.cell(self.default(kind), kind, is_final=is_final)
 
-    def default(self, declared: Resolved) -> Value:
+    def default(self, declared: Resolved) -> ManagedValue:
         if isinstance(declared, Kind):
             return constant(0, declared)
         if isinstance(declared, TupleType):
@@ -87,7 +87,7 @@ class Objects:
             else NULL
         )
 
-    def example(self, declared: Resolved | None, depth: int = 0) -> Value:
+    def example(self, declared: Resolved | None, depth: int = 0) -> ManagedValue:
         """Any value of the type, for working out the type of code that does not run."""
         if isinstance(declared, Kind):
             return variable(declared)
@@ -122,12 +122,12 @@ class Objects:
                         cell.value = Opaque("a final field that is read before it is set")
         return made
 
-    def tuple(self, parts: Sequence[Value], declared: TupleType) -> Instance:
+    def tuple(self, parts: Sequence[ManagedValue], declared: TupleType) -> Instance:
         made = self.flow.instance(declared)
         made.cells = dict(enumerate(map(self.flow.cell, parts, declared.parts)))
         return made
 
-    def array(self, declared: Resolved, lengths: Sequence[Scalar]) -> Value:
+    def array(self, declared: Resolved, lengths: Sequence[Scalar]) -> ManagedValue:
         if not lengths or not isinstance(declared, ArrayType):
             return self.default(declared)
         length = known(lengths[0])
@@ -138,17 +138,17 @@ class Objects:
         elements = [self.array(declared.element, lengths[1:]) for _ in range(int(length))]
         return self.flow.array(elements, declared)
 
-    def held(self, owner: Value, key: Key) -> Value:
+    def held(self, owner: ManagedValue, key: Key) -> ManagedValue:
         return self.flow.each(owner, lambda each: self.flow.read(self.cell(each, key)))
 
-    def cell(self, owner: Value, key: Key) -> Cell:
+    def cell(self, owner: ManagedValue, key: Key) -> Cell:
         if owner is NULL:
             self.flow.stop(FaultKind.EXCEPTION, "it uses null")
         if not isinstance(owner, Instance) or key not in owner.cells:
             self.flow.refuse(f"the member {key} of {describe(owner)}")
         return owner.cells[key]
 
-    def copy(self, value: Value) -> Value:
+    def copy(self, value: ManagedValue) -> ManagedValue:
         """A struct is copied wherever it is used as a value. Anything else stays itself."""
         if (pattern := struct_in(value)) is None:
             return value
@@ -158,7 +158,7 @@ class Objects:
             made.cells[key] = self.flow.cell(part, cell.declared, is_final=cell.is_final)
         return made
 
-    def snapshot(self, place: Place) -> list[Value]:
+    def snapshot(self, place: Place) -> list[ManagedValue]:
         """All that a place holds, down to the fields of its structs."""
         pending, found = [place.get()], []
         while pending:
@@ -169,15 +169,15 @@ class Objects:
                 found.append(value)
         return found
 
-    def store(self, cell: Cell, value: Value) -> None:
+    def store(self, cell: Cell, value: ManagedValue) -> None:
         """A struct is overwritten field by field, so that a reference to a field stays good."""
         if is_struct(cell.declared):
             self.overwrite(self.flow.peek(cell), value)
         else:
             self.flow.write(cell, value)
 
-    def overwrite(self, struct: Value, value: Value) -> Value:
-        def overwrite_one(target: Value) -> Value:
+    def overwrite(self, struct: ManagedValue, value: ManagedValue) -> ManagedValue:
+        def overwrite_one(target: ManagedValue) -> ManagedValue:
             assert isinstance(target, Instance)
             for key, cell in target.cells.items():
                 self.store(cell, self.held(value, key))
@@ -201,14 +201,14 @@ class Objects:
             self.flow.stop(FaultKind.EXCEPTION, "an index is outside its array")
         return convert(wide, INT, None)
 
-    def element(self, array: Instance, index: Scalar) -> Value:
+    def element(self, array: Instance, index: Scalar) -> ManagedValue:
         index = self.checked_index(array, index)
         if index.word is not None:
             return self.flow.read(array.cells[index.word])
         cells = map(array.cells.__getitem__, range(self.length(array)))
         return self.flow.pick(index, list(map(self.flow.peek, cells)))
 
-    def set_element(self, array: Instance, index: Scalar, value: Value) -> None:
+    def set_element(self, array: Instance, index: Scalar, value: ManagedValue) -> None:
         assert isinstance(array.family, ArrayType)
         if is_struct(array.family.element):
             self.overwrite(self.element(array, index), value)
@@ -217,8 +217,8 @@ class Objects:
         else:
             self.flow.store_at(index, [array.cells[at] for at in range(self.length(array))], value)
 
-    def clone(self, array: Value) -> Value:
-        def of(one: Value) -> Value:
+    def clone(self, array: ManagedValue) -> ManagedValue:
+        def of(one: ManagedValue) -> ManagedValue:
             assert isinstance(one, Instance)
             parts = map(partial(self.held, one), range(self.length(one)))
             return self.flow.array(list(map(self.copy, parts)), one.family)

@@ -21,11 +21,11 @@ from samebits.ports.languages.managed.classes.operators import widens
 from samebits.ports.languages.managed.flow import Flow
 from samebits.ports.languages.managed.translator import Place, Scope
 from samebits.ports.languages.managed.tree import Formal, Name, Routine
-from samebits.ports.languages.managed.values import Choice, Instance, Kind, Scalar, Value
+from samebits.ports.languages.managed.values import Choice, Instance, Kind, ManagedValue, Scalar
 
 
 @dataclass(eq=False)
-class Method(Value):
+class Method(ManagedValue):
     routine: Routine
     owner: ClassType
     scope: Scope | None = None
@@ -46,7 +46,7 @@ class Method(Value):
 class Passed(NamedTuple):
     """An argument."""
 
-    value: Value
+    value: ManagedValue
     name: str | None = None
     place: Place | None = None
     """For one that is passed by reference."""
@@ -69,7 +69,7 @@ class Match:
         return len(self.method.routine.formals) - len(set(self.positions))
 
 
-Fits = Callable[[Value, Resolved], bool]
+Fits = Callable[[ManagedValue, Resolved], bool]
 
 
 def choose(
@@ -103,7 +103,7 @@ def _is_of_numbers(match: Match) -> bool:
     return all(isinstance(each, Kind) for each in match.types)
 
 
-def _own_type(value: Value) -> object:
+def _own_type(value: ManagedValue) -> object:
     if isinstance(value, Choice):
         types = set(map(_own_type, value.options))
         return types.pop() if len(types) == 1 else None
@@ -116,7 +116,7 @@ def _by_exact_types(flow: Flow, found: list[Match], given: Sequence[Passed]) -> 
     """Keep those that take each struct as itself and each number as a number, and no `params`."""
     spread = any(match.is_spread for match in found)
 
-    def is_plain(value: Value, wanted: Resolved) -> bool:
+    def is_plain(value: ManagedValue, wanted: Resolved) -> bool:
         own = _own_type(value)
         if isinstance(own, ClassType) and "struct" in own.keywords:
             return own is wanted
@@ -199,7 +199,7 @@ def _is_better(a: Match, b: Match, given: Sequence[Passed]) -> bool:
     )
 
 
-def _is_nearer(value: Value, a: Kind, b: Kind) -> bool:
+def _is_nearer(value: ManagedValue, a: Kind, b: Kind) -> bool:
     if (own := _own_type(value)) in (a, b):
         return own is a
     return widens(a, b) or (not widens(b, a) and a.is_signed and not b.is_signed)

@@ -21,9 +21,9 @@ from samebits.ports.languages.managed.classes.declarations import CSHARP_KINDS, 
 from samebits.ports.languages.managed.port import ask_harness, require_lengths
 from samebits.ports.languages.managed.signatures import (
     SAMPLES,
-    Signature,
     Slot,
     Stated,
+    StatedSignature,
     array_lengths,
     shape_from_json,
     with_lengths,
@@ -40,7 +40,7 @@ class Target:
     owner: str
     """Its class, as the runtime spells it."""
     key: str
-    signature: Signature
+    signature: StatedSignature
     has_names: bool = True
     """False for a jar that was compiled without its parameters' names."""
 
@@ -111,7 +111,7 @@ def find_target(
     has_names = all(
         own or (stated and stated[at].name) for at, (own, _, _) in enumerate(parameters)
     )
-    signature = Signature(tuple(slots), None if result is None else shape_from_json(result))
+    signature = StatedSignature(tuple(slots), None if result is None else shape_from_json(result))
     return Target(owner, key, signature, has_names)
 
 
@@ -151,7 +151,7 @@ def with_result_lengths(target: Target, harness: Sequence[str], timeout: float) 
     outs = (at for at, slot in enumerate(slots) if not slot.is_given)
     for at, data in zip(outs, described[1:], strict=True):
         slots[at] = replace(slots[at], shape=shape_from_json(data))
-    return replace(target, signature=Signature(tuple(slots), result))
+    return replace(target, signature=StatedSignature(tuple(slots), result))
 
 
 class CompiledPort(HarnessPort):

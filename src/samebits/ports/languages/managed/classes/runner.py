@@ -37,9 +37,9 @@ from samebits.ports.languages.managed.values import (
     Cell,
     Instance,
     Kind,
+    ManagedValue,
     Opaque,
     Scalar,
-    Value,
     describe,
     is_same,
 )
@@ -63,7 +63,7 @@ class ClassRunner(Translator):
         self._constants: dict[FieldDeclaration, Scalar | None] = {}
 
     @abstractmethod
-    def value_as(self, node: Node, declared: Resolved | None) -> Value:
+    def value_as(self, node: Node, declared: Resolved | None) -> ManagedValue:
         """An expression's value, converted as it is for a variable of this type."""
 
     def resolved(self, name: TypeName) -> Resolved:
@@ -86,7 +86,9 @@ class ClassRunner(Translator):
 
     # Conversions.
 
-    def converted(self, value: Value, declared: Resolved | None, *, is_cast: bool = False) -> Value:
+    def converted(
+        self, value: ManagedValue, declared: Resolved | None, *, is_cast: bool = False
+    ) -> ManagedValue:
         if isinstance(value, Scalar) and isinstance(declared, Kind):
             result = self.operators.cast(value, declared)
             return result if is_cast else varying(result)
@@ -98,7 +100,7 @@ class ClassRunner(Translator):
             return Opaque(f"{describe(value)} as {declared.name}")
         return self.flow.each(value, lambda each: self._converted(each, declared, is_cast))
 
-    def _is_a(self, value: Value, declared: Resolved) -> bool:
+    def _is_a(self, value: ManagedValue, declared: Resolved) -> bool:
         family = value.family if isinstance(value, Instance) else None
         if isinstance(declared, Foreign):
             return declared.is_type_variable and (family is not None or value is NULL)
@@ -111,7 +113,7 @@ class ClassRunner(Translator):
             return family == declared or (isinstance(element, Foreign) and element.is_type_variable)
         return family is declared
 
-    def _converted(self, value: Value, declared: Resolved, is_cast: bool) -> Value:
+    def _converted(self, value: ManagedValue, declared: Resolved, is_cast: bool) -> ManagedValue:
         if isinstance(value, Scalar) and isinstance(declared, Kind):
             return self.converted(value, declared)
         if self._is_a(value, declared):
@@ -129,7 +131,7 @@ class ClassRunner(Translator):
             self.flow.refuse(f"this conversion of {describe(value)}")
         return self.converted(self.invoke(match, None, [Passed(value)]), declared)
 
-    def _conversions(self, value: Value, declared: Resolved, is_cast: bool) -> list[Method]:
+    def _conversions(self, value: ManagedValue, declared: Resolved, is_cast: bool) -> list[Method]:
         """C#'s conversion operators that give this type, or else a number that widens to it."""
         source = value.family if isinstance(value, Instance) else None
         names = ("operator implicit", "operator explicit") if is_cast else ("operator implicit",)
@@ -148,7 +150,7 @@ class ClassRunner(Translator):
         numeric = [method for method, result in results.items() if isinstance(result, Kind)]
         return exact or (numeric if isinstance(declared, Kind) and len(numeric) == 1 else [])
 
-    def _fits_plainly(self, value: Value, declared: Resolved) -> bool:
+    def _fits_plainly(self, value: ManagedValue, declared: Resolved) -> bool:
         if isinstance(value, Scalar) and isinstance(declared, Kind):
             return self.operators.converts(value, declared)
         is_tuple = isinstance(value, Instance) and isinstance(value.family, TupleType)
@@ -159,7 +161,7 @@ class ClassRunner(Translator):
             or (is_tuple and isinstance(declared, TupleType))
         )
 
-    def fits(self, value: Value, declared: Resolved) -> bool:
+    def fits(self, value: ManagedValue, declared: Resolved) -> bool:
         """Whether a parameter of this type may take the value. In doubt, it may."""
         first = next((each for each in options_of(value) if each is not NULL), NULL)
         if self._fits_plainly(first, declared):
@@ -279,11 +281,11 @@ class ClassRunner(Translator):
         return match or self.flow.refuse(f"{name} with these arguments")
 
     def dispatch(
-        self, this: Value, name: str, given: Sequence[Passed], known: Match | None = None
-    ) -> Value:
+        self, this: ManagedValue, name: str, given: Sequence[Passed], known: Match | None = None
+    ) -> ManagedValue:
         """Call an object's method. `known` is the overload, if the caller's class has chosen it."""
 
-        def call(receiver: Value, example: Value) -> Value:
+        def call(receiver: ManagedValue, example: ManagedValue) -> ManagedValue:
             if not isinstance(example, Instance) or not isinstance(example.family, ClassType):
                 self.objects.cell(example, name)
                 self.flow.refuse(f"the method {name} of {describe(example)}")
@@ -312,7 +314,9 @@ class ClassRunner(Translator):
             if match := choose(self.flow, self.table, self.methods(base, name), given, self.fits):
                 yield match
 
-    def invoke(self, match: Match, this: Value | None, given: Sequence[Passed]) -> Value:
+    def invoke(
+        self, match: Match, this: ManagedValue | None, given: Sequence[Passed]
+    ) -> ManagedValue:
         method, flow = match.method, self.flow
         routine, owner = method.routine, method.owner
         variables = {} if self.is_java else match.variables
@@ -335,7 +339,7 @@ class ClassRunner(Translator):
             if this is not None and not method.is_static:
                 cells["this"] = flow.cell(this, owner)
 
-            def body() -> Value:
+            def body() -> ManagedValue:
                 with self.inside(method.scope) as scope:
                     scope.cells = cells
                     if routine.name == CONSTRUCTOR and this is not None:
@@ -350,7 +354,7 @@ class ClassRunner(Translator):
             assert isinstance(formal.target, tree.Name) and formal.type
             declared = self.resolved(formal.type)
             own = [each for each, at in zip(given, match.positions, strict=True) if at == position]
-            value: Value
+            value: ManagedValue
             if match.is_spread and formal is formals[-1] and isinstance(declared, ArrayType):
                 value = self.flow.array(
                     [self.converted(e.value, declared.element) for e in own], declared
@@ -368,11 +372,11 @@ class ClassRunner(Translator):
             cells[formal.target.name] = self.flow.cell(value, declared, is_final=is_final)
         return cells
 
-    def _read_only(self, place: Place, given: Value) -> Place:
+    def _read_only(self, place: Place, given: ManagedValue) -> Place:
         """An `in` parameter, which one compiler makes a reference and another a copy."""
         before = self.objects.snapshot(place)
 
-        def get() -> Value:
+        def get() -> ManagedValue:
             now = self.objects.snapshot(place)
             if len(now) != len(before) or not all(map(is_same, now, before)):
                 self.flow.refuse("an `in` parameter that changes during the call")
@@ -384,7 +388,7 @@ class ClassRunner(Translator):
 
     def create(
         self, declared: ClassType, given: Sequence[Passed], made: Instance | None = None
-    ) -> Value:
+    ) -> ManagedValue:
         if self.is_typing:
             return self.objects.example(declared)
         self.start(declared)
@@ -392,7 +396,7 @@ class ClassRunner(Translator):
         self._construct(declared, made, given)
         return made
 
-    def _construct(self, declared: ClassType, this: Value, given: Sequence[Passed]) -> None:
+    def _construct(self, declared: ClassType, this: ManagedValue, given: Sequence[Passed]) -> None:
         constructors = self.methods(declared, CONSTRUCTOR)
         if is_struct(declared) and not given and all(m.routine.formals for m in constructors):
             return
@@ -403,7 +407,7 @@ class ClassRunner(Translator):
     @abstractmethod
     def passed(self, arguments: Sequence[Node]) -> list[Passed]: ...
 
-    def _run_constructor(self, this: Value, body: Sequence[Node]) -> Value:
+    def _run_constructor(self, this: ManagedValue, body: Sequence[Node]) -> ManagedValue:
         """C# sets its own fields before the base class's constructor runs, and Java after."""
         first = body[0] if body else None
         callee = first.callee if isinstance(first, tree.Invocation) else None
@@ -425,7 +429,7 @@ class ClassRunner(Translator):
         self.run_all(body)
         return UNDEFINED
 
-    def _set_fields(self, this: Value) -> None:
+    def _set_fields(self, this: ManagedValue) -> None:
         assert isinstance(this, Instance)
         with self.inside(None) as scope:
             scope.cells["this"] = self.flow.cell(this, self.owner)
@@ -446,7 +450,7 @@ def _looks_constant(node: Node | None) -> bool:
     match node:
         case tree.Unary() | tree.Cast():
             return _looks_constant(node.operand)
-        case tree.Binary():
+        case tree.BinaryOperation():
             return _looks_constant(node.left) and _looks_constant(node.right)
         case tree.Conditional():
             return all(map(_looks_constant, (node.condition, node.chosen, node.otherwise)))

@@ -39,10 +39,10 @@ from samebits.ports.languages.managed.values import (
     NULL,
     Instance,
     Kind,
+    ManagedValue,
     Opaque,
     Scalar,
     Text,
-    Value,
     describe,
 )
 
@@ -52,7 +52,7 @@ _SKIPPED = "a variable whose declaration a switch has jumped over"
 class ClassSemantics(NameResolver):
     # Expressions.
 
-    def own_expression(self, node: Node) -> Value:
+    def own_expression(self, node: Node) -> ManagedValue:
         flow = self.flow
         match node:
             case tree.Name() | tree.Member() | tree.Index():
@@ -67,7 +67,7 @@ class ClassSemantics(NameResolver):
                 return self._user_operator(node.symbol, operand) or flow.refuse(
                     f"this {node.symbol}"
                 )
-            case tree.Binary(symbol="&&" | "||"):
+            case tree.BinaryOperation(symbol="&&" | "||"):
                 return self._short_circuit(node)
             case tree.Conditional():
                 return self._conditional(node)
@@ -90,7 +90,7 @@ class ClassSemantics(NameResolver):
                 return self._made(node, None)
         flow.refuse("this construct")
 
-    def value_as(self, node: Node, declared: Resolved | None) -> Value:
+    def value_as(self, node: Node, declared: Resolved | None) -> ManagedValue:
         at = self.flow.at
         if isinstance(node, tree.ArrayLiteral | tree.Creation | tree.DefaultValue):
             self.mark(node)
@@ -102,7 +102,7 @@ class ClassSemantics(NameResolver):
 
     def _made(
         self, node: tree.ArrayLiteral | tree.Creation | tree.DefaultValue, wanted: Resolved | None
-    ) -> Value:
+    ) -> ManagedValue:
         """An expression that may take its type from where it stands."""
         named = node.made if isinstance(node, tree.Creation) else node.type
         declared = self.resolved(named) if isinstance(named, tree.TypeName) else wanted
@@ -126,7 +126,7 @@ class ClassSemantics(NameResolver):
             [self.converted(each, None) for each in elements], ArrayType(types.pop())
         )
 
-    def _creation(self, node: tree.Creation, declared: Resolved) -> Value:
+    def _creation(self, node: tree.Creation, declared: Resolved) -> ManagedValue:
         given = self.passed(node.arguments)
         self.mark(node)
         if isinstance(declared, Foreign) and not node.members:
@@ -144,14 +144,14 @@ class ClassSemantics(NameResolver):
             place.set(self.value_as(value, declared_type(place)))
         return created
 
-    def truth(self, value: Value) -> Scalar:
+    def truth(self, value: ManagedValue) -> Scalar:
         return self.scalar(self.converted(value, BOOLEAN, is_cast=isinstance(value, Scalar)))
 
-    def _short_circuit(self, node: tree.Binary) -> Value:
+    def _short_circuit(self, node: tree.BinaryOperation) -> ManagedValue:
         left = self.scalar(self.evaluate(node.left))
         self.mark(node)
         right = partial(self.condition, node.right)
-        arms: list[Callable[[], Value]]
+        arms: list[Callable[[], ManagedValue]]
         arms = [right, lambda: FALSE] if node.symbol == "&&" else [lambda: TRUE, right]
         if not left.is_constant:
             return varying(self.scalar(self.flow.branch(left, arms)))
@@ -160,7 +160,7 @@ class ClassSemantics(NameResolver):
         is_constant = isinstance(other, Scalar) and other.is_constant
         return replace(left if is_skipped else self.scalar(other or NULL), is_constant=is_constant)
 
-    def _typed(self, node: Node) -> Value | None:
+    def _typed(self, node: Node) -> ManagedValue | None:
         """A value of the expression's type, without running it. None if that is unknown."""
         if isinstance(node, tree.Throw):
             return NULL
@@ -173,19 +173,19 @@ class ClassSemantics(NameResolver):
             self.is_typing, flow.refusals = was_typing, refusals
         return None
 
-    def _conditional(self, node: tree.Conditional) -> Value:
+    def _conditional(self, node: tree.Conditional) -> ManagedValue:
         """Its type comes from both arms, even from one that never runs."""
         condition, nodes = self.condition(node.condition), (node.chosen, node.otherwise)
-        values: dict[Node, Value | None] = {}
+        values: dict[Node, ManagedValue | None] = {}
 
-        def arm(each: Node) -> Callable[[], Value]:
-            def run() -> Value:
+        def arm(each: Node) -> Callable[[], ManagedValue]:
+            def run() -> ManagedValue:
                 value = values[each] = self.evaluate(each)
                 return value
 
             return run
 
-        def adapt(value: Value) -> Value:
+        def adapt(value: ManagedValue) -> ManagedValue:
             both = [values[each] if each in values else self._typed(each) for each in nodes]
             self.mark(node)
             if any(isinstance(each, tree.Throw) for each in nodes):
@@ -208,7 +208,7 @@ class ClassSemantics(NameResolver):
         self.mark(node)
         return self.objects.copy(self.flow.branch(condition, list(map(arm, nodes)), adapt))
 
-    def binary(self, symbol: str, left: Value, right: Value) -> Value:
+    def binary(self, symbol: str, left: ManagedValue, right: ManagedValue) -> ManagedValue:
         flow = self.flow
         if isinstance(left, Scalar) and isinstance(right, Scalar):
             return self.operators.binary(symbol, left, right)
@@ -224,7 +224,7 @@ class ClassSemantics(NameResolver):
         )
         return is_same if symbol == "==" else negation(is_same, flow.at)
 
-    def _identity(self, a: Value, b: Value) -> Value:
+    def _identity(self, a: ManagedValue, b: ManagedValue) -> ManagedValue:
         classes = (each for each in self.table.classes.values() if not is_struct(each))
         if a is b is NULL and any("operator ==" in each.methods for each in classes):
             self.flow.refuse("an operator that the declared type of null selects")
@@ -238,7 +238,7 @@ class ClassSemantics(NameResolver):
                 self.flow.refuse(f"comparing {describe(each)} of this kind")
         return truth(a is b)
 
-    def _user_operator(self, symbol: str, *operands: Value) -> Value | None:
+    def _user_operator(self, symbol: str, *operands: ManagedValue) -> ManagedValue | None:
         families = [
             each.family
             for value in operands
@@ -262,12 +262,12 @@ class ClassSemantics(NameResolver):
             self.flow.refuse("an operator that an object's declared type selects")
         return self.objects.copy(self.invoke(match, None, given)) if match else None
 
-    def incremented(self, value: Value, symbol: str) -> tuple[Value, Value]:
+    def incremented(self, value: ManagedValue, symbol: str) -> tuple[ManagedValue, ManagedValue]:
         old = self.scalar(value)
         one = replace(constant(1, INT), is_constant=True)
         return old, self.operators.cast(self.operators.binary(symbol, old, one), old.kind)
 
-    def matches(self, subject: Value, label: Node) -> Scalar:
+    def matches(self, subject: ManagedValue, label: Node) -> Scalar:
         example = options_of(subject)[0]
         if isinstance(example, Instance) and isinstance(example.family, ClassType):
             if not self.is_java or not isinstance(label, tree.Name):
@@ -280,11 +280,11 @@ class ClassSemantics(NameResolver):
 
     # Variables.
 
-    def returned(self, value: Node) -> Value:
+    def returned(self, value: Node) -> ManagedValue:
         result = self.routine and self.routine.result
         return self.value_as(value, self.resolved(result) if result else None)
 
-    def assign(self, node: tree.Assignment) -> Value:
+    def assign(self, node: tree.Assignment) -> ManagedValue:
         if isinstance(node.target, tree.TupleLiteral | tree.Declaration):
             put = self._deconstruction(node.target, is_new=False)
             return put(self.evaluate(node.value))
@@ -292,14 +292,16 @@ class ClassSemantics(NameResolver):
         self.mark(node)
         return self.objects.copy(place.set(self.value_as(node.value, declared_type(place))))
 
-    def _deconstruction(self, target: Node, *, is_new: bool) -> Callable[[Value], Value]:
+    def _deconstruction(
+        self, target: Node, *, is_new: bool
+    ) -> Callable[[ManagedValue], ManagedValue]:
         """What stores a tuple's parts. The places are found before the tuple is worked out."""
         if isinstance(target, tree.Declaration) and target.type is None:
             return self._deconstruction(target.target, is_new=True)
         if isinstance(target, tree.TupleLiteral):
             puts = [self._deconstruction(each, is_new=is_new) for each in target.elements]
 
-            def put_all(value: Value) -> Value:
+            def put_all(value: ManagedValue) -> ManagedValue:
                 for at, put in enumerate(puts):
                     put(self.objects.held(value, at))
                 return Opaque("the value of a deconstruction")
@@ -309,7 +311,9 @@ class ClassSemantics(NameResolver):
             return partial(self._new_variable, target.name, None)
         return self.place(target).set
 
-    def _new_variable(self, name: str, declared: Resolved | None, value: Value) -> Value:
+    def _new_variable(
+        self, name: str, declared: Resolved | None, value: ManagedValue
+    ) -> ManagedValue:
         own = _type_of(value)
         is_exact = isinstance(own, Kind) or is_struct(own)
         if name != "_" or self.is_java:
@@ -356,7 +360,7 @@ class ClassSemantics(NameResolver):
                 cell.frozen = _SKIPPED
 
 
-def _type_of(value: Value) -> Resolved:
+def _type_of(value: ManagedValue) -> Resolved:
     first = options_of(value)[0]
     if isinstance(first, Scalar):
         return first.kind

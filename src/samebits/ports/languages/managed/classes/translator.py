@@ -32,8 +32,8 @@ from samebits.ports.languages.managed.values import (
     Cell,
     Instance,
     Kind,
+    ManagedValue,
     Scalar,
-    Value,
     describe,
 )
 from samebits.ports.languages.source_port import Language
@@ -89,7 +89,7 @@ class ClassTranslator(ClassSemantics):
         self.assumptions = (_ASSUMPTIONS[runtime],)
         self.owner, self._method_name = table.classes[class_name], method_name
 
-    def call_entry(self, arguments: Sequence[Input]) -> tuple[Value, list[Value]]:
+    def call_entry(self, arguments: Sequence[Input]) -> tuple[ManagedValue, list[ManagedValue]]:
         found = [
             method
             for method in self.methods(self.owner, self._method_name)
@@ -127,8 +127,8 @@ class ClassTranslator(ClassSemantics):
             )
         return isinstance(declared, ClassType | TupleType)
 
-    def _argument(self, given: Input, declared: Resolved | None) -> Value:
-        made: Value
+    def _argument(self, given: Input, declared: Resolved | None) -> ManagedValue:
+        made: ManagedValue
         parts = given.parts()
         if isinstance(declared, Kind):
             word = given.numbers[given.route]
@@ -159,7 +159,7 @@ class ClassTranslator(ClassSemantics):
         self.wishes.routes[made] = given.route
         return made
 
-    def parts(self, value: Value, shape: Shape) -> dict[str, Value]:
+    def parts(self, value: ManagedValue, shape: Shape) -> dict[str, ManagedValue]:
         if not isinstance(value, Instance):
             self.flow.refuse(f"{describe(value)} as a result")
         keys = range(self.objects.length(value)) if value.is_array else value.cells.keys()
@@ -168,7 +168,7 @@ class ClassTranslator(ClassSemantics):
             str(name): self.objects.held(value, key) for name, key in zip(names, keys, strict=False)
         }
 
-    def output(self, value: Value, kind: Kind) -> Scalar:
+    def output(self, value: ManagedValue, kind: Kind) -> Scalar:
         is_enum = isinstance(value, Instance) and ORDINAL in value.cells
         number = self.scalar(self.objects.held(value, ORDINAL) if is_enum else value)
         return convert(number, kind, self.flow.at)

@@ -24,8 +24,8 @@ from samebits.ports.languages.managed.values import (
     USHORT,
     Cell,
     Kind,
+    ManagedValue,
     Scalar,
-    Value,
 )
 
 ELEMENTS = {
@@ -44,7 +44,7 @@ _WORDS = {1: BYTE, 2: USHORT, 4: UINT, 8: ULONG}
 
 
 @dataclass(eq=False)
-class Buffer(Value):
+class Buffer(ManagedValue):
     size: int
     birth: Cell
     unit: int = 0
@@ -62,7 +62,7 @@ class Buffer(Value):
 
 
 @dataclass(eq=False)
-class View(Value):
+class View(ManagedValue):
     """A typed array, or a `DataView` if it has no kind."""
 
     buffer: Buffer
@@ -81,7 +81,7 @@ class View(Value):
 
 
 @dataclass(eq=False)
-class _Partial(Value):
+class _Partial(ManagedValue):
     """A cell of which this call has set some bytes. The rest are as an earlier call left them."""
 
     word: Scalar
@@ -92,8 +92,8 @@ def _mask(start: int, count: int) -> int:
     return (1 << 8 * count) - 1 << 8 * start
 
 
-def _as_kind(flow: Flow, value: Value, kind: Kind, needed: int = -1) -> Scalar:
-    def bits(number: Value) -> Value:
+def _as_kind(flow: Flow, value: ManagedValue, kind: Kind, needed: int = -1) -> Scalar:
+    def bits(number: ManagedValue) -> ManagedValue:
         if isinstance(number, _Partial):
             number = flow.refuse(KEPT.what) if needed & ~number.mask else number.word
         assert isinstance(number, Scalar)
@@ -158,7 +158,7 @@ def store(flow: Flow, buffer: Buffer, offset: int, value: Scalar) -> None:
             flow.write(cell, piece)
 
 
-def _overlaid(flow: Flow, piece: Scalar, mask: int, old: Value) -> Value:
+def _overlaid(flow: Flow, piece: Scalar, mask: int, old: ManagedValue) -> ManagedValue:
     rest = arithmetic("&", _as_kind(flow, old, piece.kind, 0), ~mask, flow.at)
     word = flow.computed(arithmetic("|", rest, piece, flow.at))
     if isinstance(old, _Partial) and old.mask | mask != piece.kind.type.mask:

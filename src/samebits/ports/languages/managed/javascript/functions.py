@@ -14,11 +14,11 @@ from samebits.ports.languages.managed.values import (
     ABSENT,
     UNDEFINED,
     Instance,
+    ManagedValue,
     Nothing,
     Opaque,
     Scalar,
     Text,
-    Value,
     describe,
 )
 
@@ -27,7 +27,7 @@ _CLASS, _HOME = "#class", "#home"
 
 
 class FunctionRunner(JavaScriptSemantics):
-    def own_expression(self, node: Node) -> Value:
+    def own_expression(self, node: Node) -> ManagedValue:
         match node:
             case tree.Invocation():
                 return self._invocation(node)
@@ -50,9 +50,9 @@ class FunctionRunner(JavaScriptSemantics):
             made.cells["prototype"] = flow.cell(flow.instance())
         return made
 
-    def _invocation(self, node: tree.Invocation) -> Value:
+    def _invocation(self, node: tree.Invocation) -> ManagedValue:
         callee = node.callee
-        this: Value = UNDEFINED
+        this: ManagedValue = UNDEFINED
         if isinstance(callee, tree.Name) and callee.name == "super":
             return self._call_base(self.spread(node.arguments))
         if isinstance(callee, tree.Member | tree.Index):
@@ -69,8 +69,10 @@ class FunctionRunner(JavaScriptSemantics):
         self.mark(node)
         return self.call(function, this, arguments)
 
-    def call(self, function: Value, this: Value, arguments: Sequence[Value]) -> Value:
-        def enter(callee: Value) -> Value:
+    def call(
+        self, function: ManagedValue, this: ManagedValue, arguments: Sequence[ManagedValue]
+    ) -> ManagedValue:
+        def enter(callee: ManagedValue) -> ManagedValue:
             if not isinstance(callee, Closure) or callee.definition:
                 self.flow.refuse(f"a call of {describe(callee)}")
             if callee.native:
@@ -82,11 +84,13 @@ class FunctionRunner(JavaScriptSemantics):
 
         return self.flow.each(function, enter)
 
-    def _enter(self, callee: Closure, this: Value, arguments: Sequence[Value]) -> Value:
+    def _enter(
+        self, callee: Closure, this: ManagedValue, arguments: Sequence[ManagedValue]
+    ) -> ManagedValue:
         flow, routine = self.flow, callee.routine
         assert routine
 
-        def body() -> Value:
+        def body() -> ManagedValue:
             with self.inside(callee.scope) as scope:
                 if "arrow_function" not in routine.modifiers:
                     # A script's `this` is the global object, or a number's wrapper, in these cases.
@@ -103,7 +107,7 @@ class FunctionRunner(JavaScriptSemantics):
 
         return self.run_body(body)
 
-    def _bind_formals(self, routine: tree.Routine, arguments: Sequence[Value]) -> None:
+    def _bind_formals(self, routine: tree.Routine, arguments: Sequence[ManagedValue]) -> None:
         for formal in routine.formals:
             for name in bound_names(formal.target):
                 self.scope.cells[name] = self.flow.cell(TOO_EARLY)
@@ -114,7 +118,7 @@ class FunctionRunner(JavaScriptSemantics):
                 value = arguments[position] if position < len(arguments) else UNDEFINED
                 self.bind(formal.target, self.or_default(value, formal.default), is_new=True)
 
-    def _class(self, node: tree.ClassLiteral) -> Value:
+    def _class(self, node: tree.ClassLiteral) -> ManagedValue:
         flow = self.flow
         base = self.evaluate(node.base) if node.base else None
         if base is not None and not (isinstance(base, Closure) and base.definition):
@@ -137,7 +141,7 @@ class FunctionRunner(JavaScriptSemantics):
                     flow.write(self.objects.cell(made, field), self.evaluate(value))
         return made
 
-    def _new(self, arguments: Sequence[Value], made: Value) -> Value:
+    def _new(self, arguments: Sequence[ManagedValue], made: ManagedValue) -> ManagedValue:
         if isinstance(made, Closure) and made.native and made.is_native_class:
             return made.native([UNDEFINED, *arguments])
         is_class = isinstance(made, Closure) and "prototype" in made.cells
@@ -150,7 +154,9 @@ class FunctionRunner(JavaScriptSemantics):
         self._construct(made, this, arguments)
         return this
 
-    def _construct(self, made: Closure, this: Value, arguments: Sequence[Value]) -> None:
+    def _construct(
+        self, made: Closure, this: ManagedValue, arguments: Sequence[ManagedValue]
+    ) -> None:
         base = made.family if isinstance(made.family, Closure) else None
         if base and not made.routine:
             self._construct(base, this, arguments)
@@ -159,7 +165,7 @@ class FunctionRunner(JavaScriptSemantics):
         if made.routine and self._enter(made, this, arguments) not in (UNDEFINED, this):
             self.flow.refuse("a constructor that returns a value")
 
-    def _call_base(self, arguments: Sequence[Value]) -> Value:
+    def _call_base(self, arguments: Sequence[ManagedValue]) -> ManagedValue:
         made, this = (self.flow.read(self.variable(name)) for name in (_CLASS, "this"))
         assert isinstance(made, Closure) and isinstance(made.family, Closure) and made.routine
         self._construct(made.family, this, arguments)
@@ -167,7 +173,7 @@ class FunctionRunner(JavaScriptSemantics):
         self._copy_parameter_fields(made.routine)
         return this
 
-    def _set_fields(self, made: Closure, this: Value) -> None:
+    def _set_fields(self, made: Closure, this: ManagedValue) -> None:
         assert isinstance(this, Instance)
         for name, value in made.definition.fields if made.definition else ():
             with self.inside(made.scope) as scope:

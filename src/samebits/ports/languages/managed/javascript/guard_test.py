@@ -10,7 +10,7 @@ from samebits.ports.languages.managed.javascript.modules import SourceModule, is
 from samebits.ports.languages.managed.javascript.reader import Export, JavaScriptReader
 from samebits.ports.languages.managed.signatures import (
     ClassRecord,
-    Signature,
+    StatedSignature,
     TypedArray,
     makers_of,
     members_of,
@@ -61,7 +61,9 @@ _WITHOUT_TYPES = """\
       .transpileModule(text, { compilerOptions }).outputText;"""
 
 
-def guard_text(guard: GuardTest, module: SourceModule, name: str, signature: Signature) -> str:
+def guard_text(
+    guard: GuardTest, module: SourceModule, name: str, signature: StatedSignature
+) -> str:
     makers = [maker for slot in signature.slots for maker in makers_of(slot.shape)]
     roots = list(dict.fromkeys(each.partition(".")[0] for each in (name, *makers)))
     is_typed = module.is_typescript
@@ -106,7 +108,7 @@ def _loader(guard: GuardTest, module: SourceModule, roots: list[str]) -> Iterato
         yield f'  return import("data:text/javascript," + encodeURIComponent(text + {ending}));'
 
 
-def _body(guard: GuardTest, name: str, signature: Signature) -> Iterator[str]:
+def _body(guard: GuardTest, name: str, signature: StatedSignature) -> Iterator[str]:
     members = iter(guard.input_members.values())
     yield f"const given = [{', '.join(_literal(slot.shape, members) for slot in signature.slots)}];"
     yield f"const {RESULT} = port.{name}(...given);"

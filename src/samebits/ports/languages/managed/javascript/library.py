@@ -27,9 +27,9 @@ from samebits.ports.languages.managed.values import (
     Choice,
     Instance,
     Kind,
+    ManagedValue,
     Scalar,
     Text,
-    Value,
     describe,
 )
 
@@ -40,11 +40,11 @@ _OF_ONE = (
 """The functions of one number whose last bit the standard leaves to the runtime."""
 _DIRECTIONS = {"floor": Rounding.DOWN, "ceil": Rounding.UP, "trunc": Rounding.ZERO}
 
-Arguments = Sequence[Value]
+Arguments = Sequence[ManagedValue]
 """`this` comes first."""
 
 
-def _given(arguments: Arguments, position: int) -> Value:
+def _given(arguments: Arguments, position: int) -> ManagedValue:
     return arguments[position] if position < len(arguments) else UNDEFINED
 
 
@@ -52,14 +52,16 @@ class Library:
     def __init__(self, objects: Objects) -> None:
         self.objects, self.flow, self.operators = objects, objects.flow, objects.operators
 
-    def function(self, native: Callable[[Arguments], Value], *, is_class: bool = False) -> Closure:
+    def function(
+        self, native: Callable[[Arguments], ManagedValue], *, is_class: bool = False
+    ) -> Closure:
         made = Closure(self.flow.cell(ABSENT), native=native, is_native_class=is_class)
         made.birth.frozen = "a change to a function of the library"
         return made
 
-    def names(self) -> dict[str, Value]:
+    def names(self) -> dict[str, ManagedValue]:
         """Those that `library.js` starts with."""
-        natives: dict[str, Callable[[Arguments], Value]] = {
+        natives: dict[str, Callable[[Arguments], ManagedValue]] = {
             "$builtin": self._builtin,
             "$methods": self._methods,
             "$toNumber": self._to_number,
@@ -74,8 +76,10 @@ class Library:
             "$element": self._element,
             "$none": self._none,
         }
-        names: dict[str, Value] = {name: self.function(each) for name, each in natives.items()}
-        classes: dict[str, Callable[[Arguments], Value]] = {
+        names: dict[str, ManagedValue] = {
+            name: self.function(each) for name, each in natives.items()
+        }
+        classes: dict[str, Callable[[Arguments], ManagedValue]] = {
             "$newArray": self._new_array,
             "ArrayBuffer": lambda given: self.buffer(self.objects.count(_given(given, 1))),
             "DataView": partial(self._new_view, None),
@@ -130,7 +134,9 @@ class Library:
             "max": (None, partial(self._extreme, False)),
         }
 
-        def call(count: int | None, function: Callable[..., Scalar], given: Arguments) -> Value:
+        def call(
+            count: int | None, function: Callable[..., Scalar], given: Arguments
+        ) -> ManagedValue:
             positions = range(1, len(given) if count is None else count + 1)
             return function(*(self.objects.number(_given(given, at)) for at in positions))
 
@@ -168,7 +174,7 @@ class Library:
         none = constant(math.inf if is_least else -math.inf, DOUBLE)
         return reduce(of_two, values) if values else none
 
-    def _builtin(self, given: Arguments) -> Value:
+    def _builtin(self, given: Arguments) -> ManagedValue:
         _, name, members, *called = given
         assert isinstance(name, Text) and isinstance(members, Instance)
         made = called[0] if called else Builtin(members.birth, name=name.text)
@@ -177,31 +183,31 @@ class Library:
         self._freeze([UNDEFINED, members])
         return made
 
-    def _methods(self, given: Arguments) -> Value:
+    def _methods(self, given: Arguments) -> ManagedValue:
         name, made = given[1], self._builtin(given)
         assert isinstance(name, Text) and isinstance(made, Instance)
         self.objects.methods[name.text] = made
         return UNDEFINED
 
-    def _to_number(self, given: Arguments) -> Value:
+    def _to_number(self, given: Arguments) -> ManagedValue:
         number = self.objects.numeric(given[1]) if given[1:] else constant(0, DOUBLE)
         return self.operators.from_bigint(number) if number.kind is BIGINT else number
 
-    def _to_bigint(self, given: Arguments) -> Value:
+    def _to_bigint(self, given: Arguments) -> ManagedValue:
         value = _given(given, 1)
         if not isinstance(value, Scalar):
             self.flow.refuse(f"BigInt of {describe(value)}")
         number = self.objects.numeric(value)
         return number if number.kind is BIGINT else self.operators.to_bigint(number)
 
-    def _wrapped(self, is_signed: bool, given: Arguments) -> Value:
+    def _wrapped(self, is_signed: bool, given: Arguments) -> ManagedValue:
         bits, value = self.objects.count(_given(given, 1)), _given(given, 2)
         self.objects.wishes().ask(value, AS_BIGINT)
         if not isinstance(value, Scalar) or value.kind is not BIGINT or not 0 < bits <= 64:
             self.flow.refuse("anything but a BigInt that is cut to between 1 and 64 bits")
         return self.operators.wrapped(value, bits, is_signed=is_signed)
 
-    def _freeze(self, given: Arguments) -> Value:
+    def _freeze(self, given: Arguments) -> ManagedValue:
         if not isinstance(frozen := _given(given, 1), Instance):
             self.flow.refuse(f"freezing {describe(frozen)}")
         if frozen.birth.start_up and not self.flow.start_up:
@@ -210,30 +216,30 @@ class Library:
             cell.frozen = "a change to a frozen object"
         return frozen
 
-    def _print(self, given: Arguments) -> Value:
+    def _print(self, given: Arguments) -> ManagedValue:
         """Printing changes nothing, unless a format makes it call the user's `toString`."""
         has_format = any(isinstance(each, Text) and "%" in each.text for each in given[1:2])
         if has_format and any(isinstance(each, Instance | Choice) for each in given[2:]):
             self.flow.refuse("printing an object by a format")
         return UNDEFINED
 
-    def _new_array(self, given: Arguments) -> Value:
+    def _new_array(self, given: Arguments) -> ManagedValue:
         if len(given) == 2 and isinstance(given[1], Choice):
             self.flow.refuse("an array whose length the inputs decide")
         if len(given) != 2 or not isinstance(given[1], Scalar) or given[1].kind is not DOUBLE:
             return self.flow.array(given[1:])
         return self.flow.array([ABSENT] * self.objects.count(given[1]))
 
-    def _like(self, given: Arguments) -> Value:
-        def made(pattern: Value) -> Value:
+    def _like(self, given: Arguments) -> ManagedValue:
+        def made(pattern: ManagedValue) -> ManagedValue:
             if isinstance(pattern, View):
                 return self._new_view(pattern.kind, [UNDEFINED, given[2]])
             return self._new_array([UNDEFINED, given[2]])
 
         return self.flow.each(given[1], made)
 
-    def _element(self, given: Arguments) -> Value:
-        def element(owner: Value) -> Value:
+    def _element(self, given: Arguments) -> ManagedValue:
+        def element(owner: ManagedValue) -> ManagedValue:
             index = self.objects.count(given[2])
             held = owner.cells.get(index) if isinstance(owner, Instance) else None
             value = self.flow.read(held) if held else ABSENT
@@ -245,7 +251,7 @@ class Library:
 
         return self.flow.each(given[1], element)
 
-    def _none(self, given: Arguments) -> Value:
+    def _none(self, given: Arguments) -> ManagedValue:
         if self.objects.length(given[1]):
             self.flow.refuse("a second argument of this method")
         return UNDEFINED
@@ -253,21 +259,21 @@ class Library:
     def buffer(self, size: int) -> Buffer:
         return Buffer(size, self.flow.cell(ABSENT))
 
-    def typed_array(self, kind: Kind, elements: Sequence[Value]) -> View:
+    def typed_array(self, kind: Kind, elements: Sequence[ManagedValue]) -> View:
         view = View(self.buffer(len(elements) * kind.type.size), kind, 0, len(elements))
         view.buffer.divide_for(kind)
         for cell, element in zip(view.buffer.cells, elements, strict=True):
             cell.value = self.flow.named(self.objects.stored(element, kind))
         return view
 
-    def _filled(self, kind: Kind, method: str, given: Arguments) -> Value:
+    def _filled(self, kind: Kind, method: str, given: Arguments) -> ManagedValue:
         if method == "from" and len(given) != 2:
             self.flow.refuse("`from` of a typed array with a function")
         return self.typed_array(
             kind, given[1:] if method == "of" else self.objects.elements(given[1])
         )
 
-    def _new_view(self, kind: Kind | None, given: Arguments) -> Value:
+    def _new_view(self, kind: Kind | None, given: Arguments) -> ManagedValue:
         objects, source, size = self.objects, _given(given, 1), (kind or BYTE).type.size
         if kind and isinstance(source, Scalar) and source.word is not None:
             source, given = self.buffer(objects.count(source) * size), given[:2]
@@ -282,7 +288,9 @@ class Library:
         source.divide_for(kind or UINT)
         return View(source, kind, offset, reach // size)
 
-    def _view_place(self, kind: Kind, given: Arguments, order: Value) -> tuple[Buffer, int, bool]:
+    def _view_place(
+        self, kind: Kind, given: Arguments, order: ManagedValue
+    ) -> tuple[Buffer, int, bool]:
         view, offset = given[0], self.objects.count(_given(given, 1))
         is_known = isinstance(order, Scalar) and order.kind is BOOLEAN and order.word is not None
         if not isinstance(view, View) or view.kind or not (order is UNDEFINED or is_known):
@@ -291,14 +299,14 @@ class Library:
             self.flow.stop(FaultKind.EXCEPTION, "the offset is outside the DataView")
         return view.buffer, view.offset + offset, isinstance(order, Scalar) and bool(order.word)
 
-    def _view_get(self, kind: Kind, given: Arguments) -> Value:
+    def _view_get(self, kind: Kind, given: Arguments) -> ManagedValue:
         buffer, offset, is_little = self._view_place(kind, given, _given(given, 2))
         element = buffers.load(self.flow, buffer, offset, kind)
         return self.objects.loaded(
             element if is_little else buffers.byte_swapped(self.flow, element)
         )
 
-    def _view_set(self, kind: Kind, given: Arguments) -> Value:
+    def _view_set(self, kind: Kind, given: Arguments) -> ManagedValue:
         buffer, offset, is_little = self._view_place(kind, given, _given(given, 3))
         element = self.objects.stored(_given(given, 2), kind)
         element = element if is_little else buffers.byte_swapped(self.flow, element)
@@ -306,5 +314,5 @@ class Library:
         return UNDEFINED
 
 
-def _is_array(value: Value) -> Value:
+def _is_array(value: ManagedValue) -> ManagedValue:
     return truth(isinstance(value, Instance) and value.is_array)

@@ -37,10 +37,10 @@ from samebits.ports.languages.managed.values import (
     Choice,
     Instance,
     Kind,
+    ManagedValue,
     Opaque,
     Scalar,
     Text,
-    Value,
     describe,
 )
 
@@ -62,7 +62,7 @@ class Closure(Instance):
     routine: tree.Routine | None = None
     scope: Scope = field(default_factory=Scope)
     definition: tree.ClassLiteral | None = None
-    native: Callable[[Sequence[Value]], Value] | None = None
+    native: Callable[[Sequence[ManagedValue]], ManagedValue] | None = None
     is_native_class: bool = False
 
 
@@ -79,10 +79,10 @@ class Objects:
         self.methods: dict[str, Instance] = {}
         """The library's methods of an `Array`, a `TypedArray` and a `DataView`."""
 
-    def numeric(self, value: Value) -> Scalar:
+    def numeric(self, value: ManagedValue) -> Scalar:
         """ToNumeric: a number or a BigInt."""
 
-        def of(option: Value) -> Value:
+        def of(option: ManagedValue) -> ManagedValue:
             if isinstance(option, Scalar):
                 return self.operators.number(option) if option.kind is BOOLEAN else option
             if option not in (UNDEFINED, NULL):
@@ -94,19 +94,19 @@ class Objects:
             self.flow.refuse("a value that is a number or a BigInt, as the inputs decide,")
         return result
 
-    def number(self, value: Value) -> Scalar:
+    def number(self, value: ManagedValue) -> Scalar:
         if (result := self.numeric(value)).kind is BIGINT:
             self.flow.stop(FaultKind.EXCEPTION, "it uses a BigInt as a number")
         return result
 
-    def count(self, value: Value) -> int:
+    def count(self, value: ManagedValue) -> int:
         """A length or an offset, which must be known."""
         number = known(value) if isinstance(value, Scalar) and value.kind is not BIGINT else None
         if number is None or not 0 <= number <= LONGEST_ARRAY or number != int(number):
             self.flow.refuse("a length or an offset that is not a small, known whole number")
         return int(number)
 
-    def length(self, owner: Value) -> int:
+    def length(self, owner: ManagedValue) -> int:
         self.wishes().ask(owner, LENGTH)
         if isinstance(owner, View) and owner.kind:
             return owner.length
@@ -114,13 +114,13 @@ class Objects:
             self.flow.refuse(f"{describe(owner)} in the place of an array")
         return self.count(self.flow.read(owner.cells[LENGTH]))
 
-    def elements(self, owner: Value) -> list[Value]:
+    def elements(self, owner: ManagedValue) -> list[ManagedValue]:
         options = owner.options if isinstance(owner, Choice) else [owner]
         if len(lengths := set(map(self.length, options))) > 1:
             self.flow.refuse("an array whose length the inputs decide")
         return [self.get(owner, index) for index in range(lengths.pop())]
 
-    def key(self, value: Value) -> Key | Scalar:
+    def key(self, value: ManagedValue) -> Key | Scalar:
         """A name, a known index, or an index that the inputs decide."""
         if isinstance(value, Text):
             is_index = value.text.isdecimal() and str(int(value.text)) == value.text
@@ -135,12 +135,12 @@ class Objects:
             self.flow.refuse("an index that is not a whole number")
         return int(index)
 
-    def get(self, owner: Value, key: Key | Scalar) -> Value:
+    def get(self, owner: ManagedValue, key: Key | Scalar) -> ManagedValue:
         if isinstance(owner, Opaque):
             return owner
         return self.flow.each(owner, lambda option: self._get(option, key))
 
-    def _get(self, owner: Value, key: Key | Scalar) -> Value:
+    def _get(self, owner: ManagedValue, key: Key | Scalar) -> ManagedValue:
         flow = self.flow
         if isinstance(key, Scalar):
             index, positions = self._index(owner, key)
@@ -165,7 +165,7 @@ class Objects:
             return flow.each(value, lambda v: self._inherited(owner, key) if v is ABSENT else v)
         return self._inherited(owner, key) if value is ABSENT else value
 
-    def _inherited(self, owner: Instance, key: Key) -> Value:
+    def _inherited(self, owner: Instance, key: Key) -> ManagedValue:
         self.wishes().ask(owner, key)
         if isinstance(owner.family, Instance):
             return self._get(owner.family, key)
@@ -177,7 +177,7 @@ class Objects:
             self.flow.refuse(f"the property {key}")
         return UNDEFINED
 
-    def _of_view(self, view: View, key: Key) -> Value:
+    def _of_view(self, view: View, key: Key) -> ManagedValue:
         if isinstance(key, int) and view.kind:
             if not 0 <= key < view.length:
                 self.wishes().ask(view, key)
@@ -192,7 +192,7 @@ class Objects:
         offset = view.offset + index * view.kind.type.size
         return buffers.load(self.flow, view.buffer, offset, view.kind)
 
-    def loaded(self, element: Value) -> Scalar:
+    def loaded(self, element: ManagedValue) -> Scalar:
         """A typed array's element as the program sees it."""
         assert isinstance(element, Scalar)
         if element.kind in (LONG, ULONG):
@@ -201,7 +201,7 @@ class Objects:
             return convert(element, DOUBLE, self.flow.at)
         return self.operators.number(element)
 
-    def stored(self, value: Value, kind: Kind) -> Scalar:
+    def stored(self, value: ManagedValue, kind: Kind) -> Scalar:
         if kind in (LONG, ULONG):
             if (wide := self.numeric(value)).kind is not BIGINT:
                 self.flow.refuse("a number in an array of BigInts")
@@ -211,7 +211,7 @@ class Objects:
             number = self.operators.int32(number)
         return replace(convert(number, kind, self.flow.at), bounds=None, whole=None)
 
-    def _index(self, owner: Value, number: Scalar) -> tuple[Scalar, range]:
+    def _index(self, owner: ManagedValue, number: Scalar) -> tuple[Scalar, range]:
         """The positions that an unknown index may mean, and which of them it does."""
         flow, length = self.flow, self.length(owner)
         outside = FaultKind.UNTRANSLATED, "an index that is outside its array is not modelled"
@@ -234,10 +234,10 @@ class Objects:
             owner.cells[key] = replace(owner.birth)
         return owner.cells[key]
 
-    def set(self, owner: Value, key: Key | Scalar, value: Value) -> Value:
+    def set(self, owner: ManagedValue, key: Key | Scalar, value: ManagedValue) -> ManagedValue:
         value = self.flow.named(value)
 
-        def write(option: Value) -> Value:
+        def write(option: ManagedValue) -> ManagedValue:
             if isinstance(option, View) and option.kind and not isinstance(key, str):
                 self._set_element(option, key, self.stored(value, option.kind))
             elif not isinstance(option, Instance):
@@ -253,7 +253,7 @@ class Objects:
         self.flow.each(owner, write)
         return value
 
-    def _set_property(self, owner: Instance, key: Key, value: Value) -> None:
+    def _set_property(self, owner: Instance, key: Key, value: ManagedValue) -> None:
         flow = self.flow
         is_special = isinstance(owner, Closure) and key in ("name", "length")
         is_index = isinstance(key, int) and 0 <= key < LONGEST_ARRAY
@@ -288,7 +288,7 @@ class Objects:
         else:
             self.wishes().ask(view, key)
 
-    def own(self, owner: Value) -> dict[Key, Value]:
+    def own(self, owner: ManagedValue) -> dict[Key, ManagedValue]:
         """The properties that a spread copies."""
         if type(owner) is not Instance or owner.is_array:
             self.flow.refuse(f"the properties of {describe(owner)} of this kind")

@@ -25,7 +25,7 @@ from samebits.ports.languages.managed.runtime_math import RuntimeMath
 from samebits.ports.languages.managed.signatures import (
     SAMPLES,
     BigInt,
-    Signature,
+    StatedSignature,
     makers_of,
     parse_function,
     shape_from_json,
@@ -65,12 +65,14 @@ def load(path: Path, function: str, options: BuildOptions, timeout: float) -> "J
     if not is_typed or not all(isinstance(slot.shape, Number) for slot in slots):
         slots = settled(lambda: JavaScriptTranslator(_MATH, modules, path, name), slots)
     require_lengths(name, slots, "number[3], number")
-    job = _Job(modules, path, name, Signature(tuple(slots), None), options)
+    job = _Job(modules, path, name, StatedSignature(tuple(slots), None), options)
     described = ask_harness([*job.command, "describe"], name, timeout)
     result = None if described is None else shape_from_json(described)
     if result is None and not any(slot.is_changed for slot in slots):
         slots = [replace(slot, is_changed=not isinstance(slot.shape, Number)) for slot in slots]
-    return JavaScriptPort(modules, path, name, Signature(tuple(slots), result), options, timeout)
+    return JavaScriptPort(
+        modules, path, name, StatedSignature(tuple(slots), result), options, timeout
+    )
 
 
 class JavaScriptPort(ManagedPort):
@@ -79,7 +81,7 @@ class JavaScriptPort(ManagedPort):
         modules: Modules,
         path: Path,
         name: str,
-        signature: Signature,
+        signature: StatedSignature,
         options: BuildOptions,
         timeout: float,
     ) -> None:
@@ -99,7 +101,7 @@ class JavaScriptPort(ManagedPort):
         modules = read_modules(self.path, {**self.sources, **contents})
         return self._with(modules, self.signature)
 
-    def _with(self, modules: Modules, signature: Signature) -> "JavaScriptPort":
+    def _with(self, modules: Modules, signature: StatedSignature) -> "JavaScriptPort":
         return JavaScriptPort(modules, self.path, self.name, signature, self.options, self.timeout)
 
     def for_columns(self, types: Mapping[str, WordType]) -> "JavaScriptPort":
@@ -165,7 +167,12 @@ class _Job:
     """What the harness needs to know, in a file that lasts as long as this object."""
 
     def __init__(
-        self, modules: Modules, path: Path, name: str, signature: Signature, options: BuildOptions
+        self,
+        modules: Modules,
+        path: Path,
+        name: str,
+        signature: StatedSignature,
+        options: BuildOptions,
     ) -> None:
         makers = [maker for slot in signature.slots for maker in makers_of(slot.shape)]
         roots = dict.fromkeys(each.partition(".")[0] for each in (name, *makers))

@@ -156,7 +156,9 @@ class JavaScriptReader(Reader):
         return self.read_common(syntax)
 
     def _as_text(self, syntax: Syntax) -> Node:
-        return tree.Binary(self.at(syntax), "+", tree.Literal(None, Text("")), self.read(syntax))
+        return tree.BinaryOperation(
+            self.at(syntax), "+", tree.Literal(None, Text("")), self.read(syntax)
+        )
 
     def _number(self, syntax: Syntax) -> Node:
         at, text = self.at(syntax), text_of(syntax).replace("_", "").lower()
@@ -219,7 +221,7 @@ class JavaScriptReader(Reader):
         if body.type == "statement_block":
             statements = self._body(parts_of(body))
         else:
-            statements = [tree.Return(self.at(body), self.read(body))]
+            statements = [tree.ReturnStatement(self.at(body), self.read(body))]
         name = syntax.child_by_field_name("name") if syntax.type == "function_expression" else None
         routine = tree.Routine(at, text_of(name) if name else "", formals, statements)
         routine.modifiers = frozenset({syntax.type})
@@ -293,13 +295,15 @@ class JavaScriptReader(Reader):
             value = self.optional(each, "value") or following
             body.append(tree.Declaration(name.at, name, value, keyword="const"))
             members.append((self._key(key), name))
-            following = tree.Binary(name.at, "+", name, tree.Literal(None, constant(1, DOUBLE)))
+            following = tree.BinaryOperation(
+                name.at, "+", name, tree.Literal(None, constant(1, DOUBLE))
+            )
         # The real one also maps each value back to its name.
         for key_node, value in list(members):
             assert key_node
             members.append((value, key_node))
         routine = tree.Routine(
-            at, "", [], [*body, tree.Return(at, tree.ObjectLiteral(at, members))]
+            at, "", [], [*body, tree.ReturnStatement(at, tree.ObjectLiteral(at, members))]
         )
         made = tree.Invocation(at, routine, [])
         return tree.Declaration(at, self.part(syntax, "name"), made, keyword="const")

@@ -35,11 +35,11 @@ from samebits.ports.languages.managed.values import (
     UNDEFINED,
     Cell,
     Instance,
+    ManagedValue,
     Nothing,
     Opaque,
     Scalar,
     Text,
-    Value,
     describe,
 )
 
@@ -56,7 +56,7 @@ class JavaScriptSemantics(Translator):
 
     # Expressions.
 
-    def own_expression(self, node: Node) -> Value:
+    def own_expression(self, node: Node) -> ManagedValue:
         flow = self.flow
         match node:
             case tree.Name():
@@ -80,7 +80,7 @@ class JavaScriptSemantics(Translator):
                 operand = self.evaluate(node.operand)
                 self.mark(node)
                 return self._unary(node.symbol, operand)
-            case tree.Binary():
+            case tree.BinaryOperation():
                 return self._short_circuit(node)
             case tree.Conditional():
                 condition = self.condition(node.condition)
@@ -96,15 +96,15 @@ class JavaScriptSemantics(Translator):
     def variable(self, name: str) -> Cell:
         return self.scope.find(name) or self.flow.refuse(f"the name {name}")
 
-    def truth(self, value: Value) -> Scalar:
-        def of(option: Value) -> Value:
+    def truth(self, value: ManagedValue) -> Scalar:
+        def of(option: ManagedValue) -> ManagedValue:
             if isinstance(option, Scalar):
                 return self.operators.truth(option)
             return truth(option not in (UNDEFINED, NULL, Text("")))
 
         return self.scalar(self.flow.each(value, of))
 
-    def _unary(self, symbol: str, operand: Value) -> Value:
+    def _unary(self, symbol: str, operand: ManagedValue) -> ManagedValue:
         match symbol:
             case "!":
                 return negation(self.truth(operand), self.flow.at)
@@ -120,7 +120,7 @@ class JavaScriptSemantics(Translator):
                 return self.flow.each(operand, _type_of)
         self.flow.refuse(f"the operator {symbol}")
 
-    def _short_circuit(self, node: tree.Binary) -> Value:
+    def _short_circuit(self, node: tree.BinaryOperation) -> ManagedValue:
         left = self.flow.named(self.evaluate(node.left))
         self.mark(node)
         right = partial(self.evaluate, node.right)
@@ -128,10 +128,10 @@ class JavaScriptSemantics(Translator):
             return self.flow.each(left, lambda each: right() if isinstance(each, Nothing) else each)
         condition = self.truth(left)
         kept = truth(node.symbol == "||") if condition is left else left
-        arms: list[Callable[[], Value]] = [right, lambda: kept]
+        arms: list[Callable[[], ManagedValue]] = [right, lambda: kept]
         return self.flow.branch(condition, arms if node.symbol == "&&" else arms[::-1])
 
-    def binary(self, symbol: str, left: Value, right: Value) -> Value:
+    def binary(self, symbol: str, left: ManagedValue, right: ManagedValue) -> ManagedValue:
         flow = self.flow
         if isinstance(left, Scalar) and isinstance(right, Scalar):
             return self._binary(symbol, left, right)
@@ -140,7 +140,7 @@ class JavaScriptSemantics(Translator):
         left, right = flow.named(left), flow.named(right)
         return flow.each(left, lambda a: flow.each(right, partial(self._binary, symbol, a)))
 
-    def _binary(self, symbol: str, left: Value, right: Value) -> Value:
+    def _binary(self, symbol: str, left: ManagedValue, right: ManagedValue) -> ManagedValue:
         flow, objects = self.flow, self.objects
         if symbol in ("===", "!==", "==", "!="):
             is_equal = self._equality(left, right, is_strict=len(symbol) == 3)
@@ -164,7 +164,7 @@ class JavaScriptSemantics(Translator):
         a, b = (each if each.kind is BIGINT else constant(number, BIGINT) for each in (a, b))
         return self.operators.of_bigints(symbol, a, b)
 
-    def _equality(self, left: Value, right: Value, *, is_strict: bool) -> Scalar:
+    def _equality(self, left: ManagedValue, right: ManagedValue, *, is_strict: bool) -> Scalar:
         if isinstance(left, Scalar) and isinstance(right, Scalar):
             if left.kind is not right.kind and (is_strict or BIGINT in (left.kind, right.kind)):
                 return FALSE if is_strict else self.flow.refuse("`==` of a BigInt and a number")
@@ -181,18 +181,18 @@ class JavaScriptSemantics(Translator):
             self.flow.refuse("the identity of an object that a loop hands on")
         return truth(left == right)
 
-    def incremented(self, value: Value, symbol: str) -> tuple[Value, Value]:
+    def incremented(self, value: ManagedValue, symbol: str) -> tuple[ManagedValue, ManagedValue]:
         old = self.objects.numeric(value)
         return old, self._binary(symbol, old, constant(1, old.kind))
 
-    def matches(self, subject: Value, label: Node) -> Scalar:
+    def matches(self, subject: ManagedValue, label: Node) -> Scalar:
         return self.scalar(self.binary("===", subject, self.evaluate(label)))
 
-    def returned(self, value: Node) -> Value:
+    def returned(self, value: Node) -> ManagedValue:
         return self.evaluate(value)
 
-    def spread(self, nodes: Sequence[Node | None]) -> list[Value]:
-        values: list[Value] = []
+    def spread(self, nodes: Sequence[Node | None]) -> list[ManagedValue]:
+        values: list[ManagedValue] = []
         for node in nodes:
             if isinstance(node, tree.Spread):
                 values += self.objects.elements(self.evaluate(node.value))
@@ -206,8 +206,8 @@ class JavaScriptSemantics(Translator):
             self.flow.refuse("this key")
         return key
 
-    def _object(self, node: tree.ObjectLiteral) -> Value:
-        held: dict[Key, Value] = {}
+    def _object(self, node: tree.ObjectLiteral) -> ManagedValue:
+        held: dict[Key, ManagedValue] = {}
         for key, value in node.members:
             if key is not None:
                 name = self._fixed_key(key)
@@ -241,20 +241,20 @@ class JavaScriptSemantics(Translator):
         self.mark(node)
         return self.objects.key(index if isinstance(index, Text) else self._index_value(index))
 
-    def _index_value(self, index: Value) -> Value:
-        def number(option: Value) -> Value:
+    def _index_value(self, index: ManagedValue) -> ManagedValue:
+        def number(option: ManagedValue) -> ManagedValue:
             is_number = isinstance(option, Scalar) and option.kind is DOUBLE
             return option if is_number else self.flow.refuse(f"{describe(option)} as a key")
 
         return self.flow.each(index, number)
 
-    def _set_variable(self, cell: Cell, value: Value) -> Value:
+    def _set_variable(self, cell: Cell, value: ManagedValue) -> ManagedValue:
         if cell.is_final or self.flow.peek(cell) is TOO_EARLY:
             self.flow.refuse("an assignment to a constant, or before the declaration,")
         self.flow.write(cell, value := self.flow.named(value))
         return value
 
-    def assign(self, node: tree.Assignment) -> Value:
+    def assign(self, node: tree.Assignment) -> ManagedValue:
         if isinstance(node.target, tree.ArrayLiteral | tree.ObjectLiteral):
             self.bind(node.target, value := self.evaluate(node.value), is_new=False)
             return value
@@ -263,7 +263,7 @@ class JavaScriptSemantics(Translator):
         self.mark(node)
         return place.set(value)
 
-    def bind(self, pattern: Node, value: Value, *, is_new: bool) -> None:
+    def bind(self, pattern: Node, value: ManagedValue, *, is_new: bool) -> None:
         """Give a pattern's names their values. `is_new` if this is their declaration."""
         objects = self.objects
         match pattern:
@@ -291,7 +291,7 @@ class JavaScriptSemantics(Translator):
             case _:
                 self.place(pattern).set(value)
 
-    def or_default(self, value: Value, default: Node | None) -> Value:
+    def or_default(self, value: ManagedValue, default: Node | None) -> ManagedValue:
         if default is None:
             return value
         return self.flow.each(value, lambda v: self.evaluate(default) if v is UNDEFINED else v)
@@ -330,7 +330,7 @@ class JavaScriptSemantics(Translator):
                 cells[name] = self.flow.cell(UNDEFINED)
 
 
-def _type_of(value: Value) -> Value:
+def _type_of(value: ManagedValue) -> ManagedValue:
     if isinstance(value, Scalar):
         return Text({BOOLEAN: "boolean", BIGINT: "bigint"}.get(value.kind, "number"))
     if isinstance(value, Closure):

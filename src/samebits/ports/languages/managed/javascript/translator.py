@@ -26,10 +26,10 @@ from samebits.ports.languages.managed.values import (
     UNDEFINED,
     Instance,
     Kind,
+    ManagedValue,
     Opaque,
     Scalar,
     Text,
-    Value,
     describe,
 )
 from samebits.ports.languages.source_port import Language
@@ -57,7 +57,7 @@ class JavaScriptTranslator(FunctionRunner):
         )
         self._modules, self._path, self._function = modules, path, function
         self._library = Library(self.objects)
-        self._exports: dict[Path, Value | None] = {}
+        self._exports: dict[Path, ManagedValue | None] = {}
         """None for a module that is being loaded."""
         self._globals, self._main = Scope(is_captured=True), Scope()
         self._is_started = False
@@ -80,7 +80,7 @@ class JavaScriptTranslator(FunctionRunner):
             self._load(self._path)
         self._is_started = True
 
-    def _load(self, path: Path) -> Value:
+    def _load(self, path: Path) -> ManagedValue:
         """A module's exports."""
         flow, module = self.flow, self._modules[path]
         if path in self._exports:
@@ -116,14 +116,14 @@ class JavaScriptTranslator(FunctionRunner):
         self._exports[path] = loaded = flow.read(holder.cells["exports"])
         return loaded
 
-    def _required(self, module: SourceModule, specifier: str) -> Value:
+    def _required(self, module: SourceModule, specifier: str) -> ManagedValue:
         if specifier in module.imports:
             return self._load(module.imports[specifier])
         if specifier.startswith((".", "/")) and not specifier.endswith(".json"):
             self.flow.refuse(f"the module {specifier}")
         return Opaque(f"the module {specifier}")
 
-    def _require(self, module: SourceModule, given: Sequence[Value]) -> Value:
+    def _require(self, module: SourceModule, given: Sequence[ManagedValue]) -> ManagedValue:
         if len(given) != 2 or not isinstance(given[1], Text) or not self.flow.start_up:
             self.flow.refuse("this use of require")
         return self._required(module, given[1].text)
@@ -159,10 +159,10 @@ class JavaScriptTranslator(FunctionRunner):
             elif local in other.cells:
                 exports.cells[name] = other.cells[local]
 
-    def _found(self, name: str) -> tuple[Value, Value]:
+    def _found(self, name: str) -> tuple[ManagedValue, ManagedValue]:
         """A dotted name's value and its owner, looked up as the harness does."""
         first, *rest = name.split(".")
-        owner: Value = UNDEFINED
+        owner: ManagedValue = UNDEFINED
         cell = self._main.cells.get(first)
         value = self.flow.read(cell) if cell else UNDEFINED
         if value is UNDEFINED:
@@ -173,7 +173,7 @@ class JavaScriptTranslator(FunctionRunner):
             owner, value = value, self.objects.get(value, part)
         return value, owner
 
-    def call_entry(self, arguments: Sequence[Input]) -> tuple[Value, list[Value]]:
+    def call_entry(self, arguments: Sequence[Input]) -> tuple[ManagedValue, list[ManagedValue]]:
         self._start()
         self.flow.at = Span(str(self._path), 1, 1)
         function, this = self._found(self._function)
@@ -182,9 +182,9 @@ class JavaScriptTranslator(FunctionRunner):
         values = [self._argument(each) for each in arguments]
         return self.call(function, this, values), values
 
-    def _argument(self, given: Input) -> Value:
+    def _argument(self, given: Input) -> ManagedValue:
         flow, shape = self.flow, given.shape
-        made: Value
+        made: ManagedValue
         if isinstance(shape, Number):
             made = flow.computed(self._number(given.numbers[given.route], shape))
         elif isinstance(shape, Repeated):
@@ -209,14 +209,14 @@ class JavaScriptTranslator(FunctionRunner):
             return convert(word, DOUBLE, None)
         return self.operators.number(word)
 
-    def parts(self, value: Value, shape: Shape) -> dict[str, Value]:
+    def parts(self, value: ManagedValue, shape: Shape) -> dict[str, ManagedValue]:
         if isinstance(value, View) or (isinstance(value, Instance) and value.is_array):
             return {str(at): each for at, each in enumerate(self.objects.elements(value))}
         if not isinstance(shape, Record):
             self.flow.refuse("a result of another shape")
         return {str(key): each for key, each in self.objects.own(value).items()}
 
-    def output(self, value: Value, kind: Kind) -> Scalar:
+    def output(self, value: ManagedValue, kind: Kind) -> Scalar:
         if not isinstance(value, Scalar):
             self.flow.refuse(f"{describe(value)} as a result")
         number = self.objects.numeric(value)

@@ -13,8 +13,8 @@ from samebits.ports.languages.harness import HarnessPort
 from samebits.ports.languages.managed.port import ask_harness, read_source
 from samebits.ports.languages.managed.signatures import (
     SAMPLES,
-    Signature,
     Slot,
+    StatedSignature,
     parse_function,
     shape_from_json,
     shape_to_json,
@@ -31,7 +31,7 @@ _HARNESS = Path(__file__).with_name("harness.lua")
 class _Function:
     path: Path
     name: str
-    signature: Signature
+    signature: StatedSignature
     has_integers: bool = True
     """Lua has 64-bit integers from version 5.3 on."""
     integer_outputs: frozenset[int] = frozenset()
@@ -64,7 +64,7 @@ def _spelled(value: object) -> str:
 def load(path: Path, function: str, options: BuildOptions, timeout: float) -> "LuaPort":
     read_source(path, {})
     name, stated = parse_function(function)
-    build, lua = Build(), _Function(path, name, Signature((), None))
+    build, lua = Build(), _Function(path, name, StatedSignature((), None))
     found = ask_harness([*lua.command(build), "names"], name, timeout)
     assert isinstance(found, dict)
     names = found["names"]
@@ -78,9 +78,9 @@ def load(path: Path, function: str, options: BuildOptions, timeout: float) -> "L
             shape: Shape = Number("i64" if each.type == "integer" else "f64")
             own = each.name or (names[at] if at < len(names) else f"arg{at}")
             slots.append(Slot(own, with_lengths(shape, each.lengths), is_settled=True))
-    lua = _Function(path, name, Signature(tuple(slots), None), found["has_integers"])
+    lua = _Function(path, name, StatedSignature(tuple(slots), None), found["has_integers"])
     result = shape_from_json(ask_harness([*lua.command(build), "describe"], name, timeout))
-    return LuaPort(replace(lua, signature=Signature(tuple(slots), result)), timeout)
+    return LuaPort(replace(lua, signature=StatedSignature(tuple(slots), result)), timeout)
 
 
 class LuaPort(HarnessPort):
