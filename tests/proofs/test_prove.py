@@ -270,7 +270,7 @@ def test_a_shared_library_can_be_refuted_or_exhausted_but_has_no_model(program, 
     (port,) = functions(tmp_path, "def f(n: int): return n >> 2", "f")
     library = f"{tmp_path}/f.so:f"
     assert prove(port, library, count=20).status == "counterexample"
-    assert "neither Python nor bytecode" in prove(port, library, assume="n >= 0", count=20).reason
+    assert "can only be run" in prove(port, library, assume="n >= 0", count=20).reason
     assert prove(port, library, assume="0 <= n < 500", exhaustive=True, count=20).effort == 500
     found = prove(port, library, assume="77000 <= n < 78000", exhaustive=True, count=1)
     assert found.inputs["n"].number == 77777

@@ -35,7 +35,7 @@ from samebits.symbolic.terms import Range, Sort, Term, Unmodelled
 _OWN_FAILURES = frozenset({FaultKind.DIVIDE, FaultKind.EXCEPTION})
 _FLOAT_SORTS: dict[str, Sort] = {"f32": "f32", "f64": "f64"}
 _EXACT_IN_F64 = Range(-(1 << 53), 1 << 53)
-_PASSED_TO_C = {
+_PASSED_TO_C: dict[Callable[..., float], int] = {
     math.sin: 1, math.cos: 1, math.tan: 1, math.asin: 1, math.acos: 1, math.atan: 1, math.exp: 1,
     math.log: 1, math.log10: 1, math.tanh: 1, math.atan2: 2, math.pow: 2,
 }  # fmt: skip

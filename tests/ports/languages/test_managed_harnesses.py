@@ -198,7 +198,8 @@ def guard_passes(test, port):
         ]
         run += ["--fail-if-no-tests", "-c", test.stem]
     elif test.suffix == ".cs":
-        build = ["mcs", "-t:library", "-out:guard.dll", f"-r:{_NUNIT}", test, port]
+        build = ["mcs", "-langversion:latest", "-t:library", "-out:guard.dll"]
+        build += [f"-r:{_NUNIT}", test, port]
         run = ["nunit-console", "-noshadow", "guard.dll"]
     else:
         build, run = ["node", "--check", test], ["node", "--test", test]

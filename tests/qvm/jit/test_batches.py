@@ -6,8 +6,9 @@ import pytest
 from samebits import BadInput
 from samebits.qvm import Argument, At, QvmProbe, Returned
 from samebits.qvm.faults import Fault
-from samebits.qvm.jit.batches import Batch, Transfer, run_plan
+from samebits.qvm.jit.batches import Batch, Transfer
 from samebits.qvm.jit.driver import RESULT, Moment
+from samebits.qvm.probes.compiled_rows import run_plan
 from samebits.qvm.profiles import DEFAULT
 from tests.qvm.core.programs import arg, function
 

@@ -64,7 +64,7 @@ def command(
     if lack := _lack_for_machine_code():
         tell("A port in C, against machine code", f"Left out, since {lack}. See `samebits doctor`.")
     else:
-        explanation, proof = _repair_c(Path(str(bundled), "native"), output)
+        explanation, proof = _repair_c(Path(capture).with_name("native"), output)
         tell("A port in C, against the machine code of a library", explanation)
         tell("The repair, against the same machine code on every input", proof)
         results["native"] = {"explanation": explanation.to_json(), "proof": proof.to_json()}
