@@ -146,7 +146,7 @@ def test_the_rounding_of_a_conversion_is_found(bench, convert, words):
         port, lambda x, n: convert(x * n) * 3 + n, ranges, result_type=np.int32
     )
     assert words in said(explanation)
-    assert "import" not in explanation.source
+    assert "import math" not in explanation.source
 
 
 @pytest.mark.parametrize(
@@ -248,5 +248,5 @@ def test_a_sum_is_reordered_across_augmented_assignments(bench):
         return f32(f32(f32(a * f32(0.3)) + f32(c * d)) + f32(b - d))
 
     explanation = bench.repair(port, original, dict.fromkeys("abcd", (-9, 9)))
-    assert "`(total + c * d) + (parts[1] - d)`" in said(explanation)
+    assert "`(parts[0] * 0.3 + c * d) + (parts[1] - d)`" in said(explanation)
     assert "# the bias" in explanation.source

@@ -89,6 +89,7 @@ class CostModel:
     ) -> float:
         values = sum(self._of_value(*pair) for pair in enumerate(candidate.values))
         shapes = sum(self._of_shape(*pair) for pair in enumerate(candidate.trees))
+        shapes -= _CHANGE * self._repeated_divisions(candidate)
         own = values + shapes + sum(map(self._price_mode, candidate.mode))
         return style.price + own + self._roundings(candidate, style, inexact)
 
@@ -107,6 +108,18 @@ class CostModel:
             self._of_value(index, value) - self._of_value(index, values[index])
             for index, value in move.values.items()
         )
+
+    def _repeated_divisions(self, candidate: Candidate) -> int:
+        """Dividing instead of using a stored reciprocal is one change, however often it is used."""
+        formulas = self._sites.formulas
+        undone = [
+            earlier
+            for index, tree in enumerate(candidate.trees)
+            for earlier in set(formulas[index].temporaries.values())
+            if is_reciprocal(formulas[earlier].tree) and self._of_shape(index, tree) > _CHANGE
+            if not any(map(is_reciprocal, walk(self._opened(index, tree))))
+        ]
+        return len(undone) - len(set(undone))
 
     def _roundings(
         self, candidate: Candidate, style: Style, inexact: list[frozenset[Tree]] | None

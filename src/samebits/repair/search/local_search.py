@@ -86,7 +86,7 @@ class LocalSearch:
         self._space, self._evaluator = space, space.evaluator
         self._random = random.Random(0)
         self._margin = _MARGIN * len(self._evaluator.bits) ** 0.25
-        self._holds_literals = False
+        self._holds_literals = self._holds_mode = False
         self._expanded: set[bytes] = set()
         """The costs of the candidates whose neighbours have been scored."""
         self._elite: list[Scored] = []
@@ -111,13 +111,18 @@ class LocalSearch:
         styler = self._space.styler
         starts: dict[Candidate, Scored] = {}
         unshaped = answer._replace(trees=self._like(answer, self._space.sites.written).trees)
-        for shaped in (answer, unshaped):
+        # The x87's spare bits can imitate another shape on all but a few rows in thousands.
+        in_plain_mode = unshaped._replace(mode=self._space.sites.written.mode)
+        for shaped in dict.fromkeys((answer, unshaped, in_plain_mode)):
             styled = dict.fromkeys(styler.candidate(shaped, style) for style in styler.styles)
             ranked = sorted(filter(None, map(self._scored, styled)), key=lambda each: each.score)
             starts |= {each.candidate: each for each in ranked[:_OTHER_WAYS]}
         for start in starts.values():
             self._restart_from(start)
-            self._explore(start, _FIRST_PATIENCE)
+            if start.candidate.mode == answer.mode:
+                self._explore(start, _FIRST_PATIENCE)
+            else:
+                self._deepen_in_its_mode()
             if self._best.is_exact:
                 yield self._best.candidate
 
@@ -251,6 +256,13 @@ class LocalSearch:
             self._try_slow_libraries(before)
             self._explore(self._best, patience, thorough=True)
 
+    def _deepen_in_its_mode(self) -> None:
+        self._holds_mode = True
+        try:
+            self._deepen(_FIRST_PATIENCE)
+        finally:
+            self._holds_mode = False
+
     def _try_slow_libraries(self, parent: Scored) -> None:
         """They differ in the last bit of a binary64, so the rest must be nearly right."""
         if 53 in self._evaluator.bits and np.median(parent.costs) < 1:
@@ -324,6 +336,8 @@ class LocalSearch:
             costs = result.costs[places[rank]]
             if costs.tobytes() not in children and costs.tobytes() not in self._expanded:
                 candidate = neighbours.candidate(shortlist[places[rank]])
+                if self._holds_mode and candidate.mode != parent.candidate.mode:
+                    continue
                 children[costs.tobytes()] = Scored(float(scores[rank]), candidate, costs.copy())
                 if len(children) == _CHILDREN:
                     break

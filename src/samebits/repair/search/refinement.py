@@ -137,7 +137,7 @@ class Refiner:
                 return simplifier.best
             simplifier.simplify(found.candidate)
             answer = simplifier.best
-            if answer.price > _PRICE_WORTH_A_SECOND_LOOK:
+            if answer.price > _PRICE_WORTH_A_SECOND_LOOK or answer.candidate.mode:
                 others = map(simplifier.described, search.other_ways(answer.candidate))
                 other = min(others, key=lambda each: each.price, default=answer)
                 if other.candidate != answer.candidate:
