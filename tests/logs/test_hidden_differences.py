@@ -24,6 +24,7 @@ def _diff(folder, line, usual, odd):
         ("frame={n} p=P {{ x: {x}, s: State::{cell} {{ t: 1 }} }}", "Ground", "Air"),
         ("frame={n} x={x}{cell}", "", " EXPLODED"),
         ("player.x: {cell} frame: {n} y: {x}", "1.5", "2.5"),
+        ("frame={n} format=1 version={cell} x={x}", "1", "2"),
         ("x {cell} frame {n} y {x}", "1.5", "2.5"),
         ("[Frame {n}]\npos: {x} {cell}\nhp: 3", "1.5", "2.5"),
         ('{{"frame": {n}, "x": {x}, "hp": [1, 2{cell}]}}', "", ", 3"),

@@ -151,6 +151,8 @@ class Plan:
             if (cells := column.drop_nulls().head(3).to_list())
             if all(map(_WALL_CLOCK.fullmatch, cells))
         }
+        is_ours = any(rows.column("format").str.starts_with("samebits-").any() for rows in raw)
+        self._format_fields = _FORMAT_FIELDS if is_ours else ()
         self._choose_entities(raw, entity_keys)
         self._first_frames = list(map(_first_frame, (mine, game), raw))
         self.pairs = self.pair_fields()
@@ -257,7 +259,7 @@ class Plan:
             for name in log.headings
             if name != log.frame and name not in stream.entity and name not in self.wall_clocks
             if not self.choices.ignores(name) and not names_words(name)
-            if name not in _FORMAT_FIELDS or not all(n in log.headings for n in _FORMAT_FIELDS)
+            if name not in self._format_fields
         ]
 
     def _choose_entities(self, raw: Sequence[Rows], keys: Sequence[str]) -> None:
