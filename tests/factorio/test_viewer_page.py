@@ -14,7 +14,6 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 from samebits.factorio import decode_exchange, draw_map, encode_exchange, load_data, open_surface
 from samebits.factorio.viewer.hit_list import ListedHit
-from tests import resources
 from tests.factorio.modding import write_mod
 from tests.factorio.viewing import chromium, serving
 
@@ -91,10 +90,7 @@ def viewer(tmp_path_factory):
     string = encode_exchange({"seed": 6000, "autoplace_controls": {"coal": {"size": 6}}})
     hits = [ListedHit(5000, 2.0, {MARKUP: 1234.0}, None), ListedHit(6000, 1.0, {}, string)]
     with ExitStack() as stack:
-        try:
-            browser = stack.enter_context(chromium(*SCREEN))
-        except resources.Missing as reason:
-            pytest.skip(str(reason))
+        browser = stack.enter_context(chromium(*SCREEN))
         yield Page(browser, stack.enter_context(serving(load_data(mods=mods), hits)).url)
 
 

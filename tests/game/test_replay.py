@@ -132,10 +132,7 @@ def test_a_recording_that_cannot_be_played_whole_is_bad_input(play, records, mes
 def test_a_real_servers_recording_has_the_same_bits(cli, shared, game_file, name):
     path = shared / f"captures/games/{name}.jsonl.gz"
     header, *recorded = read(path)
-    try:
-        maps = resources.map_source(header["map"])
-    except resources.Missing as reason:
-        pytest.skip(str(reason))
+    maps = resources.map_source(header["map"])
     outcome = cli("game", "replay", path, "--qvm", game_file(header["qvm"]), "--map", maps)
     assert (outcome.status, outcome.json_lines[-1]["difference"]) == (0, None)
     printed = [(line["ps"], line["hash"]) for line in outcome.json_lines]

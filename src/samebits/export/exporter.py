@@ -125,14 +125,15 @@ def _generated(port: PythonPort, count: int, seed: int) -> tuple[Columns, dict[s
         raise BadInput(f"{port.name} has no inputs")
     inputs = random_inputs(fields, count, seed=seed)
     kept, names, failure = list[int](), list[str](), None
-    for row, values in enumerate(iterate_rows(inputs)):
-        result = call_safely(port, dict(zip(inputs, values, strict=True)))
-        if isinstance(result, Failure) and not (failure := result).is_behaviour:
-            kept = []
-            break
-        if not isinstance(result, Failure):
-            kept.append(row)
-            names = names or list(named_outputs(result))
+    with port.own_modules():
+        for row, values in enumerate(iterate_rows(inputs)):
+            result = call_safely(port, dict(zip(inputs, values, strict=True)))
+            if isinstance(result, Failure) and not (failure := result).is_behaviour:
+                kept = []
+                break
+            if not isinstance(result, Failure):
+                kept.append(row)
+                names = names or list(named_outputs(result))
     if not kept and failure:
         raise BadInput(
             f"{port.call_text(arguments_at(inputs, row))} {failure.text}",
@@ -149,13 +150,15 @@ def _edge_inputs(
     fields = [replace(stated.get(name, Field(name)), type=kind) for name, kind in types.items()]
     usual = list(iterate_rows({name: values[:_USUAL_ROWS] for name, values in samples.items()}))
     kept, steps_left = list[Row](), _STEPS_FOR_ALL_ROWS
-    for row in edge_rows(port, compiled.draft, fields, usual, seed):
-        allowed = min(_STEPS_PER_ROW, steps_left)
-        fuel = Fuel(allowed)
-        if _is_promised(compiled, row, fuel):
-            result = call_safely(port, dict(zip(types, row, strict=True)))
-            kept += [] if result is None or isinstance(result, Failure) else [row]
-        steps_left -= allowed - fuel.steps
+    rows = edge_rows(port, compiled.draft, fields, usual, seed)
+    with port.own_modules():
+        for row in rows:
+            allowed = min(_STEPS_PER_ROW, steps_left)
+            fuel = Fuel(allowed)
+            if _is_promised(compiled, row, fuel):
+                result = call_safely(port, dict(zip(types, row, strict=True)))
+                kept += [] if result is None or isinstance(result, Failure) else [row]
+            steps_left -= allowed - fuel.steps
     return {
         name: np.array([row[at] for row in kept], DTYPES[kind])
         for at, (name, kind) in enumerate(types.items())

@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,7 @@ class PythonPort(Port):
         row = 0
         try:
             with (
-                imports_as(self._globals),
+                self.own_modules(),
                 # A port's own print() must not end up inside our JSON.
                 redirect_stdout(sys.stderr),
                 np.errstate(all="ignore"),
@@ -103,12 +103,16 @@ class PythonPort(Port):
             what = f"gave no answer for {timeout:g} s{users_line(error)}"
             raise self._failure(inputs, row, what, HUNG_HINT) from None
 
+    def own_modules(self) -> AbstractContextManager[None]:
+        """Switching modules looks at all of `sys.modules`, so do it once around many calls."""
+        return imports_as(self._globals)
+
     @contextmanager
     def calling(self, arguments: Mapping[str, object]) -> Iterator[None]:
         """Around a direct call of `function`: the port's own modules, and its timeout."""
         called, timeout = self.call_text(arguments), self._timeout or watchdog.timeout
         try:
-            with imports_as(self._globals), watchdog.watching(called, {}, timeout):
+            with self.own_modules(), watchdog.watching(called, {}, timeout):
                 yield
         except Hung as error:
             if timeout is None:

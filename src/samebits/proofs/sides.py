@@ -113,7 +113,8 @@ class PythonSide(Side):
         return given | dict(self.constants)
 
     def run(self, rows: Sequence[Row]) -> list[Outcome]:
-        return _until_unfinished(rows, self._run_row)
+        with self.port.own_modules():
+            return _until_unfinished(rows, self._run_row)
 
     def _run_row(self, row: Row) -> Outcome:
         result = call_safely(self.port, self.arguments(row))

@@ -87,10 +87,7 @@ def test_the_source_gives_the_columns_and_the_model_gives_the_real_bits(name):
 
 
 def test_every_puzzle_is_run_and_modelled():
-    try:
-        folder = resources.shared() / "puzzles"
-    except resources.Missing as reason:
-        pytest.skip(str(reason))
+    folder = resources.shared() / "puzzles"
     puzzles = map(json.loads, (folder / "index.jsonl").read_text().splitlines())
     compiled = [each for each in puzzles if each["port"].endswith((".c", ".cpp", ".rs"))]
     assert len(compiled) >= 15
