@@ -52,7 +52,7 @@ def test_a_listed_feature_is_followed_exactly(name, tmp_path, model_alone):
 
 @pytest.mark.parametrize("name", REFUSED)
 def test_any_other_feature_is_refused_with_its_line(name, tmp_path, model_alone, monkeypatch):
-    monkeypatch.setattr("samebits.proofs.evidence.Evidence.replay", lambda *_: [])
+    monkeypatch.setattr("samebits.proofs.evidence.RealRuns.replay", lambda *_: [])
     port, _, plain = carried(tmp_path, name)
     proof = prove(port, plain, count=10)
     assert proof.status == "undecided", proof

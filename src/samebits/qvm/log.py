@@ -16,7 +16,7 @@ class Event:
             name: value.hex() if isinstance(value, bytes) else value
             for name, value in asdict(self).items()
         }
-        return {"event": type(self).__name__.lower(), **fields}
+        return {"event": type(self).__name__.removeprefix("Logged").lower(), **fields}
 
 
 @dataclass(frozen=True)

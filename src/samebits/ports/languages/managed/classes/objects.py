@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from samebits.ir.statements import FaultKind
+from samebits.ports.languages.managed import tree
 from samebits.ports.languages.managed.classes.declarations import (
     ArrayType,
     ClassTable,
@@ -117,10 +118,22 @@ class Objects:
                     if name in made.cells:
                         self.flow.refuse("a field that hides one of its base class")
                     made.cells[name] = cell = self.field_cell(owner, each)
-                    if "final" in each.modifiers and each.value and isinstance(cell.value, Scalar):
+                    is_final = "final" in each.modifiers and isinstance(cell.value, Scalar)
+                    if is_final and each.value and not self._reads_variable(each.value, owner):
                         # If it is a constant, Java has its value even before it is set.
                         cell.value = Opaque("a final field that is read before it is set")
         return made
+
+    def _reads_variable(self, value: tree.Node, owner: ClassType) -> bool:
+        """Whether an operand is a field that is not final, so that the whole is no constant."""
+        if isinstance(value, tree.BinaryOperation):
+            return any(self._reads_variable(each, owner) for each in (value.left, value.right))
+        if not isinstance(value, tree.Name):
+            return False
+        lineage = self.table.lineage(owner)
+        fields = (each.fields[value.name] for each in lineage if value.name in each.fields)
+        found = next(fields, None)
+        return found is not None and not found.modifiers & {"final", "private"}
 
     def tuple(self, parts: Sequence[ManagedValue], declared: TupleType) -> Instance:
         made = self.flow.instance(declared)
