@@ -184,8 +184,12 @@ def test_an_unusual_mode_is_equal_to_itself_and_otherwise_undecided_by_name():
     _, term, solver = run(Module(()), returning(toward_zero, F32, F32))
     assert run(Module(()), returning(toward_zero, F32, F32))[1] is term
     swapped = run(Module(()), returning(lambda a, b: toward_zero(b, a), F32, F32))[1]
+    assert solver.find(build.negate(build.compare("same", term, swapped))) is None
+    plus_zero = returning(
+        lambda a, b: toward_zero(toward_zero(a, b), Const(1 << 31, F32)), F32, F32
+    )
     with pytest.raises(GaveUp, match=r"fadd of f32 \(zero\)"):
-        solver.find(build.negate(build.compare("same", term, swapped)))
+        solver.find(build.negate(build.compare("same", term, run(Module(()), plus_zero)[1])))
 
 
 def test_intrinsics_are_uninterpreted_and_need_a_model():
@@ -194,7 +198,10 @@ def test_intrinsics_are_uninterpreted_and_need_a_model():
     summary, endings = execute(
         Module(()), function, variables_for([F32, I8]), [], Explorer(None, 1)
     )
-    assert (endings, list(summary.gaps)) == ([], ["None: there is no model of estimate"])
+    assert (endings, list(summary.gaps)) == (
+        [],
+        ["an unknown place: there is no model of estimate"],
+    )
     sine = returning(lambda x: Intrinsic("sin", (x,), F64), F64)
     term = run(Module(()), sine, Environment(models={"sin": math.sin}))[1]
     assert term is build.make("call", "f64", variables_for([F64]), math.sin)
@@ -260,7 +267,27 @@ def random_program(generator):
     return Module(SPACES, {9: callee}), Function("f", 0, parameters, (I64,), entry)
 
 
+ALWAYS_STOPS = 6
+"""The seed of a program that faults on every path."""
+
+
+def assert_always_stops(function, module):
+    types, generator = [each.type for each in function.parameters], random.Random(0)
+    variables = variables_for(types)
+    memory = [SymbolicMemory(space, bytes(range(space.size))) for space in module.spaces]
+    explorer = Explorer(Solver(variables, build.TRUE, math.inf), 20)
+    assert execute(module, function, variables, memory, explorer)[1] == []
+    for _ in range(200):
+        given = [generator.getrandbits(generator.choice([2, each.bits])) for each in types]
+        memory = {s.name: bytearray(range(s.size)) + bytes(SPARE_BYTES) for s in module.spaces}
+        with pytest.raises(Stopped):
+            Interpreter(module, memory).run(function, given, budget=10_000)
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_memory_branches_loops_and_calls(seed):
     module, function = random_program(random.Random(seed))
-    assert_agrees(function, module, at_least=3)
+    if seed == ALWAYS_STOPS:
+        assert_always_stops(function, module)
+    else:
+        assert_agrees(function, module, at_least=3)
