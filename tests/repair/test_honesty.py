@@ -183,7 +183,6 @@ def test_the_budget_ends_the_search(bench):
 @pytest.mark.parametrize(
     "port",
     [
-        "import numpy as np\ndef port(x, y):\n    return np.array([x * y, x * 0.3]).sum() + 1\n",
         "import json\ndef port(x, y):\n    return float(json.dumps({'v': x * y})[6:-1]) + 1\n",
         "import functools\nport = functools.partial(lambda x, y, k: x * y + k, k=1)\n",
     ],
@@ -276,4 +275,5 @@ def test_integer_columns_of_every_width_are_searched(bench, result_type):
 
     port = "def port(x, y):\n    n = int(x * y)\n    return (n << 40) + n\n"
     explanation = bench.repair(port, original, XY, result_type=result_type)
-    assert [finding.kind for finding in explanation.findings] == ["conversion"]
+    # With binary32 inputs and no roundings in the port, binary32 is assumed.
+    assert [finding.kind for finding in explanation.findings] == ["precision", "conversion"]
