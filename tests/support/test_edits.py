@@ -57,5 +57,5 @@ def test_an_output_that_is_an_input_is_refused_under_any_name(tmp_path):
 def test_text_is_read_as_powershell_and_notepad_save_it(tmp_path, encoding):
     path = tmp_path / "rows.jsonl"
     path.write_bytes('{"\xe9": 1}\r\n'.encode(encoding))
-    assert read_text(path) == '{"\xe9": 1}\r\n'
+    assert read_text(path) == '{"\xe9": 1}\n'
     assert [record for _, record in read_json_lines(path)] == [{"\xe9": 1}]
