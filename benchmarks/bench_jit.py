@@ -11,8 +11,8 @@ from benchmarks.harness import Figure, best_seconds
 from samebits.bsp.maps import MAX_MAP_BYTES
 from samebits.qvm import assemble
 from samebits.qvm.image import Image
-from samebits.qvm.jit.batches import run_plan
 from samebits.qvm.jit.machine import LARGEST_BUDGET, NativeMachine
+from samebits.qvm.probes.compiled_rows import run_plan
 from samebits.qvm.profiles import PROFILES
 from samebits.support.pk3 import find_game_file
 from samebits.urt import probes
