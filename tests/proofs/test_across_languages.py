@@ -25,9 +25,9 @@ typedef struct { float a, b; } Pair;
 Pair pair(float x) { return (Pair){x, -x}; }
 float clobbers(float v[2]) { if (v[0] == 1234.5f) v[1] = 0; return v[0]; }
 float first(const float v[2]) { return v[0]; }
-static int next(int *s) { return ++*s; }
-static int less(int a, int b) { return a - b; }
-int unordered(int n) { int s = 0; return n ^ (n * 3u == 777777) * (less(next(&s), next(&s)) + 1); }
+static int zero(void) { return 0; }
+int rarely(int n) { return n ^ (n * 3u == 777777); }
+int never(int n) { return n ^ (n * 3u == 777777) * zero(); }
 int too_large(int n) { return n ^ ((int)1e10 & n & n >> 8 & n >> 16 & 0); }
 double inverse(double x) { return pow(x, -1); }
 double square(double x) { return pow(x, 2); }
@@ -95,11 +95,10 @@ def test_a_proof_says_what_it_did_not_compare(folder, port, original, note):
     assert note in str(proof_of(folder, port, original))
 
 
-def test_a_comparison_without_a_branch_is_run_for_real(folder):
-    """The model has clang's order of arguments, and gcc's may be another."""
-    port = load_port(f"{folder}/a.c:unordered")
-    differs = not samebits.check(port, lambda n: n, inputs=["n=259259..259259"], count=1)
-    assert bool(proof_of(folder, "a.c:unordered", "a.c:whole")) != differs
+def test_a_comparison_without_a_branch_is_run_for_real(folder, monkeypatch):
+    port, model = load_port(f"{folder}/a.c:rarely"), load_port(f"{folder}/a.c:never")
+    monkeypatch.setattr(port, "program", model.program)
+    assert not samebits.prove(port, f"{folder}/a.c:whole", count=50)
 
 
 def test_a_number_in_the_source_is_tried_even_if_the_model_misses_its_code(folder, monkeypatch):

@@ -59,6 +59,10 @@ class TypedPort(Port):
             f"{self.name} is not given as source or machine code, so it can only be run"
         )
 
+    def program_to_prove(self) -> RowProgram:
+        """The same, but it raises `Unmodelled` where the real build may have read it otherwise."""
+        return self.program()
+
     def for_columns(self, types: Mapping[str, WordType]) -> "TypedPort":
         """The port for inputs of these types, which matters only where the source states none."""
         return self

@@ -59,7 +59,7 @@ class TypedSide(Side):
 
     @cached_property
     def _program(self) -> RowProgram:
-        return self.port.program()
+        return self.port.program_to_prove()
 
     def assumptions(self) -> Sequence[str]:
         return self._program.assumptions

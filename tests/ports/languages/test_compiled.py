@@ -108,6 +108,11 @@ int unset(int n) { int a; if (n < 50) a = 1; return a; }
 int unset_element(int n) { int a[2]; a[0] = 1; return a[n / 100]; }
 int no_return(int n) { if (n < 50) return 1; }
 int *at(int n) { int *p = &n; return p; } int dangling(int n) { return n < 50 ? 0 : *at(n); }
+int freed(int n) { int *p = __builtin_malloc(4); *p = 1; if (n > 50) __builtin_free(p); return *p; }
+int distance(int n) { int a[2], b[2], *p = n < 50 ? a + 1 : b; return p - a; }
+int before(int n) { int a[2], b[2], *p = n < 50 ? a + 1 : b; return p < a; }
+int adjacent(int n) { int a[2], b[2], *p = n < 50 ? b + 1 : b + 2; return p == a; }
+int address(int n) { return n < 50 ? 0 : (long)&n >> 20; }
 static int calls; int state(int n) { if (n < 50) calls = 0; return ++calls; }
 int last, *p = &last; int aliased(int n) { int old = n < 50 ? 0 : last; *p = n; return old; }
 int rand(void); int external(int n) { return n < 50 ? 0 : rand(); }
@@ -124,7 +129,7 @@ def test_what_has_no_sure_result_stops_the_model_at_its_place(write, line, text)
     assert isinstance(run_model(program, [1]), tuple)
     stop = run_model(program, [100])
     assert (stop.kind, stop.at.line) == (
-        FaultKind.UNDEFINED if line <= 9 else FaultKind.UNTRANSLATED,
+        FaultKind.UNDEFINED if line <= 11 else FaultKind.UNTRANSLATED,
         line,
     )
 
@@ -163,6 +168,11 @@ def test_state_in_safe_rust_is_not_modelled(write):
     for name in "fg":
         program = load_port(f"{write('a.rs', text)}:{name}").program()
         assert run_model(program, [1]).kind is FaultKind.UNTRANSLATED
+
+
+def test_an_address_in_rust_is_not_a_number(write):
+    text = "fn f(n: u32) -> u64 { (&n as *const u32 as u64) >> 20 }"
+    assert "an address" in run_model(load_port(f"{write('a.rs', text)}:f").program(), [1]).reason
 
 
 def test_a_static_that_the_first_input_sets_is_not_modelled(write):

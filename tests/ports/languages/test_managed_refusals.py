@@ -36,6 +36,12 @@ JAVASCRIPT = {
     ),
     "const f = x => Number((BigInt(x | 0) << 60n) >> 40n);": "more than 64 bits",
     "const f = x => Array(3).map(() => x)[0] ?? 1;": "a hole",
+    "class A {} class B extends A { constructor(x) { this.k = x; super(); } }"
+    "const f = x => new B(x).k;": "before `super",
+    "class A {} class B extends A { constructor(x) { if (x < 3) super(); } }"
+    "const f = x => (new B(x), x);": "before `super",
+    "class A {} class B extends A { constructor() { super(); super(); } }"
+    "const f = x => (new B(), x);": "a second call",
     "const f = x => [1, 2][x];": "outside its array",
     "function f(x) { let v = { k: 0 }, u = v;"
     "while (x-- > 0) { u = v = { k: 1 }; } u.k = 9; return v.k; }": "from one round to the next",
@@ -45,6 +51,12 @@ JAVA = {
     "static float f(float x) { Float a = x, b = x; return a == b ? 1 : 0; }": "as Float",
     "static float f(float x) { return x + (float) Math.random(); }": "Math.random",
     "static float f(float x) { return new java.util.Random().nextFloat(); }": "new Random",
+    "static class A { static float k = 2; } static float f(float x) { A a = null; return a.k; }": (
+        "may be static"
+    ),
+    "static class A { static float g() { return 2; } }"
+    "static float f(float x) { A a = null; return a.g(); }": "may be static",
+    'static float f(float x) { System.out.printf("%d", x); return x; }': "may throw",
     "static float f(float x) { Runnable r = () -> {}; return x; }": "lambda",
     "static float f(float x) { try { return x; } finally { } }": "try",
     "static class A { float k = 1; } static class B extends A { float k = 2; }"
@@ -64,6 +76,7 @@ JAVA = {
 }
 CSHARP = {
     "static float f(float x) { return checked((int)x * 2); }": "checked",
+    'static float f(float x) { System.Console.Write("{1}", x); return x; }': "may throw",
     "static float f(float x) { return (float)((decimal)x * 2m); }": "decimal",
     "static unsafe float f(float x) { return *(int*)&x; }": "pointer|operator|this",
     "static float f(float x) {\n#if A\nx++;\n#endif\nreturn x; }": "#if",

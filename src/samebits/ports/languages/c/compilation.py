@@ -34,15 +34,17 @@ def own_files(recipe: Recipe) -> tuple[Path, ...]:
     return tuple(sorted(set(files_in_rule(rule, Path.cwd()))))
 
 
-def llvm_text(recipe: Recipe, sources: Mapping[Path, bytes], addition: str) -> str:
+def llvm_text(
+    recipe: Recipe, sources: Mapping[Path, bytes], addition: str, flags: Sequence[str] = ()
+) -> str:
     """What clang makes of the file, with our `addition` after it."""
 
     def make(folder: Path) -> list[Path]:
-        command = [*recipe.clang(), *_ALWAYS, *_TO_READ]
+        command = [*recipe.clang(), *_ALWAYS, *_TO_READ, *flags]
         mirror = Mirror(folder, sources)
         return _compile(command, recipe.reading_flags, recipe, mirror, addition, folder / _TEXT)
 
-    key = (tool_key(recipe.clang()), _TO_READ, recipe, addition, content_key(sources))
+    key = (tool_key(recipe.clang()), _TO_READ, flags, recipe, addition, content_key(sources))
     build = cached_build(key, [_TEXT], make)
     return (build.folder / _TEXT).read_text("utf-8", "surrogateescape")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from samebits.ir.programs import RowProgram
 from samebits.ports.languages.builds import Build
 from samebits.ports.languages.c import compilation, shims
+from samebits.ports.languages.c.choices import open_choices
 from samebits.ports.languages.c.definitions import Declarator, array_lengths, declarators
 from samebits.ports.languages.c.differences import refuse_different_readings, refuse_wide_bit_fields
 from samebits.ports.languages.c.flags import SOURCE_SUFFIXES, SUFFIXES, Recipe, Recipes
@@ -46,10 +47,18 @@ class Project:
         read = {path: UserFile.read(path).content for path in compilation.own_files(recipe)}
         return Project((*self.recipes, recipe), self.binaries, {**read, **self.sources})
 
-    def linked(self, addition: str) -> Linked:
+    def is_built_by_clang(self) -> bool:
+        return all(
+            "__clang__" in compilation.defined_macros(r.compiler(), r.flags, r, self.sources)
+            for r in self.recipes
+        )
+
+    def linked(self, addition: str, *flags: str) -> Linked:
         additions = [addition, *[""] * len(self.recipes)]
         pairs = zip(self.recipes, additions, strict=False)
-        return Linked([compilation.llvm_text(recipe, self.sources, text) for recipe, text in pairs])
+        return Linked(
+            [compilation.llvm_text(each, self.sources, text, flags) for each, text in pairs]
+        )
 
 
 @dataclass(frozen=True)
@@ -109,8 +118,7 @@ class CPort(CompiledPort):
         linked = self._linked if is_direct else self._project.linked(self._shim)
         compiler = Path(self._project.recipes[0].compiler()[0]).name
         assumptions = [
-            f"{compiler} builds {self.path.name} as clang reads it without optimising, with "
-            "arguments evaluated from left to right",
+            f"{compiler} builds {self.path.name} as clang reads it without optimising",
             "there is no undefined behaviour of a kind that is not checked, such as aliasing",
         ]
         recipes = self._project.recipes
@@ -128,6 +136,14 @@ class CPort(CompiledPort):
         # A library of the user's may have its own `sinf`. As a new object, it equals no other's.
         models = {name: partial(model) for name, model in program.models.items()}
         return replace(program, models=models)
+
+    def program_to_prove(self) -> RowProgram:
+        program, project = self.program(), self._project
+        with_every_copy = partial(project.linked, self._target.probe, "-fno-elide-constructors")
+        choices = open_choices(self._linked, self.signature.function, self.sources, with_every_copy)
+        if (choice := next(choices, None)) and not project.is_built_by_clang():
+            raise Unmodelled(f"{choice}. With CC=clang and CXX=clang++, the model has the real one")
+        return program
 
     def guard_test(self, guard: GuardTest) -> str:
         project = self._project

@@ -5,6 +5,7 @@ import struct
 from samebits.ir import build
 from samebits.ir.expressions import Const, Expr
 from samebits.ir.operators import Operator as Op
+from samebits.ir.statements import FaultKind
 from samebits.ir.types import BOOL, F32, F64, I64, Type
 from samebits.ports.languages.llvm import types
 from samebits.ports.languages.llvm.emitter import WIDE, Emitter, Words
@@ -132,6 +133,8 @@ def comparison(out: Emitter, instruction: Instruction, a: Words, b: Words) -> Ex
             )
     elif isinstance(kind, Pointer | Integer):
         is_odd = isinstance(kind, Integer) and kind.bits != a[0].type.bits
+        if isinstance(kind, Pointer) and out.is_checked:
+            _check_comparable(out, a, b, is_ordering=not flags & {"eq", "ne"})
         for name in flags & _INTEGER_TESTS:
             if name[0] == "s" and (is_odd or a[0].type is BOOL):
                 break
@@ -139,6 +142,22 @@ def comparison(out: Emitter, instruction: Instruction, a: Words, b: Words) -> Ex
                 a, b = (out.resize(a[0], I64),), (out.resize(b[0], I64),)
             return out.apply(Op(name), a[0], b[0])
     raise Unmodelled("a comparison of vectors, or of integers of an unusual width, is not modelled")
+
+
+def _check_comparable(out: Emitter, a: Words, b: Words, *, is_ordering: bool) -> None:
+    """Where one object lies relative to another is the real compiler's choice."""
+    apply = build.apply
+    is_open = apply(Op.NE, a[1], b[1])
+    if not is_ordering:
+        # The end of one may be the start of the next. Nothing is next to null.
+        ends = [
+            apply(Op.AND, apply(Op.EQ, one[0], one[2]), apply(Op.EQ, other[0], other[1]))
+            for one, other in ((a, b), (b, a))
+        ]
+        are_objects = apply(Op.AND, apply(Op.NE, a[1], 0), apply(Op.NE, b[1], 0))
+        is_open = apply(Op.AND, apply(Op.AND, is_open, are_objects), apply(Op.OR, *ends))
+    reason = "this comparison of two objects' addresses is not modelled"
+    out.fault_if(is_open, FaultKind.UNTRANSLATED, reason)
 
 
 def cast(out: Emitter, opcode: str, source: LlvmType, target: LlvmType, value: Words) -> Words:

@@ -26,7 +26,7 @@ MEMORY, MARKS = Space("memory", 0, I64), Space("marks", 0, I64)
 """Stand-ins, until the sizes are known."""
 WIDE = Integer(128)
 UNSET = {
-    FaultKind.UNDEFINED: "a read of a variable that was never set",
+    FaultKind.UNDEFINED: "a read of a variable that was never set, or has been freed",
     FaultKind.UNTRANSLATED: "a read of a structure with a part that was never set is not modelled",
 }
 LEFT_OVER = "a global is read that an earlier call may have changed, which is not modelled"
@@ -40,7 +40,7 @@ class Emitter:
     ) -> None:
         self.image, self._unit = image, unit
         self.is_checked, self.has_marks = image.is_checked, tracks_unset or has_state
-        self._tracks_unset, self._has_state = tracks_unset, has_state
+        self.tracks_unset, self._has_state = tracks_unset, has_state
         self._blocks = 0
         self.block = self.new_block()
         self.at: Span | None = None
@@ -156,7 +156,7 @@ class Emitter:
                 self.fault_if(
                     self.apply(Operator.NE, left_over, 0), FaultKind.UNTRANSLATED, LEFT_OVER
                 )
-            if self._tracks_unset:
+            if self.tracks_unset:
                 self.fault_if(self.apply(Operator.NE, marks, 0), unset, UNSET[unset])
 
     def _load_scalar(self, address: Expr, scalar: Scalar) -> Words:
@@ -231,7 +231,7 @@ class Emitter:
     def local(self, kind: LlvmType) -> tuple[Words, Copy | None]:
         """A new object, and the statement that marks it as unset again when its function ends."""
         size = types.size_of(kind)
-        if not (self._tracks_unset and size):
+        if not (self.tracks_unset and size):
             return self.pointer(self.image.allocate(size)), None
         own, pattern = (self.image.allocate(size, unset_marks(kind)) for _ in range(2))
         reset = Copy(MARKS, Const(own[0], I64), Const(pattern[0], I64), Const(size, I64))

@@ -11,6 +11,7 @@ has, and a table that happens not to be `const` from state that is kept between 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from samebits.ports.languages.llvm.instructions import CASTS, Global, Instruction, Local, Operand
 from samebits.ports.languages.llvm.types import (
@@ -35,6 +36,21 @@ _KEEP_OFFSETS = CASTS | {"phi", "select", "extractvalue", "insertvalue", "freeze
 _RETURNED = "returned"
 COPIES = ("llvm.memcpy", "llvm.memmove", "memcpy", "memmove")
 FILLS = ("llvm.memset", "memset")
+
+
+class Access(NamedTuple):
+    target: str
+    offset: int | None
+    size: int | None
+    is_write: bool
+
+    def clashes_with(self, other: "Access") -> bool:
+        """Whether their order may matter."""
+        if self.target != other.target or not (self.is_write or other.is_write):
+            return False
+        if self.offset is None or other.offset is None or not (self.size and other.size):
+            return True
+        return self.offset < other.offset + other.size and other.offset < self.offset + self.size
 
 
 def steps(instruction: Instruction) -> tuple[int, list[tuple[Operand, int]]]:
@@ -71,6 +87,7 @@ class PointerUse:
         self.extents: dict[str, int | None] = {}
         """How many bytes of each object are used, or None if an index varies."""
         self._sets: defaultdict[object, set[Target]] = defaultdict(set)
+        self._accesses: set[Access] = set()
         self._changed = False
         for symbol in self.symbols:
             if variable := linked.variables.get(symbol):
@@ -96,6 +113,23 @@ class PointerUse:
                 pending += fresh
             found |= reached & {caller}
         return found
+
+    def accesses(self, function: Definition, instruction: Instruction) -> set[Access]:
+        """What one instruction may read and write, itself or in the functions that it calls.
+
+        The solved sets mix up a function's callers: if `+=` is used on `a` anywhere, every call of
+        it seems to write `a`. So the callees are analysed again, with only this call's arguments.
+        Their own locals are left out.
+        """
+        operands = [self._of(function, each) for each in instruction.operands]
+        callees = [name for name, _ in operands[0]] if instruction.opcode == "call" else []
+        alone = PointerUse(self._linked, callees)
+        theirs = tuple(f"{symbol} " for symbol in alone.symbols)
+        for key, held in self._sets.items():
+            if isinstance(key, str) and not key.startswith(theirs):
+                alone._sets[key] = set(held)
+        alone._apply(function, instruction, operands)
+        return {each for each in alone.solve()._accesses if not each.target.startswith(theirs)}
 
     def solve(self) -> "PointerUse":
         functions = [each for each in map(self._linked.functions.get, self.symbols) if each]
@@ -133,8 +167,9 @@ class PointerUse:
     def _held(self, targets: set[Target]) -> set[Target]:
         return {each for name, _ in targets for each in self._sets[name]}
 
-    def _touch(self, targets: set[Target], size: int | None) -> None:
+    def _touch(self, targets: set[Target], size: int | None, *, is_write: bool = False) -> None:
         for name, offset in targets:
+            self._accesses.add(Access(name, offset, size, is_write))
             known = self.extents.get(name, 0)
             if known is None or offset is None or size is None or offset < 0:
                 self.extents[name] = None
@@ -144,13 +179,19 @@ class PointerUse:
     def _write(
         self, function: Definition, targets: set[Target], size: int | None, content: set[Target]
     ) -> None:
-        self._touch(targets, size)
+        self._touch(targets, size, is_write=True)
         for name, _ in list(targets):
             self._written[function.symbol].add(name)
             self._add(name, content)
 
     def _result(self, function: Definition, instruction: Instruction) -> set[Target]:
         sets = [self._of(function, each) for each in instruction.operands]
+        return self._apply(function, instruction, sets)
+
+    def _apply(
+        self, function: Definition, instruction: Instruction, sets: list[set[Target]]
+    ) -> set[Target]:
+        """`sets` has what each operand may point at. The result is the same for the instruction."""
         match instruction.opcode:
             case "alloca":
                 return {(f"{function.symbol} {instruction.result}", 0)}

@@ -253,8 +253,28 @@ class _Body:
 
     def _computed(self, instruction: Instruction) -> Words:
         values = list(map(self._value, instruction.operands))
+        if self._is_users:
+            self._check_addresses(instruction)
         words = computed(self._out, self._translator.library, instruction, values)
         return self._kept(words, instruction.type)
+
+    def _check_addresses(self, instruction: Instruction) -> None:
+        """The model's addresses are not the real ones. Only distances within an object are."""
+        if instruction.opcode == "ptrtoint":
+            users = self._definition.users_of(instruction)
+            # rustc tests that a raw pointer is aligned and not null, before it is followed.
+            checks = ("and", "icmp") if self._translator.setting.is_rust else ()
+            if not users or not all(e.opcode in checks or self._subtracted(e) for e in users):
+                raise Unmodelled("an address as a number is not modelled")
+        elif self._out.is_checked and (pointers := self._subtracted(instruction)):
+            starts = [self._value(each)[1] for each in pointers]
+            self._out.undefined_if(build.apply(Op.NE, *starts), "a distance between two objects")
+
+    def _subtracted(self, instruction: Instruction) -> list[Operand]:
+        names = (each.value.name for each in instruction.operands if isinstance(each.value, Local))
+        makers = filter(None, map(self._makers.get, names if instruction.opcode == "sub" else ()))
+        pointers = [each.operands[0] for each in makers if each.opcode == "ptrtoint"]
+        return pointers if len(pointers) == 2 else []
 
     def _local(self, kind: types.LlvmType) -> Words:
         if any(each.symbol in self._translator.setting.recursive for each in self._around):
@@ -339,7 +359,7 @@ class _Body:
             if (failure := self._failure(name, is_last)) is not None:
                 out.add(failure)
                 return None
-            if WITHOUT_EFFECT.fullmatch(name) and not self._is_used(call):
+            if WITHOUT_EFFECT.fullmatch(name) and not self._definition.users_of(call):
                 return ()
         arguments = list(map(self._value, call.operands[1:]))
         flat: list[Expr] = [word for each in arguments for word in each]
@@ -376,12 +396,6 @@ class _Body:
         if setting.is_rust and is_last:
             return Abort(FaultKind.EXCEPTION, "a panic")
         return Abort(FaultKind.EXCEPTION, f"a call of {name}") if FAILURES.fullmatch(name) else None
-
-    def _is_used(self, call: Instruction) -> bool:
-        result = Local(call.result or "")
-        return any(
-            each.value == result for user in self._definition.instructions for each in user.operands
-        )
 
     def _edge(self, source: str, target: str) -> Block:
         for phi in self._definition.blocks[target]:

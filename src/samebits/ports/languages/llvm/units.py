@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from samebits.ports.languages.llvm.debug_info import DebugInfo, Node
-from samebits.ports.languages.llvm.instructions import Instruction, LineParser, Operand
+from samebits.ports.languages.llvm.instructions import Instruction, LineParser, Local, Operand
 from samebits.ports.languages.llvm.types import LlvmType, Opaque, Struct
 
 _NAME = r'(?:"[^"]*"|[-\w.$]+)'
@@ -25,6 +25,7 @@ _PRIVATE = re.compile(r"(?:internal|private|appending) ")
 _NO_EFFECT = re.compile(
     r"\s*(?:#dbg_|;|$|call void @llvm\.(?:dbg|lifetime|experimental\.noalias)\.)"
 )
+_DECLARED = re.compile(rf"dbg[._]declare\(.*?(%{_NAME}), (?:metadata )?!\d")
 _UNIT_MARK = "\0"
 CONSTRUCTORS = "llvm.global_ctors"
 
@@ -93,6 +94,15 @@ class Definition:
         return self.unit.symbols_in(self._body)
 
     @cached_property
+    def declared(self) -> frozenset[str]:
+        """The locals that hold the source's variables. The others are the compiler's own."""
+        return frozenset(_DECLARED.findall(self._body))
+
+    @property
+    def returns_in_memory(self) -> bool:
+        return " sret(" in self._after
+
+    @cached_property
     def result(self) -> LlvmType:
         parser = self.unit.parser(self._before)
         parser.words_before_type()
@@ -127,6 +137,10 @@ class Definition:
     @property
     def instructions(self) -> Iterator[Instruction]:
         return (each for block in self.blocks.values() for each in block)
+
+    def users_of(self, maker: Instruction) -> list[Instruction]:
+        result = Local(maker.result or "")
+        return [each for each in self.instructions if result in (o.value for o in each.operands)]
 
 
 class Variable:

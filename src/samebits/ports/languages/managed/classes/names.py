@@ -174,6 +174,8 @@ class NameResolver(ClassRunner):
         example = next((each for each in options_of(owner) if each is not NULL), NULL)
         family = example.family if isinstance(example, Instance) else None
         key: Key = name
+        if example is NULL:
+            self.refuse_static_through_null(name)
         if (
             isinstance(family, ArrayType)
             and name in ("length", "Length", LENGTH)
@@ -417,6 +419,8 @@ class NameResolver(ClassRunner):
         is_plain = all(isinstance(each.value, Scalar | Text | Foreign) for each in given)
         if not is_plain or not (name in _PRINTS or self.flow.start_up):
             self.flow.refuse(name)
+        if name in _PRINTS and (len(given) > 1 or name.endswith("printf")):
+            self.flow.refuse(f"{name} with a format, which may throw,")
         return Opaque(name)
 
 

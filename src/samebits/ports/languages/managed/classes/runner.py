@@ -287,6 +287,8 @@ class ClassRunner(Translator):
 
         def call(receiver: ManagedValue, example: ManagedValue) -> ManagedValue:
             if not isinstance(example, Instance) or not isinstance(example.family, ClassType):
+                if example is NULL:
+                    self.refuse_static_through_null(name)
                 self.objects.cell(example, name)
                 self.flow.refuse(f"the method {name} of {describe(example)}")
             methods = self.methods(example.family, name)
@@ -307,6 +309,13 @@ class ClassRunner(Translator):
         if len(families) == 1 and None not in families:
             return call(this, options[0])
         return self.flow.each(this, lambda each: call(each, each))
+
+    def refuse_static_through_null(self, name: str) -> None:
+        """Java allows it, and finds the member by the variable's type, which is not known here."""
+        for each in self.table.classes.values() if self.is_java else ():
+            members = [*each.methods.get(name, ()), *filter(None, [each.fields.get(name)])]
+            if any("static" in member.modifiers for member in members):
+                self.flow.refuse(f"{name}, which may be static, of null")
 
     def _seen_as_bases(self, own: ClassType, name: str, given: Sequence[Passed]) -> Iterator[Match]:
         """What the call means for each other type that the object may be declared with."""

@@ -22,8 +22,10 @@ from samebits.ports.languages.managed.values import (
     describe,
 )
 
-_CLASS, _HOME = "#class", "#home"
-"""Hidden variables: the class whose constructor runs, and the object whose method does."""
+_CLASS, _HOME, _MADE = "#class", "#home", "#made"
+"""Hidden variables: the class whose constructor runs, the object whose method does, and the object
+that becomes a derived class's `this` when it calls `super`."""
+_BEFORE_SUPER = Opaque("a constructor that uses `this`, or ends, before `super()`", is_trap=True)
 
 
 class FunctionRunner(JavaScriptSemantics):
@@ -89,6 +91,8 @@ class FunctionRunner(JavaScriptSemantics):
     ) -> ManagedValue:
         flow, routine = self.flow, callee.routine
         assert routine
+        is_derived = callee.definition and callee.definition.base
+        awaited = flow.cell(_BEFORE_SUPER) if is_derived else None
 
         def body() -> ManagedValue:
             with self.inside(callee.scope) as scope:
@@ -97,15 +101,20 @@ class FunctionRunner(JavaScriptSemantics):
                     is_odd = isinstance(this, Nothing | Scalar | Text)
                     scope.cells["this"] = flow.cell(Opaque("this `this`") if is_odd else this)
                     scope.cells["arguments"] = flow.cell(Opaque("`arguments`", is_trap=True))
+                if awaited:
+                    scope.cells |= {"this": awaited, _MADE: flow.cell(this)}
                 self._bind_formals(routine, arguments)
-                if callee.definition and not callee.definition.base:
+                if callee.definition and not is_derived:
                     self._copy_parameter_fields(routine)
                 if scope.is_captured and routine.hoisted:
                     flow.refuse("a function in a parameter's default, together with `var`,")
                 self.open_body(routine)
                 return self.run_all(routine.body or [])
 
-        return self.run_body(body)
+        result = self.run_body(body)
+        if awaited and flow.read(awaited) is not this:
+            flow.refuse(_BEFORE_SUPER.what)
+        return result
 
     def _bind_formals(self, routine: tree.Routine, arguments: Sequence[ManagedValue]) -> None:
         for formal in routine.formals:
@@ -166,9 +175,12 @@ class FunctionRunner(JavaScriptSemantics):
             self.flow.refuse("a constructor that returns a value")
 
     def _call_base(self, arguments: Sequence[ManagedValue]) -> ManagedValue:
-        made, this = (self.flow.read(self.variable(name)) for name in (_CLASS, "this"))
+        made, this = (self.flow.read(self.variable(name)) for name in (_CLASS, _MADE))
         assert isinstance(made, Closure) and isinstance(made.family, Closure) and made.routine
         self._construct(made.family, this, arguments)
+        if self.flow.peek(self.variable("this")) is not _BEFORE_SUPER:
+            self.flow.refuse("a second call of `super`")
+        self.flow.write(self.variable("this"), this)
         self._set_fields(made, this)
         self._copy_parameter_fields(made.routine)
         return this

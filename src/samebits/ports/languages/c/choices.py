@@ -1,0 +1,75 @@
+"""What C and C++ leave to the compiler, where the real one may choose otherwise than clang.
+
+The model has clang's choices. `explain` can work with that, since it runs every repair. A proof
+cannot, so it is refused unless clang also makes the real build.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+from samebits.ports.languages.c.copies import is_noticeable
+from samebits.ports.languages.c.orders import unordered_operations
+from samebits.ports.languages.llvm.instructions import Instruction, Local
+from samebits.ports.languages.llvm.pointers import PointerUse
+from samebits.ports.languages.llvm.types import Float
+from samebits.ports.languages.llvm.units import Definition, Linked
+
+_ORDER = (
+    "one operand changes what another uses, and compilers differ on which comes first. "
+    "Give each a statement of its own"
+)
+_SIGN_BIT = "compilers differ on which number signbit gives. Write !!signbit(x)"
+_COPY = (
+    "compilers differ on how often {} runs when an object is returned, and it does more than copy"
+)
+
+
+def open_choices(
+    linked: Linked,
+    root: Definition,
+    user_files: Collection[Path],
+    with_every_copy: Callable[[], Linked],
+) -> Iterator[str]:
+    """Each with its place. `with_every_copy` compiles the code again, and leaves no copy out."""
+    use = PointerUse(linked, [root.symbol, *linked.constructors])
+    for at, formal in enumerate(root.formals):
+        use.point(root, at, f"parameter {formal.name}")
+    use.solve()
+    functions = _own_functions(linked, root, user_files)
+    for function in functions:
+        for operation in unordered_operations(function, use):
+            yield f"{_place(function, operation)}: {_ORDER}"
+        for number in _sign_bits_as_numbers(function):
+            yield f"{_place(function, number)}: {_SIGN_BIT}"
+    if any(each.returns_in_memory for each in functions):
+        for function in filter(is_noticeable, _own_functions(with_every_copy(), root, user_files)):
+            yield f"{_place(function, None)}: {_COPY.format(function.name)}"
+
+
+def _own_functions(linked: Linked, root: Definition, files: Collection[Path]) -> list[Definition]:
+    reached = map(linked.functions.get, linked.reachable([root.symbol, *linked.constructors]))
+    return [each for each in reached if each and each.subprogram and each.subprogram.file in files]
+
+
+def _place(function: Definition, instruction: Instruction | None) -> str:
+    for file, line, column in function.unit.debug.places(instruction and instruction.location):
+        return f"{file}:{line}:{column}"
+    assert function.subprogram
+    return f"{function.subprogram.file}:{function.subprogram.number('line')}"
+
+
+def _sign_bits_as_numbers(function: Definition) -> Iterator[Instruction]:
+    """clang writes `signbit` as a float's bits, a test of their sign, and that truth widened."""
+    words, signs, numbers = set[Local](), set[Local](), set[Local]()
+    for each in function.instructions:
+        values, result = [operand.value for operand in each.operands], Local(each.result or "")
+        if each.opcode == "bitcast" and isinstance(each.operands[0].type, Float):
+            words.add(result)
+        elif each.opcode == "icmp" and "slt" in each.flags and values[0] in words:
+            signs.add(result)
+        elif each.opcode == "zext" and values[0] in signs:
+            numbers.add(result)
+        elif any(isinstance(value, Local) and value in numbers for value in values):
+            is_test = each.opcode == "icmp" and each.flags & {"eq", "ne"} and values[1] == 0
+            if not is_test:
+                yield each
