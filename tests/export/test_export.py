@@ -31,12 +31,19 @@ def language(request, program):
     return request.param
 
 
+@pytest.fixture
+def short_search(monkeypatch):
+    """For a port with branches that the solver cannot reach, on which it uses up all its time."""
+    monkeypatch.setattr("samebits.export.edge_rows._SOLVER_SECONDS", 1)
+
+
 def exported(folder, source, language, **options):
     (port,) = functions(folder, source, "port")
     return export_port(PythonPort(port), language, **{"count": 100} | options)
 
 
 @pytest.mark.parametrize("style", STYLES)
+@pytest.mark.usefixtures("short_search")
 def test_ordinary_python_keeps_its_bits(style, language, tmp_path):
     export = exported(tmp_path, STYLES[style], language)
     assert (export.same, export.exact) == (True, 100), f"{export}\n{export.source}"
@@ -60,6 +67,7 @@ BEYOND += ("<< j", "2 ** j", "i ** 3", "0.1, y, bits", "40503", '"<q"')
 EXACT = [expression for expression in CATALOGUE if not any(part in expression for part in BEYOND)]
 
 
+@pytest.mark.usefixtures("short_search")
 def test_each_operation_keeps_its_bits_at_the_edges(language, tmp_path):
     """One port selects among all the expressions, so that it is compiled only once."""
     arms = "".join(f"    if which == {n}: return float({each})\n" for n, each in enumerate(EXACT))
@@ -103,10 +111,12 @@ def test_fused_multiply_add_rounds_once(language, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["stamina", "landing"])
+@pytest.mark.usefixtures("short_search")
 def test_our_own_ports_export(name, language):
     assert export_port(PythonPort(getattr(ports, name)), language, count=300).same
 
 
+@pytest.mark.usefixtures("short_search")
 def test_the_puzzle_with_shuffled_tables_exports(shared, program, cli):
     program("cc")
     port = f"{shared}/puzzles/octaves/port.py:octaves"

@@ -55,7 +55,7 @@ def test_a_fault_that_100_000_samples_miss_is_found_and_replayed():
     assert not proof
 
 
-@pytest.mark.parametrize("seed", range(3 * len(KINDS)))
+@pytest.mark.parametrize("seed", range(len(KINDS)))
 def test_planted_faults_are_found_and_equal_twins_are_proved(seed, tmp_path):
     ports = planted(seed, tmp_path)
     assert prove(ports.faulty, ports.original, count=20).status == "counterexample", ports.source

@@ -1,3 +1,4 @@
+import itertools
 import textwrap
 
 import numpy as np
@@ -57,3 +58,9 @@ def _column(random, span, rows):
 @pytest.fixture
 def bench(tmp_path):
     return Bench(tmp_path)
+
+
+@pytest.fixture
+def counted_time(monkeypatch):
+    """A budget passes by a millisecond at each look at the clock, however slow the machine is."""
+    monkeypatch.setattr("samebits.repair.budget.monotonic", itertools.count(0, 0.001).__next__)

@@ -175,6 +175,7 @@ def test_ctrl_c_keeps_the_best_so_far(bench, monkeypatch):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
+@pytest.mark.usefixtures("counted_time")
 def test_the_budget_ends_the_search(bench):
     explanation = explain(f"{bench.file(PLAIN)}:port", bench.capture(noisy, XY), budget=0.01)
     assert (explanation.status, explanation.stopped) == ("unexplained", "budget")
@@ -202,6 +203,7 @@ def test_the_answer_is_the_same_every_time(bench):
     assert first == second
 
 
+@pytest.mark.usefixtures("counted_time")
 def test_a_term_of_a_few_ulps_is_not_called_rounding(bench):
     capture = bench.capture(
         lambda v, dt: f32(f32(v - f32(v * 4 * dt)) + f32(0.0003 * dt)),
@@ -214,6 +216,7 @@ def test_a_term_of_a_few_ulps_is_not_called_rounding(bench):
     assert " * dt, as if" in trends["term"]
 
 
+@pytest.mark.usefixtures("counted_time")
 def test_the_advice_to_spell_out_a_call_leads_to_a_repair(bench):
     def original(x, y):
         return f32(math.sqrt(f32(f32(x * x) + f32(y * y))))
@@ -247,6 +250,7 @@ def test_an_inexact_candidate_says_nothing_about_the_original(bench):
     ],
 )
 @pytest.mark.parametrize("error", [0.004, 0.1])
+@pytest.mark.usefixtures("counted_time")
 def test_one_unit_after_rounding_is_not_a_missing_term(bench, result, result_type, error):
     port = bench.file(f"def port(x, y):\n    return {result.format('(abs(x) * y)')}\n")
     original = eval(f"lambda x, y: {result.format(f'(abs(x) * y + {error} * math.sin(x) ** 2)')}")

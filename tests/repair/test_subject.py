@@ -2,6 +2,7 @@
 
 import ast
 import operator
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -75,7 +76,7 @@ class Postfix:
             recorder.record_formula(made := Recorded(), 0, operands, value, False)
             return [made]
 
-        return SimpleNamespace(run=run)
+        return SimpleNamespace(run=run, running=nullcontext)
 
     def quote(self, formula, node, candidate, observed):
         words = [self.quote(formula, arg, candidate, observed) for arg in node.args]

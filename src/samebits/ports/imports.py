@@ -9,6 +9,10 @@ shared, since many of them cannot be loaded twice.
 
 Afterwards the calling program gets its own modules back. The port's stay under the names that the
 program does not use, because `pickle`, `dataclasses` and `inspect` look classes up there.
+
+Telling the user's modules from the rest is slow, and `explain` switches once for each row. So a
+scope remembers `sys.modules` on both sides of its last switch, and repeats that switch if nothing
+has been imported or removed since.
 """
 
 import ast
@@ -16,14 +20,15 @@ import inspect
 import sys
 import sysconfig
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache, partial
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
-from weakref import WeakSet
+from typing import NamedTuple
+from weakref import WeakKeyDictionary, WeakSet
 
 from samebits.support.errors import BadInput
 from samebits.support.files import MIB, read_bytes, unless_utf_16
@@ -35,6 +40,8 @@ _switching = threading.RLock()
 _active: list["ImportScope"] = []
 _shared_names = {"__main__", "__mp_main__"}
 """Names in `sys.modules` that are known not to be the user's. It only saves time."""
+_is_the_users: WeakKeyDictionary[ModuleType, bool] = WeakKeyDictionary()
+"""Remembered, since a namespace package searches all of `sys.path` to list its folders."""
 _port_modules: WeakSet[ModuleType] = WeakSet()
 _port_folders: set[str] = set()
 """The entries that ports, and not the calling program, have left in `sys.path`."""
@@ -78,11 +85,21 @@ class FreshLoader(SourceFileLoader):
                 )
 
 
+class _Switch(NamedTuple):
+    inside: Mapping[str, ModuleType]
+    outside: Mapping[str, ModuleType]
+    shown: Mapping[str, ModuleType]
+    """The user's modules among those outside."""
+    depth: int
+    """How many other scopes were active around it."""
+
+
 class ImportScope:
     def __init__(self, folder: Path) -> None:
         self._path = [str(folder), *(entry for entry in sys.path if entry not in _port_folders)]
         self._modules: dict[str, ModuleType] = {}
         self._hidden: Mapping[str, ModuleType] = {}
+        self._last = _Switch({}, {}, {}, 0)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -91,7 +108,10 @@ class ImportScope:
                 yield
                 return
             outer_path, outer_finders = sys.path[:], sys.meta_path[:]
-            hidden = self._hidden = _take_users_modules()
+            is_repeated = len(_active) == self._last.depth and sys.modules == self._last.outside
+            hidden = self._hidden = (
+                _take(self._last.shown) if is_repeated else _take_users_modules()
+            )
             sys.modules.update(self._modules)
             sys.path[:] = self._path
             sys.meta_path[:] = [self, *(f for f in outer_finders if not isinstance(f, ImportScope))]
@@ -102,16 +122,26 @@ class ImportScope:
                 _active.pop()
                 sys.meta_path.remove(self)
                 sys.meta_path[:0] = [f for f in outer_finders if isinstance(f, ImportScope)]
-                self._leave(hidden, outer_path)
+                if is_repeated and sys.modules == self._last.inside:
+                    _take(self._modules)
+                    sys.modules.update(hidden)
+                else:
+                    self._restore_modules(hidden)
+                self._restore_path(outer_path)
 
-    def _leave(self, hidden: Mapping[str, ModuleType], outer_path: Sequence[str]) -> None:
-        self._modules, self._path = _take_users_modules(), sys.path[:]
+    def _restore_modules(self, hidden: Mapping[str, ModuleType]) -> None:
+        inside, self._modules = sys.modules.copy(), _take_users_modules()
         _port_modules.update(self._modules.values())
         programs = {_top(name) for name, module in hidden.items() if module not in _port_modules}
         # A package and its submodules must come from one side.
         ours = set() if _active else {_top(name) for name in self._modules} - programs
-        sys.modules.update({name: each for name, each in hidden.items() if _top(name) not in ours})
-        sys.modules.update({n: each for n, each in self._modules.items() if _top(n) in ours})
+        shown = {name: each for name, each in hidden.items() if _top(name) not in ours}
+        shown |= {name: each for name, each in self._modules.items() if _top(name) in ours}
+        sys.modules.update(shown)
+        self._last = _Switch(inside, sys.modules.copy(), shown, len(_active))
+
+    def _restore_path(self, outer_path: Sequence[str]) -> None:
+        self._path = sys.path[:]
         added = [] if _active else [entry for entry in self._path if entry not in outer_path]
         _port_folders.update(added)
         sys.path[:] = [*outer_path, *added]
@@ -166,16 +196,22 @@ def _take_users_modules() -> dict[str, ModuleType]:
         # The program's own compiled packages may not survive being loaded a second time.
         users -= {_top(name) for name in names if _is_programs_extension(sys.modules[name])}
     _shared_names.update(name for name in names if _top(name) not in users)
-    return {
-        name: sys.modules.pop(name)
-        for name in names
-        if _top(name) in users and isinstance(sys.modules[name], ModuleType)
-    }
+    return _take([n for n in names if _top(n) in users and isinstance(sys.modules[n], ModuleType)])
+
+
+def _take(names: Collection[str]) -> dict[str, ModuleType]:
+    return dict(zip(names, map(sys.modules.pop, names), strict=True))
 
 
 def _is_users(module: object) -> bool:
     if not isinstance(module, ModuleType):
         return False
+    if module not in _is_the_users:
+        _is_the_users[module] = _lies_in_users_files(module)
+    return _is_the_users[module]
+
+
+def _lies_in_users_files(module: ModuleType) -> bool:
     namespace = vars(module)
     if isinstance(namespace.get("__loader__"), FreshLoader):
         return True

@@ -104,7 +104,7 @@ class PythonPort(Port):
             raise self._failure(inputs, row, what, HUNG_HINT) from None
 
     def own_modules(self) -> AbstractContextManager[None]:
-        """Switching modules looks at all of `sys.modules`, so do it once around many calls."""
+        """Switching modules costs as much as a short call, so do it once around many."""
         return imports_as(self._globals)
 
     @contextmanager

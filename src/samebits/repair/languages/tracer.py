@@ -23,7 +23,7 @@ from samebits.repair.languages.trace.values import Float, Traced, Value, primiti
 from samebits.repair.model.sites import FormulaRole
 from samebits.repair.model.trees import Tree
 from samebits.repair.tape.codes import Primitive
-from samebits.repair.tape.recorder import Operand, TraceRecorder
+from samebits.repair.tape.recorder import Operand, Tracer, TraceRecorder
 
 Reordering = tuple[tuple[int, Tree], ...]
 """The draws and loops that a candidate changes."""
@@ -77,7 +77,7 @@ class _Site:
         return int(whole) & (1 << bits_of(self._result)) - 1
 
 
-class SourceTracer:
+class SourceTracer(Tracer):
     def __init__(
         self,
         inventory: Inventory,

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
-from contextlib import redirect_stderr
+from contextlib import AbstractContextManager, redirect_stderr
 from functools import partial
 
 import numpy as np
@@ -19,10 +19,10 @@ from samebits.repair.python.sites import PythonFormula, PythonSites
 from samebits.repair.python.trace_hooks import TraceHooks
 from samebits.repair.python.traced import NUMBERS, Traced, Value, plain
 from samebits.repair.python.traced_arrays import each_element
-from samebits.repair.tape.recorder import Operand, TraceRecorder
+from samebits.repair.tape.recorder import Operand, Tracer, TraceRecorder
 
 
-class PythonTracer:
+class PythonTracer(Tracer):
     def __init__(self, sites: PythonSites, recorder: TraceRecorder, outputs: Sequence[str]) -> None:
         self._sites, self._recorder, self._outputs = sites, recorder, outputs
         self._kinds = [_kind_of(formula) for formula in sites.formulas]
@@ -34,6 +34,9 @@ class PythonTracer:
         self.wrap = CallTracer(recorder, sites).wrap
         function = instrumented(sites.source, lambda module: TraceHooks(module, sites), self)
         self._port = PythonPort(function)
+
+    def running(self) -> AbstractContextManager[None]:
+        return self._port.own_modules()
 
     def run(self, row: Columns) -> list[Operand]:
         results: list[Operand] = []

@@ -168,9 +168,9 @@ class Assembler:
         comparisons = [each for each in space.flow.movable if each.tree.op in _HOLDS]
         if not comparisons or len(rows) * space.evaluator.trace_length > _STEPS_TO_FOLLOW_BRANCHES:
             return {}
-        space.evaluator.use(self._candidate)
         inputs = after.evidence.samples.inputs
-        gaps = [gaps_on(space, take_rows(inputs, slice(row, row + 1))) for row in rows]
+        with space.evaluator.using(self._candidate):
+            gaps = [gaps_on(space, take_rows(inputs, slice(row, row + 1))) for row in rows]
         branches = {}
         for formula in comparisons:
             test = Notation(space.sites, self._candidate).print(formula.tree).text

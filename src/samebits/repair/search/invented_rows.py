@@ -41,20 +41,20 @@ def add_invented_rows(space: SearchSpace, candidate: Candidate, like: Columns) -
     if any(each.tree.op in CONVERSIONS for each in space.flow.movable):
         mixed = min(_MOST_MIXED_ROWS, _STEPS_TO_TRACE // space.steps_per_row)
         parts.insert(0, {name: random.choice(values, mixed) for name, values in like.items()})
-        parts += _at_conversions_edges(space, candidate, like, random)
+        with evaluator.using(candidate):
+            parts += _at_conversions_edges(space, like, random)
     rows = evaluator.add_rows(join_rows(parts))
     return np.setdiff1d(rows, evaluator.trace(candidate, rows.tolist()))
 
 
 def _at_conversions_edges(
-    space: SearchSpace, candidate: Candidate, like: Columns, random: np.random.Generator
+    space: SearchSpace, like: Columns, random: np.random.Generator
 ) -> Iterator[Columns]:
     """Pairs of rows that differ in one input's last bit, and on which a conversion differs.
 
     Each is found by bisection, between one real row and the same with an input of another's.
     """
     evaluator = space.evaluator
-    evaluator.use(candidate)
 
     def wholes(row: Columns) -> list[float] | None:
         return None if evaluator.record(row) is None else list(evaluator.recorder.conversions)
@@ -105,15 +105,16 @@ def gaps_on(space: SearchSpace, row: Columns) -> dict[int, list[float]]:
 def add_ties(space: SearchSpace, candidate: Candidate, comparison: int) -> Array:
     """Rows on which a comparison's sides are equal, each from moving one input of a real row."""
     evaluator = space.evaluator
-    evaluator.use(candidate)
     attempts = _STEPS_TO_FIND_TIES // (space.steps_per_row * _SECANT_STEPS) + 1
     rows = (take_rows(evaluator.inputs, slice(row, row + 1)) for row in space.rows[: 4 * attempts])
     reaching = islice(
         (row for row in rows if comparison in gaps_on(space, row)), _ROWS_TO_START_FROM
     )
-    starts = islice(product(reaching, evaluator.inputs), attempts)
-    ties = filter(None, (_tie(space, comparison, row, name) for row, name in starts))
-    return np.array([evaluator.add_rows(tie)[0] for tie in islice(ties, _ENOUGH_TIES)], np.int64)
+    with evaluator.using(candidate):
+        starts = islice(product(reaching, evaluator.inputs), attempts)
+        ties = filter(None, (_tie(space, comparison, row, name) for row, name in starts))
+        found = [evaluator.add_rows(tie)[0] for tie in islice(ties, _ENOUGH_TIES)]
+    return np.array(found, np.int64)
 
 
 def _tie(space: SearchSpace, comparison: int, row: Columns, name: str) -> Columns | None:

@@ -217,9 +217,12 @@ class Evaluator:
         )  # fmt: skip
         return BatchResult(costs, summary[0], summary[1], summary[2], outputs, registers)
 
-    def use(self, candidate: Candidate) -> None:
-        """Have `record` trace under this candidate."""
+    @contextmanager
+    def using(self, candidate: Candidate) -> Iterator[None]:
+        """Inside, `record` traces under this candidate."""
         self.recorder.use(candidate, self.run(self.alone(candidate), _NO_ROWS).registers)
+        with self._tracer.running():
+            yield
 
     def record(self, row: Columns) -> int | None:
         """Trace one row, and give where the trace starts. None if the port fails on it."""
@@ -248,13 +251,13 @@ class Evaluator:
 
     def trace(self, candidate: Candidate, rows: Sequence[int]) -> list[int]:
         """Trace these rows under a candidate, and give those on which the port failed."""
-        self.use(candidate)
-        failed, oldest = [], self.oldest_traces(self.alone(candidate))
-        for row in rows:
-            if (start := self.record(take_rows(self.inputs, slice(row, row + 1)))) is None:
-                failed.append(row)
-            else:
-                self.store.file_under(oldest, row, start)
+        with self.using(candidate):
+            failed, oldest = [], self.oldest_traces(self.alone(candidate))
+            for row in rows:
+                if (start := self.record(take_rows(self.inputs, slice(row, row + 1)))) is None:
+                    failed.append(row)
+                else:
+                    self.store.file_under(oldest, row, start)
         return failed
 
     def integer_operands(

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
 import numpy as np
@@ -60,6 +61,10 @@ Operand = Recorded | float
 
 
 class Tracer(Protocol):
+    def running(self) -> AbstractContextManager[None]:
+        """Around many calls of `run`, for whatever each would otherwise set up by itself."""
+        return nullcontext()
+
     def run(self, row: Columns) -> Sequence[Operand]:
         """Run the port on one row and give its outputs. Raises PortFailure if the port fails."""
 
