@@ -24,6 +24,8 @@ COMPARISONS = ("<", "<=", ">", ">=", "not <", "not <=", "not >", "not >=")
 ANGLES = ("radians", "degrees")
 CALLS = frozenset((*FUNCTIONS, *ANGLES, "sqrt", "sine table"))
 """As in C, the type of one's result does not follow from the types of its operands."""
+CALLED_ROOT = 1
+"""The `ref` of a square root that a library works out. Even on the x87 it takes a binary64."""
 _NEVER_ROUNDED = frozenset(("neg", *CONVERSIONS, *COMPARISONS))
 _Item = TypeVar("_Item")
 
@@ -34,7 +36,7 @@ class Tree(NamedTuple):
     width: int = DOUBLE
     ref: float = 0
     """The index of a LEAF or LITERAL among the sites, the value of a NUMBER, the index of a
-    function's implementation, or the size of a sine table."""
+    function's implementation, the size of a sine table, or `CALLED_ROOT`."""
 
     def at(self, width: int) -> "Tree":
         """The same node at another width."""
@@ -143,6 +145,10 @@ def is_constant(tree: Tree) -> bool:
 
 def is_reciprocal(node: Tree) -> bool:
     return node.op == "/" and node.args[0] == ONE
+
+
+def is_called_root(node: Tree) -> bool:
+    return node.op == "sqrt" and node.ref == CALLED_ROOT
 
 
 def can_round(node: Tree) -> bool:

@@ -209,12 +209,19 @@ class _Finder:
             function=self._function,
             types=types,
             is_array=self._types.is_array(node),
+            has_two_widths=role is not FormulaRole.COMPARISON and self._has_two_widths(node),
             square_root=self._square_root,
             library_call=self._library_call,
         )
         self._sites.formulas.append(formula)
         self._square_root = self._library_call = None
         return formula
+
+    def _has_two_widths(self, node: Arithmetic) -> bool:
+        operations = (
+            each for each in ast.walk(node) if isinstance(each, ast.BinOp | ast.AugAssign)
+        )
+        return any({float, np.float32} <= self._types.seen(each) for each in operations)
 
     def _target(self, node: Arithmetic) -> str | None:
         match self._statement:

@@ -109,7 +109,7 @@ class SourceRewriter:
         values, written_values = self.candidate.values, self.sites.written.values
         if any(values[index] != written_values[index] for index in refs(tree, LITERAL)):
             return True
-        if self.candidate.spells_out and formula.library_call:
+        if formula.has_two_widths or (self.candidate.spells_out and formula.library_call):
             return True
         is_computed = tree.args and formula.role is not FormulaRole.COMPARISON
         is_wide = ArithmeticMode.X87_VARIABLES in self.candidate.mode
@@ -125,6 +125,8 @@ class SourceRewriter:
 
     def _can_stay_numpy(self, changed: list[PythonFormula]) -> bool:
         """One result that stops being a NumPy binary32 widens all that is computed from it."""
+        if any(each.has_two_widths for each in changed):
+            return False
         singles = [each for each in changed if np.float32 in each.types]
         exceptions = 0
         for formula in singles:

@@ -33,6 +33,9 @@ class PythonFormula(Formula):
     readers: set[ast.AST] = field(default_factory=set)
     """For a formula that is borrowed from, the names that may read its result."""
     is_array: bool = False
+    has_two_widths: bool = False
+    """An operation has Python floats on some rows and NumPy binary32s on others. Its tree says
+    binary32 for all, so the formula computes its tree only once it is printed anew."""
     square_root: str | None = None
     """What it calls its square root."""
     subtrees: dict[Tree, ast.expr] = field(default_factory=dict)

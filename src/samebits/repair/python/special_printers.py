@@ -27,6 +27,7 @@ from samebits.repair.model.trees import (
     ArithmeticMode,
     Candidate,
     Tree,
+    is_called_root,
     is_constant,
     refs,
     walk,
@@ -85,6 +86,7 @@ class ModePrinter(FloatPrinter):
         if (
             node.op not in _FPU_METHODS
             or is_fused
+            or is_called_root(node)
             or is_constant(node)
             or self.sites.is_whole(node)
         ):

@@ -35,6 +35,7 @@ from samebits.repair.model.trees import (
     ArithmeticMode,
     Candidate,
     Tree,
+    is_called_root,
     is_reciprocal,
     refs,
     settle_fusions,
@@ -308,6 +309,8 @@ class Findings:
         for node in walk(tree):
             if node.op == "sine table":
                 clauses[f"sines come from a table of {int(node.ref):,} entries"] = None
+            elif is_called_root(node):
+                clauses["sqrt is a library's, which takes a binary64"] = None
             elif node.op in FUNCTIONS and (node.op, node.ref) not in own:
                 implementation = self._sites.implementations[int(node.ref)]
                 clauses[f"{node.op} is {implementation.describe(node.op)}"] = None
@@ -374,7 +377,7 @@ def _pattern(*trees: Tree) -> tuple[Tree, ...]:
 
 
 def _any_library(node: Tree) -> Tree:
-    is_call = node.op in FUNCTIONS or node.op == "**"
+    is_call = node.op in FUNCTIONS or node.op in ("**", "sqrt")
     return Tree("pow" if node.op == "**" else node.op, node.args) if is_call else node
 
 

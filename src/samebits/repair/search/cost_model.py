@@ -31,6 +31,7 @@ from samebits.repair.model.trees import (
 )
 from samebits.repair.search.data_flow import DataFlow
 from samebits.repair.search.neighbours import Move
+from samebits.repair.search.shapes import with_reciprocals
 from samebits.repair.search.styles import PROMOTED, Style, Styler, identity
 
 _CHANGE = 1.0
@@ -80,6 +81,10 @@ class CostModel:
         if platform.fuses is not None:
             self._fusion *= _USUAL_THERE if platform.fuses else _UNUSUAL_THERE
         self._flow, self._sites, self._styler, self._periods = flow, flow.sites, styler, periods
+        self._multiplying = [
+            {at: shape(with_reciprocals(flow.sites.formulas[at].tree, each[at])) for at in each}
+            for each in flow.divisors
+        ]
         self._of_widths = cache(self._price_widths)
         self._of_shape = cache(self._price_shape)
         self._of_value = cache(self._price_value)
@@ -90,7 +95,11 @@ class CostModel:
         values = sum(self._of_value(*pair) for pair in enumerate(candidate.values))
         shapes = sum(self._of_shape(*pair) for pair in enumerate(candidate.trees))
         shapes -= _CHANGE * self._repeated_divisions(candidate)
+        shapes -= self._shared_reciprocals(candidate)
         own = values + shapes + sum(map(self._price_mode, candidate.mode))
+        if ArithmeticMode.X87 in candidate.mode:
+            # It has no fused multiply-add, though one can imitate what it does.
+            own += _CHANGE * any(n.width == FUSED for tree in candidate.trees for n in walk(tree))
         return style.price + own + self._roundings(candidate, style, inexact)
 
     def of_move(self, move: Move, candidate: Candidate, style: Style) -> float:
@@ -120,6 +129,17 @@ class CostModel:
             if not any(map(is_reciprocal, walk(self._opened(index, tree))))
         ]
         return len(undone) - len(set(undone))
+
+    def _shared_reciprocals(self, candidate: Candidate) -> float:
+        """The saving where every division by one variable has become a product: it is one change.
+
+        So a component whose rows fit either way follows the other components of its vector.
+        """
+        return sum(
+            sum(self._of_shape(*pair) for pair in shapes.items()) - _CHANGE
+            for shapes in self._multiplying
+            if all(shape(candidate.trees[index]) == each for index, each in shapes.items())
+        )
 
     def _roundings(
         self, candidate: Candidate, style: Style, inexact: list[frozenset[Tree]] | None

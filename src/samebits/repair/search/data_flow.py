@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from samebits.repair.model.sites import Formula, FormulaRole, Reach, Sites
-from samebits.repair.model.trees import LEAF, LITERAL, can_round, refs
+from samebits.repair.model.trees import LEAF, LITERAL, can_round, is_reciprocal, refs, walk
 from samebits.repair.tape.recorder import TraceRecorder
 
 
@@ -61,6 +61,8 @@ class DataFlow:
         self.variables = assigned + [
             each for each in self._named_variables() if each not in assigned
         ]
+        self.divisors = self._shared_divisors()
+        """For each variable that several formulas divide by: those, with its leaves in each."""
 
     def producers(self, leaf: int) -> set[int]:
         """The formulas that compute what a leaf holds, seen through those that only pass it on."""
@@ -81,6 +83,15 @@ class DataFlow:
         return bool(producers) and all(
             each.is_named_constant and each.role is FormulaRole.STORED for each in producers
         )
+
+    def _shared_divisors(self) -> list[dict[int, set[int]]]:
+        by_name: dict[object, dict[int, set[int]]] = defaultdict(lambda: defaultdict(set))
+        for formula in self.movable:
+            for node in walk(formula.tree):
+                if node.op == "/" and not is_reciprocal(node) and node.args[1].op == LEAF:
+                    leaf = int(node.args[1].ref)
+                    by_name[formula.scope, self.sites.leaves[leaf].text][formula.index].add(leaf)
+        return [dict(each) for each in by_name.values() if len(each) > 1]
 
     def _unrounded_leaves(self) -> set[int]:
         leaves, styled = self.sites.leaves, {each.index for each in self.styled}

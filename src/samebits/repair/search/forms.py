@@ -16,6 +16,7 @@ from samebits.repair.model.platforms import Platform
 from samebits.repair.model.sites import Sites
 from samebits.repair.model.trees import (
     ANGLES,
+    CALLED_ROOT,
     DOUBLE,
     FUNCTIONS,
     FUSED,
@@ -55,6 +56,10 @@ def _width(node: Tree) -> int:
 
 def _chain(op: str, parts: Sequence[Tree], width: int) -> Tree:
     return reduce(lambda left, right: Tree(op, (left, right), width), parts)
+
+
+def called_root(node: Tree) -> Tree | None:
+    return node._replace(ref=CALLED_ROOT) if node.op == "sqrt" else None
 
 
 class Forms:

@@ -210,6 +210,7 @@ class LocalSearch:
                 add(styler.candidate(plain, style)._replace(mode=mode))
             # An optimiser keeps values in the x87's registers from one statement to the next.
             bases = [plain] if ArithmeticMode.X87 in mode else []
+            bases += map(self._space.moves.with_called_roots, bases[:])
             if mode == ArithmeticMode.X87:
                 bases.append(self._space.moves.in_registers(plain))
             for base, style in product(bases, (BINARY64, STORES_ONLY._replace(overrides=True))):

@@ -18,9 +18,9 @@ from samebits.repair.model.trees import (
     FUSED,
     LEAF,
     SINGLE,
+    ArithmeticMode,
     Candidate,
     Tree,
-    is_reciprocal,
     refs,
     settle_fusions,
     substituted,
@@ -29,9 +29,9 @@ from samebits.repair.model.trees import (
     walk,
 )
 from samebits.repair.search.data_flow import DataFlow
-from samebits.repair.search.forms import Form, Forms
+from samebits.repair.search.forms import Form, Forms, called_root
 from samebits.repair.search.neighbours import Alternatives, Move, Neighbours
-from samebits.repair.search.shapes import ShapeMoves, by_reciprocal
+from samebits.repair.search.shapes import ShapeMoves, with_reciprocals
 from samebits.repair.search.styles import (
     BINARY32,
     BINARY64,
@@ -93,8 +93,8 @@ class Moves:
                 )
         joint: dict[tuple[tuple[int, Tree], ...], None] = {}
         habits = partial(self._habits, thorough=thorough)
-        families = self._variable_moves, self._region_moves, self._shared_divisors
-        for moves in (*families, habits, self.fusions_across):
+        families = self._variable_moves, self._region_moves
+        for moves in (*families, self._shared_divisors, habits, self.fusions_across):
             for move in moves(candidate):
                 self._evaluator.budget.check()
                 changed = tuple(pair for pair in move.items() if pair[1] != trees[pair[0]])
@@ -118,6 +118,10 @@ class Moves:
             for tree in self._opened(formula, candidate.trees[formula.index], earlier):
                 opened[formula.index] = tree
         return candidate.with_trees(opened)
+
+    def with_called_roots(self, candidate: Candidate) -> Candidate:
+        """As an x87 compiler has them that does not write the instruction in place."""
+        return candidate.with_trees(self._all_in_form(candidate, called_root))
 
     def with_slow_libraries(self, candidate: Candidate) -> Iterator[Candidate]:
         for form in self._forms.slow:
@@ -255,6 +259,8 @@ class Moves:
         """Put everything that has another form into that form, such as every `sin` as `sinf`."""
         for form in self._forms.usual + self._forms.rare if thorough else self._forms.usual:
             yield self._all_in_form(candidate, form)
+        if ArithmeticMode.X87 in candidate.mode:
+            yield self._all_in_form(candidate, called_root)
 
     def _all_in_form(self, candidate: Candidate, form: Form) -> dict[int, Tree]:
         indices = (each.index for each in self._flow.movable if each.tree.args)
@@ -262,19 +268,10 @@ class Moves:
 
     def _shared_divisors(self, candidate: Candidate) -> Iterator[dict[int, Tree]]:
         """Multiply by the reciprocal wherever one value divides, as in normalising a vector."""
-        users: dict[object, dict[int, set[Tree]]] = defaultdict(lambda: defaultdict(set))
-        for formula in self._flow.movable:
-            for node in walk(candidate.trees[formula.index]):
-                if node.op == "/" and not is_reciprocal(node):
-                    users[None][formula.index].add(node.args[1])
-                    if node.args[1].op == LEAF:
-                        name = self._sites.leaves[int(node.args[1].ref)].text
-                        users[formula.scope, name][formula.index].add(node.args[1])
-        for group in users.values():
-            yield {
-                index: _multiplying(candidate.trees[index], divisors)
-                for index, divisors in group.items()
-            }
+        trees = candidate.trees
+        yield {each.index: with_reciprocals(trees[each.index]) for each in self._flow.movable}
+        for divisor in self._flow.divisors:
+            yield {index: with_reciprocals(trees[index], divisor[index]) for index in divisor}
 
 
 def _in_form(tree: Tree, form: Form) -> Tree:
@@ -287,11 +284,3 @@ def _at_one_node(tree: Tree, form: Form) -> Iterator[Tree]:
 
 def _single_sum(node: Tree) -> Tree:
     return node.at(SINGLE) if any(arg.width == FUSED for arg in node.args) else node
-
-
-def _multiplying(tree: Tree, divisors: set[Tree]) -> Tree:
-    def change(node: Tree) -> Tree:
-        is_hit = node.op == "/" and not is_reciprocal(node) and node.args[1] in divisors
-        return by_reciprocal(node, node.width) if is_hit else node
-
-    return transform(tree, change)

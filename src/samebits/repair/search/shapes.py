@@ -1,6 +1,6 @@
 """Other shapes of one formula: groupings, reciprocals, comparisons and conversions to int."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 
 from samebits.repair.model.sites import Sites
@@ -93,7 +93,7 @@ class ShapeMoves:
         (argument,) = tree.args
         bare = without_half(argument, self._sites)
         yield from (Tree(kind, (settle_fusions(bare),)) for kind in CONVERSIONS)
-        halved = [Tree("+", (argument, HALF), width) for width in (SINGLE, DOUBLE)]
+        halved = [Tree(op, (argument, HALF), width) for op in SUMS for width in (SINGLE, DOUBLE)]
         for each in halved if bare is argument else [argument]:
             kinds = ("trunc", "floor" if each.op == "+" else "ceil")
             yield from (Tree(kind, (each,)) for kind in kinds)
@@ -130,3 +130,15 @@ def without_half(node: Tree, sites: Sites) -> Tree:
 def by_reciprocal(division: Tree, width: int) -> Tree:
     dividend, divisor = division.args
     return Tree("*", (dividend, Tree("/", (ONE, divisor), width)), division.width)
+
+
+def with_reciprocals(tree: Tree, leaves: Collection[int] | None = None) -> Tree:
+    """Multiplying by the reciprocal in place of each division, or of each by one of `leaves`."""
+
+    def change(node: Tree) -> Tree:
+        if node.op != "/" or is_reciprocal(node):
+            return node
+        is_chosen = leaves is None or (node.args[1].op == LEAF and node.args[1].ref in leaves)
+        return by_reciprocal(node, node.width) if is_chosen else node
+
+    return transform(tree, change)

@@ -37,6 +37,7 @@ class Step(IntEnum):
     LESS_OR_EQUAL = auto()
     NOT = auto()
     SQRT = auto()
+    CALLED_ROOT = auto()
     SINE_TABLE = auto()
     """Entry `a` of a table of `extra` sines."""
     CALL = auto()

@@ -34,7 +34,7 @@ _STEPS_WORTH_A_THREAD = 400_000
 _STEPS_BETWEEN_CHECKS = 5_000_000
 """The machine cannot be interrupted, so it is given at most a few tenths of a second at once."""
 # Effort is counted in the machine's instructions. These convert the work done in Python.
-_EFFORT_PER_TRACED_STEP, _EFFORT_PER_CANDIDATE = 400, 1500
+_EFFORT_PER_TRACED_STEP, _EFFORT_PER_CANDIDATE, _EFFORT_PER_PYTHON_CALL = 400, 1500, 300
 _NO_ROWS = np.zeros(0, np.int64)
 
 
@@ -161,7 +161,7 @@ class Evaluator:
         keep_outputs: bool = False,
     ) -> BatchResult:
         """Run on the traces that there are. `machine.run_candidates` explains the arguments."""
-        oldest = self.oldest_traces(batch)
+        oldest, calls_before = self.oldest_traces(batch), self.pool.python_calls
         against = np.zeros(len(rows)) if baseline is None else baseline
         steps = len(batch) * len(rows) * self.store.registers
         calls_python = self.store.calls or self.pool.calls_python
@@ -189,6 +189,7 @@ class Evaluator:
             if keep_outputs:
                 result.outputs[strangers] = np.nan
         self.effort += int(result.efforts.sum()) + len(batch) * _EFFORT_PER_CANDIDATE
+        self.effort += (self.pool.python_calls - calls_before) * _EFFORT_PER_PYTHON_CALL
         return result
 
     def _run_part(

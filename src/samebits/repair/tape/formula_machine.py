@@ -161,7 +161,7 @@ def _rare_step(step: int, a: float, b: float, c: float, extra: int) -> float:
         return 1.0 if a < b else 0.0
     if step == Step.LESS_OR_EQUAL:
         return 1.0 if a <= b else 0.0
-    if step == Step.SQRT:
+    if step in (Step.SQRT, Step.CALLED_ROOT):
         return math.sqrt(a)
     if step == Step.SINE_TABLE:
         return math.sin(a % extra * math.pi * 2 / extra)

@@ -22,6 +22,7 @@ from samebits.repair.model.trees import (
     Candidate,
     Tree,
     fused_operands,
+    is_called_root,
     is_constant,
 )
 from samebits.repair.tape.codes import Step, StepField
@@ -78,6 +79,8 @@ class StepPool:
         self.steps = GrowingArray(np.int64, len(StepField))
         self.work_size = 2
         """The temporaries that the machine needs: a pair for each step of the longest formula."""
+        self.python_calls = 0
+        """How often the machine has called a library function that is written in Python."""
         self._sites = sites
         self._discrete = {each.index for each in sites.formulas if each.role.is_discrete}
         self._callbacks: dict[tuple[int, str, int], ctypes.c_void_p] = {}
@@ -142,7 +145,7 @@ class StepPool:
             return None if node.op in ANGLES else (step, implementation.address(node.op) or 0)
         key = int(node.ref), node.op, count
         if key not in self._callbacks:
-            callback = _C_FUNCTION(partial(_result_or_nan, compute, count))
+            callback = _C_FUNCTION(partial(self._result_or_nan, compute, count))
             self._callbacks[key] = ctypes.cast(callback, ctypes.c_void_p)  # Keeps it alive.
         return Step.CALL, self._callbacks[key].value or 0
 
@@ -150,13 +153,13 @@ class StepPool:
         store = SINGLE if self._sites.formulas[formula].is_single_store else DOUBLE
         return _StepCompiler(self._slots[formula], self, tree, store)
 
-
-def _result_or_nan(compute: Callable[..., float], count: int, *values: float) -> float:
-    """An exception cannot pass through the machine."""
-    try:
-        return compute(*values[:count])
-    except (ArithmeticError, ValueError, BadInput):
-        return math.nan
+    def _result_or_nan(self, compute: Callable[..., float], count: int, *values: float) -> float:
+        """An exception cannot pass through the machine."""
+        self.python_calls += 1
+        try:
+            return compute(*values[:count])
+        except (ArithmeticError, ValueError, BadInput):
+            return math.nan
 
 
 class _StepCompiler:
@@ -194,6 +197,8 @@ class _StepCompiler:
         if op in _MIRRORED:
             return self._compile(Tree(_MIRRORED[op], node.args[::-1]))
         operands = [self._compile(arg) for arg in node.args]
+        if is_called_root(node):
+            return self._emit(Step.CALLED_ROOT, node, operands)
         if op not in FUNCTIONS + ANGLES:
             return self._emit(_STEPS[op], node, operands, int(node.ref))
         if call := self._pool.function_step(node):

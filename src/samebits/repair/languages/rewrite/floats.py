@@ -45,6 +45,7 @@ from samebits.repair.model.trees import (
     Candidate,
     Tree,
     fused_operands,
+    is_called_root,
     is_constant,
     shape,
 )
@@ -354,7 +355,7 @@ class FloatPrinter:
     def _needs_unit(self, node: Tree) -> bool:
         """Whether the mode makes this node differ from the language's own arithmetic."""
         mode, is_inexact = self._mode, node in self._inexact
-        if not mode or is_constant(node):
+        if not mode or is_constant(node) or is_called_root(node):
             return False
         if node.op == LEAF:
             return ArithmeticMode.X87 not in mode and node.width == SINGLE and is_inexact
