@@ -37,6 +37,10 @@ _STEPS_TO_FOLLOW_BRANCHES = 300_000
 _OVERTIME_TO_REPORT = 2.0
 """Seconds past the budget, after which the table and the rivals are left out."""
 _HOLDS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+_LIBRARIES_DIFFER = (
+    "Good math libraries differ in a binary64's last bit on about one input in a thousand, so "
+    "these rows may not show whether the original has the port's."
+)
 _DIFFERS_WHEN_LOADED = (
     "The candidate is exact in the search, but not once its whole file is loaded. Code at the top "
     'level that uses the port also changes it. Move that code under `if __name__ == "__main__":`.'
@@ -199,6 +203,8 @@ class Assembler:
         used = [implementations[int(node.ref)] for node in called]
         if after.same and any(not each.text for each in used):
             yield "The repair calls another math library, and has these bits only with that one."
+        elif after.same and used and 53 in self._space.evaluator.bits:
+            yield _LIBRARIES_DIFFER
         elif not after.same and used:
             yield "The original's math library may be none that was tried. --libm names another."
         if not after.same:

@@ -14,6 +14,7 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.repair.budget import OutOfTime
+from samebits.repair.model.sites import FormulaRole
 from samebits.repair.model.trees import ArithmeticMode, Candidate
 from samebits.repair.search.discrete_search import DiscreteSearch
 from samebits.repair.search.neighbours import Neighbours
@@ -115,7 +116,7 @@ class LocalSearch:
         in_plain_mode = unshaped._replace(mode=self._space.sites.written.mode)
         for shaped in dict.fromkeys((answer, unshaped, in_plain_mode)):
             styled = dict.fromkeys(styler.candidate(shaped, style) for style in styler.styles)
-            ranked = sorted(filter(None, map(self._scored, styled)), key=lambda each: each.score)
+            ranked = sorted(filter(None, map(self._scored, styled)), key=_score_of)
             starts |= {each.candidate: each for each in ranked[:_OTHER_WAYS]}
         for start in starts.values():
             self._restart_from(start)
@@ -170,10 +171,16 @@ class LocalSearch:
         best = self._best
         if best.is_exact or not self._space.has_gross_errors(best.candidate):
             return []
-        other = DiscreteSearch(self._space).improved(best.candidate, in_pairs=in_pairs)
-        if other is None or (scored := self._scored(other)) is None:
+        # Another edge of a loop's test can imitate an extra draw, and so hide the real fault.
+        tests = (each for each in self._space.flow.movable if each.role is FormulaRole.COMPARISON)
+        as_written = best.candidate.with_trees({each.index: each.tree for each in tests})
+        search, bases = DiscreteSearch(self._space), dict.fromkeys([as_written, best.candidate])
+        others = filter(None, (search.improved(each, in_pairs=in_pairs) for each in bases))
+        scored = min(filter(None, map(self._scored, others)), key=_score_of, default=None)
+        if scored is None:
             return []
         self._explore(scored, _FIRST_PATIENCE)
+        other = scored.candidate
         starts = self._starts([other], self._like(other, plain))
         self._explore(starts[0], _FIRST_PATIENCE)
         return starts if self._best is not best else []
@@ -215,7 +222,7 @@ class LocalSearch:
                 bases.append(self._space.moves.in_registers(plain))
             for base, style in product(bases, (BINARY64, STORES_ONLY._replace(overrides=True))):
                 add(styler.candidate(base, style)._replace(mode=mode))
-        return sorted(distinct.values(), key=lambda each: each.score)
+        return sorted(distinct.values(), key=_score_of)
 
     def _with_literals_mended(self, candidate: Candidate) -> Candidate:
         """Restore the literals that look like spoilt simple numbers, unless the rows object."""
@@ -298,7 +305,7 @@ class LocalSearch:
                 self._note(child)
             thorough = False
         if all(best.score != each.score for each in self._elite):
-            self._elite = sorted([*self._elite, best], key=lambda each: each.score)[:_ELITE]
+            self._elite = sorted([*self._elite, best], key=_score_of)[:_ELITE]
         return best
 
     def _note(self, scored: Scored) -> None:
@@ -418,6 +425,10 @@ class LocalSearch:
         result = self._evaluator.run(neighbours.batch, rows[:_TRIAL_ROWS], tolerated, self._margin)
         places = np.flatnonzero(result.outcomes == Outcome.FINISHED).tolist()
         return neighbours.candidate(self._random.choice(places)) if places else candidate
+
+
+def _score_of(scored: Scored) -> float:
+    return scored.score
 
 
 def _scores(total_costs: Array, changed_literals: Array) -> Array:

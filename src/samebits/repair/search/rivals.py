@@ -9,7 +9,7 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.repair.model.sites import FormulaRole
-from samebits.repair.model.trees import Candidate
+from samebits.repair.model.trees import FUSED, Candidate, walk
 from samebits.repair.search.discrete_search import DiscreteSearch
 from samebits.repair.search.invented_rows import add_ties
 from samebits.repair.search.neighbours import Move, Neighbours
@@ -64,6 +64,11 @@ def find_rivals(
     rivals += islice(
         (Rival(each, None) for each in fusions if each.applied_to(candidate) in changes), 1
     )
+    # A program that fuses one product is likely to fuse others, whether or not a row can show it.
+    if count := _fusion_count(candidate):
+        listed = [each.move for each in rivals]
+        further = (move for move in moves if _fusion_count(move.applied_to(candidate)) > count)
+        rivals += [Rival(move, None) for move in islice(further, 1) if move not in listed]
     # The simplest at each site comes before the second at any.
     met = Counter[object]()
     ranked: list[tuple[tuple[bool, int, int], Rival]] = []
@@ -71,6 +76,10 @@ def find_rivals(
         met[_sites_of(rival.move)] += 1
         ranked.append(((rival.row is None, met[_sites_of(rival.move)], len(ranked)), rival))
     return [rival for _, rival in sorted(ranked, key=lambda each: each[0])][:_MOST_RIVALS]
+
+
+def _fusion_count(candidate: Candidate) -> int:
+    return sum(node.width == FUSED for tree in candidate.trees for node in walk(tree))
 
 
 def _differing_rows(space: SearchSpace, one: Candidate, other: Candidate, rows: Array) -> Array:

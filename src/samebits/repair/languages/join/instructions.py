@@ -70,6 +70,8 @@ _OPERATORS: dict[str, tuple[Op, ...]] = {
     "sqrt": (Op.FSQRT,),
     "abs": (Op.FABS,),
     "fma": (Op.FMA,),
+    "recip": (Op.FDIV,),
+    **dict.fromkeys(trees.ANGLES, (Op.FMUL,)),
     **dict.fromkeys(trees.CONVERSIONS, (Op.FROUND,)),
 }
 _SIGNS = dict.fromkeys(
@@ -236,7 +238,8 @@ class InstructionJoin:
             return self._inlined(term, value, scalar_of(value.type), attempt)
         if not (statement and operands and term.parts):
             return None
-        if op in (Op.SUB, Op.XOR) and len(term.parts) == 1:
+        if op in (Op.SUB, Op.XOR, Op.FMUL, Op.FDIV) and len(term.parts) == 1:
+            # The other operand is a constant that the text does not spell.
             operands = tuple(each for each in operands if isinstance(each, Var))
         is_same = op in _OPERATORS.get(term.op, ()) if op else term.node.type in CALL_NODES
         if not is_same or len(operands) != len(term.parts):
