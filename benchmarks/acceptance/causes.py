@@ -3,7 +3,8 @@
     python -m benchmarks.acceptance.causes [COUNT [LANGUAGE...]]
 
 The languages take turns. One more function in ten lacks a term or a branch, and must be refused.
-A function whose cause changes no row is not counted.
+A function whose cause changes no row is not counted. One whose original calls a math library that
+the port's language lacks cannot be repaired, and should have that library named.
 """
 
 import sys
@@ -15,7 +16,7 @@ from itertools import count as seeds_from
 from tests.repair.causes.author import NOT_CAUSES, make_case
 from tests.repair.causes.trials import LANGUAGES, attempt
 
-FIRST_SEED = 50_000
+FIRST_SEED = 60_000
 """The search was developed on seeds below this."""
 TARGET = 0.9
 
@@ -35,7 +36,8 @@ def main(count: int = 200, *languages: str) -> int:
             if is_logic:
                 outcome = "false repair" if explanation else "refused"
             elif fresh is None:
-                outcome = "not explained"
+                is_named = any("port lacks" in note for note in explanation.notes)
+                outcome = "library named" if is_named else "not explained"
             else:
                 outcome = "exact on fresh inputs" if fresh else "exact on the capture only"
             counts[outcome] += 1
@@ -43,8 +45,8 @@ def main(count: int = 200, *languages: str) -> int:
                 verdict = explanation.after if fresh is None else fresh
                 rows = f"{verdict.exact}/{verdict.total}"
                 print(f"seed {seed}, {language}, {case.causes}: {outcome} ({rows})", flush=True)
-                for note in explanation.notes[:1]:
-                    print(f"    {note}")
+                for rival in explanation.ambiguities if fresh is not None else ():
+                    print(f"    rival: {rival.text}")
     print(dict(counts), f"{time.process_time():.0f} s of CPU")
     return int(counts["exact on fresh inputs"] < TARGET * count or counts["false repair"] > 0)
 

@@ -1,6 +1,7 @@
 """The causes beyond rounding: each is found, worded truly, and exact on rows it has not seen."""
 
 import ctypes
+import math
 import subprocess
 
 import numpy as np
@@ -83,6 +84,49 @@ def test_a_planted_cause_is_found(program, tmp_path, cause, kind):
     program("gcc")
     explanation, fresh = attempt(make_case(CAUSES.index(cause), [cause]), tmp_path)
     assert fresh and kind in kinds(explanation), str(explanation)
+
+
+@pytest.mark.parametrize(
+    ("seed", "language", "words"),
+    [
+        (50000, "python", "sqrt is a library's"),
+        (50000, "c", "sqrt is a library's"),
+        (50041, "c", "6:16, 7:16, 8:16: dividing by"),
+        (50068, "javascript", "takes away 0.5"),
+        (50115, "rust", "`radians(degrees3)` is computed as"),
+        (50145, "c", "draw"),
+        (50172, "javascript", "saturat"),
+        (50297, "c", "pow"),
+    ],
+)
+def test_a_cause_that_another_imitates_is_found(program, tmp_path, seed, language, words):
+    for tool in ("gcc", "clang", "node", "rustc"):
+        program(tool)
+    explanation, fresh = attempt(make_case(seed), tmp_path, language)
+    assert fresh and any(words in each.text for each in explanation.findings), str(explanation)
+
+
+@pytest.mark.parametrize(("seed", "words"), [(50242, "80 bits"), (50111, "fma(2.9")])
+def test_what_no_row_tells_from_a_fusion_is_a_rival(program, tmp_path, seed, words):
+    program("gcc")
+    explanation, _ = attempt(make_case(seed), tmp_path)
+    assert any(words in each.text for each in explanation.ambiguities), str(explanation)
+
+
+def test_a_formula_that_is_numpy_s_on_only_some_rows_is_repaired(bench):
+    def original(x, y):
+        size = f32(max(x, f32(3.31)) * max(y, f32(3.12)))
+        return f32(f32(math.sqrt(f32(f32(size * size) + 7))) * f32(x * f32(y * f32(0.7))))
+
+    port = """
+        import math
+        import numpy as np
+        def port(x, y):
+            x, y = np.float32(x), np.float32(y)
+            size = max(x, 3.31) * max(y, 3.12)
+            return math.sqrt(size * size + 7) * (x * y * 0.7)
+    """
+    bench.repair(port, original, {"x": (1, 6), "y": (1, 6)})
 
 
 @pytest.mark.parametrize(

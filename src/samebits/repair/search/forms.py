@@ -10,6 +10,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
+from itertools import product
 
 from samebits.repair.model.libraries import HOST
 from samebits.repair.model.platforms import Platform
@@ -47,7 +48,7 @@ _TABLE_SIZES = tuple(2**power for power in range(6, 17))
 """From a handheld's 64 entries to Minecraft's 65,536."""
 _HIGHEST_POWER = 9
 """Of a polynomial. The longest in games' approximations of sine and arctangent have this degree."""
-_PI, _HALF_TURN = Tree(NUMBER, ref=math.pi), Tree(NUMBER, ref=180)
+_PI, _HALF_TURN, _TWO = (Tree(NUMBER, ref=each) for each in (math.pi, 180, 2))
 
 
 def _width(node: Tree) -> int:
@@ -81,7 +82,12 @@ class Forms:
                 forms.append(partial(self._hypot, index))
         self.rare: list[Form] = [self._horner, self._factored, self._multiplied_out]
         """Many, or matching many nodes, and so kept for a thorough step."""
-        self.rare += [partial(self._by_powers, first) for first in (False, True)]
+        self.rare += [partial(self._by_powers, *way) for way in product((False, True), repeat=2)]
+        self.rare += [
+            partial(self._square_as_power, index)
+            for index, each in enumerate(sites.implementations)
+            if not (each.text or each.is_slow or each.is_single) and each.has("pow")
+        ]
         if ops & {"sin", "cos"}:
             self.rare += [
                 partial(self._from_table, size, indexing, shifts_first)
@@ -142,6 +148,12 @@ class Forms:
         ]
         is_hypot = len(terms) == len(sides) == 2
         return Tree("hypot", tuple(sides), _width(node), index) if is_hypot else None
+
+    def _square_as_power(self, index: int, node: Tree) -> Tree | None:
+        """A library's `pow(x, 2)` is not always the rounded square."""
+        is_square = node.op == "*" and self._key(node.args[0]) == self._key(node.args[1])
+        is_wide = node.width == DOUBLE
+        return Tree("pow", (node.args[0], _TWO), DOUBLE, index) if is_square and is_wide else None
 
     def _power_as_root(self, node: Tree) -> Tree | None:
         exponent = self._sites.constant(node.args[1]) if node.op in ("**", "pow") else None
@@ -221,8 +233,8 @@ class Forms:
         products = [(sign, _chain("*", factors or [ONE], width)) for sign, factors in terms]
         is_negated, total = products[0]
         total = Tree("neg", (total,)) if is_negated else total
-        for sign, product in products[1:]:
-            total = Tree("-" if sign else "+", (total, product), width)
+        for sign, term in products[1:]:
+            total = Tree("-" if sign else "+", (total, term), width)
         return settle_fusions(total)
 
     def _polynomial(self, node: Tree) -> tuple[Tree, list[tuple[int, bool, list[Tree]]]] | None:
@@ -257,15 +269,15 @@ class Forms:
             power, sign, factors = lower, False, [self._summed(pair, width)]
         return self._summed([(sign, [*factors, *[x] * power])], width)
 
-    def _by_powers(self, powers_first: bool, node: Tree) -> Tree | None:
-        """`a * x * x + b * x + c`, or with `a * (x * x)`."""
+    def _by_powers(self, powers_first: bool, backwards: bool, node: Tree) -> Tree | None:
+        """`a * x * x + b * x + c`, or with `a * (x * x)`, or from the other end."""
         if (found := self._polynomial(node)) is None:
             return None
         x, width, terms = found[0], _width(node), []
         for power, sign, coefficient in found[1]:
             powers = [_chain("*", [x] * power, width)] if powers_first and power else [x] * power
             terms.append((sign, [*coefficient, *powers]))
-        return self._summed(terms, width)
+        return self._summed(terms[::-1] if backwards else terms, width)
 
     def _factored(self, node: Tree) -> Tree | None:
         """`x * a + x * b` as `x * (a + b)`, and `x - x * a` as `x * (1 - a)`."""

@@ -26,6 +26,8 @@ _WRAPS = (-32, 32, -16, 16, -8, 8, -64, 64)
 _SATURATIONS = (-16, 8, -32, 16, -8, 32)
 _LIMITS = {0} | {limit for bits in (7, 8, 15, 16, 31, 32) for limit in (2**bits - 1, -(2**bits))}
 """A clamp to any other number is the game's own logic."""
+_MASKS: dict[float | None, int] = {0xFF: 8, 0xFFFF: 16}
+"""How a language without bytes and shorts narrows to them."""
 _SMALLEST_SCALED_CONSTANT = 16
 """A fixed-point constant is rounded from a fraction. A smaller number is a count, and meant."""
 _SMALLEST_BIAS = 127
@@ -139,3 +141,5 @@ def _saturations(sites: Sites, node: Tree, parent: Tree | None) -> Iterator[Tree
     if parent is None or node.op in _NARROWINGS:
         bare = _without_narrowing(node, sites)
         yield from (Tree(SATURATE, (bare,), ref=bits) for bits in _SATURATIONS)
+    if node.op == "&" and (bits := _MASKS.get(sites.constant(node.args[1]))):
+        yield Tree(SATURATE, node.args[:1], ref=bits)

@@ -40,6 +40,7 @@ from samebits.repair.search.styles import (
     Styler,
     fuse_all,
     rounded_like,
+    unfused,
 )
 from samebits.repair.search.widths import WidthMoves, promoted_from, with_literals
 from samebits.repair.tape.evaluator import Evaluator
@@ -108,6 +109,10 @@ class Moves:
             if order != trees[loop.index]
         ]
         wider += [Move({}, {}, mode) for mode in self._sites.modes if mode != candidate.mode]
+        # On binary64 numbers, the x87's spare bits and a fusion give nearly the same results.
+        plain = {at: each for at, tree in enumerate(trees) if (each := unfused(tree)) != tree}
+        if plain and not candidate.mode and ArithmeticMode.X87 in self._sites.modes:
+            wider.append(Move(plain, {}, ArithmeticMode.X87))
         return Neighbours(self._evaluator.pool, candidate, wider, alternatives)
 
     def in_registers(self, candidate: Candidate) -> Candidate:

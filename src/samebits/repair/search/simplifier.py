@@ -28,7 +28,7 @@ from samebits.repair.model.trees import (
 from samebits.repair.search.cost_model import deviates
 from samebits.repair.search.neighbours import Move, Neighbours
 from samebits.repair.search.space import SearchSpace
-from samebits.repair.search.styles import BINARY32, WRITTEN, Style
+from samebits.repair.search.styles import BINARY32, WRITTEN, Style, unfused
 from samebits.repair.tape.codes import Outcome
 
 _PATIENCE = 6
@@ -108,8 +108,8 @@ class Simplifier:
             if styled.price < self.best.price - 1e-9:
                 self.best = styled
 
-        unfused = candidate._replace(trees=tuple(transform(t, _unfused) for t in candidate.trees))
-        bases = dict.fromkeys([candidate, unfused] if self._holds(unfused) else [candidate])
+        plain = candidate._replace(trees=tuple(map(unfused, candidate.trees)))
+        bases = dict.fromkeys([candidate, plain] if self._holds(plain) else [candidate])
         for base in bases:
             offer(base)
         for style in sorted(self._space.styler.styles, key=lambda each: each.price):
@@ -245,10 +245,6 @@ class Simplifier:
         usual = self._space.styler.candidate(candidate, best)
         trees = tuple(map(_settled, candidate.trees, usual.trees, inexact))
         return StyledCandidate(price, best, candidate._replace(trees=trees))
-
-
-def _unfused(node: Tree) -> Tree:
-    return node.at(DOUBLE) if node.width == FUSED else node
 
 
 def _with_single_literal(candidate: Candidate, move: Move) -> dict[int, Tree]:

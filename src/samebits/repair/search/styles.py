@@ -211,6 +211,10 @@ def fuse_all(tree: Tree) -> Tree:
     return transform(tree, fuse)
 
 
+def unfused(tree: Tree) -> Tree:
+    return transform(tree, lambda node: node.at(DOUBLE) if node.width == FUSED else node)
+
+
 def identity(node: Tree) -> tuple[str, tuple[tuple[str, float], ...]]:
     """What a node computes, whatever the grouping inside it."""
     family = {"-": "+", "/": "*"}.get(node.op, node.op)
