@@ -103,7 +103,8 @@ def refuse_summaries_and_headers(
     """Name a Total row, or another log's header, as what it is and not as a bad number."""
     numeric = _number_columns(rows)
     titles = {fold(title.partition(":")[0]) for title in header}
-    for at, column in enumerate(zip(*rows, strict=True)):
+    for at in range(len(header) if rows else 0):
+        column = [cells[at] for cells in rows]
         if not header[at] and any(header[:at]) and at in numeric:
             raise BadInput(
                 f"{path}: column {at + 1} has numbers, but no name in {', '.join(header)!r:.80}",

@@ -4,6 +4,7 @@ The tree under `commands/` is the command line: a package is a group, and a modu
 whose function is named `command`. Only the modules that the arguments can reach are imported.
 """
 
+import gc
 import io
 import os
 import pkgutil
@@ -25,6 +26,8 @@ from samebits.support.errors import BadInput
 from samebits.support.terminal import note
 
 _TOP = "samebits.cli.commands"
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""Commands keep millions of nodes, and with Python's 700 spend a quarter of the time on garbage."""
 _NAMES_PYTHON = re.compile(r".+:[^\W\d][\w.]*")
 """An argument that may be FILE.py:FUNCTION or MODULE:FUNCTION."""
 
@@ -93,6 +96,7 @@ def _run_to_the_end(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
             stream.reconfigure(encoding="utf-8", errors=stream.errors)

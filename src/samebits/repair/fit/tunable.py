@@ -178,6 +178,10 @@ class _Python(Tunable):
         self._port = port
         return not np.array_equal(quick, thorough, equal_nan=True)
 
+    def outputs(self, points: Array, samples: Samples) -> Array:
+        with self._original.own_modules():
+            return super().outputs(points, samples)
+
     def run(self, point: Array, samples: Samples) -> Columns:
         self._values[:] = point.tolist()
         if self._needs_import:

@@ -4,6 +4,7 @@ Departures are priced as a C programmer would come by them. One double literal o
 the same however many operations it widens, while a lone wide operation needs a cast.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
@@ -89,9 +90,25 @@ class CostModel:
         self._of_shape = cache(self._price_shape)
         self._of_value = cache(self._price_value)
 
-    def of(
-        self, candidate: Candidate, style: Style, inexact: list[frozenset[Tree]] | None = None
-    ) -> float:
+    def of(self, candidate: Candidate, style: Style) -> float:
+        return style.price + self._of_changes(candidate) + self._roundings(candidate, style, None)
+
+    def in_cheapest_style(
+        self, candidate: Candidate, inexact: list[frozenset[Tree]]
+    ) -> tuple[float, Style]:
+        """Only the roundings that matter on the rows count."""
+        own, price, best = self._of_changes(candidate), math.inf, self._styler.styles[0]
+        for style in sorted(self._styler.styles, key=lambda each: each.price):
+            least = style.price + own
+            if (
+                least < price
+                and (total := least + self._roundings(candidate, style, inexact)) < price
+            ):
+                price, best = total, style
+        return price, best
+
+    def _of_changes(self, candidate: Candidate) -> float:
+        """Those of values, shapes and the mode, which cost the same in every style."""
         values = sum(self._of_value(*pair) for pair in enumerate(candidate.values))
         shapes = sum(self._of_shape(*pair) for pair in enumerate(candidate.trees))
         shapes -= _CHANGE * self._repeated_divisions(candidate)
@@ -100,7 +117,7 @@ class CostModel:
         if ArithmeticMode.X87 in candidate.mode:
             # It has no fused multiply-add, though one can imitate what it does.
             own += _CHANGE * any(n.width == FUSED for tree in candidate.trees for n in walk(tree))
-        return style.price + own + self._roundings(candidate, style, inexact)
+        return own
 
     def of_move(self, move: Move, candidate: Candidate, style: Style) -> float:
         """About what a move adds to the price. Unlike `of`, it looks only at what moves."""

@@ -9,6 +9,7 @@ own literals. One is a period if its multiples give the same results again and f
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -75,29 +76,40 @@ def _suspects(evaluator: Evaluator, flow: DataFlow, rows: Array) -> tuple[set[in
         if any(node.op in (*CONVERSIONS, *CALLS) for node in walk(each.tree))
     }
     repeating, guarded = set[int](), set[int]()
+    formula_codes, guard_code = {Instruction.FORMULA, Instruction.INT_FORMULA}, Instruction.GUARD
+    store, start_up = evaluator.store, evaluator.recorder.start_up_length
+
+    def follow_back(start: int, first_register: int, repeats: set[int], guards: set[int]) -> None:
+        """Add to the two sets of registers those that this trace computes them from."""
+        trace = list(enumerate(store.instructions(start), first_register))
+        for register, (instruction, tag, operands) in reversed(trace):
+            is_formula = instruction in formula_codes
+            may_repeat = tag in stepping if is_formula else _may_repeat(instruction, tag)
+            if may_repeat or register in repeats:
+                repeats.update(operands)
+                repeating.update([tag] * is_formula)
+            if instruction == guard_code or register in guards:
+                guards.update(operands)
+                guarded.update([tag] * is_formula)
+
     oldest = evaluator.oldest_traces(evaluator.alone(flow.sites.written))
-    for row in rows.tolist():
-        trace = list(evaluator.store.instructions(oldest[row]))
-        repeats, guards = set[int](), set[int]()
-        for register, (instruction, tag, operands) in reversed(list(enumerate(trace))):
-            is_formula = instruction in (Instruction.FORMULA, Instruction.INT_FORMULA)
-            may_repeat = (
-                instruction == Instruction.CALL
-                or (instruction == Instruction.PRIMITIVE and tag in _MAY_REPEAT)
-                or (is_formula and tag in stepping)
-            )
-            for is_source, registers, found in (
-                (may_repeat, repeats, repeating),
-                (instruction == Instruction.GUARD, guards, guarded),
-            ):
-                if is_source or register in registers:
-                    registers.update(operands)
-                    found.update([tag] if is_formula else [])
+    any_repeats, any_guards = set[int](), set[int]()
+    for start in store.traces.data[oldest[rows], 0].tolist():
+        follow_back(start, start_up, repeats := set(), guards := set())
+        any_repeats |= repeats
+        any_guards |= guards
+    follow_back(0, 0, any_repeats, any_guards)
 
     def literals_of(indices: set[int]) -> set[int]:
         return {ref for index in indices for ref in refs(formulas[index].tree, LITERAL)}
 
     return literals_of(repeating), literals_of(guarded)
+
+
+@cache
+def _may_repeat(instruction: int, tag: int) -> bool:
+    is_primitive = instruction == Instruction.PRIMITIVE
+    return instruction == Instruction.CALL or (is_primitive and tag in _MAY_REPEAT)
 
 
 def _tidy(shift: float) -> float:

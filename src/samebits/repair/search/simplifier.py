@@ -233,15 +233,8 @@ class Simplifier:
 
     def described(self, candidate: Candidate) -> StyledCandidate:
         """In the style that needs the fewest exceptions, which also settles the idle roundings."""
-        styles = self._space.styler.styles
         inexact = self._space.evaluator.inexact(candidate, self._space.rows)
-        price, best = np.inf, styles[0]
-        for style in sorted(styles, key=lambda each: each.price):
-            if (
-                style.price < price
-                and (own := self._space.prices.of(candidate, style, inexact)) < price
-            ):
-                price, best = own, style
+        price, best = self._space.prices.in_cheapest_style(candidate, inexact)
         usual = self._space.styler.candidate(candidate, best)
         trees = tuple(map(_settled, candidate.trees, usual.trees, inexact))
         return StyledCandidate(price, best, candidate._replace(trees=trees))

@@ -13,7 +13,6 @@ from samebits.repair.model.integers import integer_value
 from samebits.repair.model.sites import FormulaRole, Sites
 from samebits.repair.model.trees import CONVERSIONS, ArithmeticMode, Candidate, Tree
 from samebits.repair.tape.codes import Instruction, Primitive
-from samebits.repair.tape.formula_machine import run_formula
 from samebits.repair.tape.step_pool import NO_MARKS, StepPool
 from samebits.repair.tape.store import TraceStore
 from samebits.support.errors import BadInput
@@ -73,6 +72,10 @@ class TraceRecorder:
     """Each method that computes takes a blank `Recorded`, of the subject's class, to fill in."""
 
     def __init__(self, sites: Sites) -> None:
+        # `fit` uses this module but no recorder, and so need not wait for Numba to load.
+        from samebits.repair.tape.formula_machine import run_formula
+
+        self._run_formula = run_formula
         self.store, self.pool = TraceStore(), StepPool(sites)
         self.is_open = True
         """While it is closed, as inside a library's function, nothing may be recorded."""
@@ -137,7 +140,7 @@ class TraceRecorder:
         if formula.role is FormulaRole.COMPARISON:
             self.gaps[index].append(float(leaves[0]) - float(leaves[1]))
         steps, start = self.pool.steps.data, self._starts[index]
-        result = run_formula(steps, start, leaves, self._settings, self._work, NO_MARKS)
+        result = self._run_formula(steps, start, leaves, self._settings, self._work, NO_MARKS)
         if formula.tree.op in CONVERSIONS:
             self.conversions.append(result)
         return result, operands

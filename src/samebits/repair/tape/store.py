@@ -66,14 +66,13 @@ class TraceStore:
             links[links >= count] = -1
         self._oldest = {key: links for key, links in self._oldest.items() if (links >= 0).any()}
 
-    def instructions(self, trace: int) -> Iterator[tuple[int, int, list[int]]]:
-        """The start-up and then a row's trace: each instruction, tag and operands.
+    def instructions(self, start: int) -> Iterator[tuple[int, int, list[int]]]:
+        """Each instruction, tag and operands, of the trace that starts there in `code`.
 
-        They write the registers from 0 upwards, one each.
+        They write one register each: those of the start-up from 0 upwards, and a row's after them.
         """
-        code = self.code.data
-        for at in (0, int(self.traces.data[trace, 0])):
-            while code[at] != Instruction.RESULT:
-                instruction, tag, count = code[at : at + 3].tolist()
-                yield instruction, tag, code[at + 3 : at + 3 + count].tolist()
-                at += 3 + count
+        code, at, end = memoryview(self.code.data), start, int(Instruction.RESULT)
+        while code[at] != end:
+            following = at + 3 + code[at + 2]
+            yield code[at], code[at + 1], code[at + 3 : following].tolist()
+            at = following
