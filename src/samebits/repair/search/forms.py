@@ -82,7 +82,7 @@ class Forms:
                 forms.append(partial(self._hypot, index))
         self.rare: list[Form] = [self._horner, self._factored, self._multiplied_out]
         """Many, or matching many nodes, and so kept for a thorough step."""
-        self.rare += [partial(self._by_powers, *way) for way in product((False, True), repeat=2)]
+        self.rare += [partial(self._by_powers, a, b) for a, b in product((False, True), repeat=2)]
         self.rare += [
             partial(self._square_as_power, index)
             for index, each in enumerate(sites.implementations)

@@ -95,7 +95,8 @@ def _suspects(evaluator: Evaluator, flow: DataFlow, rows: Array) -> tuple[set[in
     oldest = evaluator.oldest_traces(evaluator.alone(flow.sites.written))
     any_repeats, any_guards = set[int](), set[int]()
     for start in store.traces.data[oldest[rows], 0].tolist():
-        follow_back(start, start_up, repeats := set(), guards := set())
+        repeats, guards = set[int](), set[int]()
+        follow_back(start, start_up, repeats, guards)
         any_repeats |= repeats
         any_guards |= guards
     follow_back(0, 0, any_repeats, any_guards)

@@ -71,7 +71,7 @@ class TraceStore:
 
         They write one register each: those of the start-up from 0 upwards, and a row's after them.
         """
-        code, at, end = memoryview(self.code.data), start, int(Instruction.RESULT)
+        code, at, end = self.code.data.data, start, int(Instruction.RESULT)
         while code[at] != end:
             following = at + 3 + code[at + 2]
             yield code[at], code[at + 1], code[at + 3 : following].tolist()

@@ -52,7 +52,8 @@ def _own_functions(linked: Linked, root: Definition, files: Collection[Path]) ->
 
 
 def _place(function: Definition, instruction: Instruction | None) -> str:
-    for file, line, column in function.unit.debug.places(instruction and instruction.location):
+    location = instruction.location if instruction else None
+    for file, line, column in function.unit.debug.places(location):
         return f"{file}:{line}:{column}"
     assert function.subprogram
     return f"{function.subprogram.file}:{function.subprogram.number('line')}"
