@@ -85,6 +85,8 @@ class LeafSite:
     """Whether its type in the port is binary32."""
     is_global: bool = False
     is_library_result: bool = False
+    known_value: float | None = None
+    """In a float formula: what it holds as the port is written, if it is a named constant."""
     is_constant: bool = False
     """For an integer: whether it is a named constant."""
     is_unbounded: bool = False

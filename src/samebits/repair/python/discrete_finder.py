@@ -9,6 +9,8 @@ import math
 from collections.abc import Iterator
 from itertools import permutations
 
+import numpy as np
+
 from samebits.ports.source import ModuleSource
 from samebits.repair.model.integers import REMAINDER_TOWARD_ZERO, WRAP
 from samebits.repair.model.sites import (
@@ -49,6 +51,7 @@ _LIBRARY_DRAWS = {
     "random", "randint", "randrange", "uniform", "getrandbits", "gauss", "choice", "integers",
     "next",
 }  # fmt: skip
+_INTEGERS = (int, HugeInt, np.integer)
 _MOST_TURNS_TO_PERMUTE = 4
 """A vector's components. Their 23 other orders must each be traced."""
 _FURTHEST_EARLIER = 3
@@ -187,7 +190,9 @@ class _DiscreteFinder:
 
     def _is_integer(self, node: ast.AST) -> bool:
         types = self._types.of(node)
-        return bool(types) and types <= {int, HugeInt}
+        return (
+            bool(types) and all(issubclass(each, _INTEGERS) for each in types) and bool not in types
+        )
 
     def _is_formula(self, node: ast.expr | ast.AugAssign, parent: ast.AST) -> bool:
         if node in self._draw_counts:

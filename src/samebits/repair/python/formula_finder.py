@@ -395,6 +395,7 @@ class _Finder:
             isinstance(node, ast.Name | ast.Attribute) and name_of(node) not in self._counters
         )
         element = self._element if self._types.is_array(node) else WHOLE
+        known = self._types.value(node)
         leaf = PythonLeaf(
             text=" ".join(self._module.segment(node).split()) + element.subscript,
             subscript=element.subscript,
@@ -404,6 +405,7 @@ class _Finder:
             is_integer=types == {int},
             is_single=types == {np.float32},
             is_global=is_global,
+            known_value=float(known) if isinstance(known, float | np.floating) else None,
             is_unbounded=types == {int} and is_variable and not is_global,
             is_library_result=is_library and bool(types & FLOATS),
             node=node,

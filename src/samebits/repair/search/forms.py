@@ -48,6 +48,9 @@ _TABLE_SIZES = tuple(2**power for power in range(6, 17))
 """From a handheld's 64 entries to Minecraft's 65,536."""
 _HIGHEST_POWER = 9
 """Of a polynomial. The longest in games' approximations of sine and arctangent have this degree."""
+_ANGLE_FACTORS = {"radians": math.pi / 180, "degrees": 180 / math.pi}
+_SIX_DIGITS = 1e-5
+"""As many as a porter copies of such a factor."""
 _PI, _HALF_TURN, _TWO = (Tree(NUMBER, ref=each) for each in (math.pi, 180, 2))
 
 
@@ -66,10 +69,12 @@ def called_root(node: Tree) -> Tree | None:
 class Forms:
     def __init__(self, sites: Sites, platform: Platform) -> None:
         self._sites = sites
-        ops = {node.op for formula in sites.formulas for node in walk(formula.tree)}
+        nodes = [node for formula in sites.formulas for node in walk(formula.tree)]
+        ops = {node.op for node in nodes}
         self.usual: list[Form] = [partial(self._lerp, pattern) for pattern in _LERPS[:-1]]
         self.usual += [self._root_of_squares, self._power_as_root]
-        self.usual += [partial(self._angle, form) for form in range(3)] if ops & set(ANGLES) else []
+        if any(map(self._as_angle_call, nodes)):
+            self.usual += [partial(self._angle, form) for form in range(3)]
         self.slow: list[Form] = []
         """Libraries that take milliseconds a row, and are only tried when all else has failed."""
         for index, each in enumerate(sites.implementations):
@@ -162,13 +167,24 @@ class Forms:
             return Tree("/", (ONE, root), root.width)
         return root if exponent == 0.5 else None
 
+    def _as_angle_call(self, node: Tree) -> Tree | None:
+        """`radians(x)` itself, or for `x * DEG_TO_RAD` or `x * 0.0174533`; and so for degrees."""
+        for angle, factor in (node.args, node.args[::-1]) if node.op == "*" else ():
+            is_leaf = factor.op == LEAF
+            leaves = self._sites.leaves
+            value = leaves[int(factor.ref)].known_value if is_leaf else self._sites.constant(factor)
+            for op, exact in _ANGLE_FACTORS.items():
+                if value and math.isclose(value, exact, rel_tol=_SIX_DIGITS):
+                    return Tree(op, (angle,), node.width)
+        return node if node.op in ANGLES else None
+
     def _angle(self, form: int, node: Tree) -> Tree | None:
         """`x * pi / 180`, `x * (pi / 180)` or `x / 180 * pi`; the other way up for degrees."""
-        if node.op not in ANGLES:
+        if (call := self._as_angle_call(node)) is None:
             return None
-        (angle,), width = node.args, _width(node)
+        (angle,), width = call.args, _width(call)
         pi = _PI.at(DOUBLE if form == 1 else width)
-        top, bottom = (pi, _HALF_TURN) if node.op == "radians" else (_HALF_TURN, pi)
+        top, bottom = (pi, _HALF_TURN) if call.op == "radians" else (_HALF_TURN, pi)
         if form == 0:
             return Tree("/", (Tree("*", (angle, top), width), bottom), width)
         if form == 1:

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from samebits.bits import WordType
 from samebits.ir.expressions import Const
+from samebits.repair.languages.join.constants import number_of
 from samebits.repair.languages.join.joined import Caller, Joined
 from samebits.repair.languages.syntax.files import PortFile, enclosing_function
 from samebits.repair.languages.syntax.scalars import is_float
@@ -88,7 +89,7 @@ class SourceSites(Sites):
         self, joined: Joined, limits: Range = (0, 0), *, is_constant: bool = False
     ) -> Tree:
         term, is_integer = joined.term, not is_float(joined.scalar)
-        is_known = isinstance(joined.value, Const)
+        known = number_of(joined.value, joined.scalar) if isinstance(joined.value, Const) else None
         leaf = SourceLeaf(
             text=term.text,
             position=term.file.position(term.node),
@@ -96,7 +97,8 @@ class SourceSites(Sites):
             is_integer=is_integer,
             is_single=joined.scalar == "f32",
             is_constant=is_constant,
-            is_unbounded=joined.scalar[1:] in ("32", "64") and is_integer and not is_known,
+            is_unbounded=joined.scalar[1:] in ("32", "64") and is_integer and known is None,
+            known_value=known,
             joined=joined,
             limits=limits,
         )

@@ -14,7 +14,7 @@ from samebits.repair.languages.join.constants import const_of, converted, fold
 from samebits.repair.languages.syntax.scalars import scalar_of
 from samebits.repair.languages.syntax.terms import CONSTANT, SELECTIONS, SourceTerm, Terms
 
-INLINED = (*SELECTIONS, "//", "floor %", "saturating +", "saturating -", "saturating *")
+INLINED = (*SELECTIONS, "powi", "//", "floor %", "saturating +", "saturating -", "saturating *")
 
 
 def arguments_of_call(

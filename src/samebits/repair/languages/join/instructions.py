@@ -316,6 +316,9 @@ class InstructionJoin:
         outer = with_brackets(term.node).parent
         if place is None or outer is None or attempt.use is not None:
             return place is not None and place[1] == attempt.use
+        if outer.type == "argument_list" and outer.parent:
+            # `std::pow(x, 2)` converts its own arguments, and that is placed at the call.
+            outer = outer.parent
         return outer.start_byte <= place[1] < outer.end_byte
 
     def _with_selection(self, joined: Joined) -> Joined:

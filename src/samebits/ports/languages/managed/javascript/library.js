@@ -73,6 +73,12 @@ const $shared = {
     for (const n = this.length; i < n; i++) total = step(total, $element(this, i), i, this);
     return total;
   },
+  reduceRight(step, ...start) {
+    let i = this.length - 1;
+    let total = start.length ? start[0] : $element(this, i--);
+    for (; i >= 0; i--) total = step(total, $element(this, i), i, this);
+    return total;
+  },
   some(test, ...more) {
     $none(more);
     for (let i = 0, n = this.length; i < n; i++) if (test($element(this, i), i, this)) return true;
