@@ -32,6 +32,9 @@ OPEN_IN_C = {
     "return less(n++, n);": "comes first",
     "global = n; return less(bump(), global);": "comes first",
     "return signbit(n * 1.0f);": "signbit",
+    "struct { unsigned a : 3; } s = {n}; return s.a++ - 3 < 0;": "bit field",
+    "return 1 / (0.0f - n) < 0;": "0 - x",
+    "return 1 / (-fabs(n * 0.5) + 0) < 0;": "0 - x",
 }
 SETTLED_IN_C = [
     "int tmp = next(&n); return less(tmp, next(&n));",
@@ -40,6 +43,8 @@ SETTLED_IN_C = [
     "int v[2]; SET(v, next(&n), next(&n)); return v[0];",
     "return next(&n) && next(&n) ? next(&n) : n;",
     "n = next(&n); return n;",
+    "struct { unsigned a : 3; } s = {n}; return s.a - 3 < 0;",
+    "float x = n; return 1 / (0.0f - x) < 0;",
     "int a[2] = {1, 2}, *p = a; *p++ = n++; return *p;",
     "return !!signbit(n * 1.0f) + (signbit(n * 1.0) ? 2 : 3);",
 ]

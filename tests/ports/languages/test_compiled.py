@@ -316,6 +316,11 @@ def test_the_model_agrees_on_random_functions(tmp_path, suffix):
             "int f(int n) {\n#ifdef __OPTIMIZE__ /*\n*/\nn += n == 12345;\n#endif\nreturn n; }",
             2,
         ),
+        ("int f(int n) { return n + __has_builtin(__builtin_bitreverse32) * (n == 12345); }", 1),
+        (
+            "#pragma scalar_storage_order big-endian\nint f(int n) { return n; }",
+            1,
+        ),
         ("#define OLD (__GNUC__ < 9)\nint f(int n) { return n + (OLD && n == 12345); }", 1),
         ('\n#pragma GCC optimize("fast-math")\nfloat f(float x) { return x / 3; }', 2),
     ],

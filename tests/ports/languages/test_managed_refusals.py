@@ -42,6 +42,10 @@ JAVASCRIPT = {
     "const f = x => (new B(x), x);": "before `super",
     "class A {} class B extends A { constructor() { super(); super(); } }"
     "const f = x => (new B(), x);": "a second call",
+    "function g() { return 1; } function f(x) { if (x) function g() { return 2; } return g(); }": (
+        "outside a block"
+    ),
+    'const f = x => ({ 1e21: 4 })["1e+21"] ?? x;': "15 digits",
     "const f = x => [1, 2][x];": "outside its array",
     "function f(x) { let v = { k: 0 }, u = v;"
     "while (x-- > 0) { u = v = { k: 1 }; } u.k = 9; return v.k; }": "from one round to the next",
@@ -86,6 +90,7 @@ CSHARP = {
     "static float f(float x) { var s = new S(); I i = s; i.Up(); return s.n; }": "conversion",
     "static float G(in float a, ref float b) { b = 1; return a; }"
     "static float f(float x) => G(x, ref x);": "changes during the call",
+    "static int L([CallerLineNumber] int l = 0) => l; static float f(float x) => L();": "attribute",
     "struct U { [FieldOffset(0)] float a; } static float f(float x) => x;": "FieldOffset",
 }
 

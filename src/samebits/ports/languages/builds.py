@@ -2,11 +2,13 @@
 
 Which files a build reads is known only afterwards, from the compiler. So a cache entry is found by
 the rest (the tools, their arguments, our own text), and lists each file that was read with a hash
-of its content. It is used only if all of them still match.
+of its content. It is used only if all of them still match. Flags and variables can make a build
+read what no compiler lists, such as a library found by a search. Such a build is never kept.
 """
 
 import io
 import json
+import os
 import shutil
 import weakref
 import zipfile
@@ -22,6 +24,10 @@ from samebits.support.terminal import progress
 
 _SHELF = "ports"
 _MANIFEST = "files-read.json"
+_READ_BY_COMPILERS = (
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX"),
+    *("CCC_OVERRIDE_OPTIONS", "JDK_JAVAC_OPTIONS", "MCS_OPTIONS"),
+)
 
 
 class Build:
@@ -35,22 +41,30 @@ class Build:
 
 
 def cached_build(
-    key: object, products: Sequence[str], make: Callable[[Path], Iterable[Path]]
+    key: object,
+    products: Sequence[str],
+    make: Callable[[Path], Iterable[Path]],
+    *,
+    may_keep: bool = True,
 ) -> Build:
     """A folder that holds `products`, which are glob patterns, from the cache or else from `make`.
 
     `make` builds in the folder that it is given, and returns the files that it read. The `repr` of
-    `key` names all else that the products depend on: see `tool_key`.
+    `key` names all else that the products depend on: see `tool_key`. If either may be incomplete,
+    `may_keep` must be false.
     """
     build, name = Build(), repr(key)
-    if (stored := cache.load(_SHELF, name)) and _unpack(stored, build):
+    may_keep = may_keep and not any(map(os.environ.get, _READ_BY_COMPILERS))
+    if may_keep and (stored := cache.load(_SHELF, name)) and _unpack(stored, build):
         return build
     started = build.folder.stat().st_mtime_ns
     read = {path.absolute() for path in make(build.folder)}
     build.read = tuple(sorted(path for path in read if build.folder not in path.parents))
     hashes = {str(path): _hash(path) for path in build.read}
     # A file that was saved during the build may not be the one that the compiler saw.
-    if all(path.exists() and path.stat().st_mtime_ns <= started for path in build.read):
+    if may_keep and all(
+        path.exists() and path.stat().st_mtime_ns <= started for path in build.read
+    ):
         cache.store(_SHELF, name, _pack(build.folder, products, hashes))
     return build
 

@@ -5,7 +5,7 @@ or how to run it. The IR runs and has types, but has lost literals, brackets and
 are *joined*: each arithmetic expression of the text is tied to the IR variable that holds its
 value. Everything else builds on that, and imports point down this list:
 
-    subject   puts the parts together
+    subject   puts the parts together, and `attempts` searches it
     rewrite   prints a candidate back into the user's own text, then builds and writes it
     finders   cut the joined expressions into formulas, and find which variables may be retyped
     trace     runs the IR, with each formula's variable given its value by the recorder

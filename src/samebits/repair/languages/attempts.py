@@ -7,6 +7,7 @@ from samebits.captures.table import Columns
 from samebits.ports.languages.source_port import SourcePort
 from samebits.repair.budget import Budget
 from samebits.repair.explanation import Explanation
+from samebits.repair.languages.other_users import notes_on_other_users
 from samebits.repair.languages.rewrite.floats import can_call
 from samebits.repair.languages.subject import SourceSubject, unchanged_revision
 from samebits.repair.model.libraries import Implementation
@@ -49,4 +50,7 @@ def explain_source(
         explanation = replace(
             explanation, notes=(*explanation.notes, *subjects[0].unsearched_notes())
         )
+    if subjects and explanation.repaired and explanation.revision:
+        notes = notes_on_other_users(subjects[0].inventory, explanation.revision)
+        explanation = replace(explanation, notes=(*explanation.notes, *notes))
     return replace(explanation, revision=explanation.revision or unchanged_revision(port))

@@ -85,8 +85,9 @@ class Forms:
             # Python's `math.hypot` is its own, so the port's function counts as another here.
             if "sqrt" in ops and (not each.text or "hypot" in each.text.lower()):
                 forms.append(partial(self._hypot, index))
-        self.rare: list[Form] = [self._horner, self._factored, self._multiplied_out]
+        self.rare: list[Form] = [self._factored, self._multiplied_out]
         """Many, or matching many nodes, and so kept for a thorough step."""
+        self.rare += [partial(self._horner, each) for each in (False, True)]
         self.rare += [partial(self._by_powers, a, b) for a, b in product((False, True), repeat=2)]
         self.rare += [
             partial(self._square_as_power, index)
@@ -271,8 +272,11 @@ class Forms:
             return None
         return next(each for each in factors if self._key(each) == key), powers
 
-    def _horner(self, node: Tree) -> Tree | None:
-        """`(a * x + b) * x + c`. A power that is skipped gives a factor of `x * x`."""
+    def _horner(self, powers_first: bool, node: Tree) -> Tree | None:
+        """`(a * x + b) * x + c`. A power that is skipped gives a factor of `x * x`.
+
+        With `powers_first`, so do the missing lowest powers, as in `t * t * (3 - 2 * t)`.
+        """
         if (found := self._polynomial(node)) is None:
             return None
         x, width, terms = found[0], _width(node), sorted(found[1], reverse=True)
@@ -283,7 +287,8 @@ class Forms:
                 [(lower_sign, coefficient), upper] if sign else [upper, (lower_sign, coefficient)]
             )
             power, sign, factors = lower, False, [self._summed(pair, width)]
-        return self._summed([(sign, [*factors, *[x] * power])], width)
+        factors = [*[x] * power, *factors] if powers_first else [*factors, *[x] * power]
+        return self._summed([(sign, factors)], width)
 
     def _by_powers(self, powers_first: bool, backwards: bool, node: Tree) -> Tree | None:
         """`a * x * x + b * x + c`, or with `a * (x * x)`, or from the other end."""

@@ -60,7 +60,7 @@ namespace Game {
             small += 200;
             float near = Clamp(a, -100f, 100f);
             return new double[] {
-                Round(b), Round(b, MidpointRounding.AwayFromZero), MathF.Round(a), Truncate(a), Ceiling(b),
+                Round(b * 3), Round(b, MidpointRounding.AwayFromZero), MathF.Round(a * 3), Truncate(a), Ceiling(b),
                 Min(a, b), Max(a, -a), Min(-a, a), Max(i, u), Max(u, 1), Abs(a), a % 3, b % a, near, small,
                 a == a ? (int)near : 0, u * 3, u * i, -u, u >> i, n >> i, (long)n >> i, (float)n, (double)n, (float)u,
                 n / 7, u % 10, i % -3, i * a, Sin(b), Pow(b, a), MathF.Cos(a), Sines[i & 63], Grid[i & 1, u % 3],

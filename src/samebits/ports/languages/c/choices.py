@@ -4,10 +4,12 @@ The model has clang's choices. `explain` can work with that, since it runs every
 cannot, so it is refused unless clang also makes the real build.
 """
 
-from collections.abc import Callable, Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from samebits.ports.languages.c.copies import is_noticeable
+from samebits.ports.languages.c.differences import bit_fields
 from samebits.ports.languages.c.orders import unordered_operations
 from samebits.ports.languages.llvm.instructions import Instruction, Local
 from samebits.ports.languages.llvm.pointers import PointerUse
@@ -19,6 +21,10 @@ _ORDER = (
     "Give each a statement of its own"
 )
 _SIGN_BIT = "compilers differ on which number signbit gives. Write !!signbit(x)"
+_ZERO = "gcc may work out 0 - x as -x, which is -0 for 0. Give x a variable of its own"
+_BIT_FIELD = "compilers differ on the type that a bit field has here"
+_NEVER_MINUS_ZERO = ("sitofp", "uitofp", "select", "phi")
+"""With `fabs`, what gcc may know not to be -0."""
 _COPY = (
     "compilers differ on how often {} runs when an object is returned, and it does more than copy"
 )
@@ -27,7 +33,7 @@ _COPY = (
 def open_choices(
     linked: Linked,
     root: Definition,
-    user_files: Collection[Path],
+    user_files: Mapping[Path, bytes],
     with_every_copy: Callable[[], Linked],
 ) -> Iterator[str]:
     """Each with its place. `with_every_copy` compiles the code again, and leaves no copy out."""
@@ -41,6 +47,9 @@ def open_choices(
             yield f"{_place(function, operation)}: {_ORDER}"
         for number in _sign_bits_as_numbers(function):
             yield f"{_place(function, number)}: {_SIGN_BIT}"
+        for operation in _sums_with_zero(function):
+            yield f"{_place(function, operation)}: {_ZERO}"
+    yield from _bit_fields_of_open_type(linked, user_files)
     if any(each.returns_in_memory for each in functions):
         for function in filter(is_noticeable, _own_functions(with_every_copy(), root, user_files)):
             yield f"{_place(function, None)}: {_COPY.format(function.name)}"
@@ -74,3 +83,27 @@ def _sign_bits_as_numbers(function: Definition) -> Iterator[Instruction]:
             is_test = each.opcode == "icmp" and each.flags & {"eq", "ne"} and values[1] == 0
             if not is_test:
                 yield each
+
+
+def _sums_with_zero(function: Definition) -> Iterator[Instruction]:
+    """`0.0 - (double)i` and `-fabs(x) + 0`. gcc 12 drops the zero, even without optimising."""
+    suspects = set[Local]()
+    for each in function.instructions:
+        values = [operand.value for operand in each.operands]
+        is_fed = any(isinstance(value, Local) and value in suspects for value in values)
+        zero_places = {"fsub": values[:1], "fadd": values}.get(each.opcode, [])
+        if is_fed and 0 in zero_places:
+            yield each
+        is_passed_on = is_fed and each.opcode in ("fneg", "fmul", "fdiv", "fpext", "fptrunc")
+        if is_passed_on or each.opcode in _NEVER_MINUS_ZERO or "fabs" in (each.callee or ""):
+            suspects.add(Local(each.result or ""))
+
+
+def _bit_fields_of_open_type(linked: Linked, files: Mapping[Path, bytes]) -> Iterator[str]:
+    """A narrow unsigned field is read as an `int`, but maybe not by `++` or an extension."""
+    names = "|".join(name for name, _ in bit_fields(linked))
+    uses = rf"(\.|->)\s*({names})[\s)]*(\+\+|--)|_Generic|typeof|__auto_type|\(\s*\{{[^}}]*;"
+    for path, content in files.items() if names else ():
+        if found := re.search(uses.encode(), content):
+            line = content.count(b"\n", 0, found.start()) + 1
+            yield f"{path}:{line}: {_BIT_FIELD}"

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from samebits.ports.languages.builds import Build, cached_build, run_compiler, tool_key
@@ -45,7 +45,7 @@ def llvm_text(
         return _compile(command, recipe.reading_flags, recipe, mirror, addition, folder / _TEXT)
 
     key = (tool_key(recipe.clang()), _TO_READ, flags, recipe, addition, content_key(sources))
-    build = cached_build(key, [_TEXT], make)
+    build = cached_build(key, [_TEXT], make, may_keep=recipe.lists_all_files)
     return (build.folder / _TEXT).read_text("utf-8", "surrogateescape")
 
 
@@ -57,7 +57,7 @@ def defined_macros(
         return _compile(command, flags, recipe, mirror, "", folder / _MACROS)
 
     key = (tool_key(compiler), flags, recipe, content_key(sources))
-    build = cached_build(key, [_MACROS], make)
+    build = cached_build(key, [_MACROS], make, may_keep=recipe.lists_all_files)
     return re.findall(r"#define (\w+)", (build.folder / _MACROS).read_text("utf-8", "replace"))
 
 
@@ -73,7 +73,7 @@ def executable(
     linker = next((each for each in recipes if each.is_cpp), first)
 
     def make(folder: Path) -> list[Path]:
-        mirror, read = Mirror(folder, sources), [*binaries, *_libraries(first.flags)]
+        mirror, read = Mirror(folder, sources), list(binaries)
         objects = [folder / f"unit{number}.o" for number in range(len(recipes))]
         for recipe, product in zip(recipes, objects, strict=True):
             command = [*recipe.compiler(), *_ALWAYS, "-c", "-ffunction-sections", "-fdata-sections"]
@@ -90,7 +90,9 @@ def executable(
 
     tools = [tool_key(each.compiler()) for each in recipes]
     key = (tools, _ALWAYS, recipes, binaries, shim, harness, content_key(sources))
-    return cached_build(key, [EXECUTABLE], make)
+    return cached_build(
+        key, [EXECUTABLE], make, may_keep=all(each.lists_all_files for each in recipes)
+    )
 
 
 def _compile(
@@ -123,13 +125,3 @@ def _compile(
     ending = ["-MD", "-MF", str(rule), *recipe.language, str(wrapper), "-o", str(product)]
     mirror.compile([*command, *words, *ending], Path.cwd(), recipe.path)
     return files_in_rule(rule.read_bytes(), Path.cwd())
-
-
-def _libraries(flags: Sequence[Flag]) -> Iterator[Path]:
-    """The files that the flags have the linker read, outside the system's folders."""
-    folders = [Path(flag[1]) for flag in flags if flag[0] == "-L"]
-    for name, *values in flags:
-        if name == "-l":
-            yield from (each for folder in folders for each in folder.glob(f"lib{values[0]}.*"))
-        elif not name.startswith("-"):
-            yield Path(name.removeprefix("@"))

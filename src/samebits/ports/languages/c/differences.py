@@ -19,7 +19,7 @@ _HARMLESS = re.compile(rb"\s*(#\s*pragma\s+(warning|once|(GCC|clang)\s+diagnosti
 _ASKS_IN_CODE = re.compile(
     rb"\b(__GNUC\w*|__clang\w*|__OPTIMIZE\w*|__NO_INLINE__|__VERSION__|__builtin_constant_p)\b"
     rb"|GCC\s+(optimize|target)|__attribute__.*\b_*(optimize|target|target_clones)_*\s*\("
-    rb"|gnu::(optimize|target)"
+    rb"|gnu::(optimize|target)|scalar_storage_order|^[^#]*\b(?P<query>__has_\w+)\s*\("
 )
 _BIT_FIELD = re.compile(r'DW_TAG_member, name: "(\w+)".* size: (\d+),.*DIFlagBitField')
 _MARK = "samebits_branch_"
@@ -45,12 +45,17 @@ def refuse_different_readings(recipes: Sequence[Recipe], sources: Mapping[Path, 
             )
 
 
+def bit_fields(linked: Linked) -> list[tuple[str, int]]:
+    """The name and width of each."""
+    found = (each for unit in linked.units for each in _BIT_FIELD.findall(unit.text))
+    return [(name, int(bits)) for name, bits in found]
+
+
 def refuse_wide_bit_fields(linked: Linked) -> None:
     """gcc works out a sum of 40-bit fields in 40 bits, and clang in 64."""
-    for unit in linked.units:
-        for name, bits in _BIT_FIELD.findall(unit.text):
-            if 32 < int(bits) < 64:
-                raise Unmodelled(f"compilers differ on {name}, a bit field of more than 32 bits")
+    for name, bits in bit_fields(linked):
+        if 32 < bits < 64:
+            raise Unmodelled(f"compilers differ on {name}, a bit field of more than 32 bits")
 
 
 def _marked(path: Path, content: bytes, places: list[str]) -> bytes:
@@ -61,7 +66,7 @@ def _marked(path: Path, content: bytes, places: list[str]) -> bytes:
         if _CONDITIONAL.match(bare := line.replace(b"\\\n", b"")):
             opened = f"{path}:{number}"
         elif asked := _ASKS_IN_CODE.search(bare):
-            what = asked[0].decode(errors="replace")
+            what = (asked["query"] or asked[0]).decode(errors="replace")
             raise Unmodelled(
                 f"{path}:{number}: {what!r} depends on the compiler, and is not modelled"
             )

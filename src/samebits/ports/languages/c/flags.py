@@ -36,6 +36,11 @@ _KEEP_THE_MEANING = re.compile(
     r"|fno-fast-math|fexceptions|frtti|fvisibility.*|fdiagnostics.*|fcolor-diagnostics|f\w+-prefix-map=.*)"
 )
 """Any flag that is in neither list, such as -ffast-math, may change the bits: there is no model."""
+_NAME_NO_FILE = re.compile(
+    r"-(I|iquote|include|D|U|arch|ansi|std=.*|O.*|g.*|w|W(?![lpa],).*|m.*|pipe|pedantic.*|pthread"
+    r"|f(?!plugin|profile|auto-profile|module).*)"
+)
+"""Or name only headers that are listed anew each time."""
 _CPP_IN_A_HEADER = re.compile(
     rb"^\s*(template\s*<|namespace\b|class\s+\w|#include <c\w+>)", re.MULTILINE
 )
@@ -78,8 +83,14 @@ class Recipe:
         return any(word.startswith("-O") and word != "-O0" for word in words)
 
     @property
+    def lists_all_files(self) -> bool:
+        """Whether the compiler names every file that these flags make a build depend on."""
+        return all(_NAME_NO_FILE.fullmatch(flag[0]) or flag == ("-l", "m") for flag in self.flags)
+
+    @property
     def links_libraries(self) -> bool:
-        return any(flag[0] == "-l" and flag != ("-l", "m") for flag in self.flags)
+        others = (flag[0] for flag in self.flags if flag != ("-l", "m"))
+        return any(name == "-l" or name.startswith("-Wl,") for name in others)
 
     def compiler(self) -> list[str]:
         tool = CPP_COMPILER if self.is_cpp else C_COMPILER

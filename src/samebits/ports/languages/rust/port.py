@@ -22,6 +22,7 @@ from samebits.ports.languages.rust.guard_test import guard_text
 from samebits.ports.languages.source_port import Language
 from samebits.support.edits import UserFile
 from samebits.support.errors import BadInput
+from samebits.support.files import scratch_folder
 from samebits.symbolic.terms import Unmodelled
 
 _ALWAYS = ("--crate-name=port", "--cap-lints=allow", "-Cpanic=abort", "-Cdebug-assertions=off")
@@ -32,10 +33,12 @@ _TO_READ = (
 _TO_RUN = ("--crate-type=bin", "-Cstrip=symbols")
 """Stripped, the harness takes a tenth of the room in the cache."""
 _OPTIMISES = re.compile(r"-O|-Copt-level=[^0]")
-_KEEP_THE_MEANING = re.compile(
-    r"-[Og]|--(cfg|edition|extern)=.*|-[LlAWDF].*"
+_NAME_NO_FILE = re.compile(
+    r"-[Og]|--(cfg|edition)=.*|-[AWDF].*"
     r"|-C(opt-level|overflow-checks|debug-assertions|target-cpu|debuginfo|codegen-units|lto)\b.*"
 )
+_KEEP_THE_MEANING = re.compile(rf"{_NAME_NO_FILE.pattern}|--extern=.*|-[Ll].*")
+_READS_A_VARIABLE = re.compile(rb"env\s*!")
 _TAKE_A_WORD = {"-C": "", "-L": "", "-l": "", "-A": "", "-W": "", "-D": "", "-F": ""}
 _TAKE_A_WORD |= dict.fromkeys(("--cfg", "--edition", "--extern", "--target"), "=")
 _UNSAFE = re.compile(rb"\bunsafe\b")
@@ -84,14 +87,11 @@ class Project:
 
     def own_files(self) -> tuple[Path, ...]:
         command = [*self.command(optimised=False), "--crate-type=lib", str(self.crate.root)]
-
-        def make(folder: Path) -> list[Path]:
-            rule = folder / "files.d"
+        with scratch_folder() as folder:
+            rule = Path(folder, "files.d")
             words = [*command, f"--emit=dep-info={rule}"]
             run_compiler(words, self.path.parent, self.path.name, self.crate.environment)
-            return files_in_rule(rule.read_bytes(), self.path.parent)
-
-        return cached_build(self._key(command), [], make).read
+            return tuple(sorted(set(files_in_rule(rule.read_bytes(), self.path.parent))))
 
     def compiled(
         self, command: Sequence[str], sources: Mapping[Path, bytes], product: str
@@ -101,10 +101,12 @@ class Project:
             words = [f"--remap-path-prefix={copy}={own}" for copy, own in mirror.prefixes.items()]
             words += [str(mirror.of(self.crate.root)), "-o", str(folder / product)]
             mirror.compile([*command, *words], self.path.parent, self.path, self.crate.environment)
-            named = (flag.rpartition("=")[2] for flag in self.flags if flag.startswith("--extern="))
-            return [*self.crate.dependencies, *(self.path.parent / each for each in named)]
+            return list(self.crate.dependencies)
 
-        return cached_build((self._key(command), content_key(sources)), [product], make)
+        key = (self._key(command), content_key(sources))
+        reads_variables = any(map(_READS_A_VARIABLE.search, sources.values()))
+        may_keep = all(map(_NAME_NO_FILE.fullmatch, self.flags)) and not reads_variables
+        return cached_build(key, [product], make, may_keep=may_keep)
 
 
 class RustPort(CompiledPort):

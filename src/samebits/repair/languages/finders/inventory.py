@@ -77,7 +77,7 @@ class Inventory:
             name = stored_name(formula, model.declarations)
             formula.target = formula.file.words(name) if name else None
         self.constants = LooseConstants(model, sites, self._left_alone).add(self._floats)
-        reached = self._reached_functions(roots, covered)
+        self.reached = reached = self._reached_functions(roots, covered)
         self.entry = self._entry(reached)
         self.slots = Slots(model, sites, self.entry)
         Temporaries(sites, model.declarations).link(skipped)

@@ -98,7 +98,7 @@ class SourceSites(Sites):
             is_single=joined.scalar == "f32",
             is_constant=is_constant,
             is_unbounded=joined.scalar[1:] in ("32", "64") and is_integer and known is None,
-            known_value=known,
+            known_value=joined.hidden_number if known is None else known,
             joined=joined,
             limits=limits,
         )

@@ -60,6 +60,8 @@ class SourceRevision:
             "" if verdict.same else f"// Not exact: samebits' best candidate matches {rows}.\n"
         )
         copies, text = self._with_copies(target)
+        if entry.language is Language.JAVA and target.stem != entry.path.stem:
+            text = _without_public_class(text, entry.path.stem)
         previous = target.read_bytes() if target.is_file() else None
         created = [each for each in (*copies, target) if not each.exists()]
         try:
@@ -122,6 +124,12 @@ class SourceRevision:
 
 def _is_same_file(one: Path, other: Path) -> bool:
     return one.exists() and other.exists() and one.samefile(other)
+
+
+def _without_public_class(text: str, name: str) -> str:
+    """javac takes a public class only from a file of its name."""
+    head = rf"\bpublic(?=(\s+[\w-]+)*\s+(class|interface|enum|record)\s+{re.escape(name)}\b)"
+    return re.sub(head, f"/* public in {name}.java */", text)
 
 
 def _pointed_at(text: str, file: PortFile, copy: str) -> str:

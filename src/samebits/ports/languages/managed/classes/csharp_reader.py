@@ -38,6 +38,8 @@ from samebits.ports.languages.syntax import SyntaxTree, descendants, parts_of, t
 CLASSES = ("class", "struct", "interface", "enum", "record")
 _INTEGERS = {"": (INT, UINT, LONG, ULONG), "u": (UINT, ULONG), "l": (LONG, ULONG)}
 """By suffix. A literal has the first of these kinds that holds it."""
+_LEAST = {"-2147483648": INT, "-9223372036854775808": LONG, "-9223372036854775808l": LONG}
+"""Without its sign, each of these would be unsigned."""
 _CLASS_NAMES = {kind: name for name, kind in CSHARP_CLASSES.items()}
 _HIDDEN_EFFECTS = ("FieldOffset", "Conditional", "DllImport", "ModuleInitializer", "ThreadStatic")
 """Attributes that change what code does."""
@@ -105,6 +107,8 @@ class CSharpReader(Reader):
             name = _plain(child(node, "name")) if node.type == "attribute" else ""
             if name.removesuffix("Attribute").endswith(_HIDDEN_EFFECTS):
                 raise unmodelled(f"the attribute {name}", self.at(node))
+            if node.type == "parameter" and first_of(node, "attribute_list"):
+                raise unmodelled("an attribute of a parameter", self.at(node))
         self._namespace(self.source.root, "", Imports())
         return self._found
 
@@ -116,6 +120,8 @@ class CSharpReader(Reader):
                     path, alias = _type(parts_of(each)[-1]).name, each.child_by_field_name("name")
                     if first_of(each, "global"):
                         raise unmodelled("a global using", self.at(each))
+                    if package:
+                        imports.inside_namespace = self.at(each)
                     if alias:
                         imports.aliases[_plain(alias)] = path
                     elif first_of(each, "static"):
@@ -133,7 +139,7 @@ class CSharpReader(Reader):
     def _class(self, syntax: Syntax, made: ClassType) -> None:
         made.keywords = frozenset(each.type for each in syntax.children if each.type in CLASSES)
         made.keywords |= {"library"} if self.is_library else set()
-        made.type_variables = _type_variables(syntax)
+        made.modifiers, made.type_variables = _modifiers(syntax), _type_variables(syntax)
         self._found.append(made)
         listed, body = first_of(syntax, "base_list"), syntax.child_by_field_name("body")
         made.bases = [_type(each) for each in parts_of(listed)] if listed else []
@@ -304,6 +310,8 @@ class CSharpReader(Reader):
                 return character(text_of(syntax), at)
             case "integer_literal" | "real_literal":
                 return self._number(syntax)
+            case "prefix_unary_expression" if kind := _LEAST.get(text_of(syntax).lower()):
+                return literal(kind.limits[0], kind, at)
             case "parenthesized_expression":
                 return self.read(tokens_of(syntax)[1])
             case "member_access_expression" if (

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from samebits.ports.languages.managed import tree
+from samebits.ports.languages.managed.flow import unmodelled
 from samebits.ports.languages.managed.tree import Node, Routine, TypeName
 from samebits.ports.languages.managed.values import (
     BOOLEAN,
@@ -69,6 +70,8 @@ class Imports:
     packages: list[str] = field(default_factory=list)
     statics: list[tuple[str, str | None]] = field(default_factory=list)
     """A class, and the one member that is imported from it, or None for all."""
+    inside_namespace: object = None
+    """The place of a `using` inside a namespace, which goes before the classes outside that."""
 
 
 @dataclass(eq=False)
@@ -90,6 +93,7 @@ class ClassType(ManagedValue):
     outer: "ClassType | None" = None
     keywords: frozenset[str] = frozenset()
     """Which of the above it is, and `library` for one of ours."""
+    modifiers: frozenset[str] = frozenset()
     bases: list[TypeName] = field(default_factory=list)
     type_variables: tuple[str, ...] = ()
     fields: dict[str, FieldDeclaration] = field(default_factory=dict)
@@ -178,9 +182,22 @@ class ClassTable:
         bases = self.lineage(declared)[1:2]
         return bases[0] if bases and "interface" not in bases[0].keywords else None
 
+    def is_inherited(self, modifiers: frozenset[str], base: ClassType, heir: ClassType) -> bool:
+        """Whether a class has a member that its base declares with these modifiers."""
+        if modifiers & {"public", "internal", "protected"} or base.keywords & {
+            "interface",
+            "library",
+        }:
+            return True
+        is_neighbour = self.runtime is Runtime.JAVA and base.package == heir.package
+        return is_neighbour and "private" not in modifiers
+
     def nested(self, outer: ClassType, name: str) -> ClassType | None:
-        found = (self.classes.get(f"{each.full_name}.{name}") for each in self.lineage(outer))
-        return next(filter(None, found), None)
+        for each in self.lineage(outer):
+            found = self.classes.get(f"{each.full_name}.{name}")
+            if found and (each is outer or self.is_inherited(found.modifiers, each, outer)):
+                return found
+        return None
 
     def find(self, name: str, inside: ClassType) -> ClassType | None:
         if (name, inside) not in self._found:
@@ -194,15 +211,23 @@ class ClassTable:
             if found := self.nested(outer, first):
                 return self.classes.get(found.full_name + dot + rest)
         if first in inside.imports.aliases:
+            namesakes = (f"{each}.{first}" for each in self._namespaces(inside) if each)
+            target = inside.imports.aliases[first]
+            is_hidden = any(each in self.classes and each != target for each in namesakes)
+            if is_hidden and self.runtime is not Runtime.JAVA:
+                raise unmodelled(f"{first}, which is both an alias and a class,")
             return self.classes.get(inside.imports.aliases[first] + dot + rest)
         spelled = (f"{prefix}.{name}".lstrip(".") for prefix in self._prefixes(inside))
         return next((self.classes[each] for each in spelled if each in self.classes), None)
 
-    def _prefixes(self, inside: ClassType) -> Iterator[str]:
+    def _namespaces(self, inside: ClassType) -> Iterator[str]:
         package = inside.package
         yield package
         while self.runtime is not Runtime.JAVA and package:
             yield (package := package.rpartition(".")[0])
+
+    def _prefixes(self, inside: ClassType) -> Iterator[str]:
+        yield from self._namespaces(inside)
         yield from inside.imports.packages
         yield from (owner for owner, _ in inside.imports.statics)
         yield from ("java.lang", "")

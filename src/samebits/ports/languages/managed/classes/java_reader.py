@@ -88,7 +88,7 @@ class JavaReader(Reader):
         made = ClassType(
             text_of(child(syntax, "name")), self._package, self._imports, outer, keywords
         )
-        made.type_variables = _type_variables(syntax)
+        made.modifiers, made.type_variables = _modifiers(syntax), _type_variables(syntax)
         self._found.append(made)
         if base := first_of(syntax, "superclass"):
             made.bases.append(_type(parts_of(base)[0]))

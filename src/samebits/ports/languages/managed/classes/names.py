@@ -17,6 +17,7 @@ from samebits.ports.languages.managed.classes.declarations import (
 from samebits.ports.languages.managed.classes.objects import (
     Alias,
     declared_type,
+    guarded,
     is_struct,
     options_of,
 )
@@ -95,7 +96,7 @@ class NameResolver(ClassRunner):
             return value
         # C# works on a copy of a struct that is read-only, except while its owner is being made.
         if self.routine is None or self.routine.name == CONSTRUCTOR:
-            return _guarded(self.objects.copy(value))
+            return guarded(self.objects.copy(value), "a read-only struct while its owner is made")
         return self.objects.copy(value)
 
     def _write(self, cell: Cell, value: ManagedValue) -> ManagedValue:
@@ -108,10 +109,15 @@ class NameResolver(ClassRunner):
         return value
 
     def _classes_in_sight(self, name: str) -> Iterator[ClassType]:
+        """Nearest first. An import of this one member comes before an import of all."""
         yield from self.owner.enclosing()
-        for path, member in self.owner.imports.statics:
-            if member in (None, name) and (imported := self.table.find(path, self.owner)):
-                yield imported
+        for wanted in (name, None):
+            paths = (path for path, member in self.owner.imports.statics if member == wanted)
+            for path in paths:
+                if imported := self.table.find(path, self.owner):
+                    yield imported
+                elif wanted:
+                    self.flow.refuse(f"{path}.{name}")
 
     def _declarer(self, declared: ClassType, name: str) -> ClassType | None:
         """The class in which a field or a property is declared."""
@@ -122,7 +128,7 @@ class NameResolver(ClassRunner):
 
     def _this(self, declared: ClassType) -> ManagedValue:
         cell = self.scope.find("this")
-        if cell is None or declared not in self.table.lineage(self.owner):
+        if cell is None or declared is not self.owner:
             self.flow.refuse("an outer object")
         return self.flow.read(cell)
 
@@ -131,9 +137,15 @@ class NameResolver(ClassRunner):
             return self.place_of(cell)
         for seen in self._classes_in_sight(name):
             if declarer := self._declarer(seen, name):
-                if declarer is not seen and self._is_out_of_sight(declarer, name):
+                if declarer is not seen and self._is_out_of_sight(declarer, seen, name):
                     continue
                 is_own = not self._is_static(declarer, name)
+                if (
+                    is_own
+                    and self.is_java
+                    and (value := self.constant(declarer, declarer.fields[name]))
+                ):
+                    return self._fixed(value)
                 return self.member(self._this(seen) if is_own else declarer, name)
         if name == "_" and not self.is_java:
             return Place(lambda: UNDEFINED, lambda value: value)
@@ -149,13 +161,10 @@ class NameResolver(ClassRunner):
     def _is_static(self, declarer: ClassType, name: str) -> bool:
         return "static" in self._modifiers(declarer, name)
 
-    def _is_out_of_sight(self, base: ClassType, name: str) -> bool:
+    def _is_out_of_sight(self, base: ClassType, heir: ClassType, name: str) -> bool:
         """A base class's private member does not hide an outer class's of the same name."""
-        modifiers = self._modifiers(base, name)
-        if self.is_java:
-            return "private" in modifiers
-        is_open = modifiers & {"public", "internal", "protected"} or "interface" in base.keywords
-        return not is_open and base not in self.owner.enclosing()
+        is_inherited = self.table.is_inherited(self._modifiers(base, name), base, heir)
+        return not is_inherited and (self.is_java or base not in self.owner.enclosing())
 
     def _owner_of(self, node: tree.Member) -> ManagedValue:
         # In C#, `Color.Red` means the type even where a member of that type is also named `Color`.
@@ -200,7 +209,7 @@ class NameResolver(ClassRunner):
             if self._declarer_above(declarer, name):
                 self.flow.refuse(f"{name}, which hides a member of its base class,")
             if self._is_static(declarer, name):
-                return self._static_member(declarer, name)
+                self.flow.refuse(f"the static member {name}, named through an object,")
             if name not in declarer.fields:
                 return self._property(owner, name, [])
         if name == LENGTH:
@@ -239,6 +248,9 @@ class NameResolver(ClassRunner):
                 value = replace(
                     value, expr=Const(value.word, value.kind.type, self.flow.at), size=1
                 )
+            if self.owner.enum_kind and value.kind.underlying:
+                # Among an enum's own values, each is a plain number.
+                value = self.operators.cast(value, value.kind.underlying)
             return self._fixed(value)
         if "const" in declared.modifiers:
             return self._fixed(Opaque(f"the constant {name}"))
@@ -354,6 +366,9 @@ class NameResolver(ClassRunner):
         seen, methods = groups[0]
         if seen not in self.owner.enclosing():
             methods = [method for _, imported in groups for method in imported]
+            for path, member in self.owner.imports.statics:
+                if member is None and not self.table.find(path, self.owner):
+                    self.flow.refuse(f"{name}, which {path} may have too,")
         match = self.chosen(methods, given, name)
         if match.method.is_static:
             return self.invoke(match, None, given)
@@ -422,11 +437,3 @@ class NameResolver(ClassRunner):
         if name in _PRINTS and (len(given) > 1 or name.endswith("printf")):
             self.flow.refuse(f"{name} with a format, which may throw,")
         return Opaque(name)
-
-
-def _guarded(struct: ManagedValue) -> ManagedValue:
-    for cell in struct.held_cells():
-        cell.frozen = "a change to a read-only struct while its owner is being made"
-        if is_struct(cell.declared):
-            _guarded(cell.value)
-    return struct

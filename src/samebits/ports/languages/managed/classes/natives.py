@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from samebits.bits.softfloat import Rounding
 from samebits.ir.operators import Operator
+from samebits.ir.statements import FaultKind
 from samebits.ports.languages.managed import scalars
 from samebits.ports.languages.managed.classes.declarations import Runtime
 from samebits.ports.languages.managed.classes.operators import Operators
@@ -32,6 +33,8 @@ _DIRECTIONS = {
     "round": Rounding.NEAREST,
     "roundaway": Rounding.AWAY,
 }
+_BELOW_A_HALF = {32: 0.5 - 2**-25, 64: 0.5 - 2**-54}
+_MISROUNDED = "Round of the number just below 0.5, for which Mono may give 1, is not modelled"
 
 
 def call_native(
@@ -40,6 +43,9 @@ def call_native(
     at, key = operators.flow.at, name.lower().removeprefix("raw")
     if key in _OPERATORS:
         return convert(operate(_OPERATORS[key], *given, at=at), result, at)
+    if key == "round" and operators.runtime is Runtime.MONO:
+        is_misrounded = arithmetic("==", given[0], _BELOW_A_HALF[result.type.bits], None)
+        operators.flow.stop_if(is_misrounded, FaultKind.UNTRANSLATED, _MISROUNDED)
     if key in _DIRECTIONS:
         return scalars.rounded(given[0], _DIRECTIONS[key], at)
     if "bits" in key:

@@ -241,3 +241,12 @@ class Objects:
 
 def declared_type(holder: Cell | Place) -> Resolved | None:
     return holder.declared if isinstance(holder.declared, Resolved) else None
+
+
+def guarded(struct: ManagedValue, what: str) -> ManagedValue:
+    """From now on, any change to it is refused."""
+    for cell in struct.held_cells():
+        cell.frozen = f"a change to {what}"
+        if is_struct(cell.declared):
+            guarded(cell.value, what)
+    return struct

@@ -122,9 +122,11 @@ class Operators:
         if symbol not in ("+", "-", "~"):
             self.flow.refuse(f"the operator {symbol}")
         if symbol == "-" and kind in (UINT, ULONG):
-            # Only so can the least `int` and `long` be written.
-            is_least = value.size == 1 and value.is_constant and value.word == kind.type.sign_bit
-            wide = self.cast(value, INT if is_least and kind is UINT else LONG)
+            if value.is_constant and value.word == kind.type.sign_bit:
+                self.flow.refuse(
+                    "minus this unsigned constant, whose type depends on its spelling,"
+                )
+            wide = self.cast(value, LONG)
         else:
             wide = self.cast(value, self.promotion(varying(value)))
         if symbol == "+":

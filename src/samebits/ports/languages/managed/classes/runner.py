@@ -152,6 +152,12 @@ class ClassRunner(Translator):
 
     def _fits_plainly(self, value: ManagedValue, declared: Resolved) -> bool:
         if isinstance(value, Scalar) and isinstance(declared, Kind):
+            if (
+                declared.underlying
+                and value.is_constant
+                and not (value.kind.underlying or value.word)
+            ):
+                self.flow.refuse("a constant 0 that may stand for an enum")
             return self.operators.converts(value, declared)
         is_tuple = isinstance(value, Instance) and isinstance(value.family, TupleType)
         is_unknown = isinstance(value, Opaque | Foreign) or isinstance(declared, Foreign)
@@ -184,9 +190,10 @@ class ClassRunner(Translator):
         if declared not in self._constants:
             self._constants[declared] = None
             is_library = "library" in owner.keywords
-            is_final = {"static", "final"} <= declared.modifiers and _looks_constant(declared.value)
+            is_final = "final" in declared.modifiers and _looks_constant(declared.value)
             kind = self.objects.field_type(owner, declared)
-            if (is_final or is_library or "const" in declared.modifiers) and isinstance(kind, Kind):
+            is_fixed = is_final or (is_library and "static" in declared.modifiers)
+            if (is_fixed or "const" in declared.modifiers) and isinstance(kind, Kind):
                 assert declared.value
                 with self.within(owner), self.inside(None), self.flow.aside(object()):
                     self.is_typing = not is_library
@@ -370,7 +377,8 @@ class ClassRunner(Translator):
                 )
             elif not own:
                 assert formal.default
-                value = self.value_as(formal.default, declared)
+                with self.inside(match.method.scope):
+                    value = self.value_as(formal.default, declared)
             elif own[0].place:
                 value = Alias(own[0].place)
             elif "in" in formal.modifiers and own[0].origin and own[0].origin.declared == declared:

@@ -17,6 +17,7 @@ from samebits.ports.languages.managed.classes.java_reader import ORDINAL
 from samebits.ports.languages.managed.classes.names import COMPUTED_STRING, NameResolver
 from samebits.ports.languages.managed.classes.objects import (
     declared_type,
+    guarded,
     is_struct,
     options_of,
     struct_in,
@@ -45,8 +46,6 @@ from samebits.ports.languages.managed.values import (
     Text,
     describe,
 )
-
-_SKIPPED = "a variable whose declaration a switch has jumped over"
 
 
 class ClassSemantics(NameResolver):
@@ -133,6 +132,9 @@ class ClassSemantics(NameResolver):
             return self.foreign(f"new {declared.name}", given)
         if not isinstance(declared, ClassType):
             self.flow.refuse("`new` of this type")
+        if is_struct(declared) and any(each.place for each in given):
+            # Mono's compiler builds it in the variable that it goes to, which may be that one.
+            self.flow.refuse("a reference that is given to a struct's constructor")
         members, made = node.members, self.objects.allocate(declared)
         if members and members[0][0] == ORDINAL:
             made.cells[ORDINAL].value, members = self.evaluate(members[0][1]), []
@@ -328,8 +330,11 @@ class ClassSemantics(NameResolver):
             value = self.value_as(node.value, None) if node.value else NULL
             self._deconstruction(node.target, is_new=True)(value)
             return
+        self._bar(node.target.name, "a variable in its own initializer")
         if node.value is None:
             value = self.objects.default(declared) if declared else Opaque("an unset variable")
+        elif node.keyword == "final" and declared is None:
+            value = self.evaluate(node.value)
         elif node.keyword in ("const", "final") and isinstance(declared, Kind):
             value = self.evaluate(node.value)
             self.mark(node)
@@ -338,8 +343,14 @@ class ClassSemantics(NameResolver):
         else:
             value = self.value_as(node.value, declared)
         self._new_variable(node.target.name, declared, value)
-        if node.keyword == "readonly" and node.target.name in self.scope.cells:
-            self.scope.cells[node.target.name].is_final = True
+        if node.keyword == "readonly" and struct_in(value):
+            guarded(value, "the struct of a foreach, which only some compilers copy first,")
+
+    def _bar(self, name: str, reason: str) -> None:
+        """The name is declared here, and so hides any other, but may not be used."""
+        if name != "_":
+            cell = self.scope.cells[name] = self.flow.cell(Opaque(reason, True))
+            cell.frozen = reason
 
     def before_loop(self, loop: tree.Loop) -> None:
         fill_at_once(self, loop)
@@ -353,11 +364,9 @@ class ClassSemantics(NameResolver):
     def hoist_in_switch(self, statements: Sequence[Node]) -> None:
         self.hoist(statements)
         for node in statements:
-            if isinstance(node, tree.Declaration) and isinstance(node.target, tree.Name):
-                cell = self.scope.cells.setdefault(
-                    node.target.name, self.flow.cell(Opaque(_SKIPPED, True))
-                )
-                cell.frozen = _SKIPPED
+            target = node.target if isinstance(node, tree.Declaration) else None
+            if isinstance(target, tree.Name) and target.name not in self.scope.cells:
+                self._bar(target.name, "a variable whose declaration a switch has jumped over")
 
 
 def _type_of(value: ManagedValue) -> Resolved:

@@ -77,7 +77,7 @@ class Toolchain(ABC):
             return libraries
 
         key = (tool_key(command), [(path.name, content) for path, content in sources.items()])
-        return cached_build(key, ["built/**/*"], make)
+        return cached_build(key, ["built/**/*"], make, may_keep=not options.flags)
 
     @cached_property
     def harness(self) -> Build:

@@ -84,6 +84,10 @@ class ClassTranslator(ClassSemantics):
         super().__init__(math, table := ClassTable(classes, runtime))
         if table.repeated:
             raise unmodelled(f"{table.repeated[0]}, which is declared more than once,")
+        own = [each for each in classes if "library" not in each.keywords]
+        if len({each.package for each in own}) > 1:
+            for at in filter(None, (each.imports.inside_namespace for each in own)):
+                raise unmodelled("a `using` inside one of several namespaces", at)
         if class_name not in table.classes:
             raise unmodelled(f"the class {class_name}")
         self.assumptions = (_ASSUMPTIONS[runtime],)

@@ -1,6 +1,7 @@
 """JavaScript's objects: reading and writing their properties and elements."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -44,6 +45,8 @@ from samebits.ports.languages.managed.values import (
     describe,
 )
 
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+"""As a key, such a string and its number are one. A longer number may print in another way."""
 LONGEST_ARRAY = 1 << 20
 _INHERITED = frozenset(
     {
@@ -123,7 +126,7 @@ class Objects:
     def key(self, value: ManagedValue) -> Key | Scalar:
         """A name, a known index, or an index that the inputs decide."""
         if isinstance(value, Text):
-            is_index = value.text.isdecimal() and str(int(value.text)) == value.text
+            is_index = _WHOLE_NUMBER.fullmatch(value.text)
             if value.text.startswith("#"):
                 self.flow.refuse(f"the key {value.text}")
             return int(value.text) if is_index else value.text
@@ -131,8 +134,8 @@ class Objects:
             self.flow.refuse(f"{describe(value)} as a key")
         if value.word is None:
             return value
-        if (index := known(value)) is None or not index.is_integer():
-            self.flow.refuse("an index that is not a whole number")
+        if (index := known(value)) is None or not _WHOLE_NUMBER.fullmatch(f"{index + 0.0:.17g}"):
+            self.flow.refuse("an index that is not a whole number of at most 15 digits")
         return int(index)
 
     def get(self, owner: ManagedValue, key: Key | Scalar) -> ManagedValue:

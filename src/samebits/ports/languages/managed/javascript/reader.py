@@ -15,6 +15,13 @@ from samebits.ports.languages.syntax import descendants, parts_of, text_of
 FUNCTIONS = frozenset(
     {"function_declaration", "function_expression", "arrow_function", "method_definition"}
 )
+_HOLD_FUNCTIONS = (
+    "program",
+    "statement_block",
+    "export_statement",
+    "switch_case",
+    "switch_default",
+)
 ONLY_TYPES = frozenset(
     {
         *("interface_declaration", "type_alias_declaration", "ambient_declaration"),
@@ -128,6 +135,8 @@ class JavaScriptReader(Reader):
             case "sequence_expression":
                 return tree.Series(at, self.all(parts))
             case "function_declaration":
+                if syntax.parent and syntax.parent.type not in _HOLD_FUNCTIONS:
+                    return self.refused(syntax, "a function that is declared outside a block")
                 routine = self._routine(syntax)
                 return tree.Declaration(at, self.part(syntax, "name"), routine, keyword="function")
             case "function_expression" | "arrow_function":

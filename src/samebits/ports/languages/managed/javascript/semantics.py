@@ -269,8 +269,6 @@ class JavaScriptSemantics(Translator):
         match pattern:
             case tree.Name() if is_new:
                 self.flow.write(self.scope.cells[pattern.name], value)
-            case tree.Assignment(target=tree.Member() | tree.Index()):
-                self.place(pattern.target).set(self.or_default(value, pattern.value))
             case tree.Assignment():
                 self.bind(pattern.target, self.or_default(value, pattern.value), is_new=is_new)
             case tree.ArrayLiteral():
@@ -279,17 +277,30 @@ class JavaScriptSemantics(Translator):
                 self.flow.each(value, lambda each: constant(objects.length(each), DOUBLE))
                 for index, element in enumerate(pattern.elements):
                     if isinstance(element, tree.Spread):
-                        rest = self.flow.array(objects.elements(value)[index:])
-                        self.bind(element.value, rest, is_new=is_new)
+                        self._bind_part(element.value, partial(self._rest, value, index), is_new)
                     elif element:
-                        self.bind(element, objects.get(value, index), is_new=is_new)
+                        self._bind_part(element, partial(objects.get, value, index), is_new)
             case tree.ObjectLiteral():
                 for key, target in pattern.members:
                     if key is None:
                         self.flow.refuse("the rest of an object")
-                    self.bind(target, objects.get(value, self._fixed_key(key)), is_new=is_new)
+                    part = partial(objects.get, value, self._fixed_key(key))
+                    self._bind_part(target, part, is_new)
             case _:
                 self.place(pattern).set(value)
+
+    def _bind_part(self, pattern: Node, part: Callable[[], ManagedValue], is_new: bool) -> None:
+        """A target such as `a[i++]` is worked out before the part is read."""
+        target, default = pattern, None
+        if isinstance(pattern, tree.Assignment):
+            target, default = pattern.target, pattern.value
+        if isinstance(target, tree.Member | tree.Index):
+            self.place(target).set(self.or_default(part(), default))
+        else:
+            self.bind(pattern, part(), is_new=is_new)
+
+    def _rest(self, array: ManagedValue, start: int) -> ManagedValue:
+        return self.flow.array(self.objects.elements(array)[start:])
 
     def or_default(self, value: ManagedValue, default: Node | None) -> ManagedValue:
         if default is None:
