@@ -219,14 +219,14 @@ def test_a_term_of_a_few_ulps_is_not_called_rounding(bench):
 @pytest.mark.usefixtures("counted_time")
 def test_the_advice_to_spell_out_a_call_leads_to_a_repair(bench):
     def original(x, y):
-        return f32(math.sqrt(f32(f32(x * x) + f32(y * y))))
+        return f32(math.sqrt(f32(f32(f32(x * x) + f32(y * y)) + f32(0.3))))
 
     source, ranges = "import math\ndef port(x, y):\n    return {}", {"x": (1, 9), "y": (1, 9)}
-    port = bench.file(source.format("math.dist((x, y), (0, 0))"))
+    port = bench.file(source.format("math.sqrt(math.fsum((x * x, y * y, 0.3)))"))
     explanation = explain(f"{port}:port", bench.capture(original, ranges), budget=1)
     assert not explanation.repaired
-    assert "inside dist" in explanation.notes[-1]
-    bench.repair(source.format("math.sqrt(x * x + y * y)"), original, ranges)
+    assert "inside fsum" in explanation.notes[-1]
+    bench.repair(source.format("math.sqrt(x * x + y * y + 0.3)"), original, ranges)
 
 
 def test_an_inexact_candidate_says_nothing_about_the_original(bench):

@@ -2,9 +2,10 @@
 
 import math
 
+import numpy as np
 import pytest
 
-from samebits.bits import f32
+from samebits.bits import f32, fma
 from samebits.repair.explainer import explain
 from samebits.support.errors import BadInput
 
@@ -269,3 +270,31 @@ def test_comments_and_the_signature_are_kept_and_no_idle_rounding_is_written(ben
         assert kept in source
     assert "def port(x: float, y: float, z: float = 1.0) -> float:" in source
     assert source.count("f32(") == 6
+
+
+@pytest.mark.parametrize(
+    ("expression", "original"),
+    [
+        (
+            "np.polyval([0.3, 0.7, 1.1], x)",
+            lambda x, y: f32(fma(f32(fma(f32(0.3), x, f32(0.7))), x, f32(1.1))),
+        ),
+        ("math.dist((x, y), (0, 0))", lambda x, y: f32(math.sqrt(f32(f32(x * x) + f32(y * y))))),
+    ],
+)
+def test_a_library_s_formula_is_searched(bench, expression, original):
+    text = f"import math\nimport numpy as np\ndef port(x, y):\n    return {expression}"
+    bench.repair(text, original, {"x": (1, 9), "y": (1, 9)})
+
+
+@pytest.mark.parametrize(
+    ("expression", "original"),
+    [
+        ("int(np.int32(n) // np.int32(16))", lambda n: int(n / 16)),
+        ("scaled(n, 6553)", lambda n: n * 6554 >> 8),
+        ("int(n / 5 * 2.5)", lambda n: int(int(n / 5) * 2.5)),
+    ],
+)
+def test_integers_are_searched_in_any_guise(bench, expression, original):
+    text = "import numpy as np\ndef scaled(a, b):\n    return a * b >> 8\ndef port(n):\n    return "
+    bench.repair(text + expression, original, {"n": list(range(-999, 999))}, result_type=np.int32)

@@ -29,8 +29,8 @@ class Budget:
     def __init__(self, seconds: float | None) -> None:
         if seconds is not None and not 0 < seconds < math.inf:
             raise BadInput(f"the budget must be a positive number of seconds, not {seconds}")
-        self.is_stated = seconds is not None
-        """A budget that the user gave is used up. Otherwise the search ends when it stalls."""
+        self.patience = 1.0 if seconds is None else math.inf
+        """How many stalls end a search. A budget that the user gave is used up."""
         self.seconds = seconds or DEFAULT_SECONDS
         self.stopped: Stop | None = None
         """What has cut a stage short, if anything has."""

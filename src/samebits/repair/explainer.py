@@ -27,7 +27,7 @@ from samebits.ports.python import PythonPort
 from samebits.ports.source import read_port
 from samebits.ports.typed import TypedPort
 from samebits.repair.budget import Budget, OutOfTime
-from samebits.repair.explanation import Explanation
+from samebits.repair.explanation import Explanation, with_stop_noted
 from samebits.repair.model.libraries import Implementation, library_implementations
 from samebits.repair.model.platforms import ANY_PLATFORM, Platform, platform_named
 from samebits.repair.python.reloader import stop_if_loading
@@ -48,10 +48,6 @@ _ZERO_SIGN_ASSUMED = (
     "Assumed: -0 equals +0. The capture holds no -0, so it may not record the sign, and the port "
     "gives -0 on {count:,} of its rows. Check it with --ignore-zero-sign."
 )
-_STOPPED = {
-    "budget": "The budget of {seconds:g} s ran out",
-    "interrupt": "The search was interrupted",
-}
 _PLATFORMS = {"amd64": "sse", "i386": "x87", "arm64": "arm64", "ppc": "powerpc"}
 _PLATFORMS |= {"mips": "mips", "mipsel": "mips"}
 """By the processor of an original that is machine code."""
@@ -234,14 +230,7 @@ def search_subject(
         if answer is not None:
             note = f"The best candidate found cannot be used: {reason}."
         explanation = _as_it_is(before, equality, note)
-    if budget.stopped is None:
-        return explanation
-    note = _STOPPED[budget.stopped].format(seconds=budget.seconds)
-    if explanation:
-        note += ", so a simpler repair may exist, and the table and the rivals may be missing."
-    else:
-        note += ". A longer search may find more."
-    return replace(explanation, stopped=budget.stopped, notes=(note, *explanation.notes))
+    return with_stop_noted(explanation, budget)
 
 
 def _as_it_is(verdict: Verdict, equality: Equality, note: str = "") -> Explanation:

@@ -3,14 +3,14 @@
 import difflib
 import textwrap
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from samebits.compare.equality import Equality
 from samebits.compare.verdict import Verdict, finite_or_none
 from samebits.proofs.verdicts import Parting
-from samebits.repair.budget import Stop
+from samebits.repair.budget import Budget, Stop
 from samebits.repair.model.sites import Position
 from samebits.repair.revision import Revision, SourceFile
 from samebits.support.errors import BadInput
@@ -19,6 +19,10 @@ from samebits.support.files import StrPath
 Status = Literal["same", "repaired", "unexplained", "undecided"]
 ABLATION_HEADER = ("findings", "exact", "worst ULP", "worst error")
 _WIDTH = 100
+_STOPPED = {
+    "budget": "The budget of {seconds:g} s ran out",
+    "interrupt": "The search was interrupted",
+}
 
 
 @dataclass(frozen=True)
@@ -200,6 +204,17 @@ class Explanation:
             "before": self.before.to_json(),
             "after": after,
         }
+
+
+def with_stop_noted(explanation: Explanation, budget: Budget) -> Explanation:
+    if budget.stopped is None or explanation.stopped:
+        return explanation
+    note = _STOPPED[budget.stopped].format(seconds=budget.seconds)
+    if explanation:
+        note += ", so a simpler repair may exist, and the table and the rivals may be missing."
+    else:
+        note += ". A longer search may find more."
+    return replace(explanation, stopped=budget.stopped, notes=(note, *explanation.notes))
 
 
 def headline(explanation: Explanation) -> str:

@@ -31,6 +31,7 @@ CSHARP_REFUSED = [
     "| return (int)System.Math.Round(0.49999999999999994, System.MidpointRounding.ToEven);",
 ]
 CSHARP_MODELLED = [
+    "| return System.Convert.ToInt32(k * 0 - 2.5) + 9 * System.Convert.ToInt32(k * 0 + 3.5f);",
     "const int scale = 2; static int g(int s = scale) => s; | int scale = 5; return g() * scale;",
     "enum E : byte { A = 200, B = 100, Mid = (A + B) / 2 } | return (int)E.Mid;",
     "| return (-2147483648 + k * 0) * 2 + (int)(-9223372036854775808 >> 62);",

@@ -329,39 +329,3 @@ def test_a_function_that_shares_what_is_repaired_is_named(tmp_path):
         """,
     )
     assert "also used by other. No row" in repaired(port, scaled_sum, XY).notes[-1]
-
-
-def fused_squares(x, y):
-    return f32(fma(x, x, f32(y * y)))
-
-
-def by_degrees(x, y):
-    return f32(f32(f32(x * f32(math.pi)) / 180) * y)
-
-
-def backwards(x, y):
-    return f32(f32(f32(3 * f32(0.3)) + f32(y * f32(0.3))) + f32(x * f32(0.3)))
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "original"),
-    [
-        ("port.rs", "pub fn f(x: f32, y: f32) -> f32 { x.powi(2) + y.powi(2) }", fused_squares),
-        (
-            "port.cpp",
-            "#include <cmath>\nfloat f(float x, float y) { "
-            "return std::pow(x, 2) + std::pow(y, 2); }",
-            fused_squares,
-        ),
-        (
-            "port.c",
-            "#define D 0.0174533\nfloat f(float x, float y) { return x * D * y; }",
-            by_degrees,
-        ),
-        ("port.js", "const D = Math.PI / 180;\nconst f = (x, y) => x * D * y;", by_degrees),
-        ("port.js", "const f = (x, y) => [x, y, 3].reduce((s, v) => s + v * 0.3, 0);", backwards),
-    ],
-    ids=["powi", "pow of an integer", "degrees in C", "degrees in JavaScript", "reduce"],
-)
-def test_an_idiom_is_searched_without_being_spelled_out(tmp_path, name, text, original):
-    repaired(saved(tmp_path, name, text), original, XY)

@@ -54,13 +54,25 @@ class SourceSubject:
         libraries: Sequence[Implementation] = (),
         *,
         by_caller: bool = False,
+        edits: Iterable[tuple[PortFile, Splice]] = (),
+        saved: SourcePort | None = None,
     ) -> None:
-        """The port is run on `inputs`, to learn what they reach. `Inventory` has `by_caller`."""
-        self._port, self._budget = port, budget
+        """The port is run on `inputs`, to learn what they reach. `Inventory` has `by_caller`.
+
+        `edits` write out sums, in the files of an earlier subject whose port this is. If that was
+        itself edited, `saved` is the user's own.
+        """
+        contents, origins = _edited(edits)
+        self._saved_port, self._budget = saved or port, budget
+        self.port = port = port.revised(contents) if contents else port
         self.lacked_something = False
         """Whether it has been asked to write what its language cannot."""
         try:
             model = PortModel(port, {})
+            for file in model.files:
+                file.spelled_from = next(
+                    (each for each in origins.items() if each[0].path == file.path), None
+                )
             model.listing(model.program.entry)
             roots = list(model.roots()) if port.language in SCRIPTS else []
             wholes, hooks = WholeNumbers(), defaultdict[Var, list[Hook]](list)
@@ -103,7 +115,7 @@ class SourceSubject:
         except Unwritable:
             self.lacked_something = True
             raise
-        return SourceRevision(texts, self._build)
+        return SourceRevision({file.as_saved: text for file, text in texts.items()}, self._build)
 
     def quote(self, formula: Formula, node: Tree, candidate: Candidate, observed: Observed) -> str:
         return Rewriter(self.inventory, candidate, observed).quote(
@@ -137,7 +149,7 @@ class SourceSubject:
                             yield at
 
     def _revised(self, contents: Contents) -> SourcePort:
-        return self._port.revised(dict(contents)) if contents else self._port
+        return self._saved_port.revised(dict(contents)) if contents else self._saved_port
 
     def _variant(self, reordering: Reordering) -> tuple[PortModel, list[Root]]:
         if reordering not in self._variants and len(self._variants) <= _MOST_VARIANTS:
@@ -149,17 +161,16 @@ class SourceSubject:
         return variant
 
     def _translated(self, reordering: Reordering) -> tuple[PortModel, list[Root]]:
-        splices: dict[PortFile, list[tuple[Splice, int]]] = defaultdict(list)
-        for index, tree in reordering:
-            formula = self.sites.formulas[index]
-            splices[formula.file] += [(each, -index) for each in formula.splices[tree]]
-        contents: dict[Path, bytes] = {}
-        origins: dict[Path, Sequence[int]] = {}
-        for file, own in splices.items():
-            own.sort(key=lambda each: splice_edit(*each).order)
-            data, origins[file.path] = _spliced(file.data, [splice for splice, _ in own])
-            contents[file.path] = file.saved.encode(data.decode(errors="surrogateescape"))
-        model = PortModel(self._port.revised(contents), origins)
+        ranked = [
+            (formula.file, splice, -index)
+            for index, tree in reordering
+            for formula in [self.sites.formulas[index]]
+            for splice in formula.splices[tree]
+        ]
+        ranked.sort(key=lambda each: splice_edit(*each[1:]).order)
+        contents, origins = _edited((file, splice) for file, splice, _ in ranked)
+        by_path = {file.path: own for file, own in origins.items()}
+        model = PortModel(self.port.revised(contents), by_path)
         model.list_all()
         return model, [root for root, _ in model.roots()]
 
@@ -168,6 +179,21 @@ def unchanged_revision(port: SourcePort) -> SourceRevision:
     paths = sorted(port.sources, key=lambda each: each.resolve() != port.path.resolve())
     files = [PortFile(each, port.sources[each], port.language) for each in paths]
     return SourceRevision({each: each.text for each in files}, lambda _: port)
+
+
+def _edited(
+    edits: Iterable[tuple[PortFile, Splice]],
+) -> tuple[dict[Path, bytes], dict[PortFile, Sequence[int]]]:
+    """Each edited file's new content, and where each of its bytes was."""
+    splices: dict[PortFile, list[Splice]] = defaultdict(list)
+    for file, splice in sorted(edits, key=lambda each: each[1].start):
+        splices[file].append(splice)
+    contents: dict[Path, bytes] = {}
+    origins: dict[PortFile, Sequence[int]] = {}
+    for file, own in splices.items():
+        data, origins[file] = _spliced(file.data, own)
+        contents[file.path] = file.saved.encode(data.decode(errors="surrogateescape"))
+    return contents, origins
 
 
 def _spliced(data: bytes, splices: Sequence[Splice]) -> tuple[bytes, list[int]]:

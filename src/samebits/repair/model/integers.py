@@ -18,6 +18,8 @@ CLAMPS = ("min", "max")
 DIVIDE_TOWARD_ZERO, REMAINDER_TOWARD_ZERO = "div_trunc", "rem_trunc"
 _LONGEST_SHIFT = 4096
 """Far beyond any word. A candidate that shifts further would only exhaust the memory."""
+SMALLEST_SCALED_CONSTANT = 16
+"""A fixed-point constant is rounded from a fraction. A smaller number is a count, and meant."""
 
 
 def _divide_toward_zero(a: int, b: int) -> int:

@@ -43,14 +43,16 @@ class FormulaRole(Enum):
     """The order of the turns of a loop that adds something up."""
     DRAW = auto()
     """A step of a random generator."""
+    FACTOR = auto()
+    """A fixed-point constant that is passed to a function which multiplies."""
 
     @property
     def is_discrete(self) -> bool:
         """The machine cannot replay such a formula. The subject carries it out while tracing."""
-        return self in (FormulaRole.INTEGER, FormulaRole.LOOP, FormulaRole.DRAW)
+        return self in (FormulaRole.INTEGER, FormulaRole.LOOP, FormulaRole.DRAW, FormulaRole.FACTOR)
 
 
-# The trees of a LOOP or a DRAW have one of these for their `op`.
+# The trees of a LOOP, a DRAW or a FACTOR have one of these for their `op`.
 IN_ORDER = "in order"
 REVERSED = "reversed"
 TURNS = "turns"
@@ -58,6 +60,7 @@ TURNS = "turns"
 EXTRA_DRAW_BEFORE, EXTRA_DRAW_AFTER, NO_DRAW = "extra draw before", "extra draw after", "no draw"
 ONE_MORE_TURN, ONE_FEWER_TURN = "one more turn", "one fewer turn"
 """Of a loop that draws."""
+ONE_MORE, ONE_LESS = "one more", "one less"
 DRAWN_EARLIER = "drawn earlier"
 """Just before the statement of the draw whose formula is its `ref`."""
 
@@ -81,6 +84,8 @@ class LeafSite:
     variable: str | None = None
     """Its name, if it is a plain variable."""
     is_integer: bool = False
+    is_always_whole: bool = False
+    """For a language without integers: whether no row has given it a fraction."""
     is_single: bool = False
     """Whether its type in the port is binary32."""
     is_global: bool = False
@@ -129,7 +134,7 @@ class Formula:
     borrows: list[int] = field(default_factory=list)
     """The earlier formulas whose leaves follow its own in `leaves`."""
     options: tuple[Tree, ...] = ()
-    """For a LOOP or a DRAW, the other trees that the subject can trace and write."""
+    """For a LOOP, a DRAW or a FACTOR, the other trees that the subject can trace and write."""
     is_single_store: bool = False
     """Whether its result goes to a binary32 whose type a rewrite cannot change. The result is then
     rounded whatever the width of the tree's root."""
@@ -138,6 +143,8 @@ class Formula:
     library has an order of its own, so a repair must spell that out even if the tree stays."""
     counts_draws: bool = False
     """For an INTEGER: whether it is the bound of a loop that draws, and so may be one off."""
+    is_factor: bool = False
+    """For an INTEGER: whether it is what a FACTOR is, in a subject that needs no options for it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from itertools import permutations
 import numpy as np
 
 from samebits.ports.source import ModuleSource
-from samebits.repair.model.integers import REMAINDER_TOWARD_ZERO, WRAP
+from samebits.repair.model.integers import REMAINDER_TOWARD_ZERO, SMALLEST_SCALED_CONSTANT, WRAP
 from samebits.repair.model.sites import (
     DRAWN_EARLIER,
     EXTRA_DRAW_AFTER,
@@ -112,6 +112,14 @@ class _DiscreteFinder:
         """By the statement or module whose body holds them."""
         self._draw_counts: set[ast.AST] = set()
         """The bounds of the loops that draw."""
+        self._factors: set[ast.AST] = set()
+        self._multiplying = {
+            function.name
+            for function in ast.walk(module.tree)
+            if isinstance(function, ast.FunctionDef)
+            for node in ast.walk(function)
+            if (operation := self._operation(node)) and operation[0] == "*"
+        }
         floats = [each for each in sites.formulas if each.module is module]
         self._sums = {each.node for each in floats if each.role is FormulaRole.SUM}
         self._totals = {each.statement for each in floats if self._adds_to_itself(each)}
@@ -139,6 +147,7 @@ class _DiscreteFinder:
         if isinstance(node, ast.stmt):
             self._statement, self._block = node, parent
         self._note_draw_count(node)
+        self._note_factors(node)
         self._add_order(node)
         self._add_draw(node)
         if (
@@ -151,6 +160,7 @@ class _DiscreteFinder:
             tree = self._tree(node, leaves, subtrees)
             formula = self._add(node, parent, FormulaRole.INTEGER, tree, leaves)
             formula.subtrees, formula.counts_draws = subtrees, node in self._draw_counts
+            formula.is_factor = node in self._factors
             for leaf in (self._sites.leaves[index].node for index in leaves):
                 if leaf is not node:
                     self.visit(leaf, node, is_leaf=True)
@@ -195,13 +205,21 @@ class _DiscreteFinder:
         )
 
     def _is_formula(self, node: ast.expr | ast.AugAssign, parent: ast.AST) -> bool:
-        if node in self._draw_counts:
+        if node in self._draw_counts or node in self._factors:
             return True
         is_index = isinstance(parent, ast.Subscript) and isinstance(node, ast.Name)
         if node not in self._survey.at_run_time or node in self._in_floats or is_index:
             return False
         is_computed = not isinstance(node, ast.AugAssign) or self._operation(node) is not None
         return is_read(node) and is_computed and self._is_integer(node) and not _is_number(node)
+
+    def _note_factors(self, node: ast.AST) -> None:
+        """The `6553` of `fixed_mul(x, 6553)`."""
+        if isinstance(node, ast.Call) and _called_name(node) in self._multiplying:
+            for each in node.args if node in self._survey.at_run_time else ():
+                value = self._constant(each)
+                if isinstance(value, int) and abs(value) >= SMALLEST_SCALED_CONSTANT:
+                    self._factors.add(each)
 
     def _operation(self, node: ast.AST) -> tuple[str, list[ast.expr]] | None:
         match node:

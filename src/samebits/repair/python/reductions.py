@@ -1,4 +1,4 @@
-"""NumPy's products and sums of short vectors, as the plain arithmetic that an original would have.
+"""A library's products and sums of short vectors, as an original's plain arithmetic.
 
 `np.dot(v, n)` is read as `v[0] * n[0] + v[1] * n[1] + v[2] * n[2]`, which can then be regrouped and
 rounded like any other formula. A result that is a vector stays one formula, over columns of a
@@ -6,6 +6,7 @@ matrix or over shuffled vectors.
 """
 
 import ast
+import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -50,6 +51,7 @@ def _operation(node: ast.AST, types: TypeInference) -> tuple[str, Sequence[ast.e
     functions = (
         (np.dot, "dot"), (np.matmul, "dot"), (np.inner, "dot"), (np.vdot, "dot"),
         (np.linalg.norm, "norm"), (np.sum, "sum"), (np.mean, "mean"), (np.cross, "cross"),
+        (np.polyval, "polyval"), (math.dist, "dist"),
     )  # fmt: skip
     match node:
         case ast.BinOp(op=ast.MatMult(), left=left, right=right):
@@ -75,6 +77,15 @@ def _is_uniform(node: ast.expr, types: TypeInference) -> bool:
     )
 
 
+def _length(node: ast.expr, types: TypeInference) -> int:
+    """Of a short vector, or of numbers in brackets. Otherwise 0."""
+    if isinstance(node, ast.List | ast.Tuple):
+        shape: tuple[int, ...] = (len(node.elts),) if all(map(types.is_number, node.elts)) else ()
+    else:
+        shape = types.shape(node) or ()
+    return shape[0] if len(shape) == 1 and shape[0] <= _LONGEST_VECTOR else 0
+
+
 def reduction(
     node: ast.AST, wanted: Element, types: TypeInference, width: int, read: Reader
 ) -> Tree | None:
@@ -89,6 +100,11 @@ def reduction(
     def total(terms: Sequence[Tree]) -> Tree:
         return reduce(lambda left, right: Tree("+", (left, right), width), terms)
 
+    def elements(vector: ast.expr) -> list[Tree]:
+        if isinstance(vector, ast.List | ast.Tuple):
+            return [read(each, WHOLE) for each in vector.elts]
+        return [read(vector, Element(i)) for i in range(_length(vector, types))]
+
     match name, operands, [types.shape(each) for each in operands]:
         case "dot", (a, b), [(size,), (other,)] if size == other <= _LONGEST_VECTOR:
             return total([product((a, Element(i)), (b, Element(i))) for i in range(size)])
@@ -98,6 +114,15 @@ def reduction(
         case "cross", (a, b), [(3,), (3,)]:
             i, j = wanted.of(_NEXT), wanted.of(_PREVIOUS)
             return Tree("-", (product((a, i), (b, j)), product((a, j), (b, i))), width)
+        case "polyval", (a, x), _ if _length(a, types) > 1 and not types.is_array(x):
+            first, *rest = elements(a)
+            variable = read(x, WHOLE)
+            for each in rest:
+                first = Tree("+", (Tree("*", (first, variable), width), each), width)
+            return first
+        case "dist", (a, b), _ if _length(a, types) == _length(b, types) > 0:
+            gaps = [Tree("-", pair, width) for pair in zip(elements(a), elements(b), strict=True)]
+            return Tree("sqrt", (total([Tree("*", (x, x), width) for x in gaps]),), width)
         case "norm" | "sum" | "mean", (a,), [(size,)] if size <= _LONGEST_VECTOR:
             parts = [read(a, Element(i)) for i in range(size)]
             if name == "norm":

@@ -48,6 +48,8 @@ def discrete_words(sites: Sites, candidate: Candidate, formula: Formula) -> tupl
         return "order", "the sum runs " + (
             "backwards" if tree.op == REVERSED else f"in the order {turns}"
         )
+    if formula.role is FormulaRole.FACTOR:
+        return "integer", f"a constant is one off: the original's is {tree.op}"
     if tree.op == DRAWN_EARLIER:
         other = sites.formulas[int(tree.ref)].position
         return "draw", f"this draw is made before that of line {other.line}, column {other.column}"

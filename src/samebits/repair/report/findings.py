@@ -269,6 +269,10 @@ class Findings:
             if self._adds_half(tree):
                 how = f"{'adds' if tree.args[0].op == '+' else 'takes away'} 0.5 and then {how}"
             return "conversion", f"the conversion to an integer {how}"
+        if quotients := _whole_quotients(tree, written):
+            grouped = GroupedNotation(self._sites, self._candidate).print(tree)
+            divides = "a division is" if quotients == 1 else "divisions are"
+            return "integer", f"{divides} of integers, so the formula is `{grouped.text}`"
         if libraries := self._libraries(written, tree):
             if shape(transform(tree, _any_library)) == shape(transform(written, _any_library)):
                 return "library", libraries
@@ -394,6 +398,15 @@ def _ingredients(tree: Tree) -> tuple[int, list[str]]:
         *calls,
         *map(str, sorted(refs(tree, LEAF))),
     ]
+
+
+def _whole_quotients(tree: Tree, written: Tree) -> int:
+    """How many more divisions drop their fraction."""
+    ours, theirs = (
+        sum(node.op in CONVERSIONS and node.args[0].op == "/" for node in walk(each))
+        for each in (tree, written)
+    )
+    return max(ours - theirs, 0)
 
 
 def _has_power(tree: Tree) -> bool:

@@ -62,6 +62,8 @@ intermediates, which are far commoner."""
 _USUAL_THERE, _UNUSUAL_THERE = 0.3, 2.0
 """Factors on the price of a mode or a fusion, where the user has named the platform."""
 _LIBRARY = 0.001
+_MIXED_LIBRARIES = 1.2
+"""More than to change that call too: a program that has one `sinf` has it for every sine."""
 _ALIAS = 0.6
 """Less than a binary64 variable, which can hide the same fault."""
 
@@ -85,6 +87,9 @@ class CostModel:
         self._multiplying = [
             {at: shape(with_reciprocals(flow.sites.formulas[at].tree, each[at])) for at in each}
             for each in flow.divisors
+        ]
+        self._calling = [
+            each.index for each in flow.movable if any(n.op in FUNCTIONS for n in walk(each.tree))
         ]
         self._of_widths = cache(self._price_widths)
         self._of_shape = cache(self._price_shape)
@@ -113,6 +118,7 @@ class CostModel:
         shapes = sum(self._of_shape(*pair) for pair in enumerate(candidate.trees))
         shapes -= _CHANGE * self._repeated_divisions(candidate)
         shapes -= self._shared_reciprocals(candidate)
+        shapes += _MIXED_LIBRARIES * self._calls_left_behind(candidate)
         own = values + shapes + sum(map(self._price_mode, candidate.mode))
         if ArithmeticMode.X87 in candidate.mode:
             # It has no fused multiply-add, though one can imitate what it does.
@@ -157,6 +163,14 @@ class CostModel:
             for shapes in self._multiplying
             if all(shape(candidate.trees[index]) == each for index, each in shapes.items())
         )
+
+    def _calls_left_behind(self, candidate: Candidate) -> int:
+        """Those that keep the port's function, though another call of it has another library's."""
+        trees = (candidate.trees[index] for index in self._calling)
+        calls = [node for tree in trees for node in walk(tree) if node.op in FUNCTIONS]
+        libraries = self._sites.implementations
+        changed = {node.op for node in calls if not libraries[int(node.ref)].text}
+        return sum(node.op in changed and bool(libraries[int(node.ref)].text) for node in calls)
 
     def _roundings(
         self, candidate: Candidate, style: Style, inexact: list[frozenset[Tree]] | None

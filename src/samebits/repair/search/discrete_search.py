@@ -42,7 +42,7 @@ _BEING_WRONG, _WORST_ERROR = 8.0, 64.0
 class DiscreteSearch:
     def __init__(self, space: SearchSpace) -> None:
         self._space, self._evaluator, self._sites = space, space.evaluator, space.sites
-        roles = (FormulaRole.INTEGER, FormulaRole.DRAW)
+        roles = (FormulaRole.INTEGER, FormulaRole.DRAW, FormulaRole.FACTOR)
         self._formulas = [each for each in space.sites.formulas if each.role in roles]
         self._tolerance = np.zeros(0)
 

@@ -18,6 +18,7 @@ from samebits.repair.model.sites import Sites
 from samebits.repair.model.trees import (
     ANGLES,
     CALLED_ROOT,
+    CONVERSIONS,
     DOUBLE,
     FUNCTIONS,
     FUSED,
@@ -29,6 +30,7 @@ from samebits.repair.model.trees import (
     SINGLE,
     SUMS,
     Tree,
+    refs,
     settle_fusions,
     walk,
 )
@@ -75,6 +77,8 @@ class Forms:
         self.usual += [self._root_of_squares, self._power_as_root]
         if any(map(self._as_angle_call, nodes)):
             self.usual += [partial(self._angle, form) for form in range(3)]
+        if any(self._whole_quotient("trunc", node) for node in nodes):
+            self.usual += [partial(self._whole_quotient, kind) for kind in ("trunc", "floor")]
         self.slow: list[Form] = []
         """Libraries that take milliseconds a row, and are only tried when all else has failed."""
         for index, each in enumerate(sites.implementations):
@@ -109,6 +113,12 @@ class Forms:
         if (value := self._sites.constant(node)) is not None:
             return value
         return node.op, *map(self._key, node.args)
+
+    def _number(self, node: Tree) -> float | None:
+        """The value of a literal, or of a constant such as `DEG_TO_RAD` or a template's `T(1)`."""
+        if node.op == LEAF:
+            return self._sites.leaves[int(node.ref)].known_value
+        return self._sites.constant(node)
 
     # Library functions.
 
@@ -171,9 +181,7 @@ class Forms:
     def _as_angle_call(self, node: Tree) -> Tree | None:
         """`radians(x)` itself, or for `x * DEG_TO_RAD` or `x * 0.0174533`; and so for degrees."""
         for angle, factor in (node.args, node.args[::-1]) if node.op == "*" else ():
-            is_leaf = factor.op == LEAF
-            leaves = self._sites.leaves
-            value = leaves[int(factor.ref)].known_value if is_leaf else self._sites.constant(factor)
+            value = self._number(factor)
             for op, exact in _ANGLE_FACTORS.items():
                 if value and math.isclose(value, exact, rel_tol=_SIX_DIGITS):
                     return Tree(op, (angle,), node.width)
@@ -192,6 +200,22 @@ class Forms:
             return Tree("*", (angle, Tree("/", (top, bottom), width)), width)
         return Tree("*", (Tree("/", (angle, bottom), width), top), width)
 
+    # Integers.
+
+    def _whole_quotient(self, kind: str, node: Tree) -> Tree | None:
+        """In C and Java, `/` of two integers drops the fraction, which is easily forgotten."""
+        is_of_integers = node.op == "/" and all(map(self._is_integer, node.args))
+        return Tree(kind, (node,)) if is_of_integers and refs(node, LEAF) else None
+
+    def _is_integer(self, node: Tree) -> bool:
+        if node.op == LEAF:
+            leaf = self._sites.leaves[int(node.ref)]
+            return leaf.is_integer or leaf.is_always_whole
+        if node.op == LITERAL:
+            return self._sites.literals[int(node.ref)].text.isdigit()
+        is_closed = node.op in (*SUMS, "*", "neg") and all(map(self._is_integer, node.args))
+        return is_closed or node.op in CONVERSIONS
+
     # Linear interpolation.
 
     def _lerp(self, wanted: Pattern, node: Tree) -> Tree | None:
@@ -205,7 +229,7 @@ class Forms:
     ) -> Iterator[dict[str, Tree]]:
         """Each way to give the pattern's variables parts of the node."""
         if pattern == "1":
-            yield from [parts] if self._sites.constant(node) == 1 else []
+            yield from [parts] if self._number(node) == 1 else []
         elif isinstance(pattern, str):
             if pattern not in parts or self._key(parts[pattern]) == self._key(node):
                 yield {pattern: node} | parts

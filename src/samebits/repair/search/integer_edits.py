@@ -15,6 +15,7 @@ from samebits.repair.model.integers import (
     DIVIDE_TOWARD_ZERO,
     REMAINDER_TOWARD_ZERO,
     SATURATE,
+    SMALLEST_SCALED_CONSTANT,
     TO_DOUBLE,
     WRAP,
 )
@@ -28,8 +29,6 @@ _LIMITS = {0} | {limit for bits in (7, 8, 15, 16, 31, 32) for limit in (2**bits 
 """A clamp to any other number is the game's own logic."""
 _MASKS: dict[float | None, int] = {0xFF: 8, 0xFFFF: 16}
 """How a language without bytes and shorts narrows to them."""
-_SMALLEST_SCALED_CONSTANT = 16
-"""A fixed-point constant is rounded from a fraction. A smaller number is a count, and meant."""
 _SMALLEST_BIAS = 127
 """Added before a shift, to round. To change a smaller term by one would be to add a term."""
 _OTHER_DIVISION = {"//": DIVIDE_TOWARD_ZERO, "%": REMAINDER_TOWARD_ZERO}
@@ -42,7 +41,7 @@ Habit = Callable[[Tree], Tree]
 def integer_edits(formula: Formula, tree: Tree, sites: Sites) -> Iterator[Tree]:
     """The trees that differ by one edit, or by one habit, the likeliest first."""
     yield formula.tree
-    if formula.counts_draws:
+    if formula.counts_draws or formula.is_factor:
         yield from (Tree(op, (formula.tree, ONE)) for op in "+-")
     yield from variants(tree, partial(_edits, sites))
     yield from (habit(tree) for habit in integer_habits())
@@ -132,7 +131,7 @@ def _may_be_one_off(node: Tree, parent: Tree | None, sites: Sites) -> bool:
         return False
     if node.op == LEAF:
         return sites.leaves[int(node.ref)].is_constant
-    smallest = _SMALLEST_BIAS if parent.op in ("+", "-") else _SMALLEST_SCALED_CONSTANT
+    smallest = _SMALLEST_BIAS if parent.op in ("+", "-") else SMALLEST_SCALED_CONSTANT
     return node.op == LITERAL and abs(sites.constant(node) or 0) >= smallest
 
 

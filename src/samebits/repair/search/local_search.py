@@ -236,8 +236,8 @@ class LocalSearch:
         return kept.candidate
 
     def _is_over(self) -> bool:
-        has_stalled = self._evaluator.effort - self._improved_at > _STALLED_EFFORT
-        return self._best.is_exact or (has_stalled and not self._evaluator.budget.is_stated)
+        stalls = (self._evaluator.effort - self._improved_at) / _STALLED_EFFORT
+        return self._best.is_exact or stalls > self._evaluator.budget.patience
 
     def _is_far_off(self) -> bool:
         if self._best.is_exact:

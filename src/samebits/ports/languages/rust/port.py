@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from samebits.captures.table import Columns
 from samebits.codegen.toolchains import RUST_COMPILER
 from samebits.ir.programs import RowProgram
 from samebits.ports.languages.builds import Build, cached_build, run_compiler, tool_key
@@ -20,6 +21,7 @@ from samebits.ports.languages.rust.cargo import Crate, cargo_crate
 from samebits.ports.languages.rust.definitions import find_item, with_shim
 from samebits.ports.languages.rust.guard_test import guard_text
 from samebits.ports.languages.source_port import Language
+from samebits.ports.port import PortFailure
 from samebits.support.edits import UserFile
 from samebits.support.errors import BadInput
 from samebits.support.files import scratch_folder
@@ -44,6 +46,9 @@ _TAKE_A_WORD |= dict.fromkeys(("--cfg", "--edition", "--extern", "--target"), "=
 _UNSAFE = re.compile(rb"\bunsafe\b")
 _UNSET_MEMORY = re.compile(rb"\b(MaybeUninit|uninitialized)\b")
 _TEXT = "unit.ll"
+_OVERFLOWS_PANIC = (
+    "If an integer is meant to wrap, write wrapping_mul and so on, or give --flags=-O."
+)
 
 
 @cache
@@ -135,6 +140,14 @@ class RustPort(CompiledPort):
             )
         signature = SignatureReader(self._linked, target, is_rust=True).read({}, lengths)
         super().__init__(signature, project.sources, timeout)
+
+    def run_fields(self, arguments: Columns) -> Columns:
+        try:
+            return super().run_fields(arguments)
+        except PortFailure as failure:
+            if failure.is_behaviour and not any(map(_OPTIMISES.fullmatch, self._project.flags)):
+                failure.hint = _OVERFLOWS_PANIC
+            raise
 
     def _build(self) -> Build:
         project, root = self._project, self._project.crate.root

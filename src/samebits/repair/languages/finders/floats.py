@@ -115,7 +115,8 @@ class FloatFinder:
             self.absorbed.add(joined)
             tree = self._operation(joined)
         else:
-            tree = self._sites.add_leaf(joined)
+            is_whole = self._wholes.range_of(joined) is not None
+            tree = self._sites.add_leaf(joined, is_always_whole=is_whole)
         if not (joined.is_implicit or joined.term.is_assignment):
             self._subtrees[tree] = joined
         return tree

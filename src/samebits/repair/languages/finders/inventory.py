@@ -10,6 +10,7 @@ from samebits.ir.expressions import Var
 from samebits.ir.statements import Block
 from samebits.ports.languages.syntax import descendants
 from samebits.repair.languages.finders.constants import LooseConstants
+from samebits.repair.languages.finders.factors import add_factors
 from samebits.repair.languages.finders.floats import FloatFinder
 from samebits.repair.languages.finders.integers import IntegerFinder
 from samebits.repair.languages.finders.reorderings import Reorderings
@@ -81,9 +82,9 @@ class Inventory:
         self.entry = self._entry(reached)
         self.slots = Slots(model, sites, self.entry)
         Temporaries(sites, model.declarations).link(skipped)
-        Reorderings(
-            model, sites, [each for each in reached if each.node not in self._left_alone]
-        ).add()
+        searched = [each for each in reached if each.node not in self._left_alone]
+        Reorderings(model, sites, searched).add()
+        add_factors(model, sites, searched)
 
     def _choose_patterns(self, roots: Iterable[Root]) -> None:
         """Find the formulas of each root where the IR knows least, as in a loop's later turns."""

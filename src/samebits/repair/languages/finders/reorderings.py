@@ -18,28 +18,36 @@ from samebits.repair.languages.finders.sites import SourceFormula, SourceSites, 
 from samebits.repair.languages.join.model import PortModel
 from samebits.repair.languages.syntax.declarations import Definition, Storage
 from samebits.repair.languages.syntax.files import (
+    BLOCK_NODES,
     PortFile,
     enclosing_function,
     enclosing_statement,
     field,
+    gap_before,
     holds,
 )
 from samebits.repair.languages.syntax.scalars import SCRIPTS, is_float
-from samebits.repair.languages.syntax.terms import ASSIGNMENT_NODES, CALL_NODES, call_parts
+from samebits.repair.languages.syntax.terms import ASSIGNMENT_NODES, CALL_NODES, call_parts, plus
 from samebits.repair.model import sites as options
-from samebits.repair.model.sites import FormulaRole, Reach
+from samebits.repair.model.sites import FormulaRole
 from samebits.repair.model.trees import NUMBER, SUMS, Tree
 
 _LIBRARY_DRAWS = frozenset((
     "rand", "nextInt", "nextLong", "nextFloat", "nextDouble", "nextBoolean", "Next", "NextDouble",
 ))  # fmt: skip
 _LOOPS = ("for_statement", "for_expression", "for_in_statement")
-_COUNTING = re.compile(
+_COLLECTION_LOOPS = {
+    "for_range_loop": "auto turn = {items}.size()",
+    "enhanced_for_statement": "int turn = {items}.length",
+    "foreach_statement": "int turn = {items}.Length",
+}
+"""Of C++, Java and C#, each with the start of a loop that counts down instead."""
+COUNTING = re.compile(
     r"\s*(?P<type>(?:[\w: ]+\s)?)(?P<name>\w+)\s*=\s*(?P<first>[^;,]+?)\s*;"
     r"\s*(?P=name)\s*<(?P<closed>=?)\s*(?P<end>[^;&|]+?)\s*;"
     r"\s*(?:\+\+(?P=name)|(?P=name)\+\+|(?P=name)\s*\+=\s*1)\s*"
 )
-_RANGE = re.compile(r"(?P<first>.+?)\.\.(?P<closed>=?)(?P<end>.+)")
+RANGE = re.compile(r"(?P<first>.+?)\.\.(?P<closed>=?)(?P<end>.+)")
 _MIXING = re.compile(r"[*^%]|mul|<<")
 """What a generator does to its state, and a counter does not."""
 _MOST_TURNS_TO_PERMUTE = 3
@@ -92,15 +100,10 @@ class Reorderings:
                     self._add_draw(file, node)
                 elif node.type in _LOOPS:
                     self._add_loop(file, node, totals)
+                elif node.type in _COLLECTION_LOOPS:
+                    self._add_collection_loop(file, node, totals)
                 elif node.type in CALL_NODES:
                     self._add_fold(file, node)
-
-    def _add(
-        self, file: PortFile, node: Node, role: FormulaRole, splices: dict[Tree, list[Splice]]
-    ) -> SourceFormula:
-        formula = self._sites.add_formula(file, node, role, Tree(options.IN_ORDER))
-        formula.reach, formula.options, formula.splices = Reach.ROWS, tuple(splices), splices
-        return formula
 
     # Draws.
 
@@ -173,7 +176,7 @@ class Reorderings:
     def _add_draw(self, file: PortFile, node: Node) -> None:
         if (statement := enclosing_statement(node)) is None:
             return
-        start, end, gap = statement.start_byte, statement.end_byte, _gap(file, statement)
+        start, end, gap = statement.start_byte, statement.end_byte, gap_before(file, statement)
         draw = node.start_byte, node.end_byte
         splices = {Tree(options.EXTRA_DRAW_BEFORE): [Splice(start, start, (draw, f";{gap}"))]}
         is_alone = statement.type == "expression_statement" and parts_of(statement) == [node]
@@ -192,7 +195,7 @@ class Reorderings:
         ):
             if moved := self._drawn_earlier(file, node, earlier):
                 splices[Tree(options.DRAWN_EARLIER, ref=earlier.index)] = moved
-        self._draws.append(self._add(file, node, FormulaRole.DRAW, splices))
+        self._draws.append(self._sites.add_edited(file, node, FormulaRole.DRAW, splices))
 
     def _drawn_earlier(self, file: PortFile, call: Node, earlier: SourceFormula) -> list[Splice]:
         host, keyword = enclosing_statement(earlier.node), _DECLARATIONS.get(self._language)
@@ -206,7 +209,7 @@ class Reorderings:
         while name in self._declarations.uses:
             name += "_"
         start, end = call.start_byte, call.end_byte
-        pieces = f"{keyword} {name} = ", (start, end), f";{_gap(file, host)}"
+        pieces = f"{keyword} {name} = ", (start, end), f";{gap_before(file, host)}"
         # Of two that are moved to one place, the later goes first.
         return [Splice(host.start_byte, host.start_byte, pieces), Splice(start, end, (name,))]
 
@@ -225,14 +228,14 @@ class Reorderings:
         start, end = file.data.find(b"(", loop.start_byte) + 1, closing
         if turns is not None:
             start, end = turns.start_byte, turns.end_byte
-        found = (_RANGE if turns else _COUNTING).fullmatch(file.between(start, end))
+        found = (RANGE if turns else COUNTING).fullmatch(file.between(start, end))
         if found and any(each.file is file and holds(body, each.node) for each in self._draws):
             first, last = (start + len(found.string[:at].encode()) for at in found.span("end"))
             counts = {
-                Tree(op): [Splice(first, last, (_plus(found["end"], step),))]
+                Tree(op): [Splice(first, last, (plus(found["end"], step),))]
                 for op, step in ((options.ONE_MORE_TURN, 1), (options.ONE_FEWER_TURN, -1))
             }
-            self._add(file, loop, FormulaRole.DRAW, counts)
+            self._sites.add_edited(file, loop, FormulaRole.DRAW, counts)
         if not any(each.file is file and holds(body, each.node) for each in totals):
             return
         name = (
@@ -246,7 +249,45 @@ class Reorderings:
         orders = dict(self._orders(found, file.between(start, end), is_listed=turns is not None))
         if orders:
             splices = {order: [Splice(*whole, (text,))] for order, text in orders.items()}
-            self._add(file, loop, FormulaRole.LOOP, splices)
+            self._sites.add_edited(file, loop, FormulaRole.LOOP, splices)
+
+    def _add_collection_loop(
+        self, file: PortFile, loop: Node, totals: Sequence[SourceFormula]
+    ) -> None:
+        body, items = field(loop, "body"), field(loop, "right", "value")
+        if not (
+            body and items and any(each.file is file and holds(body, each.node) for each in totals)
+        ):
+            return
+        if items.type == "initializer_list":
+            places = [(each.start_byte, each.end_byte) for each in parts_of(items)]
+            splices = [
+                Splice(*own, (other,)) for own, other in zip(places, places[::-1], strict=True)
+            ]
+        else:
+            splices = self._counting_down(file, loop, items, body)
+        self._sites.add_edited(file, loop, FormulaRole.LOOP, {Tree(options.REVERSED): splices})
+
+    def _counting_down(self, file: PortFile, loop: Node, items: Node, body: Node) -> list[Splice]:
+        name, start = file.words(items), _COLLECTION_LOOPS[loop.type]
+        declaration = self._declarations.resolve(file, items)
+        if (
+            declaration
+            and declaration.name.parent
+            and declaration.name.parent.type == "array_declarator"
+        ):
+            start = "int turn = sizeof {items} / sizeof *{items}"
+        opening = file.data.find(b"(", loop.start_byte) + 1
+        variable = re.sub(r"\s*(:|\bin)\s*$", "", file.between(opening, items.start_byte))
+        header = f"for ({start.format(items=name)}; turn-- > 0;) "
+        element = f"{variable} = {name}[turn];"
+        if body.type in BLOCK_NODES:
+            gap = gap_before(file, parts_of(body)[0])
+            return [Splice(loop.start_byte, body.start_byte + 1, (f"{header}{{{gap}{element}",))]
+        return [
+            Splice(loop.start_byte, body.start_byte, (f"{header}{{ {element} ",)),
+            Splice(body.end_byte, body.end_byte, (" }",)),
+        ]
 
     def _orders(
         self, found: re.Match[str] | None, text: str, *, is_listed: bool
@@ -261,7 +302,7 @@ class Reorderings:
             yield backwards, f"{operand}{'' if is_iterator else '.into_iter()'}.rev()"
         elif found:
             kind, name, first, end = found["type"], found["name"], found["first"], found["end"]
-            top = _plus(end, 1) if found["closed"] else end
+            top = plus(end, 1) if found["closed"] else end
             # This form also suits a counter without a sign.
             yield (
                 backwards,
@@ -295,15 +336,4 @@ class Reorderings:
         else:
             return
         splice = Splice(name.start_byte, name.end_byte, (text,))
-        self._add(file, call, FormulaRole.LOOP, {Tree(options.REVERSED): [splice]})
-
-
-def _gap(file: PortFile, statement: Node) -> str:
-    """What separates a new statement from this one."""
-    indent = file.indent_at(statement.start_byte)
-    is_first = file.line_start(statement.start_byte) + len(indent) == statement.start_byte
-    return f"\n{indent}" if is_first else " "
-
-
-def _plus(bound: str, step: int) -> str:
-    return str(int(bound) + step) if bound.isdigit() else f"{bound} {'+' if step > 0 else '-'} 1"
+        self._sites.add_edited(file, call, FormulaRole.LOOP, {Tree(options.REVERSED): [splice]})

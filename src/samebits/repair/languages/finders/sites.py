@@ -14,6 +14,7 @@ from samebits.repair.languages.syntax.files import PortFile, enclosing_function
 from samebits.repair.languages.syntax.scalars import is_float
 from samebits.repair.model.libraries import Implementation
 from samebits.repair.model.sites import (
+    IN_ORDER,
     Formula,
     FormulaRole,
     LeafSite,
@@ -55,7 +56,7 @@ class SourceFormula(Formula):
     scalar: WordType
     """The type of the text that it stands for."""
     joined: Joined | None = None
-    """None for a DRAW or a LOOP."""
+    """None for a site whose options are edits of the text."""
     callers: set[Caller] = field(default_factory=set)
     is_truncated: bool = False
     """Whether the text around it makes an integer of it, so that a `trunc` needs no spelling."""
@@ -66,7 +67,7 @@ class SourceFormula(Formula):
     twins: list[Joined] = field(default_factory=list)
     """For a loose constant, the other places that spell the same value."""
     splices: dict[Tree, list[Splice]] = field(default_factory=dict)
-    """For a DRAW or a LOOP, the edit that each of its options is."""
+    """The edit that each of its options is."""
     readers: set[Node] = field(default_factory=set)
     """For a formula that is borrowed from, the names that may read its result."""
 
@@ -86,7 +87,12 @@ class SourceSites(Sites):
         return "; ".join(f"{file}:{', '.join(own)}" for file, own in by_file.items())
 
     def add_leaf(
-        self, joined: Joined, limits: Range = (0, 0), *, is_constant: bool = False
+        self,
+        joined: Joined,
+        limits: Range = (0, 0),
+        *,
+        is_constant: bool = False,
+        is_always_whole: bool = False,
     ) -> Tree:
         term, is_integer = joined.term, not is_float(joined.scalar)
         known = number_of(joined.value, joined.scalar) if isinstance(joined.value, Const) else None
@@ -95,6 +101,7 @@ class SourceSites(Sites):
             position=term.file.position(term.node),
             variable=term.text if term.node.type == "identifier" else None,
             is_integer=is_integer,
+            is_always_whole=is_always_whole,
             is_single=joined.scalar == "f32",
             is_constant=is_constant,
             is_unbounded=joined.scalar[1:] in ("32", "64") and is_integer and known is None,
@@ -112,6 +119,14 @@ class SourceSites(Sites):
             SourceLiteral(text=term.text, position=position, value=value, joined=joined)
         )
         return Tree(LITERAL, ref=len(self.literals) - 1)
+
+    def add_edited(
+        self, file: PortFile, node: Node, role: FormulaRole, splices: dict[Tree, list[Splice]]
+    ) -> SourceFormula:
+        """A site whose options are edits of the text."""
+        formula = self.add_formula(file, node, role, Tree(IN_ORDER))
+        formula.reach, formula.options, formula.splices = Reach.ROWS, tuple(splices), splices
+        return formula
 
     def add_formula(
         self,

@@ -141,7 +141,8 @@ class InstructionJoin:
         token = file.tree.root.descendant_for_byte_range(offset, offset + 1)
         if token is None:
             return
-        around = (self._terms.of(file, each) for each in reversed([token, *ancestors(token)]))
+        nodes = reversed([token, *ancestors(token)])
+        around = (self._terms.of(file, _assigned_value(each) or each) for each in nodes)
         for term in dict.fromkeys(around):
             if term.parts and offset in _anchors(term):
                 yield term, None
@@ -348,7 +349,15 @@ def _anchors(term: SourceTerm) -> set[int]:
         return {term.token.start_byte}
     nodes = (term.node, with_brackets(term.node), term.token or term.node)
     found = {each.start_byte for each in nodes}
+    if (parent := nodes[1].parent) and _assigned_value(parent) == nodes[1]:
+        found.add(parent.start_byte)
     return found | _anchors(term.parts[0]) if term.op == CAST else found
+
+
+def _assigned_value(node: Node) -> Node | None:
+    """rustc places the last operation of `self.x = a * b` at the assignment."""
+    is_plain = node.type == "assignment_expression" and not node.child_by_field_name("operator")
+    return node.child_by_field_name("right") if is_plain else None
 
 
 def _is_of_type(value: Expr, scalar: WordType | None) -> bool:

@@ -85,6 +85,18 @@ class PortModel:
                     callee = self.program.module.function_at(statement.callee.word)
                     pending += [callee] if callee and callee not in pending else []
 
+    def assignments_at(self, file: PortFile, start: int, end: int) -> Iterator[Assign]:
+        """Those of the listed functions that are placed in this stretch of text."""
+        for statement in (each for listing in self.listings for each in listing.block_of):
+            place = self.locate(statement.at)
+            if (
+                isinstance(statement, Assign)
+                and place
+                and place[0] is file
+                and start <= place[1] < end
+            ):
+                yield statement
+
     def _caller(self, at: Location, name: str = "") -> Caller | None:
         """Several calls may start at one place. `name` is that of the function that is meant."""
         if (place := self.locate(at)) is None:

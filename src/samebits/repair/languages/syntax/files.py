@@ -1,6 +1,7 @@
 """One of the port's files, and the few questions about its nodes that every reader asks."""
 
 import codecs
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -36,6 +37,8 @@ class PortFile:
         self.filename, self.label, self.text = str(path), path.name, self.saved.text
         self.data = self.text.encode(errors="surrogateescape")
         self.tree = SyntaxTree(path, self.data, language)
+        self.spelled_from: tuple[PortFile, Sequence[int]] | None = None
+        """For a file with its sums written out: the user's own, and each byte's offset there."""
 
     def place(self, node: Node) -> Place:
         first, last = node.start_byte, min(node.end_byte, len(self.data)) - 1
@@ -61,8 +64,17 @@ class PortFile:
         return line.removesuffix(line.lstrip())
 
     def position(self, node: Node) -> Position:
-        before = self.between(self.line_start(node.start_byte), node.start_byte)
-        return Position(self.label, node.start_point.row + 1, len(before) + 1)
+        return self._position_at(node.start_byte)
+
+    def _position_at(self, offset: int) -> Position:
+        if self.spelled_from:
+            return self.spelled_from[0]._position_at(self.spelled_from[1][offset])
+        line = bisect_right(self._line_starts, offset)
+        return Position(self.label, line, len(self.between(self.line_start(offset), offset)) + 1)
+
+    @property
+    def as_saved(self) -> "PortFile":
+        return self.spelled_from[0].as_saved if self.spelled_from else self
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -120,3 +132,10 @@ def holds(outer: Node, inner: Node) -> bool:
 def field(node: Node, *names: str) -> Node | None:
     """The child under the first of these names that it has. Grammars name one part differently."""
     return next(filter(None, map(node.child_by_field_name, names)), None)
+
+
+def gap_before(file: PortFile, statement: Node) -> str:
+    """What separates a new statement from this one."""
+    indent = file.indent_at(statement.start_byte)
+    is_first = file.line_start(statement.start_byte) + len(indent) == statement.start_byte
+    return f"\n{indent}" if is_first else " "

@@ -63,9 +63,10 @@ _LIBRARIES: dict[Language, dict[str, str]] = {
     },
     Language.CSHARP: {name.capitalize(): op for name, op in _EVERYWHERE.items()} | {
         "FusedMultiplyAdd": "fma", "Ceiling": "ceil", "Truncate": "trunc", "Round": "nearest",
+        "ToInt32": "nearest",
     },
 }  # fmt: skip
-_OWNERS = ("std", "Math", "StrictMath", "MathF", "f32", "f64")
+_OWNERS = ("std", "Math", "StrictMath", "MathF", "Convert", "f32", "f64")
 _OPERAND_COUNTS = {
     **dict.fromkeys(("atan2", "pow", "powi", "hypot", "min", "max", "imul", "//", "floor %"), 2),
     **dict.fromkeys((*BINARY, "saturating +", "saturating -", "saturating *"), 2),
@@ -304,3 +305,13 @@ class Terms:
         may_be_unsigned = is_hex or "u" in suffix or self.language is Language.CSHARP
         bits = 64 if "l" in suffix or abs(value) >= 2 ** (32 if may_be_unsigned else 31) else 32
         return integer_type(bits, signed="u" not in suffix and value < 2 ** (bits - 1))
+
+
+def plus(text: str, step: int) -> str:
+    """An integer expression that is so much larger."""
+    if re.fullmatch(r"[1-9]\d*", text):
+        return str(int(text) + step)
+    if re.fullmatch(r"0[xX][\da-fA-F]+", text):
+        return f"0x{int(text, 16) + step:X}"
+    operand = f"({text})" if re.search(r"[<>&|^?]", text.replace("->", "")) else text
+    return f"{operand} {'+' if step > 0 else '-'} {abs(step)}"

@@ -30,6 +30,12 @@ namespace System {
         static float CopySign(float x, float sign) => BitConverter.SingleToInt32Bits(sign) < 0 ? -Abs(x) : Abs(x);
     }
 
+    class Convert {
+        static int ToInt32(T x) { double r = Math.Round((double)x); if (!(r >= -2147483648.0 && r <= 2147483647.0)) throw null; return (int)r; } // T: sbyte byte short ushort int uint long ulong float double
+        static float ToSingle(T x) => (float)x; // T: sbyte byte short ushort int uint long ulong float double
+        static double ToDouble(T x) => x; // T: sbyte byte short ushort int uint long ulong float double
+    }
+
     class BitConverter {
         static extern int SingleToInt32Bits(float x);
         static extern uint SingleToUInt32Bits(float x);

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 from samebits.ir.statements import FaultKind
 from samebits.ports.languages.managed import tree
@@ -216,7 +217,7 @@ class Objects:
 
     def _index(self, owner: ManagedValue, number: Scalar) -> tuple[Scalar, range]:
         """The positions that an unknown index may mean, and which of them it does."""
-        flow, length = self.flow, self.length(owner)
+        flow, length = self.flow, self._table_length(owner)
         outside = FaultKind.UNTRANSLATED, "an index that is outside its array is not modelled"
         if (whole := whole_of(number)) is None:
             number = flow.computed(number)
@@ -231,6 +232,12 @@ class Objects:
             flow.stop_if(arithmetic(">=", unsigned, length, None), *outside)
         index = convert(whole, INT, None)
         return arithmetic("-", index, positions[0], None) if positions[0] else index, positions
+
+    def _table_length(self, owner: ManagedValue) -> int:
+        """An object with the keys 0, 1, 2 and so on may stand for an array."""
+        if isinstance(owner, Instance) and not owner.is_array and 0 in owner.cells:
+            return next(index for index in count() if index not in owner.cells)
+        return self.length(owner)
 
     def cell(self, owner: Instance, key: Key) -> Cell:
         if key not in owner.cells:

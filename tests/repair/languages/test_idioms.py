@@ -1,0 +1,139 @@
+"""Each language's usual way to write something is searched without being spelled out."""
+
+import math
+
+import numpy as np
+import pytest
+
+from samebits import f32, fma
+from tests.repair.languages.bench import repaired, saved
+
+XY = {"x": (-9.0, 9.0), "y": (0.5, 9.0)}
+MN = {"m": (-90000, 90000), "n": (1, 900)}
+C_HEAD, RUST_HEAD = "float f(float x, float y)", "pub fn f(x: f32, y: f32) -> f32"
+CLASS_HEAD = "class Port { static float f(float x, float y)"
+
+
+def fused_squares(x, y):
+    return f32(fma(x, x, f32(y * y)))
+
+
+def by_degrees(x, y):
+    return f32(f32(f32(x * f32(math.pi)) / 180) * y)
+
+
+def backwards(x, y):
+    return f32(f32(f32(3 * f32(0.3)) + f32(y * f32(0.3))) + f32(x * f32(0.3)))
+
+
+def in_pairs(x, y):
+    return f32(f32(x + y) + f32(f32(x * y) + f32(x / y)))
+
+
+def smoothstep(x, y):
+    return f32(f32(f32(x * x) * f32(3 - f32(2 * x))) * y)
+
+
+def lerp(x, y):
+    return f32(x + f32(f32(0.3) * f32(y - x)))
+
+
+FLOATS = {
+    "powi": ("port.rs", RUST_HEAD + "{ x.powi(2) + y.powi(2) }", fused_squares),
+    "a field that is assigned": (
+        "port.rs",
+        "struct B { v: f32 } impl B { fn step(&mut self, y: f32) {"
+        "self.v = self.v * self.v + y * y; } }"
+        + RUST_HEAD
+        + "{ let mut b = B { v: x }; b.step(y); b.v }",
+        fused_squares,
+    ),
+    "sum": ("port.rs", RUST_HEAD + "{ [y, x].iter().map(|v| v * v).sum() }", fused_squares),
+    "smoothstep": (
+        "port.rs",
+        RUST_HEAD + "{ (3.0 * x.powi(2) - 2.0 * x.powi(3)) * y }",
+        smoothstep,
+    ),
+    "pow of an integer": (
+        "port.cpp",
+        "#include <cmath>\n" + C_HEAD + "{ return std::pow(x, 2) + std::pow(y, 2); }",
+        fused_squares,
+    ),
+    "inner_product": (
+        "port.cpp",
+        "#include <numeric>\n"
+        + C_HEAD
+        + "{ float v[] = {y, x}; return std::inner_product(v, v + 2, v, 0.0f); }",
+        fused_squares,
+    ),
+    "a template's 1": (
+        "port.cpp",
+        "template <class T> T mix(T a, T b, T t) { return a * (T(1) - t) + b * t; }"
+        + C_HEAD
+        + "{ return mix(x, y, 0.3f); }",
+        lerp,
+    ),
+    "a range of C++": (
+        "port.cpp",
+        C_HEAD + "{ float v[] = {x, y, 3}, s = 0; for (float e : v) s += e * 0.3f; return s; }",
+        backwards,
+    ),
+    "a loop in pairs": (
+        "port.c",
+        C_HEAD + "{ float v[] = {x, y, x * y, x / y}, s = 0;"
+        "for (int i = 0; i < 4; i++) s += v[i]; return s; }",
+        in_pairs,
+    ),
+    "degrees in C": (
+        "port.c",
+        "#define D 0.0174533\n" + C_HEAD + "{ return x * D * y; }",
+        by_degrees,
+    ),
+    "degrees in JavaScript": (
+        "port.js",
+        "const D = Math.PI / 180;\nconst f = (x, y) => x * D * y;",
+        by_degrees,
+    ),
+    "reduce": (
+        "port.js",
+        "const f = (x, y) => [x, y, 3].reduce((s, v) => s + v * 0.3, 0);",
+        backwards,
+    ),
+    "foreach": (
+        "Port.cs",
+        CLASS_HEAD + "{ float[] v = {x, y, 3}; float s = 0;"
+        "foreach (var e in v) { s += e * 0.3f; } return s; } }",
+        backwards,
+    ),
+}
+INTEGERS = {
+    "a factor that is passed": (
+        "port.c",
+        "static int mul(int a, int b) { return (long long)a * b >> 12; }"
+        "int f(int m, int n) { return mul(m, 409) + n; }",
+        lambda m, n: (m * 410 >> 12) + n,
+    ),
+    "a division of integers": (
+        "port.js",
+        "const GAIN = { 0: 1.5, 1: 2.25 }; const f = (m, n) => Math.floor(m / 7 * GAIN[n & 1]);",
+        lambda m, n: math.floor(int(m / 7) * (1.5, 2.25)[n & 1]),
+    ),
+    "Convert": (
+        "Port.cs",
+        "class Port { static int f(int m, int n) => System.Convert.ToInt32(m * 0.25 + n); }",
+        lambda m, n: int(m * 0.25 + n),
+    ),
+}
+
+
+@pytest.mark.parametrize("idiom", FLOATS)
+def test_an_idiom_of_floats_is_repaired(tmp_path, idiom):
+    name, text, original = FLOATS[idiom]
+    explanation = repaired(saved(tmp_path, name, text), original, XY)
+    assert {each.line for each in explanation.findings} <= {None, 1, text.count("\n") + 1}
+
+
+@pytest.mark.parametrize("idiom", INTEGERS)
+def test_an_idiom_of_integers_is_repaired(tmp_path, idiom):
+    name, text, original = INTEGERS[idiom]
+    repaired(saved(tmp_path, name, text), original, MN, np.int32)
