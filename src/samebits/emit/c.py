@@ -109,8 +109,10 @@ class CPrinter(CFamilyPrinter):
         macros = [f"#define {name} {text}" for name, text in self._macros.values()]
         if self.file.globals in self.structs.members:
             macros.insert(0, "#define G AS(Globals, 0)")
-        early = [each for each in self._called_early if each in self._signatures]
-        prototypes = [f"{self._signatures[each]};" for each in early]
+        # By name, since a call may be of a copy of the routine that passes its arguments otherwise.
+        heads = {self._name(routine): head for routine, head in self._signatures.items()}
+        early = dict.fromkeys(map(self._name, self._called_early))
+        prototypes = [f"{heads[name]};" for name in early if name in heads]
         packed = ["#pragma pack(push, 1)", *layouts, "#pragma pack(pop)"] if layouts else []
         return [packed, macros, prototypes]
 

@@ -39,4 +39,6 @@ def header_command(path, *extra):
     """The command that a lifted file's own header gives, completed for that file."""
     line = re.search(r"^// {5}(.*)$", path.read_text(), re.MULTILINE)[1]
     before, after = line.split("...")
+    # Newer compilers refuse this anyway.
+    extra += ("-Werror=implicit-function-declaration",) if path.suffix == ".c" else ()
     return [*before.split(), *map(str, extra), path.name, *after.split()]

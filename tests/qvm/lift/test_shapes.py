@@ -38,6 +38,22 @@ def test_the_output_compiles_without_a_warning(cli, program, tmp_path, language,
     subprocess.run(header_command(path, *strictly), cwd=tmp_path, check=True)
 
 
+def test_c_declares_a_variadic_function_that_only_the_dispatcher_calls(cli, program, tmp_path):
+    program("cc")
+    source, path = tmp_path / "game.qasm", tmp_path / "game.c"
+    source.write_text(
+        """.module game
+        main: ENTER 16  LOCAL @args LOAD4 CALL LEAVE  PUSH LEAVE
+        variadic: ENTER 16
+            LOCAL @args LOAD4 ARG 8  LOCAL @args+4 ARG 12  CONST trap_Cvar_Set CALL POP
+            PUSH LEAVE
+        """
+    )
+    assert cli("qvm", "lift", source, "-o", path).status == 0
+    assert "qvm_variadic(sp)" in path.read_text()
+    subprocess.run(header_command(path, "-c"), cwd=tmp_path, check=True)
+
+
 AWKWARD = ["class", "fn", "int", "f32", "memory", "g", "G", "sp", "vm", "copy", "abs", "strlen"]
 AWKWARD += ["self", "address", "set_x", "x", "1st", "a b", "a_b", "", "__init__", "Fault", "View"]
 AWKWARD += ["errno", "load", "range", "*/ #", '"; exit(', "x" * 500, "dispatch", "NULL", "Vm"]

@@ -49,6 +49,16 @@ FLOATS = {
         fused_squares,
     ),
     "sum": ("port.rs", RUST_HEAD + "{ [y, x].iter().map(|v| v * v).sum() }", fused_squares),
+    "an untyped list": (
+        "port.rs",
+        RUST_HEAD + "{ let mut s = y; for k in [0.3, 0.7] { s += k * x; } s }",
+        lambda x, y: f32(fma(f32(0.7), x, f32(fma(f32(0.3), x, y)))),
+    ),
+    "hypot of three": (
+        "port.js",
+        "const f = (x, y) => Math.hypot(x, y, 3);",
+        lambda x, y: f32(math.sqrt(f32(f32(f32(x * x) + f32(y * y)) + 9))),
+    ),
     "smoothstep": (
         "port.rs",
         RUST_HEAD + "{ (3.0 * x.powi(2) - 2.0 * x.powi(3)) * y }",
@@ -112,6 +122,17 @@ INTEGERS = {
         "static int mul(int a, int b) { return (long long)a * b >> 12; }"
         "int f(int m, int n) { return mul(m, 409) + n; }",
         lambda m, n: (m * 410 >> 12) + n,
+    ),
+    "a factor in a struct": (
+        "port.cpp",
+        "struct Q { int raw; Q operator*(Q o) { return {int((long long)raw * o.raw >> 12)}; } };"
+        "int f(int m, int n) { return (Q{m} * Q{409}).raw + n; }",
+        lambda m, n: (m * 410 >> 12) + n,
+    ),
+    "a generator of C++": (
+        "port.cpp",
+        "#include <random>\nint f(int m, int n) { std::minstd_rand g(n); return g() % 99 + m; }",
+        lambda m, n: n * 48271**2 % (2**31 - 1) % 99 + m,
     ),
     "a division of integers": (
         "port.js",

@@ -22,7 +22,7 @@ from samebits.repair.explanation import Explanation, with_stop_noted
 from samebits.repair.languages.finders.sites import Splice
 from samebits.repair.languages.other_users import notes_on_other_users
 from samebits.repair.languages.rewrite.floats import can_call
-from samebits.repair.languages.spelling import library_sums, short_loops
+from samebits.repair.languages.spelling import library_calls, short_loops
 from samebits.repair.languages.subject import SourceSubject, unchanged_revision
 from samebits.repair.languages.syntax.files import PortFile
 from samebits.repair.model.libraries import Implementation
@@ -118,7 +118,7 @@ class _Attempts:
         if first.lacked_something:
             return
         looping = first
-        if edits := list(library_sums(first.inventory)):
+        if edits := list(library_calls(first.inventory)):
             yield self._opener(port, own, edits)
             looping = self.subjects[-1]
         if edits := list(short_loops(looping.inventory)):

@@ -1,9 +1,9 @@
 """Sums that the search cannot see into, written out so that it can.
 
 A library's `sum` or `accumulate` becomes a loop, whose total can be retyped and whose additions can
-be fused. A short loop becomes one formula, whose terms can be grouped in any way, as a vector unit
-would group them. The new text is meant to give the old bits. Nothing rests on that, since a repair
-is built and run.
+be fused, and Rust's `sin_cos` becomes two calls. A short loop becomes one formula, whose terms can
+be grouped in any way, as a vector unit would group them. The new text is meant to give the old
+bits. Nothing rests on that, since a repair is built and run.
 """
 
 import re
@@ -33,11 +33,14 @@ _MOST_TURNS = 8
 _WHOLE_RANGE = re.compile(r"(?:std::c?begin\((\w+)\)|(\w+)\.c?begin\(\)|(\w+))")
 
 
-def library_sums(inventory: Inventory) -> Iterator[tuple[PortFile, Splice]]:
+def library_calls(inventory: Inventory) -> Iterator[tuple[PortFile, Splice]]:
     taken = set(inventory.model.declarations.uses)
     for function in inventory.reached:
         file = function.file
         for call in (each for each in descendants(function.node) if each.type in CALL_NODES):
+            if pair := _method(file, call, "sin_cos"):
+                angle = _span(pair[0])
+                yield file, Splice(*_span(call), ("(", angle, ".sin(), ", angle, ".cos())"))
             total = next(name for name in _names() if name not in taken)
             is_rust = file.language is Language.RUST
             loop = (_rust_loop if is_rust else _cpp_loop)(inventory, file, call, total)

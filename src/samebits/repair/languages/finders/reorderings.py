@@ -48,6 +48,10 @@ COUNTING = re.compile(
     r"\s*(?:\+\+(?P=name)|(?P=name)\+\+|(?P=name)\s*\+=\s*1)\s*"
 )
 RANGE = re.compile(r"(?P<first>.+?)\.\.(?P<closed>=?)(?P<end>.+)")
+_CPP_GENERATOR = re.compile(
+    r"(?:mt19937\w*|minstd_rand0?|_engine|_distribution(?:<.*?>)?)[ &]+(\w+)"
+)
+"""Declares an object that draws when it is called."""
 _MIXING = re.compile(r"[*^%]|mul|<<")
 """What a generator does to its state, and a counter does not."""
 _MOST_TURNS_TO_PERMUTE = 3
@@ -140,6 +144,7 @@ class Reorderings:
         """Of the functions that step a state outside themselves, or that call one which does."""
         found = set(_LIBRARY_DRAWS) - self._declarations.functions.keys()
         found |= {each.title for each in self._reached if self._steps_outside(each)}
+        found |= {name for file in self._model.files for name in _CPP_GENERATOR.findall(file.text)}
         calls = {
             each.title: {self._called(each.file, node) for node in descendants(each.node)}
             for each in self._reached

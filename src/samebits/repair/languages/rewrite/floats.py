@@ -6,6 +6,7 @@ rounds with `Math.fround`. Either way a part that the candidate has left as it w
 text, and an operation that is still in the port keeps its spacing, brackets and comments.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -26,7 +27,7 @@ from samebits.repair.languages.rewrite.code import (
 )
 from samebits.repair.languages.rewrite.literals import float_literal
 from samebits.repair.languages.rewrite.retyping import is_wide
-from samebits.repair.languages.syntax.files import with_brackets
+from samebits.repair.languages.syntax.files import enclosing_function, with_brackets
 from samebits.repair.languages.syntax.scalars import C_FAMILY, SCRIPTS, is_float
 from samebits.repair.languages.syntax.terms import CAST
 from samebits.repair.model.libraries import HOST, Implementation
@@ -64,6 +65,7 @@ _OWN_LIBRARIES = {
 }
 """The other languages call this machine's C library."""
 _IN_A_UNIT = (*SUMS, *PRODUCTS, "sqrt")
+_UNTYPED_LIST = re.compile(r"(let (mut )?\w+ =|\bin) &?(vec!)?[\[(]+\s*-?\d+\.\d*\s*[,;]")
 
 
 def can_call(language: Language, implementation: Implementation) -> bool:
@@ -287,13 +289,22 @@ class FloatPrinter:
     def _invoked(self, function: str, scalar: CodeType, args: list[Code]) -> Code:
         if self._is_rust:
             receiver, *rest = (self.converted(each, scalar) for each in args)
-            return method(function.rpartition("::")[2], receiver, *rest)
+            name = function.rpartition("::")[2]
+            if self._may_lack_types() and not receiver.suffixed:
+                return called(f"{scalar}::{name}", scalar, receiver, *rest)
+            return method(name, receiver, *rest)
         is_overloaded = self._language is Language.CPP or function.endswith(".fma")
         args = [
             self.converted(each, scalar) if is_overloaded or scalar == "f32" else each
             for each in args
         ]
         return called(function, scalar, *args)
+
+    def _may_lack_types(self) -> bool:
+        """Rust calls no method on an element of `[1.0, 0.5]`, whose type it has yet to infer."""
+        formula = self._job.formula
+        function = enclosing_function(formula.node)
+        return bool(function and _UNTYPED_LIST.search(formula.file.source(function)))
 
     def _helper(self, name: str, args: list[Code], helper: helpers.Helper | None = None) -> Code:
         result = (helper or helpers.HELPERS[name]).result

@@ -219,7 +219,9 @@ class Terms:
         op = library.get(title, "")
         if op == "nearest" and arguments and file.source(arguments[-1]).endswith("AwayFromZero"):
             op, arguments = "away", arguments[:-1]
-        if not op or len(arguments) != _OPERAND_COUNTS.get(op, 1):
+        is_in_space = (op, len(arguments)) == ("hypot", 3) and self.language in SCRIPTS
+        is_spread = any(each.type == "spread_element" for each in arguments)
+        if not op or is_spread or not (len(arguments) == _OPERAND_COUNTS.get(op, 1) or is_in_space):
             return None
         parts = tuple(self.of(file, each) for each in arguments)
         if op == CAST and owner is None:

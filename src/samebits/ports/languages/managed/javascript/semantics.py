@@ -34,6 +34,7 @@ from samebits.ports.languages.managed.values import (
     NULL,
     UNDEFINED,
     Cell,
+    Choice,
     Instance,
     ManagedValue,
     Nothing,
@@ -226,12 +227,26 @@ class JavaScriptSemantics(Translator):
             return Place(partial(self.flow.read, cell), partial(self._set_variable, cell))
         if isinstance(node, tree.Member | tree.Index):
             owner = self.evaluate(node.owner)
-            key = self.key_of(node)
-            return Place(
-                partial(self.objects.get, owner, key), partial(self.objects.set, owner, key)
-            )
+            if isinstance(node, tree.Member):
+                return self._property(owner, self.key_of(node))
+            index = self.evaluate(node.indices[0])
+            self.mark(node)
+            if isinstance(index, Choice) and any(isinstance(each, Text) for each in index.options):
+                return self._one_of_properties(owner, index)
+            return self._property(owner, self._key(index))
         self.mark(node)
         self.flow.refuse(node.what if isinstance(node, tree.Refused) else "this target")
+
+    def _property(self, owner: ManagedValue, key: Key | Scalar) -> Place:
+        return Place(partial(self.objects.get, owner, key), partial(self.objects.set, owner, key))
+
+    def _one_of_properties(self, owner: ManagedValue, names: Choice) -> Place:
+        """As in `SPEEDS[running ? "run" : "walk"]`."""
+        objects, each = self.objects, partial(self.flow.each, names)
+        return Place(
+            lambda: each(lambda name: objects.get(owner, self._key(name))),
+            lambda value: each(lambda name: objects.set(owner, self._key(name), value)),
+        )
 
     def key_of(self, node: tree.Member | tree.Index) -> Key | Scalar:
         if isinstance(node, tree.Member):
@@ -239,6 +254,9 @@ class JavaScriptSemantics(Translator):
             return node.name
         index = self.evaluate(node.indices[0])
         self.mark(node)
+        return self._key(index)
+
+    def _key(self, index: ManagedValue) -> Key | Scalar:
         return self.objects.key(index if isinstance(index, Text) else self._index_value(index))
 
     def _index_value(self, index: ManagedValue) -> ManagedValue:
