@@ -1,4 +1,4 @@
-"""The options that say how to build a source file. Every command that takes a port gets them."""
+"""The options that say how to build a source file. Every command that takes one gets them."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -35,6 +35,12 @@ def _options(
     return {
         "port": _build(flags or (), source or (), compile_commands),
         "against": _build(original_flags or (), original_source or (), None),
+        # A command that takes only an original has no other use for the port's options.
+        "original": _build(
+            [*(flags or ()), *(original_flags or ())],
+            [*(source or ()), *(original_source or ())],
+            compile_commands,
+        ),
     }
 
 
@@ -47,7 +53,7 @@ def _build(flags: Sequence[str], sources: Sequence[Path], commands: Path | None)
 
 def with_build_options(command: Callable[..., None]) -> Callable[..., None]:
     own, added = inspect.signature(command), inspect.signature(_options).parameters
-    if "port" not in own.parameters:
+    if not own.parameters.keys() & {"port", "original"}:
         return command
     options_from: Callable[..., dict[str, BuildOptions]] = _options
 

@@ -68,3 +68,12 @@ def test_csharp_reads_a_changed_response_file(tmp_path, answer, program):
     for value in (1, 2):
         (tmp_path / "flags").write_text(f"-d:K{value}")
         assert answer("A.cs", text, f"@{tmp_path / 'flags'}") == value
+
+
+@pytest.mark.parametrize("option", ["--flags", "--original-flags"])
+def test_capture_builds_with_the_user_s_flags(cli, tmp_path, program, option):
+    program("clang")
+    (source := tmp_path / "a.c").write_text("int f(int n) { return K; }")
+    rows = tmp_path / "rows.csv"
+    assert cli("capture", f"{source}:f", f"{option}=-DK=77", "--count", 1, "-o", rows).status == 0
+    assert rows.read_text().splitlines()[-1].endswith(",77")
