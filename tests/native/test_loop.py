@@ -119,3 +119,14 @@ def test_a_compilers_rewording_is_proved(cli, build, tmp_path, target, original,
     (path := tmp_path / "port.c").write_text(f"{head} {{ {port} }}")
     place = f"{build(f'{head} {{ {original} }}', target)}:speed"
     assert cli("prove", f"{path}:speed", "--against", place, *SPEED_OPTIONS, "--finite").status == 0
+
+
+def test_a_repair_against_the_x87_takes_the_form_that_no_row_shows(cli, build, program, tmp_path):
+    program("clang")
+    head = "float share(float x, float y, float z)"
+    game = build(head + "{ return z * (1 / (x * x + (y * y + z * z))); }", I386)
+    port, fixed = tmp_path / "port.c", tmp_path / "fixed.c"
+    port.write_text(head + "{ return z / (x * x + y * y + z * z); }")
+    against = ("--against", f"{game}:share", "--signature", head)
+    assert cli("explain", f"{port}:share", *against, "--count", 500, "--write", fixed).status == 0
+    assert cli("prove", f"{fixed}:share", *against).status == 0

@@ -34,6 +34,7 @@ _LONGEST_LOOP = 256
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<=", "eq": "=="}
 _SYMBOLS |= {"and": "&", "or": "|", "xor": "^", "shl": "<<", "shr": ">>", "quot": "/", "rem": "%"}
 _WORD_SYMBOLS = {"fadd": "+", "fmul": "*", "fdiv": "/"}
+_ARITHMETIC = ("add", "sub", "mul", "div")
 _SHOWN_DEPTH = 3
 """Of an expression in the report. What lies deeper is given by its value."""
 
@@ -187,6 +188,22 @@ def find_parting(claim: Claim, failing: Sequence[Row]) -> Parting | None:
     else:
         text += f" {_at('The port', port_at)} {_does(own[-1], ours)}."
     return Parting(text, original_at, port_at, failing[0])
+
+
+def count_unshared(claim: Claim, some_rows: Sequence[Row]) -> int:
+    """The operations of either side that have no exact twin. Raises `Unmodelled`."""
+    rows = _Rows(some_rows)
+    ours, theirs = (
+        _Run(side, claim.domain.variables, rows) for side in (claim.port, claim.original)
+    )
+    chosen = sorted(ours.path_rows() & theirs.path_rows())
+    comparison = _Comparison(rows, chosen, is_rough=False)
+    return sum(
+        comparison.twin(term, other) is None
+        for run, other in ((ours, theirs), (theirs, ours))
+        for term in run.terms
+        if (term.function_name or term.op).partition(" ")[0].removeprefix("f") in _ARITHMETIC
+    )
 
 
 def _at(side: str, place: str | None) -> str:

@@ -37,7 +37,7 @@ from samebits.repair.raising_rows import RaisingRows, find_raising_rows
 from samebits.repair.report.assembler import Assembler, unwritable_note
 from samebits.repair.report.hints import shortened_inputs
 from samebits.repair.residuals import find_trends
-from samebits.repair.search.refinement import Oracle, Refiner
+from samebits.repair.search.refinement import Distance, Oracle, Refiner
 from samebits.repair.search.row_split import RowSplit
 from samebits.repair.subject import Subject
 from samebits.repair.tape.recorder import Untraceable, Unwritable
@@ -104,6 +104,11 @@ def explain(
         live: Original = as_probe(against, inputs=inputs or (), outputs=outputs or ())
     else:
         live = against
+    view = None
+    if isinstance(against, Probe | TypedPort):
+        from samebits.repair.insides import InsideView
+
+        view = InsideView(against, rename or {}, inputs or (), outputs or (), seed)
     search = partial(
         _explain_port,
         port,
@@ -122,17 +127,12 @@ def explain(
         raising = find_raising_rows(port, samples, failure)
         rest = check(port, samples.take(~raising.mask), **vars(equality))
         return _with_raising_rows(search(rest), raising, samples)
-    explanation = search(before)
+    explanation = search(before, distance=view.distance(before) if view else None)
     if explanation.status == "unexplained" and not explanation.stopped:
         # Such an input accounts for the error, so what else it seems to follow is by chance.
         shortened = tuple(shortened_inputs(port, before, equality))
         explanation = replace(explanation, residual=shortened or explanation.residual)
-    if isinstance(against, Probe | TypedPort) and not explanation.stopped:
-        from samebits.repair.insides import with_parting
-
-        options = rename or {}, inputs or (), outputs or ()
-        return with_parting(explanation, port, against, *options, seed)
-    return explanation
+    return view.with_parting(explanation, port) if view and not explanation.stopped else explanation
 
 
 def _with_raising_rows(rest: Explanation, raising: RaisingRows, samples: Samples) -> Explanation:
@@ -168,10 +168,11 @@ def _explain_port(
     exclude: Sequence[str],
     libraries: Sequence[Implementation],
     home: Platform,
+    distance: Distance | None = None,
 ) -> Explanation:
     def attempt(before: Verdict, equality: Equality, oracle: Oracle | None) -> Explanation:
         def search(open_subject: Callable[[Columns], Subject]) -> Explanation:
-            return search_subject(open_subject, before, equality, oracle, clock, home)
+            return search_subject(open_subject, before, equality, oracle, clock, home, distance)
 
         if isinstance(port, SourcePort):
             from samebits.repair.languages.attempts import explain_source
@@ -206,6 +207,7 @@ def search_subject(
     oracle: Oracle | None,
     budget: Budget,
     platform: Platform = ANY_PLATFORM,
+    distance: Distance | None = None,
 ) -> Explanation:
     """`open_subject` is given rows on which it may run the port, to learn about it."""
     if before.status != "different":
@@ -217,7 +219,7 @@ def search_subject(
         with budget.running(f"Explaining {before.port}"):
             subject = open_subject(take_rows(samples.inputs, surveyed))
             refiner = Refiner(subject, samples, split, equality, budget, oracle, platform)
-            answer = refiner.run()
+            answer = refiner.run(distance)
             try:
                 explanation = Assembler(refiner, answer, before).explanation()
             except Unwritable as lack:

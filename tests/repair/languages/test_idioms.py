@@ -5,8 +5,12 @@ import math
 import numpy as np
 import pytest
 
-from samebits import f32, fma
-from tests.repair.languages.bench import repaired, saved
+from samebits import explain, f32, fma
+from samebits.ports.loading import load_port
+from samebits.repair.budget import Budget
+from samebits.repair.languages.spelling import library_calls, short_loops
+from samebits.repair.languages.subject import SourceSubject
+from tests.repair.languages.bench import repaired, rows, saved
 
 XY = {"x": (-9.0, 9.0), "y": (0.5, 9.0)}
 MN = {"m": (-90000, 90000), "n": (1, 900)}
@@ -158,3 +162,46 @@ def test_an_idiom_of_floats_is_repaired(tmp_path, idiom):
 def test_an_idiom_of_integers_is_repaired(tmp_path, idiom):
     name, text, original = INTEGERS[idiom]
     repaired(saved(tmp_path, name, text), original, MN, np.int32)
+
+
+C_SUM = C_HEAD + "{ float v[] = {x, y, x, y}, s = 0; %s return s; }"
+
+
+def subject_of(tmp_path, name, text):
+    inputs = {"x": np.ones(1, np.float32), "y": np.ones(1, np.float32)}
+    return SourceSubject(load_port(f"{saved(tmp_path, name, text)}:f"), (), inputs, Budget(None))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "count"),
+    [
+        ("a.c", C_SUM % "for (int i = 0; i < 4; i++) s += v[i];", 1),
+        ("a.c", C_SUM % "int i; for (i = 0; i < 4; i++) s += v[i];", 0),
+        ("a.c", C_SUM % "for (int i = 0; i < 4; i++) /* each wheel */ s += v[i];", 0),
+        ("a.c", C_SUM % "int n = 4; n -= x > 5; for (int i = 0; i < n; i++) s += v[i];", 0),
+        ("a.rs", RUST_HEAD + "{ [x, y].iter().sum::<f32>() + 1.0 }", 1),
+        ("a.rs", RUST_HEAD + "{ (x > 0.0 && [x, y].iter().sum::<f32>() > 1.0) as i32 as f32 }", 0),
+    ],
+)
+def test_a_sum_is_written_out_only_where_that_means_the_same(tmp_path, name, text, count):
+    inventory = subject_of(tmp_path, name, text).inventory
+    assert len([*library_calls(inventory), *short_loops(inventory)]) == count
+
+
+@pytest.mark.parametrize(("keyword", "values"), [("const", {0.0174533}), ("let", set())])
+def test_a_variable_is_not_taken_for_a_constant(tmp_path, keyword, values):
+    text = f"{keyword} turn = 0.0174533; const f = (x, y) => x * turn * y;"
+    leaves = subject_of(tmp_path, "a.js", text).sites.leaves
+    assert {each.known_value for each in leaves} - {None} == values
+
+
+def test_an_argument_that_is_added_is_not_one_off(tmp_path):
+    text = "static int g(int a, int b) { return (a * 3 >> 1) + b; }"
+    port = saved(tmp_path, "a.c", text + "int f(int m, int n) { return g(m, 1000) + n; }")
+    assert not explain(f"{port}:f", rows(lambda m, n: (m * 3 >> 1) + 1001 + n, MN, 0, np.int32))
+
+
+def test_a_sum_that_the_repair_does_not_need_stays(tmp_path):
+    own = "let k: f32 = [0.5, 0.5 * (y / y)].iter().sum();"
+    text = RUST_HEAD + f"{{ {own} let s: f32 = [y, x].iter().map(|v| v * v).sum(); s * k }}"
+    assert own in repaired(saved(tmp_path, "a.rs", text), fused_squares, XY).source

@@ -34,11 +34,13 @@ def notes_on_other_users(inventory: Inventory, revision: Revision) -> Iterator[s
         for each in namesakes
         if each.storage is Storage.OUTER and is_edited(each.file, each.statement)
     }
+    words = {each: set(map(each.file.source, descendants(each.node))) for each in functions}
+    while callers := {each.title for each in functions if words[each] & changed} - changed:
+        changed |= callers
     users = [
         each.title
         for each in functions
-        if each.title and each not in inventory.reached
-        if not changed.isdisjoint(map(each.file.source, descendants(each.node)))
+        if each.title and each not in inventory.reached and words[each] & changed
     ]
     if names := list(dict.fromkeys(users)):
         more = " and others" if len(names) > _MOST_NAMES else ""

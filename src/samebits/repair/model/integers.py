@@ -5,10 +5,10 @@ Every operator is exact, so a language's fixed width must be spelled out: C's `a
 """
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from samebits.repair.model.sites import Sites
-from samebits.repair.model.trees import LEAF, LITERAL, NUMBER, Tree
+from samebits.repair.model.trees import LEAF, LITERAL, NUMBER, Tree, walk
 
 WRAP, SATURATE = "wrap", "saturate"
 TO_DOUBLE = "double"
@@ -78,3 +78,11 @@ def integer_value(node: Tree, sites: Sites, leaves: Mapping[int, int]) -> int:
         if node.op == WRAP
         else max(low, min(args[0], high))
     )
+
+
+def scaled_products(tree: Tree) -> Iterator[list[Tree]]:
+    """The leaves of each `a * b` whose low bits are then dropped, as in fixed-point arithmetic."""
+    for scaling in (each for each in walk(tree) if each.op in (">>", "//", DIVIDE_TOWARD_ZERO)):
+        for product in (each for each in walk(scaling.args[0]) if each.op == "*"):
+            operands = (each.args[0] if each.op == WRAP else each for each in product.args)
+            yield [each for each in operands if each.op == LEAF]

@@ -85,7 +85,7 @@ class LeafSite:
     """Its name, if it is a plain variable."""
     is_integer: bool = False
     is_always_whole: bool = False
-    """For a language without integers: whether no row has given it a fraction."""
+    """For a language whose `/` always gives a fraction: whether it has held only integers."""
     is_single: bool = False
     """Whether its type in the port is binary32."""
     is_global: bool = False

@@ -26,6 +26,8 @@ CALLS = frozenset((*FUNCTIONS, *ANGLES, "sqrt", "sine table"))
 """As in C, the type of one's result does not follow from the types of its operands."""
 CALLED_ROOT = 1
 """The `ref` of a square root that a library works out. Even on the x87 it takes a binary64."""
+OF_INTEGERS = 1
+"""The `ref` of a conversion that makes the division below it one of integers."""
 _NEVER_ROUNDED = frozenset(("neg", *CONVERSIONS, *COMPARISONS))
 _Item = TypeVar("_Item")
 
@@ -36,7 +38,7 @@ class Tree(NamedTuple):
     width: int = DOUBLE
     ref: float = 0
     """The index of a LEAF or LITERAL among the sites, the value of a NUMBER, the index of a
-    function's implementation, the size of a sine table, or `CALLED_ROOT`."""
+    function's implementation, the size of a sine table, `CALLED_ROOT` or `OF_INTEGERS`."""
 
     def at(self, width: int) -> "Tree":
         """The same node at another width."""
@@ -149,6 +151,10 @@ def is_reciprocal(node: Tree) -> bool:
 
 def is_called_root(node: Tree) -> bool:
     return node.op == "sqrt" and node.ref == CALLED_ROOT
+
+
+def is_integer_division(node: Tree) -> bool:
+    return node.op in CONVERSIONS and node.ref == OF_INTEGERS
 
 
 def can_round(node: Tree) -> bool:

@@ -113,13 +113,14 @@ class _DiscreteFinder:
         self._draw_counts: set[ast.AST] = set()
         """The bounds of the loops that draw."""
         self._factors: set[ast.AST] = set()
-        self._multiplying = {
-            function.name
-            for function in ast.walk(module.tree)
-            if isinstance(function, ast.FunctionDef)
-            for node in ast.walk(function)
-            if (operation := self._operation(node)) and operation[0] == "*"
+        functions = (each for each in ast.walk(module.tree) if isinstance(each, ast.FunctionDef))
+        self._multipliers = {
+            (function.name, place)
+            for function in functions
+            for place, parameter in enumerate(function.args.args)
+            if parameter.arg in self._scaled_names(function)
         }
+        """Each function's name with the place of a parameter that it multiplies by."""
         floats = [each for each in sites.formulas if each.module is module]
         self._sums = {each.node for each in floats if each.role is FormulaRole.SUM}
         self._totals = {each.statement for each in floats if self._adds_to_itself(each)}
@@ -213,11 +214,20 @@ class _DiscreteFinder:
         is_computed = not isinstance(node, ast.AugAssign) or self._operation(node) is not None
         return is_read(node) and is_computed and self._is_integer(node) and not _is_number(node)
 
+    def _scaled_names(self, function: ast.FunctionDef) -> Iterator[str | None]:
+        """The `a` and `b` of `a * b >> 16`."""
+        for node in ast.walk(function):
+            op, operands = self._operation(node) or ("", [])
+            for part in ast.walk(operands[0]) if op in (">>", "//") else ():
+                if isinstance(part, ast.BinOp) and isinstance(part.op, ast.Mult):
+                    yield from map(name_of, (part.left, part.right))
+
     def _note_factors(self, node: ast.AST) -> None:
         """The `6553` of `fixed_mul(x, 6553)`."""
-        if isinstance(node, ast.Call) and _called_name(node) in self._multiplying:
-            for each in node.args if node in self._survey.at_run_time else ():
-                value = self._constant(each)
+        if isinstance(node, ast.Call) and node in self._survey.at_run_time:
+            for place, each in enumerate(node.args):
+                is_factor = (_called_name(node), place) in self._multipliers
+                value = self._constant(each) if is_factor else None
                 if isinstance(value, int) and abs(value) >= SMALLEST_SCALED_CONSTANT:
                     self._factors.add(each)
 

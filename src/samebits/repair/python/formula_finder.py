@@ -7,6 +7,7 @@ float that is only passed on is a formula of one leaf, since the original may ro
 
 import ast
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -109,6 +110,7 @@ class _Finder:
         loops = (
             each for each in ast.walk(module.tree) if isinstance(each, ast.For | ast.comprehension)
         )
+        self._bound_once = {name for name, n in Counter(bound_names(module.tree)).items() if n == 1}
         self._counters = {name for loop in loops for name in bound_names(loop.target)}
 
     def visit(self, node: ast.AST, parent: ast.AST) -> None:
@@ -395,7 +397,7 @@ class _Finder:
             isinstance(node, ast.Name | ast.Attribute) and name_of(node) not in self._counters
         )
         element = self._element if self._types.is_array(node) else WHOLE
-        known = self._types.value(node)
+        known = self._types.value(node) if name_of(node) in self._bound_once else None
         leaf = PythonLeaf(
             text=" ".join(self._module.segment(node).split()) + element.subscript,
             subscript=element.subscript,
@@ -403,6 +405,7 @@ class _Finder:
             position=position_of(node, self._module),
             variable=None if element.subscript else name_of(node),
             is_integer=types == {int},
+            is_always_whole=types == {int},
             is_single=types == {np.float32},
             is_global=is_global,
             known_value=float(known) if isinstance(known, float | np.floating) else None,

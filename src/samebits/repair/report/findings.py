@@ -36,6 +36,7 @@ from samebits.repair.model.trees import (
     Candidate,
     Tree,
     is_called_root,
+    is_integer_division,
     is_reciprocal,
     refs,
     settle_fusions,
@@ -262,6 +263,9 @@ class Findings:
                 "comparison",
                 f"the test is {self._quote(formula, tree)}, not {self._quote(formula, written)}",
             )
+        if any(map(is_integer_division, walk(tree))):
+            grouped = GroupedNotation(self._sites, self._candidate).print(tree)
+            return "integer", f"a division is of integers, so the formula is `{grouped.text}`"
         if tree.op in CONVERSIONS and (
             tree.op != written.op or self._adds_half(tree) != self._adds_half(written)
         ):
@@ -269,10 +273,6 @@ class Findings:
             if self._adds_half(tree):
                 how = f"{'adds' if tree.args[0].op == '+' else 'takes away'} 0.5 and then {how}"
             return "conversion", f"the conversion to an integer {how}"
-        if quotients := _whole_quotients(tree, written):
-            grouped = GroupedNotation(self._sites, self._candidate).print(tree)
-            divides = "a division is" if quotients == 1 else "divisions are"
-            return "integer", f"{divides} of integers, so the formula is `{grouped.text}`"
         if libraries := self._libraries(written, tree):
             if shape(transform(tree, _any_library)) == shape(transform(written, _any_library)):
                 return "library", libraries
@@ -398,15 +398,6 @@ def _ingredients(tree: Tree) -> tuple[int, list[str]]:
         *calls,
         *map(str, sorted(refs(tree, LEAF))),
     ]
-
-
-def _whole_quotients(tree: Tree, written: Tree) -> int:
-    """How many more divisions drop their fraction."""
-    ours, theirs = (
-        sum(node.op in CONVERSIONS and node.args[0].op == "/" for node in walk(each))
-        for each in (tree, written)
-    )
-    return max(ours - theirs, 0)
 
 
 def _has_power(tree: Tree) -> bool:

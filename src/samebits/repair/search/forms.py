@@ -26,12 +26,14 @@ from samebits.repair.model.trees import (
     LEAF,
     LITERAL,
     NUMBER,
+    OF_INTEGERS,
     ONE,
     SINGLE,
     SUMS,
     Tree,
     refs,
     settle_fusions,
+    shape,
     walk,
 )
 
@@ -205,12 +207,12 @@ class Forms:
     def _whole_quotient(self, kind: str, node: Tree) -> Tree | None:
         """In C and Java, `/` of two integers drops the fraction, which is easily forgotten."""
         is_of_integers = node.op == "/" and all(map(self._is_integer, node.args))
-        return Tree(kind, (node,)) if is_of_integers and refs(node, LEAF) else None
+        is_computed = is_of_integers and refs(node, LEAF)
+        return Tree(kind, (shape(node),), ref=OF_INTEGERS) if is_computed else None
 
     def _is_integer(self, node: Tree) -> bool:
         if node.op == LEAF:
-            leaf = self._sites.leaves[int(node.ref)]
-            return leaf.is_integer or leaf.is_always_whole
+            return self._sites.leaves[int(node.ref)].is_always_whole
         if node.op == LITERAL:
             return self._sites.literals[int(node.ref)].text.isdigit()
         is_closed = node.op in (*SUMS, "*", "neg") and all(map(self._is_integer, node.args))

@@ -4,9 +4,10 @@ Only running the written source decides whether a repair is exact. The traces me
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -18,21 +19,25 @@ from samebits.compare.verdict import Verdict
 from samebits.ports.port import Port, PortFailure
 from samebits.repair.budget import Budget, OutOfTime
 from samebits.repair.model.platforms import Platform
-from samebits.repair.model.trees import Candidate
+from samebits.repair.model.trees import ArithmeticMode, Candidate
 from samebits.repair.revision import Revision
 from samebits.repair.search.invented_rows import add_invented_rows
 from samebits.repair.search.local_search import LocalSearch, Scored
 from samebits.repair.search.needed_roundings import inexact_nodes
-from samebits.repair.search.rivals import Rival, find_rivals
+from samebits.repair.search.rivals import Rival, find_rivals, reshapings
 from samebits.repair.search.row_split import RowSplit
 from samebits.repair.search.simplifier import Simplifier, StyledCandidate
 from samebits.repair.search.space import SearchSpace
 from samebits.repair.subject import Observed, Subject
-from samebits.repair.tape.recorder import Unwritable
+from samebits.repair.tape.recorder import Untraceable, Unwritable
 
 Oracle = Callable[[Columns], Samples]
 """Runs a live original on more rows."""
+Distance = Callable[[Port], float]
+"""For an original that can be seen inside: how many values it and a port do not share."""
 
+_MOST_RESHAPINGS = 12
+"""That are tried against the original's own values. Each is built, which takes a moment."""
 _MOST_ROUNDS = 16
 """Each round adds rows that refute the last answer. An answer that is right needs two or three."""
 _STEPS_TO_TRACE, _FEWEST_WORKING_ROWS = 1_500_000, 16
@@ -84,7 +89,7 @@ class Refiner:
         self.asked: list[Samples] = []
         """The further rows that the live original was asked for."""
 
-    def run(self) -> StyledCandidate:
+    def run(self, distance: Distance | None = None) -> StyledCandidate:
         """The simplest candidate that is exact on every row, or else the best found."""
         search, hints = LocalSearch(self.space), list[Candidate]()
         for _ in range(_MOST_ROUNDS):
@@ -97,7 +102,43 @@ class Refiner:
             if not is_refuted or self.budget.stopped:
                 break
             hints = [answer.candidate]
+        modes = (answer.candidate.mode, self.space.platform.modes or ArithmeticMode.IEEE)
+        if distance and self.was_exact and any(ArithmeticMode.X87 in each for each in modes):
+            with suppress(OutOfTime, Unwritable, Untraceable):
+                for nearer in self._nearer_inside(answer, found, distance):
+                    answer, self.rivals = nearer, []
+                    self._is_refuted(answer, found)
         return self._spelled_out(answer)
+
+    def _nearer_inside(
+        self, answer: StyledCandidate, found: Scored, distance: Distance
+    ) -> Iterator[StyledCandidate]:
+        """Exact answers that each share more of the original's values than the last.
+
+        With 80 bits, `x / y` and `x * (1 / y)` nearly always round to one binary32, so the rows
+        cannot choose. A proof needs the original's own form.
+        """
+
+        def built(candidate: Candidate) -> Port:
+            return self.draft(candidate._replace(spells_out=spells_out)).revision.build()
+
+        spells_out, tried = self._spelled_out(answer).candidate.spells_out, set[Candidate]()
+        least = distance(built(answer.candidate))
+        while 0 < least < math.inf and len(tried) < _MOST_RESHAPINGS:
+            others = (
+                each for each in reshapings(self.space, answer, found.costs) if each not in tried
+            )
+            for other in islice(others, _MOST_RESHAPINGS - len(tried)):
+                tried.add(other)
+                self.budget.check()
+                if (own := distance(port := built(other))) < least and self.check(
+                    port, self.samples
+                ):
+                    least, answer = own, answer._replace(candidate=other)
+                    yield answer
+                    break
+            else:
+                return
 
     def _spelled_out(self, answer: StyledCandidate) -> StyledCandidate:
         has_calls = any(each.library_call for each in self.space.sites.formulas)

@@ -9,7 +9,7 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.repair.model.sites import FormulaRole
-from samebits.repair.model.trees import FUSED, Candidate, walk
+from samebits.repair.model.trees import FUSED, Candidate, shape, walk
 from samebits.repair.search.discrete_search import DiscreteSearch
 from samebits.repair.search.invented_rows import add_ties
 from samebits.repair.search.neighbours import Move, Neighbours
@@ -76,6 +76,19 @@ def find_rivals(
         met[_sites_of(rival.move)] += 1
         ranked.append(((rival.row is None, met[_sites_of(rival.move)], len(ranked)), rival))
     return [rival for _, rival in sorted(ranked, key=lambda each: each[0])][:_MOST_RIVALS]
+
+
+def reshapings(space: SearchSpace, answer: StyledCandidate, costs: Array) -> list[Candidate]:
+    """The simplest of each other shape that fits the rows as well."""
+    candidate = answer.candidate
+    moves = harmless_moves(
+        space, space.moves.around(candidate, space.rows, []), costs, answer.style
+    )
+    by_shape = {tuple(map(shape, candidate.trees)): candidate}
+    for move in cheapest_first(space, moves, candidate, answer.style):
+        other = move.applied_to(candidate)
+        by_shape.setdefault(tuple(map(shape, other.trees)), other)
+    return list(by_shape.values())[1:]
 
 
 def _fusion_count(candidate: Candidate) -> int:

@@ -24,6 +24,7 @@ from samebits.repair.model.trees import (
     Candidate,
     Tree,
     can_round,
+    is_integer_division,
     refs,
     settle_fusions,
     shape,
@@ -152,6 +153,8 @@ class Styler:
                 if can_round(node)
                 else (node, False)
             )
+        if is_integer_division(node):
+            return shape(node), False
         if self._is_small_whole(node):
             return shape(node).at(SINGLE if style.operations == SINGLE else DOUBLE), False
         pairs = [self._node(arg, style) for arg in node.args]

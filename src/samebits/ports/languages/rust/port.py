@@ -173,6 +173,8 @@ class RustPort(CompiledPort):
             raise Unmodelled("Rust that may read memory which was never set is not modelled")
         is_unsafe = any(map(_UNSAFE.search, texts))
         stated = [f"rustc builds {self.path.name} as it reads it without optimising"]
+        if any(b"debug_assert" in each for each in texts):
+            stated.append("debug assertions are off, unless --flags turns them on")
         if is_unsafe:
             stated.append(
                 f"unsafe code in {self.path.name} keeps Rust's rules for references and values"

@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from samebits.bits import WordType, f32, libm
-from samebits.ir.expressions import Var
+from samebits.ir.expressions import Const, Var
 from samebits.ports.languages.source_port import Language
 from samebits.repair.languages.finders.sites import SourceFormula, SourceSites
 from samebits.repair.languages.finders.whole_numbers import WholeNumbers
+from samebits.repair.languages.join.constants import fixed_number, number_of
 from samebits.repair.languages.join.joined import Joined
-from samebits.repair.languages.syntax.scalars import SCRIPTS, bits_of, is_float
-from samebits.repair.languages.syntax.terms import CAST, CONSTANT, ORDERINGS, SELECTIONS
+from samebits.repair.languages.syntax.scalars import C_FAMILY, SCRIPTS, bits_of, is_float
+from samebits.repair.languages.syntax.terms import CAST, CONSTANT, ORDERINGS, SELECTIONS, Terms
 from samebits.repair.model.libraries import HOST, Implementation
 from samebits.repair.model.sites import FormulaRole
 from samebits.repair.model.trees import (
@@ -42,9 +43,14 @@ _LARGEST_PLAIN_INTEGER = 2**31
 
 
 class FloatFinder:
-    def __init__(self, sites: SourceSites, language: Language, wholes: WholeNumbers) -> None:
-        self._sites, self._language, self._wholes = sites, language, wholes
-        self._is_script = language in SCRIPTS
+    def __init__(self, sites: SourceSites, terms: Terms, wholes: WholeNumbers) -> None:
+        self._sites, self._terms, self._language, self._wholes = (
+            sites,
+            terms,
+            terms.language,
+            wholes,
+        )
+        self._is_script = terms.language in SCRIPTS
         self._subtrees: dict[Tree, Joined] = {}
         self.absorbed: set[Joined] = set()
         """The operations that are in some formula."""
@@ -116,10 +122,18 @@ class FloatFinder:
             tree = self._operation(joined)
         else:
             is_whole = self._wholes.range_of(joined) is not None
-            tree = self._sites.add_leaf(joined, is_always_whole=is_whole)
+            tree = self._sites.add_leaf(
+                joined, is_always_whole=is_whole, known_value=self._known_value(joined)
+            )
         if not (joined.is_implicit or joined.term.is_assignment):
             self._subtrees[tree] = joined
         return tree
+
+    def _known_value(self, joined: Joined) -> float | None:
+        """A compiler's constant is one for every call. Our own translator's may be for only one."""
+        if self._language in C_FAMILY and isinstance(joined.value, Const):
+            return number_of(joined.value, joined.scalar)
+        return fixed_number(self._terms, joined.term, joined.scalar)
 
     def _operand(self, joined: Joined, scalar: WordType) -> Tree:
         tree = self._tree(joined)

@@ -66,7 +66,7 @@ class Inventory:
         self.sites = sites = SourceSites(
             model.files[0].label, [], [], [], list(libraries), modes=modes
         )
-        self._floats = FloatFinder(sites, model.language, wholes)
+        self._floats = FloatFinder(sites, model.terms, wholes)
         self._integers = IntegerFinder(sites, model.language, wholes)
         self._left_alone = _excluded(model.declarations, exclude)
         self._known: dict[object, list[_Found]] = {}

@@ -37,9 +37,9 @@ _LIBRARY_DRAWS = frozenset((
 ))  # fmt: skip
 _LOOPS = ("for_statement", "for_expression", "for_in_statement")
 _COLLECTION_LOOPS = {
-    "for_range_loop": "auto turn = {items}.size()",
-    "enhanced_for_statement": "int turn = {items}.length",
-    "foreach_statement": "int turn = {items}.Length",
+    "for_range_loop": "auto {turn} = {items}.size()",
+    "enhanced_for_statement": "int {turn} = {items}.length",
+    "foreach_statement": "int {turn} = {items}.Length",
 }
 """Of C++, Java and C#, each with the start of a loop that counts down instead."""
 COUNTING = re.compile(
@@ -67,8 +67,8 @@ _DECLARATIONS = {
     Language.CSHARP: "var",
 }
 _C_TURNS = (
-    "for (int turns[] = {{{turns}}}, turn = 0, {name}; "
-    "turn < {count} && ({name} = turns[turn], 1); turn++)"
+    "for (int {turn}s[] = {{{turns}}}, {turn} = 0, {name}; "
+    "{turn} < {count} && ({name} = {turn}s[{turn}], 1); {turn}++)"
 )
 _LISTED_TURNS = {
     Language.C: _C_TURNS,
@@ -281,11 +281,12 @@ class Reorderings:
             and declaration.name.parent
             and declaration.name.parent.type == "array_declarator"
         ):
-            start = "int turn = sizeof {items} / sizeof *{items}"
+            start = "int {turn} = sizeof {items} / sizeof *{items}"
         opening = file.data.find(b"(", loop.start_byte) + 1
         variable = re.sub(r"\s*(:|\bin)\s*$", "", file.between(opening, items.start_byte))
-        header = f"for ({start.format(items=name)}; turn-- > 0;) "
-        element = f"{variable} = {name}[turn];"
+        turn = self._declarations.unused_name("turn")
+        header = f"for ({start.format(items=name, turn=turn)}; {turn}-- > 0;) "
+        element = f"{variable} = {name}[{turn}];"
         if body.type in BLOCK_NODES:
             gap = gap_before(file, parts_of(body)[0])
             return [Splice(loop.start_byte, body.start_byte + 1, (f"{header}{{{gap}{element}",))]
@@ -325,7 +326,10 @@ class Reorderings:
                 f"[{turns}]"
                 if is_listed
                 else _LISTED_TURNS[self._language].format(
-                    name=found["name"], turns=turns, count=count
+                    name=found["name"],
+                    turns=turns,
+                    count=count,
+                    turn=self._declarations.unused_name("turn"),
                 ),
             )
 

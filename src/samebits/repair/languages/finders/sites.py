@@ -8,7 +8,6 @@ from tree_sitter import Node
 
 from samebits.bits import WordType
 from samebits.ir.expressions import Const
-from samebits.repair.languages.join.constants import number_of
 from samebits.repair.languages.join.joined import Caller, Joined
 from samebits.repair.languages.syntax.files import PortFile, enclosing_function
 from samebits.repair.languages.syntax.scalars import is_float
@@ -93,9 +92,10 @@ class SourceSites(Sites):
         *,
         is_constant: bool = False,
         is_always_whole: bool = False,
+        known_value: float | None = None,
     ) -> Tree:
         term, is_integer = joined.term, not is_float(joined.scalar)
-        known = number_of(joined.value, joined.scalar) if isinstance(joined.value, Const) else None
+        is_known = isinstance(joined.value, Const)
         leaf = SourceLeaf(
             text=term.text,
             position=term.file.position(term.node),
@@ -104,8 +104,8 @@ class SourceSites(Sites):
             is_always_whole=is_always_whole,
             is_single=joined.scalar == "f32",
             is_constant=is_constant,
-            is_unbounded=joined.scalar[1:] in ("32", "64") and is_integer and known is None,
-            known_value=joined.hidden_number if known is None else known,
+            is_unbounded=joined.scalar[1:] in ("32", "64") and is_integer and not is_known,
+            known_value=known_value,
             joined=joined,
             limits=limits,
         )

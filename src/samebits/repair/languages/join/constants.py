@@ -81,6 +81,22 @@ def fold(terms: Terms, term: SourceTerm, wanted: WordType, depth: int = 0) -> Fo
     return Folded(Joined(term, OPAQUE, scalar, const_of(number, scalar)), number)
 
 
+def fixed_number(terms: Terms, term: SourceTerm, wanted: WordType) -> float | None:
+    """As `fold`, but only if no name in it is a variable, which other code might set."""
+
+    def is_fixed(each: SourceTerm) -> bool:
+        if each.op != OPAQUE:
+            return all(map(is_fixed, each.parts))
+        if macro := terms.macro_of(each):
+            return macro.expression is not None and is_fixed(terms.of(macro.file, macro.expression))
+        declaration = terms.declarations.resolve(each.file, each.node)
+        value = declaration.value if declaration and declaration.is_immutable else None
+        return bool(declaration and value and is_fixed(terms.of(declaration.file, value)))
+
+    found = fold(terms, term, wanted)
+    return found.number if found and is_fixed(term) else None
+
+
 def _named(terms: Terms, term: SourceTerm, wanted: WordType, depth: int) -> Folded | None:
     declarations, scalar = terms.declarations, None
     if macro := terms.macro_of(term):

@@ -26,8 +26,6 @@ class Joined:
     parts: tuple["Joined", ...] = ()
     is_reference: bool = False
     """Whether the text is a Rust reference to the value, which only an operator takes as it is."""
-    hidden_number: float | None = None
-    """For a constant that the IR has in a variable, its value."""
 
     @property
     def is_implicit(self) -> bool:

@@ -8,7 +8,6 @@ may round that otherwise.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from tree_sitter import Node
 
@@ -55,7 +54,6 @@ class Marks:
             flow.emit(Assign(atom, expr, node.at))
             value = Scalar(value.kind, atom)
         if joined := self._joined(term, atom, scalar_of(kind, signed=value.kind.is_signed)):
-            joined = replace(joined, hidden_number=number)
             self._unclaimed[joined] = flow.caller
             self._latest[term].append(joined)
         return value

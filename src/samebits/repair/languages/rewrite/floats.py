@@ -48,6 +48,7 @@ from samebits.repair.model.trees import (
     fused_operands,
     is_called_root,
     is_constant,
+    is_integer_division,
     shape,
 )
 from samebits.repair.tape.recorder import Unwritable
@@ -332,6 +333,9 @@ class FloatPrinter:
                 else arg.type
             )
             found = self._library(node.op, scalar, [arg]) or self._library(node.op, "f64", [arg])
+            if found and is_integer_division(node):
+                # An integer is never -0.
+                return infix("+", found, Code("0"), "f64")
             return found or self._helper(_ROUNDING_HELPERS[node.op], [arg])
         args = self._operands(node)
         if node.op == "sine table":

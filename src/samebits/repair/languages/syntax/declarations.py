@@ -7,10 +7,11 @@ finally by building the file.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
+from itertools import count
 
 from tree_sitter import Node
 
@@ -83,6 +84,17 @@ class Declaration:
     @cached_property
     def scope(self) -> Node | None:
         return next((each for each in ancestors(self.name) if each.type in _SCOPES), None)
+
+    @property
+    def is_immutable(self) -> bool:
+        """Whether it has a value of its own that nothing may change."""
+        is_inner = self.file.language is Language.CSHARP
+        outer = self.statement.parent if is_inner else None
+        head = self.file.between((outer or self.statement).start_byte, self.name.start_byte)
+        is_own = self.value is not None and self.storage is not Storage.PARAMETER
+        if self.file.language is Language.RUST:
+            return is_own and not re.search(r"\bmut\b", head)
+        return is_own and bool(re.search(r"\b(const|constexpr|final|static readonly)\b", head))
 
     @property
     def is_inferred(self) -> bool:
@@ -166,6 +178,10 @@ class Declarations:
                 return max(visible, key=lambda each: each.name.start_byte)
         outer = [each for each in found if each.storage is Storage.OUTER]
         return next((each for each in outer if each.file is file), next(iter(outer), None))
+
+    def unused_name(self, stem: str, taken: Container[str] = ()) -> str:
+        names = (f"{stem}{number if number > 1 else ''}" for number in count(1))
+        return next(each for each in names if not (each in self.uses or each in taken))
 
     def scalar_named(self, text: str) -> WordType | None:
         """The numeric type that a type's text names, through any aliases."""
