@@ -143,6 +143,11 @@ INTEGERS = {
         "const GAIN = { 0: 1.5, 1: 2.25 }; const f = (m, n) => Math.floor(m / 7 * GAIN[n & 1]);",
         lambda m, n: math.floor(int(m / 7) * (1.5, 2.25)[n & 1]),
     ),
+    "a clamp that is a whole formula": (
+        "port.js",
+        "function f(m, n) { const s = Math.max(0, Math.min(m % 99 + n, 255)); return s * 3; }",
+        lambda m, n: (int(math.fmod(m, 99)) + n) % 256 * 3,
+    ),
     "Convert": (
         "Port.cs",
         "class Port { static int f(int m, int n) => System.Convert.ToInt32(m * 0.25 + n); }",

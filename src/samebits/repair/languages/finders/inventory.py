@@ -127,6 +127,11 @@ class Inventory:
         """In this port, or in an edited one. A float's come before an integer's in one place."""
         for root in roots:
             parts = list(root.joined.walk())
+            for part in parts:
+                is_selection = part.op in SELECTIONS and is_float(part.scalar)
+                has_values = all(each.value is not None for each in part.parts)
+                if is_selection and has_values and isinstance(part.value, Var):
+                    yield Occurrence({}, part, list(part.parts))
             by_number = defaultdict[int, dict[Caller | None, _Found]](dict)
             for caller in self._callers(root):
                 for number, found in enumerate(self._known.get(_signature(parts, caller), ())):
@@ -136,11 +141,6 @@ class Inventory:
                 formulas = {caller: each.formula for caller, each in by_caller.items()}
                 if isinstance(parts[result].value, Var):
                     yield Occurrence(formulas, parts[result], [parts[each] for each in operands])
-            for part in parts:
-                is_selection = part.op in SELECTIONS and is_float(part.scalar)
-                has_values = all(each.value is not None for each in part.parts)
-                if is_selection and has_values and isinstance(part.value, Var):
-                    yield Occurrence({}, part, list(part.parts))
 
     @property
     def has_shared_helpers(self) -> bool:
