@@ -88,7 +88,9 @@ class Writer:
                     ["Math.Min", "Math.Max"] if self.language == "cs" else ["Math.min", "Math.max"]
                 )
                 return f"{least}({inner}, {self.expression(True, depth - 1)[0]})", ATOM
-            call = f"{pick(FUNCTIONS[self.language].split())}({inner})"
+            function = pick(FUNCTIONS[self.language].split())
+            # Mono's Round of a constant half is not modelled.
+            call = f"{function}({f'({inner}) * b' if function == 'Math.Round' else inner})"
             return (f"(float){call}", UNARY) if "round" in call and not self.is_js else (call, ATOM)
         if self.is_js:
             return f"{self.operand(True, depth - 1, 6)} {pick(['| 0', '>>> 0', '& 1023'])}", 1

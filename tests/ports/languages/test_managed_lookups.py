@@ -27,6 +27,7 @@ CSHARP_REFUSED = [
     "| foreach (var m in new M[1]) { m.Up(); k = m.v; } return k;",
     "struct W { public int a, b; public W(ref W o) { a = o.b; b = o.a; } }"
     "| W w = new W(); w.a = 1; w = new W(ref w); return w.b;",
+    "| return (int)System.Math.Round(-0.5 - 2);",
     "| return (int)System.MathF.Round(0.49999997f + k * 0);",
     "| return (int)System.Math.Round(0.49999999999999994, System.MidpointRounding.ToEven);",
 ]

@@ -8,7 +8,7 @@ from samebits.ir.statements import FaultKind
 from samebits.ports.languages.managed import scalars
 from samebits.ports.languages.managed.classes.declarations import Runtime
 from samebits.ports.languages.managed.classes.operators import Operators
-from samebits.ports.languages.managed.scalars import arithmetic, convert, operate, select
+from samebits.ports.languages.managed.scalars import arithmetic, convert, known, operate, select
 from samebits.ports.languages.managed.values import Kind, Scalar
 
 _OPERATORS = {
@@ -44,6 +44,8 @@ def call_native(
     if key in _OPERATORS:
         return convert(operate(_OPERATORS[key], *given, at=at), result, at)
     if key == "round" and operators.runtime is Runtime.MONO:
+        if (number := known(given[0])) is not None and abs(number) % 2 == 0.5:
+            operators.flow.refuse("Round of a constant half, which Mono may round away from zero,")
         is_misrounded = arithmetic("==", given[0], _BELOW_A_HALF[result.type.bits], None)
         operators.flow.stop_if(is_misrounded, FaultKind.UNTRANSLATED, _MISROUNDED)
     if key in _DIRECTIONS:
