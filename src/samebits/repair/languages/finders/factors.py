@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from samebits.ports.languages.syntax import descendants
 from samebits.repair.languages.finders.sites import SourceSites, Splice
-from samebits.repair.languages.join.constants import fold
+from samebits.repair.languages.join.constants import fixed_number
 from samebits.repair.languages.join.model import PortModel
 from samebits.repair.languages.syntax.declarations import Definition
 from samebits.repair.languages.syntax.files import PortFile, holds
@@ -29,10 +29,8 @@ _Product = tuple[Definition, list[str]]
 
 def add_factors(model: PortModel, sites: SourceSites, reached: Sequence[Definition]) -> None:
     def is_scaled(file: PortFile, node: Node) -> bool:
-        found = fold(model.terms, model.terms.of(file, node), "i64")
-        return bool(
-            found and found.number % 1 == 0 and abs(found.number) >= SMALLEST_SCALED_CONSTANT
-        )
+        number = fixed_number(model.terms, model.terms.of(file, node), "i64") or 0
+        return number % 1 == 0 and abs(number) >= SMALLEST_SCALED_CONSTANT
 
     products = [
         (function, [sites.leaves[int(each.ref)].text for each in operands])
