@@ -63,6 +63,14 @@ FLOATS = {
         "const f = (x, y) => Math.hypot(x, y, 3);",
         lambda x, y: f32(math.sqrt(f32(f32(f32(x * x) + f32(y * y)) + 9))),
     ),
+    "an operator's parameter": (
+        "port.rs",
+        "struct V(f64); impl std::ops::Mul<f64> for V {"
+        "type Output = V; fn mul(self, k: f64) -> V { V(self.0 * k) } }"
+        + RUST_HEAD
+        + "{ (V(x as f64) * 0.3 * y as f64).0 as f32 }",
+        lambda x, y: f32(f32(x * f32(0.3)) * y),
+    ),
     "smoothstep": (
         "port.rs",
         RUST_HEAD + "{ (3.0 * x.powi(2) - 2.0 * x.powi(3)) * y }",
@@ -148,6 +156,15 @@ INTEGERS = {
         "function f(m, n) { const s = Math.max(0, Math.min(m % 99 + n, 255)); return s * 3; }",
         lambda m, n: (int(math.fmod(m, 99)) + n) % 256 * 3,
     ),
+    "three draws in reverse": (
+        "port.c",
+        "static unsigned next(unsigned *s) { *s = *s * 69069 + 1; return *s >> 24; }"
+        "int f(int m, int n) { unsigned s = m; int x = next(&s), y = next(&s), z = next(&s);"
+        "return x << 16 | y << 8 | z; }",
+        lambda m, n: sum(
+            (m * 69069**k + (69069**k - 1) // 69068) % 2**32 >> 24 << 8 * k - 8 for k in (1, 2, 3)
+        ),
+    ),
     "Convert": (
         "Port.cs",
         "class Port { static int f(int m, int n) => System.Convert.ToInt32(m * 0.25 + n); }",
@@ -210,3 +227,19 @@ def test_a_sum_that_the_repair_does_not_need_stays(tmp_path):
     own = "let k: f32 = [0.5, 0.5 * (y / y)].iter().sum();"
     text = RUST_HEAD + f"{{ {own} let s: f32 = [y, x].iter().map(|v| v * v).sum(); s * k }}"
     assert own in repaired(saved(tmp_path, "a.rs", text), fused_squares, XY).source
+
+
+def test_a_product_wraps_though_the_float_result_hides_most_of_that(tmp_path):
+    def original(m, n):
+        return f32(((m * 4099 + n) * 0x27D4EB2D + 2**31) % 2**32 - 2**31)
+
+    text = "function f(m, n) { let h = m * 4099 + n; h *= 0x27d4eb2d; return Math.fround(h | 0); }"
+    repaired(saved(tmp_path, "a.js", text), original, MN)
+
+
+def test_a_sine_table_in_csharp_has_the_usual_entry_for_pi(tmp_path):
+    def original(x, y):
+        return f32(f32(math.sin((int(f32(x * f32(64 / math.tau))) & 63) * math.pi * 2 / 64)) * y)
+
+    text = CLASS_HEAD + "{ return (float)System.Math.Sin(x) * y; } }"
+    repaired(saved(tmp_path, "Port.cs", text), original, XY)

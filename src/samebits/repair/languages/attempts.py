@@ -3,6 +3,7 @@
 The first takes the port as it stands, with one reading of each helper, which is likelier and
 quicker to find. If that explains nothing, each of these is tried where it applies:
 
+- with every declaration left as it is, if the answer's source did not build;
 - with fewer math libraries, if the answer needed one that the language cannot call;
 - with a library's sums written as loops, and with short loops written as one formula;
 - with a reading of each helper for each of its callers.
@@ -56,6 +57,7 @@ class _Attempt(NamedTuple):
     libraries: Sequence[Implementation]
     spellings: Sequence[Spelling] = ()
     by_caller: bool = False
+    may_retype: bool = True
 
 
 class _Attempts:
@@ -90,6 +92,7 @@ class _Attempts:
             self._budget,
             attempt.libraries,
             by_caller=attempt.by_caller,
+            may_retype=attempt.may_retype,
             edits=[(each.file, splice) for each in attempt.spellings for splice in each.splices],
             saved=self._port,
         )
@@ -118,6 +121,8 @@ class _Attempts:
         """Each is chosen once the one before it has been searched."""
         first = looping = self.subjects[0]
         own = [each for each in libraries if can_call(self._port.language, each)]
+        if first.failed_to_build:
+            yield _Attempt(self._port, own, may_retype=False)
         for fewer in (own, []):
             if self.subjects[-1].lacked_something:
                 yield _Attempt(self._port, fewer)

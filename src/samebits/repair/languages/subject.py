@@ -54,6 +54,7 @@ class SourceSubject:
         libraries: Sequence[Implementation] = (),
         *,
         by_caller: bool = False,
+        may_retype: bool = True,
         edits: Iterable[tuple[PortFile, Splice]] = (),
         saved: SourcePort | None = None,
     ) -> None:
@@ -67,6 +68,7 @@ class SourceSubject:
         self.port = port = port.revised(contents) if contents else port
         self.lacked_something = False
         """Whether it has been asked to write what its language cannot."""
+        self.failed_to_build = False
         try:
             model = PortModel(port, {})
             for file in model.files:
@@ -83,7 +85,14 @@ class SourceSubject:
             raise Untraceable(str(reason)) from reason
         roots = roots or list(model.roots())
         self.inventory = Inventory(
-            model, roots, covered, wholes, libraries, exclude, by_caller=by_caller
+            model,
+            roots,
+            covered,
+            wholes,
+            libraries,
+            exclude,
+            by_caller=by_caller,
+            may_retype=may_retype,
         )
         self.sites = self.inventory.sites
         self._roots, self._covered = [root for root, _ in roots], covered
@@ -149,7 +158,13 @@ class SourceSubject:
                             yield at
 
     def _revised(self, contents: Contents) -> SourcePort:
-        return self._saved_port.revised(dict(contents)) if contents else self._saved_port
+        try:
+            port = self._saved_port.revised(dict(contents)) if contents else self._saved_port
+            port.command()
+        except BadInput:
+            self.failed_to_build = True
+            raise
+        return port
 
     def _variant(self, reordering: Reordering) -> tuple[PortModel, list[Root]]:
         if reordering not in self._variants and len(self._variants) <= _MOST_VARIANTS:

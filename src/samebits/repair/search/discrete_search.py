@@ -19,7 +19,7 @@ import numpy as np
 
 from samebits.bits import Array
 from samebits.repair.model.integers import integer_value
-from samebits.repair.model.sites import Formula, FormulaRole
+from samebits.repair.model.sites import DRAWN_EARLIER, Formula, FormulaRole
 from samebits.repair.model.trees import Candidate, Tree, walk
 from samebits.repair.search.integer_edits import integer_edits, integer_habits, with_an_edit_undone
 from samebits.repair.search.neighbours import Move
@@ -164,6 +164,12 @@ class DiscreteSearch:
             else:
                 others = [each for each in (formula.tree, *formula.options) if each != tree]
             yield from (Move({formula.index: other}, {}) for other in others)
+        # Several draws in reverse, as where a compiler works out arguments from the right.
+        for formula in self._formulas:
+            earlier = Tree(DRAWN_EARLIER, ref=formula.index)
+            later = [each.index for each in self._formulas if earlier in each.options]
+            for end in range(2, len(later) + 1):
+                yield Move(dict.fromkeys(later[:end], earlier), {})
         integers = [each.index for each in self._formulas if each.role is FormulaRole.INTEGER]
         for habit in integer_habits():
             trees = ((index, habit(parent.trees[index])) for index in integers)

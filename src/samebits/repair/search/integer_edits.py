@@ -77,6 +77,11 @@ def integer_habits() -> Iterator[Habit]:
         yield partial(transform, change=partial(_retyped, bits))
 
 
+def with_32_bits(tree: Tree) -> Tree:
+    """With each of a script's rounded sums and products wrapped instead."""
+    return transform(tree, lambda n: Tree(WRAP, n.args, ref=-32) if n.op == TO_DOUBLE else n)
+
+
 def _other_division(divisions: tuple[str, str], node: Tree) -> Tree:
     return node._replace(op=_OTHER_DIVISION[node.op]) if node.op in divisions else node
 

@@ -11,6 +11,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from samebits.bits import Array
+from samebits.repair.model.integers import TO_DOUBLE
 from samebits.repair.model.platforms import Platform
 from samebits.repair.model.sites import Formula, FormulaRole
 from samebits.repair.model.trees import (
@@ -30,6 +31,7 @@ from samebits.repair.model.trees import (
 )
 from samebits.repair.search.data_flow import DataFlow
 from samebits.repair.search.forms import Form, Forms, called_root
+from samebits.repair.search.integer_edits import with_32_bits
 from samebits.repair.search.neighbours import Alternatives, Move, Neighbours
 from samebits.repair.search.shapes import ShapeMoves, with_reciprocals
 from samebits.repair.search.styles import (
@@ -64,6 +66,11 @@ class Moves:
         self._evaluator, self._flow, self._styler, self._sites = evaluator, flow, styler, flow.sites
         self._shapes = ShapeMoves(flow.sites, meets_nan=meets_nan)
         self._loops = [each for each in flow.sites.formulas if each.role is FormulaRole.LOOP]
+        self._rounding_integers = [
+            each.index
+            for each in flow.sites.formulas
+            if any(n.op == TO_DOUBLE for n in walk(each.tree))
+        ]
         self._forms = Forms(flow.sites, platform)
         self._in_form = lru_cache(_REMEMBERED_NEIGHBOURHOODS)(_in_form)
         self._alternatives = lru_cache(_REMEMBERED_NEIGHBOURHOODS)(self._find_alternatives)
@@ -107,6 +114,12 @@ class Moves:
             for loop in self._loops
             for order in (loop.tree, *loop.options)
             if order != trees[loop.index]
+        ]
+        # A product that a script has rounded may be so nearly right that it looks like a rounding.
+        wider += [
+            Move({index: wrapping}, {})
+            for index in self._rounding_integers
+            if (wrapping := with_32_bits(trees[index])) != trees[index]
         ]
         wider += [Move({}, {}, mode) for mode in self._sites.modes if mode != candidate.mode]
         # On binary64 numbers, the x87's spare bits and a fusion give nearly the same results.

@@ -76,6 +76,13 @@ _FOR_THE_PLATFORM, _AGAINST_THE_PLATFORM = -1.0, 1.5
 """What a style's price changes by, if it is what the platform's compilers do, or cannot do."""
 
 
+def _price_to_override(style: Style) -> float:
+    """A port that rounds its literals and stores is nearer to a style that does, as the x87's."""
+    if style.operations != DOUBLE:
+        return style.price + 0.3
+    return style.price + (0.6 if style.literals == DOUBLE else -0.2)
+
+
 def _priced_for(platform: Platform, style: Style) -> Style:
     change = 0.0
     if style.fused and platform.fuses is not None:
@@ -95,7 +102,9 @@ class Styler:
             node.width == SINGLE for each in flow.styled for node in walk(each.tree)
         )
         wider = [each for each in STYLES if each.stores == SINGLE and each.operations != SINGLE]
-        overriding = [each._replace(price=each.price + 0.3, overrides=True) for each in wider]
+        overriding = [
+            each._replace(price=_price_to_override(each), overrides=True) for each in wider
+        ]
         # A port without roundings says nothing of widths. The capture's types then do.
         doubt = BINARY64.price if takes_singles and not self.has_roundings else 0
         styles = [*STYLES, _WRITTEN_AND_FUSED, *(overriding if self.has_roundings else ())]

@@ -59,6 +59,7 @@ class Inventory:
         exclude: Iterable[str],
         *,
         by_caller: bool,
+        may_retype: bool,
     ) -> None:
         """With `by_caller`, a helper has separate formulas for each place that calls it."""
         self.model, self._by_caller = model, by_caller
@@ -80,7 +81,7 @@ class Inventory:
         self.constants = LooseConstants(model, sites, self._left_alone).add(self._floats)
         self.reached = reached = self._reached_functions(roots, covered)
         self.entry = self._entry(reached)
-        self.slots = Slots(model, sites, self.entry)
+        self.slots = Slots(model, sites, self.entry, may_retype=may_retype)
         Temporaries(sites, model.declarations).link(skipped)
         searched = [each for each in reached if each.node not in self._left_alone]
         Reorderings(model, sites, searched).add()

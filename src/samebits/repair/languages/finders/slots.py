@@ -90,7 +90,9 @@ class Pass(NamedTuple):
 
 
 class Slots:
-    def __init__(self, model: PortModel, sites: SourceSites, entry: Definition | None) -> None:
+    def __init__(
+        self, model: PortModel, sites: SourceSites, entry: Definition | None, *, may_retype: bool
+    ) -> None:
         self._model, self._declarations, self._terms = model, model.declarations, model.terms
         self._entry = entry
         self.all: dict[object, Slot] = {}
@@ -104,7 +106,7 @@ class Slots:
             for each in sites.formulas
             if is_float(each.scalar) and not (each.role.is_discrete or each.is_truncated)
         ]
-        if model.language not in SCRIPTS:
+        if may_retype and model.language not in SCRIPTS:
             self._link(sites, floats)
         for formula in floats:
             sink = self.sinks.get(formula.index)
@@ -248,6 +250,7 @@ class Slots:
             "function_item",
             "method_declaration",
         )
+        is_plain &= not any(map(_belongs_to_a_trait, files.ancestors(definition.node)))
         is_unique = len(self._declarations.functions[definition.title]) == 1
         return (
             is_plain
@@ -359,6 +362,13 @@ def _holder(node: Node) -> tuple[Node, Node]:
     if parent.type == "argument" or is_last_if:
         outer, parent = parent, parent.parent or parent
     return outer, parent
+
+
+def _belongs_to_a_trait(node: Node) -> bool:
+    """The trait fixes the signatures of what is inside."""
+    return node.type == "trait_item" or (
+        node.type == "impl_item" and bool(files.field(node, "trait"))
+    )
 
 
 def _is_value(statement: Node) -> bool:

@@ -339,7 +339,9 @@ class FloatPrinter:
             return found or self._helper(_ROUNDING_HELPERS[node.op], [arg])
         args = self._operands(node)
         if node.op == "sine table":
-            name, helper = helpers.sine_table(int(node.ref))
+            name, helper = helpers.sine_table(
+                int(node.ref), may_run_on_mono=self._language is Language.CSHARP
+            )
             return self._helper(name, args, helper)
         if node.op == "sqrt":
             is_single = self._type_for(node, args) == "f32" and node.width == SINGLE

@@ -5,6 +5,7 @@ another helper and `$name` a library function. `single(x)` rounds to binary32 an
 `narrow(x)` is of the type binary32, and `pair(a, b)` makes a pair.
 """
 
+import math
 from typing import NamedTuple
 
 from samebits.repair.model.trees import SINGLE, ArithmeticMode
@@ -225,12 +226,17 @@ def operation_in_mode(op: str, width: int, mode: ArithmeticMode) -> tuple[str, H
     return name, Helper(comment, parameters, "\n".join(lines), f"f{width}")
 
 
-def sine_table(size: int) -> tuple[str, Helper]:
-    return f"table_sine{size}", Helper(
-        f"An entry of a table of {size:,} sines. The index wraps around.",
-        "index",
-        f"""let entry = index - $floor(index / {size}.0) * {size}.0;
-        let sine = $sin(entry * 3.141592653589793 * 2.0 / {size}.0);
-        return narrow(sine);""",
-        "f32",
-    )
+def sine_table(size: int, *, may_run_on_mono: bool) -> tuple[str, Helper]:
+    """Mono's sine is the x87's, which rounds to the same binary32 as any other, except at pi."""
+    lines = [
+        f"let entry = index - $floor(index / {size}.0) * {size}.0;",
+        f"let sine = $sin(entry * 3.141592653589793 * 2.0 / {size}.0);",
+        "return narrow(sine);",
+    ]
+    if may_run_on_mono:
+        lines[1:1] = [
+            f"let at_pi = {math.sin(math.pi)!r};",
+            f"if entry == {size // 2}.0 {{ return narrow(at_pi); }}",
+        ]
+    comment = f"An entry of a table of {size:,} sines. The index wraps around."
+    return f"table_sine{size}", Helper(comment, "index", "\n".join(lines), "f32")

@@ -22,7 +22,7 @@ class SourceRevision:
     new_texts: Mapping[PortFile, str]
     """By file, the entry's first."""
     builder: Callable[[Contents], SourcePort]
-    """Gives the port with these files changed. It remembers, since a build is slow."""
+    """Builds the port with these files changed. It remembers, since a build is slow."""
 
     @property
     def texts(self) -> Sequence[tuple[PortFile, str]]:
@@ -37,11 +37,9 @@ class SourceRevision:
             (each.path, each.saved.encode(self.new_texts[each])) for each in self._changed
         )
         try:
-            port = self.builder(contents)
-            port.command()
+            return self.builder(contents)
         except BadInput as error:
             raise Untraceable(f"its source does not build: {error.message}") from error
-        return port
 
     def load_as_written(self) -> SourcePort:
         return self.build()
