@@ -16,7 +16,7 @@ from itertools import count as seeds_from
 from tests.repair.causes.author import NOT_CAUSES, make_case
 from tests.repair.causes.trials import LANGUAGES, attempt
 
-FIRST_SEED = 70_000
+FIRST_SEED = 80_000
 """The search was developed on seeds below this."""
 TARGET = 0.9
 

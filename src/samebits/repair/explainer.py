@@ -111,7 +111,6 @@ def explain(
         view = InsideView(against, rename or {}, inputs or (), outputs or (), seed)
     search = partial(
         _explain_port,
-        port,
         equality=equality,
         oracle=_oracle(port, live, samples, rename, outputs),
         is_recorded=not (isinstance(against, Probe | Port) or callable(against)),
@@ -124,10 +123,15 @@ def explain(
         with clock.reserving(_COST_OF_CONFIRMING):
             before = check(port, samples, **vars(equality))
     except PortFailure as failure:
+        from samebits.repair.languages.overflows import with_wrapping
+
+        judge = partial(check, against=samples, **vars(equality))
+        if wrapping := with_wrapping(port, samples, failure, judge):
+            return wrapping.added_to(search(wrapping.port, wrapping.verdict))
         raising = find_raising_rows(port, samples, failure)
         rest = check(port, samples.take(~raising.mask), **vars(equality))
-        return _with_raising_rows(search(rest), raising, samples)
-    explanation = search(before, distance=view.distance(before) if view else None)
+        return _with_raising_rows(search(port, rest), raising, samples)
+    explanation = search(port, before, distance=view.distance(before) if view else None)
     if explanation.status == "unexplained" and not explanation.stopped:
         # Such an input accounts for the error, so what else it seems to follow is by chance.
         shortened = tuple(shortened_inputs(port, before, equality))

@@ -113,6 +113,8 @@ class Explanation:
     function_name: str | None = field(default=None, repr=False)
     raising: int = 0
     """Further rows, on which the port raises. The verdicts leave them out."""
+    panics: bool = False
+    """Whether the port as written panics on overflow. `before` is then of one that wraps."""
 
     @property
     def repaired(self) -> bool:
@@ -223,7 +225,8 @@ def headline(explanation: Explanation) -> str:
     if explanation.status == "same":
         return f"SAME BITS: {before.port} already matched {rows}"
     if explanation.status == "repaired":
-        return f"REPAIRED: {before.port} now matches {rows}; as written it matched {before.exact:,}"
+        was = "panics" if explanation.panics else f"matched {before.exact:,}"
+        return f"REPAIRED: {before.port} now matches {rows}; as written it {was}"
     if explanation.status == "undecided":
         return f"UNDECIDED: the capture's decimals are too short to judge {before.port}"
     if explanation.raising:

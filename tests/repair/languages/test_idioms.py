@@ -10,6 +10,7 @@ from samebits.ports.loading import load_port
 from samebits.repair.budget import Budget
 from samebits.repair.languages.spelling import library_calls, short_loops
 from samebits.repair.languages.subject import SourceSubject
+from samebits.support.errors import BadInput
 from tests.repair.languages.bench import repaired, rows, saved
 
 XY = {"x": (-9.0, 9.0), "y": (0.5, 9.0)}
@@ -243,3 +244,23 @@ def test_a_sine_table_in_csharp_has_the_usual_entry_for_pi(tmp_path):
 
     text = CLASS_HEAD + "{ return (float)System.Math.Sin(x) * y; } }"
     repaired(saved(tmp_path, "Port.cs", text), original, XY)
+
+
+def test_rust_that_panics_on_overflow_is_made_to_wrap(tmp_path):
+    def original(m, n):
+        return ((m * 374761393 + n) * 33 % 2**32 >> 8) - n
+
+    text = (
+        "pub fn f(m: i32, n: i32) -> i32 { let mut h = 374761393 * m + n; h *= 33; (h >> 8) - n }"
+    )
+    explanation = repaired(saved(tmp_path, "a.rs", text), original, MN, np.int32)
+    assert "as written it panics" in str(explanation)
+    assert "h = h.wrapping_mul(33)" in explanation.source.replace(
+        "i32::wrapping_mul(h, ", "h.wrapping_mul("
+    )
+
+
+def test_another_panic_is_reported_as_it_is(tmp_path):
+    port = saved(tmp_path, "a.rs", "pub fn f(m: i32, n: i32) -> i32 { [1, 2][n as usize] + m }")
+    with pytest.raises(BadInput, match="index out of bounds"):
+        explain(f"{port}:f", rows(lambda m, n: m, MN, 0, np.int32))

@@ -63,7 +63,7 @@ class SourceSubject:
         `edits` write out sums, in the files of an earlier subject whose port this is. If that was
         itself edited, `saved` is the user's own.
         """
-        contents, origins = _edited(edits)
+        contents, origins = edited(edits)
         self._saved_port, self._budget = saved or port, budget
         self.port = port = port.revised(contents) if contents else port
         self.lacked_something = False
@@ -183,7 +183,7 @@ class SourceSubject:
             for splice in formula.splices[tree]
         ]
         ranked.sort(key=lambda each: splice_edit(*each[1:]).order)
-        contents, origins = _edited((file, splice) for file, splice, _ in ranked)
+        contents, origins = edited((file, splice) for file, splice, _ in ranked)
         by_path = {file.path: own for file, own in origins.items()}
         model = PortModel(self.port.revised(contents), by_path)
         model.list_all()
@@ -196,12 +196,12 @@ def unchanged_revision(port: SourcePort) -> SourceRevision:
     return SourceRevision({each: each.text for each in files}, lambda _: port)
 
 
-def _edited(
+def edited(
     edits: Iterable[tuple[PortFile, Splice]],
 ) -> tuple[dict[Path, bytes], dict[PortFile, Sequence[int]]]:
     """Each edited file's new content, and where each of its bytes was."""
     splices: dict[PortFile, list[Splice]] = defaultdict(list)
-    for file, splice in sorted(edits, key=lambda each: each[1].start):
+    for file, splice in sorted(edits, key=lambda each: each[1][:2]):
         splices[file].append(splice)
     contents: dict[Path, bytes] = {}
     origins: dict[PortFile, Sequence[int]] = {}

@@ -51,7 +51,7 @@ from samebits.repair.model.trees import LEAF, LITERAL, NUMBER, ONE, SUMS, Tree
 from samebits.repair.tape.recorder import Unwritable
 
 _SYMBOLS = {DIVIDE_TOWARD_ZERO: "/", REMAINDER_TOWARD_ZERO: "%", "neg": "-"}
-_WRAPPING_METHODS = {
+WRAPPING_METHODS = {
     "+": "wrapping_add",
     "-": "wrapping_sub",
     "*": "wrapping_mul",
@@ -221,7 +221,7 @@ class TypedIntegerPrinter(_Printer):
         return args
 
     def _operation(self, op: str, args: list[Code], scalar: WordType, *, may_wrap: bool) -> Code:
-        if may_wrap and self._language in C_FAMILY and op in (*_WRAPPING_METHODS, "<<"):
+        if may_wrap and self._language in C_FAMILY and op in (*WRAPPING_METHODS, "<<"):
             # A signed overflow is undefined, so a new one must not be brought in.
             is_new = bits_of(scalar) != bits_of(self._common(args))
             scalar = integer_type(bits_of(scalar), signed=False) if is_new else scalar
@@ -231,8 +231,8 @@ class TypedIntegerPrinter(_Printer):
                 count = self._converted(count, "i32")
             return infix(op, self._suited(args[:1], scalar)[0].standing_alone, count, scalar)
         args = self._suited(args, scalar)
-        if may_wrap and self._language is Language.RUST and op in _WRAPPING_METHODS:
-            return method(_WRAPPING_METHODS[op], *args)
+        if may_wrap and self._language is Language.RUST and op in WRAPPING_METHODS:
+            return method(WRAPPING_METHODS[op], *args)
         if len(args) == 1:
             symbol = "!" if op == "~" and self._language is Language.RUST else _SYMBOLS.get(op, op)
             return prefixed(symbol, args[0])._replace(type=scalar)
