@@ -29,8 +29,8 @@ def test_a_recording_is_reproducible_and_checks_against_its_source(cli, tmp_path
     ("source", "message"),
     [
         (
-            "import math\ndef drag(speed, dt):\n    return math.sqrt(speed - 200)\n",
-            "raised ValueError: math domain error, at port.py line 3: return math.sqrt",
+            "import math\ndef drag(speed, dt):\n    return math.exp(speed * 200)\n",
+            "raised OverflowError: math range error, at port.py line 3: return math.exp",
         ),
         ("def drag(speed, dt)\n", "at port.py line 1"),
         ("import absent\n", "No module named 'absent', at port.py line 1"),

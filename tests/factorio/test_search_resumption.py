@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -138,7 +139,7 @@ def test_a_cluster_that_loses_a_worker_finds_the_same_seeds():
         hits = search_seeds(RICH_IRON, seeds, scheduler=cluster.scheduler_address)
         found = [next(hits).seed]
         victim = cluster.workers[0].process.process
-        victim.kill()
+        os.kill(victim.pid, signal.SIGKILL)
         found += [hit.seed for hit in hits]
         assert victim.exitcode != 0
     assert found == expected

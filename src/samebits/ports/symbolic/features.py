@@ -72,6 +72,7 @@ _UNUSED_METHODS = frozenset(
 _BOOKKEEPING = frozenset(
     {"__module__", "__qualname__", "__doc__", "__firstlineno__", "__static_attributes__"}
     | {"__annotations__", "__annotate_func__", "__annotations_cache__", "__match_args__"}
+    | {"__classdictcell__"}
     | {"__slots__", "__dataclass_fields__", "__dataclass_params__", "__slotnames__"}
     | {"__orig_bases__", "__parameters__", "__type_params__"}
 )
