@@ -6,14 +6,12 @@ another size.
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Figure, command_line
+from benchmarks.harness import Figure, command_line, usage_of
 
 ROWS = int(os.environ.get("SAMEBITS_LOG_ROWS", 10_000_000))
 _ENTITIES, _ROWS_PER_PART = 10, 100_000
@@ -43,28 +41,17 @@ def write_logs(folder: str) -> None:
                     table.write_ndjson(stream)
 
 
-def _measure(command: list[str]) -> tuple[float, float, float, bytes]:
-    """Seconds, processor seconds, the peak memory in MB of any of its processes, and the output."""
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        output = process.stdout.read()
-        usage = os.wait4(process.pid, 0)[2]
-    seconds = time.perf_counter() - started
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, output
-
-
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        # In a child, since a process starts with the peak memory of its parent.
-        subprocess.run([sys.executable, "-m", "benchmarks.bench_logs", folder], check=True)
+        write_logs(folder)
         for label, mine, game, reader in (
             ("CSV", "mine.csv", "game.csv", "read_csv"),
             ("CSV printed and ordered differently", "unlike.csv", "game.csv", "read_csv"),
             ("JSON Lines", "mine.jsonl", "game.jsonl", "read_ndjson"),
         ):
             paths = [str(Path(folder, name)) for name in (mine, game)]
-            peer, peer_cpu, _, _ = _measure([sys.executable, "-c", _READ, reader, *paths])
-            seconds, cpu, memory, output = _measure(command_line("diff", *paths, "--json"))
+            peer, peer_cpu, _, _ = usage_of([sys.executable, "-c", _READ, reader, *paths])
+            seconds, cpu, memory, output = usage_of(command_line("diff", *paths, "--json"))
             report = json.loads(output)
             if (report["frame"], report["rows"]) != (ROWS // _ENTITIES - 2, ROWS):
                 raise RuntimeError(f"diff gave {report}")
@@ -72,7 +59,3 @@ def figures() -> Iterator[Figure]:
             yield Figure(f"diff, {label}: time", seconds / peer, "x Polars", at_most=3)
             yield Figure(f"diff, {label}: processor time", cpu / peer_cpu, "x Polars")
             yield Figure(f"diff, {label}: memory", memory, "MB", at_most=500)
-
-
-if __name__ == "__main__":
-    write_logs(sys.argv[1])

@@ -1,39 +1,26 @@
 """Factorio maps: the cost of a terrain pixel, a second thread, and the memory of a large map."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryDirectory
 from time import process_time
 
-from benchmarks.harness import Figure, best_seconds, command_line, perlin_seconds, scaling
+from benchmarks.harness import Figure, best_seconds, command_line, perlin_seconds, scaling, usage_of
 from samebits.factorio import draw_map, find_entities, open_surface
-from tests.resources import Missing
 
 SEED = 123456
 PIXELS = 1024 * 1024
 TERRAIN_TARGETS = {"nauvis": 40, "fulgora": 40, "vulcanus": 80}
 PLANETS = ("nauvis", "vulcanus", "fulgora", "gleba", "aquilo")
-# A child's peak starts at its parent's size, so the command needs a small parent.
-_REPORT_PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def peak_memory(layers: str) -> Figure:
     """Of the whole command, from its start to the written file."""
-    if not hasattr(os, "wait4"):
-        raise Missing("this system does not report a process's peak memory")
     with TemporaryDirectory() as folder:
         options = ["--seed", str(SEED), "--size", "8192", "--layers", layers, "--threads", "2"]
         command = command_line("factorio", "map", *options)
-        peak = subprocess.check_output([sys.executable, "-c", _REPORT_PEAK, *command], cwd=folder)
-    megabytes = int(peak) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        megabytes = usage_of(command, folder).megabytes
     return Figure(f"peak memory of an 8192x8192 map, {layers}", megabytes, "MB", at_most=1000)
 
 

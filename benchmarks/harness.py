@@ -1,5 +1,6 @@
 """What every benchmark shares: timing, the Perlin unit, and a figure beside its target."""
 
+import json
 import os
 import subprocess
 import sys
@@ -91,3 +92,30 @@ def perlin_seconds() -> float:
     noise.frequency = 1 / 32
     points = np.mgrid[:512, :512].reshape(2, -1).astype(np.float32)
     return best_seconds(lambda: noise.gen_from_coords(points), 400) / points.shape[1]
+
+
+# A process starts with its parent's peak memory, so the command needs a small parent.
+_MEASURE = """
+import json, resource, subprocess, sys, time
+started = time.perf_counter()
+output = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, text=True)
+seconds, used = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+megabytes = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+print(json.dumps([seconds, used.ru_utime + used.ru_stime, megabytes, output.stdout]))
+sys.exit(output.returncode not in (0, 1))
+"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    processor_seconds: float
+    megabytes: float
+    """At the peak, of the largest of its processes."""
+    output: str
+
+
+def usage_of(command: list[str], folder: str | None = None) -> Usage:
+    if not hasattr(os, "wait4"):
+        raise Missing("this system does not report a process's peak memory")
+    report = subprocess.check_output([sys.executable, "-c", _MEASURE, *command], cwd=folder)
+    return Usage(*json.loads(report))
