@@ -163,9 +163,7 @@ class _Comparison:
 def find_parting(claim: Claim, failing: Sequence[Row]) -> Parting | None:
     """None if the models do not show the first row's difference. Raises `Unmodelled`."""
     rows = _Rows(failing)
-    ours, theirs = (
-        _Run(side, claim.domain.variables, rows) for side in (claim.port, claim.original)
-    )
+    ours, theirs = _run_both(claim, rows)
     if len(ours.outputs) != len(theirs.outputs):
         return None
     pairs = list(zip(ours.outputs, theirs.outputs, strict=True))
@@ -193,17 +191,25 @@ def find_parting(claim: Claim, failing: Sequence[Row]) -> Parting | None:
 def count_unshared(claim: Claim, some_rows: Sequence[Row]) -> int:
     """The operations of either side that have no exact twin. Raises `Unmodelled`."""
     rows = _Rows(some_rows)
-    ours, theirs = (
-        _Run(side, claim.domain.variables, rows) for side in (claim.port, claim.original)
-    )
+    ours, theirs = _run_both(claim, rows)
     chosen = sorted(ours.path_rows() & theirs.path_rows())
     comparison = _Comparison(rows, chosen, is_rough=False)
     return sum(
         comparison.twin(term, other) is None
         for run, other in ((ours, theirs), (theirs, ours))
         for term in run.terms
-        if (term.function_name or term.op).partition(" ")[0].removeprefix("f") in _ARITHMETIC
+        if _operation_name(term).removeprefix("f") in _ARITHMETIC
     )
+
+
+def _run_both(claim: Claim, rows: _Rows) -> tuple[_Run, _Run]:
+    """The port, then the original."""
+    variables = claim.domain.variables
+    return _Run(claim.port, variables, rows), _Run(claim.original, variables, rows)
+
+
+def _operation_name(term: Term) -> str:
+    return (term.function_name or term.op).partition(" ")[0]
 
 
 def _at(side: str, place: str | None) -> str:
@@ -236,7 +242,7 @@ def _text(term: Term, run: _Run, depth: int) -> str:
             if isinstance(value, int)
             else format_number(float(value), "f32" if term.sort == "f32" else "f64")
         )
-    name = (term.function_name or term.op).partition(" ")[0]
+    name = _operation_name(term)
     if name in ("convert", "wrap", "f80", "fconvert", "ite"):
         return _text(run.operands(term)[0], run, depth)
     parts = [_text(each, run, max(depth - 1, 0)) for each in term.args]

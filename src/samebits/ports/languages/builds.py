@@ -35,8 +35,6 @@ class Build:
 
     def __init__(self) -> None:
         self.folder = Path(mkdtemp(prefix="samebits-")).resolve()
-        self.read: tuple[Path, ...] = ()
-        """The files outside the folder that the build read."""
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
 
@@ -59,12 +57,10 @@ def cached_build(
         return build
     started = build.folder.stat().st_mtime_ns
     read = {path.absolute() for path in make(build.folder)}
-    build.read = tuple(sorted(path for path in read if build.folder not in path.parents))
-    hashes = {str(path): _hash(path) for path in build.read}
+    outside = sorted(path for path in read if build.folder not in path.parents)
+    hashes = {str(path): _hash(path) for path in outside}
     # A file that was saved during the build may not be the one that the compiler saw.
-    if may_keep and all(
-        path.exists() and path.stat().st_mtime_ns <= started for path in build.read
-    ):
+    if may_keep and all(path.exists() and path.stat().st_mtime_ns <= started for path in outside):
         cache.store(_SHELF, name, _pack(build.folder, products, hashes))
     return build
 
@@ -114,5 +110,4 @@ def _unpack(stored: bytes, build: Build) -> bool:
             return False
         for name in archive.namelist():
             Path(archive.extract(name, build.folder)).chmod(0o700)
-    build.read = tuple(hashes)
     return True

@@ -12,6 +12,7 @@ from samebits.repair.languages.syntax.files import PortFile
 from samebits.repair.revision import Revision
 
 _MOST_NAMES = 5
+"""Enough to show where to look. A common helper has dozens of users."""
 
 
 def notes_on_other_users(inventory: Inventory, revision: Revision) -> Iterator[str]:

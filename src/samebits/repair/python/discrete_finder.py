@@ -114,11 +114,12 @@ class _DiscreteFinder:
         """The bounds of the loops that draw."""
         self._factors: set[ast.AST] = set()
         functions = (each for each in ast.walk(module.tree) if isinstance(each, ast.FunctionDef))
+        scaled = {function: set(self._scaled_names(function)) for function in functions}
         self._multipliers = {
             (function.name, place)
-            for function in functions
+            for function, names in scaled.items()
             for place, parameter in enumerate(function.args.args)
-            if parameter.arg in self._scaled_names(function)
+            if parameter.arg in names
         }
         """Each function's name with the place of a parameter that it multiplies by."""
         floats = [each for each in sites.formulas if each.module is module]

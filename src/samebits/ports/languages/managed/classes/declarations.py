@@ -216,7 +216,7 @@ class ClassTable:
             is_hidden = any(each in self.classes and each != target for each in namesakes)
             if is_hidden and self.runtime is not Runtime.JAVA:
                 raise unmodelled(f"{first}, which is both an alias and a class,")
-            return self.classes.get(inside.imports.aliases[first] + dot + rest)
+            return self.classes.get(target + dot + rest)
         spelled = (f"{prefix}.{name}".lstrip(".") for prefix in self._prefixes(inside))
         return next((self.classes[each] for each in spelled if each in self.classes), None)
 
